@@ -1,0 +1,34 @@
+import { readClusterFile } from "../../cluster/cluster-file.ts";
+import { listShipped } from "../../input/shipped.ts";
+import { BUILT_IN_FORMULAS } from "../../model/formulas/index.ts";
+import { formatTable, type Paint } from "../../report/text.ts";
+import { loadWorkload } from "../../workload/load-workload.ts";
+import { type OutputOptions, print } from "../output.ts";
+
+type Catalogue = Record<"workloads" | "formulas" | "clusters", { name: string; description: string }[]>;
+
+export async function list(options: OutputOptions): Promise<void> {
+  const catalogue: Catalogue = {
+    workloads: await Promise.all(
+      listShipped("workload").map(async ({ name }) => ({ name, description: (await loadWorkload(name)).description })),
+    ),
+    formulas: BUILT_IN_FORMULAS.map(({ name, summary }) => ({ name, description: summary })),
+    clusters: await Promise.all(
+      listShipped("cluster").map(async ({ name, path }) => ({
+        name,
+        description: (await readClusterFile(path)).description,
+      })),
+    ),
+  };
+  print(catalogue, renderCatalogue, options);
+}
+
+function renderCatalogue(catalogue: Catalogue, paint: Paint): string {
+  return Object.entries(catalogue)
+    .map(([kind, entries]) => {
+      const rows = entries.map(({ name, description }) => [`  ${name}`, description]);
+      const [title = "", ...lines] = formatTable([{ title: kind }, { title: "" }], rows);
+      return [paint(title, "bold"), ...lines, ""].join("\n");
+    })
+    .join("\n");
+}

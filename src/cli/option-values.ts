@@ -1,0 +1,24 @@
+import { InvalidArgumentError } from "@commander-js/extra-typings";
+import { messageOf } from "../errors.ts";
+import { parseBytes } from "../model/quantity.ts";
+
+export const MOST_TRIALS = 10_000;
+
+export function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function bytesValue(text: string): number {
+  try {
+    return parseBytes(text);
+  } catch (error) {
+    throw new InvalidArgumentError(messageOf(error));
+  }
+}
+
+export function trialsValue(text: string): number {
+  const count = /^\d+$/.test(text) ? Number(text) : 0;
+  if (count < 1 || count > MOST_TRIALS)
+    throw new InvalidArgumentError(`It must be a whole number from 1 to ${MOST_TRIALS}.`);
+  return count;
+}

@@ -1,0 +1,50 @@
+import type { KubeConfig } from "@kubernetes/client-node";
+import type { Plan } from "../model/plan.ts";
+import type { Testbed } from "../model/testbed.ts";
+import type { Context } from "../progress.ts";
+
+/** One thing that `doctor` looked at. Only a fault has a remedy. */
+export interface Finding {
+  subject: string;
+  state: string;
+  remedy?: string;
+}
+
+export interface Cost {
+  /** An upper bound. */
+  hostBytes: number;
+  /** A rough guess. */
+  seconds: number;
+}
+
+/** A way to get Kubernetes nodes. Trials see only the `TestNode`, so they are the same everywhere. */
+export interface Cluster {
+  readonly name: string;
+  /** Looks, and changes nothing. */
+  diagnose(signal: AbortSignal): Promise<Finding[]>;
+  /** Installs and builds all that is missing. Only this may need root. */
+  setUp(context: Context): Promise<void>;
+  /** What plans for this cluster must go by. It creates no node. */
+  survey(context: Context): Promise<Testbed>;
+  /** What one node for these plans costs. */
+  estimate(plans: readonly Plan[], trials: number): Cost;
+  /** Starts one node for plans of the same node size. If it fails, nothing is left. */
+  start(plans: readonly Plan[], context: Context): Promise<TestNode>;
+}
+
+/** Disposing of it removes the node and all that was made for it. */
+export interface TestNode extends AsyncDisposable {
+  readonly name: string;
+  readonly kubeConfig: KubeConfig;
+  readonly stressImage: string;
+  /** How the node is run, for the record. */
+  readonly platform: string;
+  /** A file, as a privileged pod sees it, whose `oom_kill` line counts this node's kills. */
+  readonly killCounterPath: string;
+  /** The most that the filler may take. */
+  readonly fillerCapBytes: number;
+  /** Aborts when the run is stopped, or with the cause when the node dies. */
+  readonly signal: AbortSignal;
+  /** The ends of the logs that explain a failure. */
+  logTail(): string;
+}

@@ -1,0 +1,26 @@
+import type { HostPackage } from "../../host/apt.ts";
+import { runProgram } from "../../host/programs.ts";
+
+/** Its kernel, 6.12, boots a guest of terabytes in seconds; 6.1 does not. */
+export const DEBIAN_SUITE = "trixie";
+
+export const DEBIAN_BUILD_PACKAGES: HostPackage[] = [
+  { name: "mmdebstrap", provides: "mmdebstrap" },
+  { name: "debian-archive-keyring", provides: "/usr/share/keyrings/debian-archive-keyring.gpg" },
+];
+
+/** Unpacks signed Debian packages and what they depend on. No script of theirs runs, so it needs no root. */
+export async function unpackDebian(packages: string[], root: string, work: string, signal: AbortSignal): Promise<void> {
+  await runProgram(
+    [
+      "mmdebstrap",
+      "--mode=chrootless",
+      "--variant=extract",
+      "--architectures=amd64",
+      `--include=${packages.join(",")}`,
+      DEBIAN_SUITE,
+      root,
+    ],
+    { signal, env: { ...process.env, TMPDIR: work } },
+  );
+}

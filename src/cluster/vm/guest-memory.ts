@@ -1,0 +1,49 @@
+import { highest, roundUp } from "../../model/numbers.ts";
+import type { Plan } from "../../model/plan.ts";
+import { GiB, MiB } from "../../model/quantity.ts";
+import { nodeFootprintBytes } from "../../model/testbed.ts";
+
+/**
+ * How a guest gets a size that the host does not have. Huge pages count in MemTotal and in the OOM killer's
+ * total, but nobody touches them, so they cost the host nothing. They take all but the working memory.
+ */
+export interface GuestMemory {
+  /** MemTotal, to the page. */
+  totalBytes: number;
+  /** What QEMU provides. The kernel keeps some for itself, and a balloon takes the rest of the surplus. */
+  machineBytes: number;
+  /** 1 GiB pages, reserved at boot. Pages of 2 MiB take the remainder afterwards. */
+  giganticPages: number;
+  /** What stays free, and so the most that the guest can touch. */
+  workingBytes: number;
+}
+
+/** Left for the filler, so that the OOM comes when the trial asks for it and not before. */
+const SQUEEZE_ROOM_BYTES = 256 * MiB;
+/** The kernel describes every 4 KiB page in 64 bytes, and needs that room at boot even for huge pages. */
+const PAGE_STRUCTURE_SHARE = 1 / 64;
+const KERNEL_IMAGE_BYTES = 96 * MiB;
+/** Too broken up by firmware and the kernel to give 1 GiB pages. */
+const LOW_MEMORY_BYTES = 4 * GiB;
+/** QEMU with its translated code, etcd, the API server and oomlab. */
+const HOST_PROGRAMS_BYTES = 1.5 * GiB;
+/** The page structures that the guest does write, and QEMU's own maps. */
+const HOST_COST_PER_GUEST_BYTE = 1 / 2000;
+
+export function layOutMemory(totalBytes: number, wantedWorkingBytes: number): GuestMemory {
+  const workingBytes = Math.min(totalBytes, wantedWorkingBytes);
+  const ordinaryBytes = Math.max(totalBytes * PAGE_STRUCTURE_SHARE, workingBytes) + LOW_MEMORY_BYTES;
+  const giganticPages = Math.max(0, Math.floor((totalBytes - ordinaryBytes) / GiB));
+  const structureBytes = (totalBytes - giganticPages * GiB) * (PAGE_STRUCTURE_SHARE / (1 - PAGE_STRUCTURE_SHARE));
+  const machineBytes = roundUp(totalBytes + structureBytes + KERNEL_IMAGE_BYTES, 2 * MiB);
+  return { totalBytes, machineBytes, giganticPages, workingBytes };
+}
+
+export function memoryForPlans(plans: readonly Plan[]): GuestMemory {
+  const footprintBytes = highest(plans.map((plan) => nodeFootprintBytes(plan.pods.length, plan.groups)));
+  return layOutMemory(highest(plans.map((plan) => plan.domain.totalBytes)), footprintBytes + SQUEEZE_ROOM_BYTES);
+}
+
+export function hostBytesOf({ totalBytes, workingBytes }: GuestMemory): number {
+  return Math.ceil(workingBytes + totalBytes * HOST_COST_PER_GUEST_BYTE + HOST_PROGRAMS_BYTES);
+}

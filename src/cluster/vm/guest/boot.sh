@@ -1,0 +1,46 @@
+#!/busybox sh
+# The guest's first program. It gives the machine its exact size, sets aside the memory
+# that the trials do not need, unpacks each disk into a root in memory and starts its /init.
+set -e
+/busybox mkdir -p /bin /proc /sys /dev /next
+/busybox ln -s /busybox /bin/busybox
+/busybox --install -s /bin
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs devtmpfs /dev
+
+memory_kb() { awk -v field="$1:" '$1 == field { print $2 }' /proc/meminfo; }
+
+# The kernel's reserves grow with the machine, and would leave nothing beside the ballast.
+cd /proc/sys/vm
+echo 0 0 0 0 0 >lowmem_reserve_ratio
+echo 1 >watermark_scale_factor
+echo 0 >watermark_boost_factor
+echo 16384 >min_free_kbytes
+echo 0 >compaction_proactiveness
+# From here on, freeing the page structures of a huge page would add them to MemTotal.
+echo 0 >hugetlb_optimize_vmemmap
+cd /
+
+for module in /modules/*; do insmod "$module"; done
+
+# The host answers this line by inflating the balloon.
+echo "oomlab: MemTotal $(memory_kb MemTotal) kB"
+until [ "$(memory_kb MemTotal)" -le "$OOMLAB_TOTAL_KB" ]; do usleep 20000; done
+
+spare_pages=$((($(memory_kb MemFree) - OOMLAB_WORKING_KB) / 2048))
+if [ "$spare_pages" -gt 0 ]; then echo "$spare_pages" >/proc/sys/vm/nr_hugepages; fi
+
+ip link set lo up
+ip link set eth0 up
+ip address add 10.0.2.15/24 dev eth0
+ip route add default via 10.0.2.2
+
+# Programs on a disk would be paged out and in again around every kill.
+mount -t tmpfs -o size=100%,mode=755,huge=within_size root /next
+for disk in /dev/vd?; do tar -xf "$disk" -C /next; done
+for tree in proc sys dev; do
+  mkdir -p "/next/$tree"
+  mount --move "/$tree" "/next/$tree"
+done
+exec switch_root /next /init

@@ -1,0 +1,34 @@
+#!/usr/bin/busybox sh
+# Process 1 of a node: containerd and the kubelet. When either ends, the guest does.
+set -e
+export PATH=/usr/bin
+/usr/bin/busybox --install -s /usr/bin
+ln -s usr/lib /lib
+ln -s usr/lib64 /lib64
+mkdir -p /dev/pts /dev/shm /run /tmp /var/log
+mount -t devpts devpts /dev/pts
+mount -t cgroup2 cgroup2 /sys/fs/cgroup
+# The kubelet would take the ballast off the node's allocatable memory.
+mount -t tmpfs hidden /sys/kernel/mm/hugepages
+mount --make-rshared /
+hostname oomlab
+echo -1000 >/proc/self/oom_score_adj
+
+run_daemon() {
+  "$@" >"/var/log/$1.log" 2>&1 || true
+  tail -n 12 "/var/log/$1.log"
+  echo "oomlab: $1 ended"
+  poweroff -f
+}
+
+run_daemon containerd --config /etc/oomlab/containerd.toml &
+until [ -S /run/containerd/containerd.sock ]; do usleep 50000; done
+{
+  ctr --namespace k8s.io images import /etc/oomlab/stress.tar >/dev/null || poweroff -f
+  rm /usr/bin/ctr
+} &
+# shellcheck disable=SC2046 # one flag a word
+run_daemon kubelet $(cat /etc/oomlab/kubelet.flags) &
+# A node that never gets ready says why on its console.
+tail -F /var/log/kubelet.log 2>/dev/null | grep '^[EF]' &
+wait

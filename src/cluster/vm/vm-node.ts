@@ -1,0 +1,112 @@
+import { writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { CoreV1Api, KubeConfig } from "@kubernetes/client-node";
+import { MachineError, messageOf } from "../../errors.ts";
+import { Cleanup } from "../../host/cleanup.ts";
+import { findFreePort, LOOPBACK } from "../../host/ports.ts";
+import { makeScratch } from "../../host/scratch.ts";
+import { waitFor } from "../../host/wait.ts";
+import { formatBytes } from "../../model/quantity.ts";
+import type { Context } from "../../progress.ts";
+import type { TestNode } from "../cluster.ts";
+import type { VmSettings } from "../cluster-file.ts";
+import { chooseAccelerators } from "./accelerator.ts";
+import { startControlPlane } from "./control-plane.ts";
+import { kubeconfigText, makeCredentials } from "./credentials.ts";
+import { bootGuest } from "./guest.ts";
+import type { GuestMemory } from "./guest-memory.ts";
+import { NODE_NAME, nodeLayer, STRESS_IMAGE } from "./node-layer.ts";
+import { HOST_ADDRESS } from "./qemu-command.ts";
+
+/** The folders of the built parts. */
+export interface VmParts {
+  image: string;
+  kubernetes: string;
+  cPrograms: string;
+}
+
+const NODE_READY_SECONDS = 180;
+
+export async function startVmNode(
+  settings: VmSettings,
+  memory: GuestMemory,
+  parts: VmParts,
+  context: Context,
+): Promise<TestNode> {
+  await using cleanup = new Cleanup();
+  const home = { directory: await makeScratch(tmpdir(), cleanup), tether: join(parts.cPrograms, "tether") };
+  const credentials = await makeCredentials(NODE_NAME, [LOOPBACK, HOST_ADDRESS]);
+  const [apiPort, kubeletPort] = await Promise.all([findFreePort(), findFreePort()]);
+  const daemons = await startControlPlane({ home, programs: parts.kubernetes, credentials, port: apiPort }, cleanup);
+  const controlPlaneSignal = AbortSignal.any([context.signal, ...daemons.map((daemon) => daemon.signal)]);
+
+  const guest = await context.progress.step(`Boot a ${formatBytes(memory.totalBytes)} guest`, async (step) => {
+    const layer = join(home.directory, "node.tar");
+    const kubeletPath = join(parts.kubernetes, "kubelet");
+    const stressPath = join(parts.cPrograms, "stress");
+    await writeFile(
+      layer,
+      await nodeLayer({
+        kubeletPath,
+        stressPath,
+        credentials,
+        apiPort,
+        kubeletPort,
+        kubeletSettings: settings.kubelet,
+      }),
+    );
+    const spec = {
+      cpus: settings.cpus,
+      memory,
+      image: parts.image,
+      layers: [join(parts.image, "root.tar"), layer],
+      guestPorts: [kubeletPort],
+      hostPorts: [apiPort],
+    };
+    const booted = await bootGuest(
+      spec,
+      chooseAccelerators(settings.accelerator, memory.machineBytes),
+      home,
+      controlPlaneSignal,
+    );
+    cleanup.defer(() => booted[Symbol.asyncDispose]());
+    step.conclude(booted.accelerator === "kvm" ? "with KVM" : "emulated");
+    return booted;
+  });
+
+  const signal = AbortSignal.any([controlPlaneSignal, guest.signal]);
+  const kubeConfig = new KubeConfig();
+  kubeConfig.loadFromString(kubeconfigText(`https://${LOOPBACK}:${apiPort}`, credentials.authority, credentials.admin));
+  await context.progress.step("Start Kubernetes", async () => {
+    try {
+      await waitFor("the kubelet to register", { seconds: NODE_READY_SECONDS, signal }, () => isRegistered(kubeConfig));
+    } catch (error) {
+      context.signal.throwIfAborted();
+      throw new MachineError(`the node did not start: ${messageOf(error)}\n${guest.consoleTail()}`.trimEnd());
+    }
+  });
+
+  const owner = cleanup.move();
+  return {
+    name: NODE_NAME,
+    kubeConfig,
+    stressImage: STRESS_IMAGE,
+    platform: guest.accelerator === "kvm" ? "QEMU with KVM" : "QEMU, emulated",
+    killCounterPath: "/proc/vmstat",
+    fillerCapBytes: memory.workingBytes,
+    signal,
+    logTail: guest.consoleTail,
+    [Symbol.asyncDispose]: () => owner[Symbol.asyncDispose](),
+  };
+}
+
+function isRegistered(kubeConfig: KubeConfig): Promise<boolean> {
+  return kubeConfig
+    .makeApiClient(CoreV1Api)
+    .readNode({ name: NODE_NAME })
+    .then(
+      () => true,
+      () => false,
+    );
+}

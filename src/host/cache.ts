@@ -1,0 +1,52 @@
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync } from "node:fs";
+import { mkdir, rename } from "node:fs/promises";
+import { join } from "node:path";
+import type { Context } from "../progress.ts";
+import { Cleanup } from "./cleanup.ts";
+import { cacheDirectory } from "./paths.ts";
+import { makeScratch } from "./scratch.ts";
+
+export interface BuildSite {
+  /** Becomes the cached folder. */
+  output: string;
+  /** Is thrown away. */
+  work: string;
+  signal: AbortSignal;
+}
+
+/** Something that is built once and kept in the user's cache folder. */
+export interface Part {
+  name: string;
+  /** The step's name while it is built. */
+  activity: string;
+  /** A change to any of these makes it another part. */
+  settings: unknown;
+  sources: string[];
+  build(site: BuildSite): Promise<void>;
+}
+
+export function partDirectory(part: Part): string {
+  const hash = createHash("sha256").update(JSON.stringify(part.settings));
+  for (const source of part.sources) hash.update(readFileSync(source));
+  return join(cacheDirectory(), `${part.name}-${hash.digest("hex").slice(0, 12)}`);
+}
+
+export function isBuilt(part: Part): boolean {
+  return existsSync(partDirectory(part));
+}
+
+/** Returns the part's folder. It appears by one rename, so an interrupted or rival build never shows. */
+export async function ensureBuilt(part: Part, { progress, signal }: Context): Promise<string> {
+  const directory = partDirectory(part);
+  if (isBuilt(part)) return directory;
+  await using cleanup = new Cleanup();
+  const scratch = await makeScratch(cacheDirectory(), cleanup);
+  const [output, work] = [join(scratch, "output"), join(scratch, "work")];
+  await Promise.all([mkdir(output), mkdir(work)]);
+  await progress.step(part.activity, () => part.build({ output, work, signal }));
+  await rename(output, directory).catch((error: unknown) => {
+    if (!isBuilt(part)) throw error;
+  });
+  return directory;
+}

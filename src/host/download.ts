@@ -1,0 +1,32 @@
+import { createHash } from "node:crypto";
+import { writeFile } from "node:fs/promises";
+import { MachineError, messageOf } from "../errors.ts";
+
+export interface Download {
+  url: string;
+  /** The SHA-256 digest, or the address at which the project publishes it. */
+  checksum: { sha256: string } | { url: string };
+}
+
+const DOWNLOAD_TIMEOUT_MS = 20 * 60_000;
+
+/** Writes the file only if it has the right checksum. */
+export async function download({ url, checksum }: Download, path: string, signal: AbortSignal): Promise<void> {
+  const expected =
+    "sha256" in checksum ? checksum.sha256 : (await fetchBytes(checksum.url, signal)).toString().trim().split(/\s/)[0];
+  const bytes = await fetchBytes(url, signal);
+  const actual = createHash("sha256").update(bytes).digest("hex");
+  if (actual !== expected) throw new MachineError(`${url} has the checksum ${actual}, but should have ${expected}`);
+  await writeFile(path, bytes, { mode: 0o755 });
+}
+
+async function fetchBytes(url: string, signal: AbortSignal): Promise<Buffer> {
+  try {
+    const response = await fetch(url, { signal: AbortSignal.any([signal, AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS)]) });
+    if (!response.ok) throw new Error(`HTTP ${response.status}`);
+    return Buffer.from(await response.arrayBuffer());
+  } catch (error) {
+    signal.throwIfAborted();
+    throw new MachineError(`cannot download ${url}: ${messageOf((error as Error).cause ?? error)}`);
+  }
+}

@@ -1,0 +1,50 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { MachineError } from "../errors.ts";
+
+export interface Deadline {
+  seconds: number;
+  signal: AbortSignal;
+}
+
+export class DeadlineError extends MachineError {}
+
+const POLL_INTERVAL_MS = 100;
+
+/** Waits for work that cannot itself be cancelled, but no longer than the deadline or the signal allows. */
+export function within<Value>(awaited: string, { seconds, signal }: Deadline, work: Promise<Value>): Promise<Value> {
+  let release: () => void;
+  return new Promise<Value>((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    const timer = setTimeout(() => reject(new DeadlineError(`waited ${seconds} s for ${awaited}`)), seconds * 1000);
+    signal.addEventListener("abort", abort);
+    release = () => {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", abort);
+    };
+    if (signal.aborted) abort();
+    work.then(resolve, reject);
+  }).finally(() => release());
+}
+
+/** Asks until the answer is neither undefined nor false. */
+export async function waitFor<Value>(
+  awaited: string,
+  deadline: Deadline,
+  ask: () => Promise<Value | undefined | false> | Value | undefined | false,
+): Promise<Value> {
+  let waiting = true;
+  const poll = async (): Promise<Value | undefined> => {
+    while (waiting) {
+      const answer = await ask();
+      if (answer !== undefined && answer !== false) return answer;
+      await sleep(POLL_INTERVAL_MS);
+    }
+    return undefined;
+  };
+  try {
+    // The poll ends without an answer only once nobody is waiting for it.
+    return (await within(awaited, deadline, poll())) as Value;
+  } finally {
+    waiting = false;
+  }
+}

@@ -1,0 +1,30 @@
+import { KiB } from "./quantity.ts";
+
+export interface Kernel {
+  pageBytes: number;
+  cpus: number;
+}
+
+const PAGE_TABLE_ENTRY_BYTES = 8;
+const SMALLEST_PAGE_TABLES_BYTES = 40 * KiB;
+
+/** The kernel's `oom_badness`, in pages. It divides the total first, so a score point is a whole number of pages. */
+export function badness(usedPages: number, oomScoreAdj: number, totalPages: number): number {
+  return usedPages + oomScoreAdj * Math.floor(totalPages / 1000);
+}
+
+/** The badness, in bytes, of a stress process of this resident size. */
+export function expectedPointsBytes(bytes: number, oomScoreAdj: number, totalBytes: number, pageBytes: number): number {
+  const pageTableBytes = SMALLEST_PAGE_TABLES_BYTES + (bytes / pageBytes) * PAGE_TABLE_ENTRY_BYTES;
+  const usedPages = Math.floor((bytes + pageTableBytes) / pageBytes);
+  return badness(usedPages, oomScoreAdj, Math.floor(totalBytes / pageBytes)) * pageBytes;
+}
+
+/**
+ * How far the kernel can misjudge the gap between two processes. Each has three resident counters
+ * (anonymous, file, shared), and every CPU may hold back one batch of each.
+ */
+export function countingErrorBytes({ pageBytes, cpus }: Kernel): number {
+  const batchPages = Math.max(32, 2 * cpus);
+  return 2 * 3 * batchPages * cpus * pageBytes;
+}

@@ -1,0 +1,47 @@
+/** The node as it described itself. */
+export interface NodeFacts {
+  capacityBytes: number;
+  kernel: string;
+  kubelet: string;
+  runtime: string;
+  platform: string;
+  bootId: string;
+}
+
+/** The name under which one process of a planned group ran. */
+export interface NamedProcess {
+  name: string;
+  group: string;
+}
+
+/** What the cluster gave a container before the helper touched it. */
+export interface Assignment {
+  container: string;
+  qos: string;
+  oomScoreAdj: number;
+}
+
+export interface ContainerStatus {
+  container: string;
+  state: "running" | "waiting" | "terminated";
+  reason: string | null;
+  exitCode: number | null;
+}
+
+export const SQUEEZE_ENDS = ["kill", "cap", "deadline", "failure"] as const;
+export type SqueezeEnd = (typeof SQUEEZE_ENDS)[number];
+
+/** All that one trial saw. It holds no judgement. */
+export interface Evidence {
+  startedAt: string;
+  seconds: number;
+  node: NodeFacts;
+  processes: NamedProcess[];
+  assignments: Assignment[];
+  /** Why the filler stopped, each time that it ran. */
+  squeezes: SqueezeEnd[];
+  statuses: ContainerStatus[];
+  /** What cut the protocol short, if anything did. */
+  failure: string | null;
+  kernelLog: string;
+}

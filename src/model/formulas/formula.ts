@@ -1,0 +1,18 @@
+/** Bytes, always of the nominal node: a formula need not be scale-free. */
+export interface FormulaInput {
+  request: number;
+  limit: number | undefined;
+  capacity: number;
+}
+
+export interface Formula {
+  name: string;
+  summary: string;
+  /** The score of a Burstable container before rounding, the sidecar cap and the clamp. */
+  burstable(input: FormulaInput): number;
+}
+
+/** The proposal's L: a container can use no more than the node has. */
+export function reachableLimit({ limit, capacity }: FormulaInput): number {
+  return Math.min(limit ?? capacity, capacity);
+}

@@ -1,0 +1,87 @@
+import { highest, sum } from "./numbers.ts";
+
+export const RESOURCE_NAMES = ["memory", "cpu"] as const;
+export type ResourceName = (typeof RESOURCE_NAMES)[number];
+
+/** Bytes and millicores. An absent amount and a zero one are defaulted differently. */
+export type Amounts = Partial<Record<ResourceName, number>>;
+
+export interface Resources {
+  requests: Amounts;
+  limits: Amounts;
+}
+
+export interface Container {
+  name: string;
+  role: "regular" | "init" | "sidecar";
+  resources: Resources;
+}
+
+export interface Pod {
+  name: string;
+  /** Init containers and sidecars come first, in the order in which they start. */
+  containers: Container[];
+  resources?: Resources;
+  priority: number;
+  priorityClassName?: string;
+}
+
+export const SYSTEM_PRIORITIES: ReadonlyMap<string, number> = new Map([
+  ["system-cluster-critical", 2_000_000_000],
+  ["system-node-critical", 2_000_001_000],
+]);
+
+export function containerId(pod: Pod, container: Container): string {
+  return `${pod.name}/${container.name}`;
+}
+
+export function longRunningContainers(pod: Pod): Container[] {
+  return pod.containers.filter((container) => container.role !== "init");
+}
+
+export function isCritical(pod: Pod): boolean {
+  return pod.priority >= 2_000_000_000;
+}
+
+/** The most that the containers request at any one time. */
+export function aggregateRequest(pod: Pod, resource: ResourceName): number {
+  const request = (container: Container): number => container.resources.requests[resource] ?? 0;
+  const peaks = [sum(longRunningContainers(pod).map(request))];
+  let startedSidecars = 0;
+  for (const container of pod.containers) {
+    if (container.role === "sidecar") startedSidecars += request(container);
+    if (container.role === "init") peaks.push(startedSidecars + request(container));
+  }
+  return highest(peaks);
+}
+
+export function podMemoryRequest(pod: Pod): number {
+  return pod.resources?.requests.memory ?? aggregateRequest(pod, "memory");
+}
+
+/** The container's own request and its share of what the pod requests beyond its containers. */
+export function effectiveMemoryRequest(pod: Pod, container: Container): number {
+  const podRequest = pod.resources?.requests.memory;
+  const share = podRequest ? Math.trunc((podRequest - aggregateRequest(pod, "memory")) / pod.containers.length) : 0;
+  return (container.resources.requests.memory ?? 0) + share;
+}
+
+export function effectiveMemoryLimit(pod: Pod, container: Container): number | undefined {
+  return container.resources.limits.memory || pod.resources?.limits.memory || undefined;
+}
+
+/** What the API server makes of a pod before any kubelet sees it. */
+export function withDefaultRequests(pod: Pod): Pod {
+  const containers = pod.containers.map((container) => {
+    const { requests, limits } = container.resources;
+    return { ...container, resources: { requests: { ...limits, ...requests }, limits } };
+  });
+  const defaulted = { ...pod, containers };
+  if (!pod.resources || Object.keys(pod.resources.limits).length === 0) return defaulted;
+  const { limits } = pod.resources;
+  const aggregates = RESOURCE_NAMES.filter((name) =>
+    containers.some(({ resources }) => name in resources.requests),
+  ).map((name) => [name, aggregateRequest(defaulted, name)]);
+  const requests = { ...limits, ...Object.fromEntries(aggregates), ...pod.resources.requests };
+  return { ...defaulted, resources: { requests, limits } };
+}

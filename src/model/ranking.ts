@@ -1,0 +1,26 @@
+import { highest } from "./numbers.ts";
+
+export interface Ranked {
+  id: string;
+  pointsBytes: number;
+}
+
+export interface Lead {
+  /** All within the counting error of the top, the top first. */
+  leaders: string[];
+  /** From the top to the best of the rest; null when there is no rest. */
+  marginBytes: number | null;
+}
+
+export function findLead(entries: readonly Ranked[], countingErrorBytes: number): Lead {
+  const top = highest(entries.map((entry) => entry.pointsBytes));
+  const close = entries.filter((entry) => top - entry.pointsBytes <= countingErrorBytes);
+  const leaders = new Set(close.sort((a, b) => b.pointsBytes - a.pointsBytes).map((entry) => entry.id));
+  const rest = entries.filter((entry) => !leaders.has(entry.id)).map((entry) => entry.pointsBytes);
+  return { leaders: [...leaders], marginBytes: rest.length > 0 ? top - highest(rest) : null };
+}
+
+/** True when the kernel's own imprecision could decide between a pass and a failure. */
+export function isTooCloseToCall(leaders: readonly string[], breaking: readonly string[]): boolean {
+  return leaders.some((id) => breaking.includes(id)) && leaders.some((id) => !breaking.includes(id));
+}

@@ -1,0 +1,25 @@
+import { type Cell, isPlanned } from "../model/plan.ts";
+import { formatBytes } from "../model/quantity.ts";
+import { formatTable, type Paint, plural } from "./text.ts";
+
+export interface DryRun {
+  cells: Cell[];
+  nodes: number;
+  hostMemoryBytes: number;
+  estimatedSeconds: number;
+}
+
+export function renderDryRun({ cells, nodes, hostMemoryBytes, estimatedSeconds }: DryRun, paint: Paint): string {
+  const [title = "", ...rows] = formatTable(
+    ["workload", "formula", "cluster", "node", "method", "predicted victim"].map((name) => ({ title: name })),
+    cells.map((cell) => [
+      cell.workload,
+      cell.formula,
+      cell.cluster,
+      formatBytes(cell.nodeMemoryBytes),
+      ...(isPlanned(cell) ? [cell.method, cell.deaths[0].leaders.join(" or ")] : ["skipped", cell.skipped]),
+    ]),
+  );
+  const cost = `${plural(nodes, "node")}, up to ${formatBytes(hostMemoryBytes)} of host memory, about ${plural(Math.ceil(estimatedSeconds / 60), "minute")}`;
+  return [paint(title, "dim"), ...rows, "", `Nothing was run. This would take ${cost}.`, ""].join("\n");
+}

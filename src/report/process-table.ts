@@ -1,0 +1,54 @@
+import type { Plan } from "../model/plan.ts";
+import { formatBytes } from "../model/quantity.ts";
+import type { ObservedProcess, TrialResult } from "../verdict/result.ts";
+import { type Column, formatTable, type Paint } from "./text.ts";
+
+const COLUMNS: Column[] = [
+  { title: "container" },
+  { title: "process" },
+  ...["request", "limit", "resident", "score", "points"].map((title) => ({ title, alignRight: true })),
+  { title: "" },
+];
+
+const VICTIM = "<- victim";
+
+interface Row {
+  first: ObservedProcess;
+  count: number;
+  fate: string;
+}
+
+/** The workload's processes as the kernel saw them. Those of one group that share a fate share a row. */
+export function processTable(plan: Plan, trial: TrialResult, paint: Paint): string[] {
+  const takenAlong = new Set(trial.alsoKilled.map(({ pid }) => pid));
+  const merged = new Map<string, Row>();
+  for (const process of trial.processes) {
+    const fate = process.pid === trial.victim?.pid ? VICTIM : takenAlong.has(process.pid) ? "killed with it" : "";
+    const key = `${process.group} ${fate}`;
+    const row = merged.get(key) ?? { first: process, count: 0, fate };
+    merged.set(key, { ...row, count: row.count + 1 });
+  }
+  const rows = [...merged.values()];
+  const [title = "", ...lines] = formatTable(
+    COLUMNS,
+    rows.map((row) => cellsOf(row, plan)),
+  );
+  return [
+    paint(title, "dim"),
+    ...lines.map((line, index) => (rows[index]?.fate === VICTIM ? paint(line, "bold") : line)),
+  ];
+}
+
+function cellsOf({ first, count, fate }: Row, plan: Plan): string[] {
+  const container = plan.containers.find(({ id }) => id === first.container);
+  return [
+    first.group,
+    count > 1 ? `${count} processes, each` : first.process,
+    container?.requestBytes ? formatBytes(container.requestBytes) : "none",
+    container?.limitBytes ? formatBytes(container.limitBytes) : "none",
+    `${formatBytes(first.residentBytes)}${container?.usageAssumed ? " (assumed)" : ""}`,
+    String(first.oomScoreAdj),
+    first.points.toLocaleString("en-US"),
+    fate,
+  ];
+}

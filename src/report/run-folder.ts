@@ -1,0 +1,129 @@
+import { existsSync } from "node:fs";
+import { mkdir, mkdtemp, readdir, rename, rm, rmdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { z } from "zod";
+import { InputError, messageOf } from "../errors.ts";
+import { readTextFile } from "../input/text-file.ts";
+import type { Evidence } from "../model/evidence.ts";
+import type { Cell } from "../model/plan.ts";
+import { VERSION } from "../version.ts";
+import { toJson } from "./json.ts";
+import { evidenceSchema, FORMAT_VERSION, headerSchema, type RunHeader, versionSchema } from "./run-format.ts";
+
+export interface StoredTrial {
+  evidence: Evidence;
+  /** Relative to the run folder. */
+  kernelLogPath: string;
+}
+
+const HEADER_FILE = "run.json";
+const EVIDENCE_FILE = "evidence.json";
+const KERNEL_LOG_FILE = "kernel.log";
+const DEFAULT_PARENT = "runs";
+
+/** The record of a run. Verdicts are always derived from it, never read from it. */
+export class RunFolder {
+  readonly directory: string;
+  readonly header: RunHeader;
+
+  private constructor(directory: string, header: RunHeader) {
+    this.directory = directory;
+    this.header = header;
+  }
+
+  static async create(out: string | undefined, cells: Cell[], wantedTrials: number): Promise<RunFolder> {
+    const createdAt = new Date().toISOString();
+    const header = { formatVersion: FORMAT_VERSION, oomlabVersion: VERSION, createdAt, wantedTrials, cells };
+    try {
+      await mkdir(out ?? DEFAULT_PARENT, { recursive: true });
+      const directory = out ?? (await mkdtemp(join(DEFAULT_PARENT, `${createdAt.slice(0, 19).replaceAll(":", "-")}-`)));
+      if ((await readdir(directory)).length > 0) throw new Error("it is not empty, and oomlab overwrites nothing");
+      await writeFile(join(directory, HEADER_FILE), toJson(header), { flag: "wx" });
+      return new RunFolder(directory, header);
+    } catch (error) {
+      throw new InputError(`cannot use ${out ?? DEFAULT_PARENT} for the run folder: ${messageOf(error)}`);
+    }
+  }
+
+  static async open(directory: string): Promise<RunFolder> {
+    const path = join(directory, HEADER_FILE);
+    if (!existsSync(path)) throw new InputError(`${directory} is not a run folder: it has no ${HEADER_FILE}`);
+    const { formatVersion } = await readJson(path, versionSchema);
+    if (formatVersion > FORMAT_VERSION) {
+      throw new InputError(
+        `${directory} has format version ${formatVersion}, and this oomlab reads up to ${FORMAT_VERSION}. Upgrade oomlab`,
+      );
+    }
+    return new RunFolder(directory, await readJson(path, headerSchema));
+  }
+
+  /** Returns the path of the kernel's log within the folder. */
+  async addTrial(cell: Cell, evidence: Evidence): Promise<string> {
+    const { kernelLog, ...record } = evidence;
+    const number = ((await this.#trialNumbers(cell)).at(-1) ?? 0) + 1;
+    const folder = this.#trialFolder(cell, number);
+    await mkdir(join(this.directory, folder), { recursive: true });
+    await this.write(`${folder}/${KERNEL_LOG_FILE}`, kernelLog);
+    // Written last, so that a trial is either there whole or not at all.
+    await this.write(`${folder}/${EVIDENCE_FILE}`, toJson(record));
+    return `${folder}/${KERNEL_LOG_FILE}`;
+  }
+
+  async readTrials(cell: Cell): Promise<StoredTrial[]> {
+    const trials: StoredTrial[] = [];
+    for (const number of await this.#trialNumbers(cell)) {
+      const folder = this.#trialFolder(cell, number);
+      const evidencePath = join(this.directory, folder, EVIDENCE_FILE);
+      if (!existsSync(evidencePath)) continue;
+      const kernelLogPath = `${folder}/${KERNEL_LOG_FILE}`;
+      const kernelLog = await readTextFile(join(this.directory, kernelLogPath));
+      trials.push({ evidence: { ...(await readJson(evidencePath, evidenceSchema)), kernelLog }, kernelLogPath });
+    }
+    return trials;
+  }
+
+  /** Takes back `create`. A folder that holds anything more stays. */
+  async discard(): Promise<void> {
+    await rm(join(this.directory, HEADER_FILE));
+    await rmdir(this.directory).catch(() => {});
+  }
+
+  /** Replaces a file in one step. */
+  async write(relativePath: string, content: string): Promise<void> {
+    const path = join(this.directory, relativePath);
+    await writeFile(`${path}.partial`, content);
+    await rename(`${path}.partial`, path);
+  }
+
+  #cellFolder(cell: Cell): string {
+    const slug = (name: string): string => name.replace(/[^A-Za-z0-9]+/g, "-").slice(0, 40);
+    return `trials/${this.header.cells.indexOf(cell) + 1}-${slug(cell.workload)}-${slug(cell.formula)}`;
+  }
+
+  #trialFolder(cell: Cell, number: number): string {
+    return `${this.#cellFolder(cell)}/${number}`;
+  }
+
+  async #trialNumbers(cell: Cell): Promise<number[]> {
+    const directory = join(this.directory, this.#cellFolder(cell));
+    const names = existsSync(directory) ? await readdir(directory) : [];
+    return names
+      .filter((name) => /^\d+$/.test(name))
+      .map(Number)
+      .sort((a, b) => a - b);
+  }
+}
+
+async function readJson<Value>(path: string, schema: z.ZodType<Value>): Promise<Value> {
+  const text = await readTextFile(path);
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (error) {
+    throw new InputError(`${path} is damaged or cut short: ${messageOf(error)}`);
+  }
+  const { data, error } = schema.safeParse(value);
+  if (error)
+    throw new InputError(`${path} is damaged at ${error.issues[0]?.path.join(".")}: ${error.issues[0]?.message}`);
+  return data;
+}

@@ -1,0 +1,96 @@
+import { z } from "zod";
+import { type Evidence, SQUEEZE_ENDS } from "../model/evidence.ts";
+import { type Cell, METHODS, type Plan } from "../model/plan.ts";
+import type { Pod } from "../model/pod.ts";
+import { QOS_CLASSES } from "../model/qos.ts";
+
+/** Users keep run folders. A change that old ones do not meet needs a new version and a migration. */
+export const FORMAT_VERSION = 1;
+
+/** What a run set out to do: `run.json`. */
+export interface RunHeader {
+  formatVersion: number;
+  oomlabVersion: string;
+  createdAt: string;
+  wantedTrials: number;
+  cells: Cell[];
+}
+
+const text = z.string();
+const texts = z.array(text);
+const number = z.number();
+
+const amounts = z.object({ memory: number.optional(), cpu: number.optional() });
+const resources = z.object({ requests: amounts, limits: amounts });
+
+const pod: z.ZodType<Pod> = z.object({
+  name: text,
+  containers: z.array(z.object({ name: text, role: z.enum(["regular", "init", "sidecar"]), resources })),
+  resources: resources.optional(),
+  priority: number,
+  priorityClassName: text.optional(),
+});
+
+const cellKey = {
+  workload: text,
+  formula: text,
+  cluster: text,
+  nodeMemoryBytes: number,
+  pressure: z.literal("sudden"),
+};
+const death = z.object({ leaders: texts, marginBytes: number.nullable(), breaking: texts });
+
+const plan: z.ZodType<Plan> = z.object({
+  ...cellKey,
+  method: z.enum(METHODS),
+  kernel: z.object({ pageBytes: number, cpus: number }),
+  domain: z.object({ kind: z.literal("node"), totalBytes: number }),
+  trigger: z.object({ kind: z.literal("squeeze") }),
+  pods: z.array(pod),
+  containers: z.array(
+    z.object({
+      id: text,
+      qos: z.enum(QOS_CLASSES),
+      requestBytes: number,
+      limitBytes: number.nullable(),
+      usageBytes: number,
+      usageAssumed: z.boolean(),
+      oomScoreAdj: number,
+    }),
+  ),
+  groups: z.array(
+    z.object({ id: text, container: text, count: number, steadyBytes: number, bytes: number, oomScoreAdj: number }),
+  ),
+  rule: text,
+  deaths: z.tuple([death], death),
+  countingErrorBytes: number,
+  toleranceBytes: number,
+});
+
+export const versionSchema = z.object({ formatVersion: z.int().positive() });
+
+export const headerSchema: z.ZodType<RunHeader> = versionSchema.extend({
+  oomlabVersion: text,
+  createdAt: text,
+  wantedTrials: z.int().positive(),
+  cells: z.array(z.union([plan, z.object({ ...cellKey, skipped: text })])),
+});
+
+/** `evidence.json`. The kernel's log lies beside it as plain text. */
+export const evidenceSchema: z.ZodType<Omit<Evidence, "kernelLog">> = z.object({
+  startedAt: text,
+  seconds: number,
+  node: z.object({ capacityBytes: number, kernel: text, kubelet: text, runtime: text, platform: text, bootId: text }),
+  processes: z.array(z.object({ name: text, group: text })),
+  assignments: z.array(z.object({ container: text, qos: text, oomScoreAdj: number })),
+  squeezes: z.array(z.enum(SQUEEZE_ENDS)),
+  statuses: z.array(
+    z.object({
+      container: text,
+      state: z.enum(["running", "waiting", "terminated"]),
+      reason: text.nullable(),
+      exitCode: number.nullable(),
+    }),
+  ),
+  failure: text.nullable(),
+});

@@ -1,0 +1,61 @@
+import type { Cluster } from "../cluster/cluster.ts";
+import { MachineError } from "../errors.ts";
+import type { Plan } from "../model/plan.ts";
+import { formatBytes } from "../model/quantity.ts";
+import type { Context } from "../progress.ts";
+import type { RunFolder } from "../report/run-folder.ts";
+import { ProcessNamer } from "../trial/process-names.ts";
+import { openSession, type Session } from "../trial/session.ts";
+import { Trial } from "../trial/trial.ts";
+import { needsAnotherTrial } from "../verdict/judge-cell.ts";
+import { judgeTrial } from "../verdict/judge-trial.ts";
+import type { TrialResult } from "../verdict/result.ts";
+
+const namer = new ProcessNamer();
+
+/** Brings up one node, runs the plans' trials on it and removes it. */
+export async function runOnNode(cluster: Cluster, plans: Plan[], folder: RunFolder, context: Context): Promise<void> {
+  await using node = await cluster.start(plans, context);
+  try {
+    using session = await context.progress.step("Start the helper pod", async (step) => {
+      const opened = await openSession(node);
+      step.conclude(`the node reports ${formatBytes(opened.facts.capacityBytes)}`);
+      return opened;
+    });
+    await runTrials(session, plans, folder, context);
+  } catch (error) {
+    context.signal.throwIfAborted();
+    throw error instanceof MachineError ? new MachineError(`${error.message}\n${node.logTail()}`.trimEnd()) : error;
+  }
+}
+
+/** The plans take turns, so that a drift in the node touches them all alike. */
+export async function runTrials(
+  session: Session,
+  plans: Plan[],
+  folder: RunFolder,
+  { progress, signal }: Context,
+): Promise<void> {
+  const { wantedTrials } = folder.header;
+  const queue = plans.map((plan) => ({ plan, results: [] as TrialResult[] }));
+  for (let turn = queue.shift(); turn; turn = queue.shift()) {
+    const { plan, results } = turn;
+    const number = results.filter(({ valid }) => valid).length + 1;
+    await progress.step(`Trial ${number}/${wantedTrials} of ${plan.workload} under ${plan.formula}`, async (step) => {
+      const trial = new Trial(plan, session, namer, step);
+      const evidence = await trial.run();
+      // A trial that the user stopped before it saw anything says nothing about the node.
+      if (evidence.kernelLog === "") signal.throwIfAborted();
+      const kernelLogPath = await folder.addTrial(plan, evidence);
+      const result = judgeTrial(plan, evidence, kernelLogPath);
+      results.push(result);
+      step.conclude(
+        result.reason
+          ? `invalid: ${result.reason}`
+          : `the kernel killed ${result.victim?.container ?? result.victim?.process}`,
+      );
+      await trial.removePods();
+    });
+    if (needsAnotherTrial(results, wantedTrials)) queue.push(turn);
+  }
+}

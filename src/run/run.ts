@@ -1,0 +1,43 @@
+import type { Cluster } from "../cluster/cluster.ts";
+import { availableHostBytes } from "../host/memory.ts";
+import type { Cell } from "../model/plan.ts";
+import type { Context } from "../progress.ts";
+import { judgeFolder, storeResults } from "../report/judge-folder.ts";
+import { RunFolder } from "../report/run-folder.ts";
+import type { RunResult } from "../verdict/result.ts";
+import { removeLeftovers } from "./leftovers.ts";
+import { runOnNode } from "./run-on-node.ts";
+import { groupByNode, requireHostMemory } from "./schedule.ts";
+
+export interface RunRequest {
+  cluster: Cluster;
+  cells: Cell[];
+  trials: number;
+  out?: string;
+}
+
+export interface RunOutcome {
+  result: RunResult;
+  /** What ended the run early. The result then covers the trials so far. */
+  interruption?: unknown;
+}
+
+export async function runCells({ cluster, cells, trials, out }: RunRequest, context: Context): Promise<RunOutcome> {
+  requireHostMemory(cluster, cells, availableHostBytes());
+  const folder = await RunFolder.create(out, cells, trials);
+  let interruption: unknown;
+  try {
+    await removeLeftovers();
+    for (const plans of groupByNode(cells)) await runOnNode(cluster, plans, folder, context);
+  } catch (error) {
+    interruption = error;
+  }
+  const result = await judgeFolder(folder);
+  // A folder with no evidence is only in the way of the next attempt.
+  if (interruption && result.results.every((cell) => cell.trials.length === 0)) {
+    await folder.discard();
+    throw interruption;
+  }
+  await storeResults(folder, result);
+  return { result, interruption };
+}

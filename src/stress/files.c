@@ -1,0 +1,26 @@
+#include "stress.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Returns the length read, or -1. The text is always terminated. */
+long read_file(const char *path, char *text, size_t capacity) {
+  text[0] = '\0';
+  int file = open(path, O_RDONLY);
+  if (file < 0) return -1;
+  size_t length = 0;
+  ssize_t got;
+  while ((got = read(file, text + length, capacity - 1 - length)) > 0) length += got;
+  close(file);
+  text[length] = '\0';
+  return got < 0 ? -1 : (long)length;
+}
+
+bool write_file(const char *path, const char *text) {
+  int file = open(path, O_WRONLY);
+  if (file < 0) return false;
+  bool written = write(file, text, strlen(text)) >= 0;
+  close(file);
+  return written;
+}

@@ -1,0 +1,29 @@
+#define _GNU_SOURCE
+#include "stress.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Makes that much more anonymous memory resident, for the life of the process. */
+bool occupy(long bytes) {
+  long page = sysconf(_SC_PAGESIZE);
+  bytes -= bytes % page;
+  if (bytes <= 0) return true;
+  volatile char *block = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (block == MAP_FAILED) return false;
+  madvise((void *)block, bytes, MADV_HUGEPAGE);
+  /* Not zero: under pressure the kernel may take zero-filled parts of a huge page back. */
+  for (long offset = 0; offset < bytes; offset += page) block[offset] = 1;
+  return true;
+}
+
+/* Returns -1 for a kernel thread, a zombie or a process that is gone. */
+long resident_bytes(const char *pid) {
+  char path[300], text[128];
+  long mapped, resident;
+  snprintf(path, sizeof path, "/proc/%s/statm", pid);
+  read_file(path, text, sizeof text);
+  if (sscanf(text, "%ld %ld", &mapped, &resident) != 2 || mapped == 0) return -1;
+  return resident * sysconf(_SC_PAGESIZE);
+}

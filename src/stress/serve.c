@@ -1,0 +1,107 @@
+/* The privileged helper. It takes one request a line on standard input and answers with
+   data lines, each led by a space, and then "ok" or "error CAUSE". It decides nothing. */
+#define _GNU_SOURCE
+#include "stress.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static int kernel_log;
+
+static long read_process_file(const char *pid, const char *name, char *text, size_t capacity) {
+  char path[320];
+  snprintf(path, sizeof path, "/proc/%s/%s", pid, name);
+  return read_file(path, text, capacity);
+}
+
+static bool for_each_process(void (*visit)(const char *pid)) {
+  DIR *proc = opendir("/proc");
+  if (!proc) return false;
+  for (struct dirent *entry; (entry = readdir(proc));)
+    if (isdigit(entry->d_name[0])) visit(entry->d_name);
+  closedir(proc);
+  return true;
+}
+
+static void print_process(const char *pid) {
+  char score[16], name[64], cgroups[2048];
+  long resident = resident_bytes(pid);
+  if (resident < 0 || read_process_file(pid, "oom_score_adj", score, sizeof score) < 0 ||
+      read_process_file(pid, "comm", name, sizeof name) < 0 ||
+      read_process_file(pid, "cgroup", cgroups, sizeof cgroups) < 0)
+    return;
+  char *unified = strstr(cgroups, "0::");
+  char *cgroup = unified ? unified + strlen("0::") : "";
+  printf(" %s\t%d\t%ld\t%.*s\t%.*s\n", pid, atoi(score), resident, (int)strcspn(cgroup, "\n"), cgroup,
+         (int)strcspn(name, "\n"), name);
+}
+
+static void kill_if_workload(const char *pid) {
+  static const char command[] = "/stress\0hold";
+  char text[sizeof command + 1] = "";
+  read_process_file(pid, "cmdline", text, sizeof text);
+  if (memcmp(text, command, sizeof command) == 0) kill(atoi(pid), SIGKILL);
+}
+
+/* Prints the records since the last call. EPIPE, which says that some were overwritten, is an error. */
+static bool print_kernel_log(void) {
+  char record[8192];
+  ssize_t length;
+  while ((length = read(kernel_log, record, sizeof record - 1)) > 0) {
+    record[length] = '\0';
+    printf(" %.*s\n", (int)strcspn(record, "\n"), record);
+  }
+  return errno == EAGAIN;
+}
+
+static bool print_file(const char *path) {
+  static char text[65536];
+  if (read_file(path, text, sizeof text) < 0) return false;
+  for (char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n")) printf(" %s\n", line);
+  return true;
+}
+
+static bool answer(const char *request) {
+  char path[1024], value[64];
+  int pid;
+  long bytes;
+  unsigned seconds;
+  if (strcmp(request, "processes\n") == 0) return for_each_process(print_process);
+  if (strcmp(request, "end-workload\n") == 0) return for_each_process(kill_if_workload);
+  if (strcmp(request, "log\n") == 0) return print_kernel_log();
+  if (sscanf(request, "read %1023s", path) == 1) return print_file(path);
+  if (sscanf(request, "write %1023s %63s", path, value) == 2) return write_file(path, value);
+  if (sscanf(request, "grow %d", &pid) == 1 && pid > 0) return kill(pid, SIGUSR1) == 0;
+  if (sscanf(request, "burst %d", &pid) == 1 && pid > 0) return kill(pid, SIGUSR2) == 0;
+  if (sscanf(request, "squeeze %1023s %ld %u", path, &bytes, &seconds) == 3 && seconds > 0)
+    return printf(" %s\n", squeeze(path, bytes, seconds)) > 0;
+  errno = EINVAL;
+  return false;
+}
+
+int serve(void) {
+  kernel_log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK);
+  if (kernel_log < 0 || lseek(kernel_log, 0, SEEK_END) < 0) {
+    perror("/dev/kmsg");
+    return 1;
+  }
+  if (!write_file("/proc/self/oom_score_adj", "-1000")) {
+    perror("cannot set a negative oom_score_adj");
+    return 1;
+  }
+  signal(SIGPIPE, SIG_IGN);
+  for (char request[2048]; fgets(request, sizeof request, stdin); fflush(stdout)) {
+    if (answer(request)) puts("ok");
+    else printf("error %s\n", strerror(errno));
+  }
+  /* The host has gone, so nobody else will end the workload. */
+  for_each_process(kill_if_workload);
+  return 0;
+}

@@ -1,0 +1,120 @@
+import { randomBytes } from "node:crypto";
+import type { V1Pod } from "@kubernetes/client-node";
+import { waitFor } from "../host/wait.ts";
+import type { ProcessGroup } from "../model/contenders.ts";
+import type { Assignment, ContainerStatus } from "../model/evidence.ts";
+import type { Plan } from "../model/plan.ts";
+import { containerId } from "../model/pod.ts";
+import type { NodeProcess } from "./helper.ts";
+import { deployedContainerName, deployedPodName, LABEL, priorityClassOf, workloadManifest } from "./pod-manifests.ts";
+import { containerStatusesOf, requireStarting, toContainerStatus } from "./pod-status.ts";
+import type { ProcessNamer } from "./process-names.ts";
+import type { Session } from "./session.ts";
+
+export interface Member {
+  name: string;
+  group: ProcessGroup;
+}
+
+export type RunningMember = Member & NodeProcess;
+
+const START_SECONDS = 120;
+const START_SECONDS_PER_CONTAINER = 10;
+
+/** The fresh pods of one trial. */
+export class Deployment {
+  readonly members: Member[];
+  readonly #plan: Plan;
+  readonly #session: Session;
+  readonly #label = `trial-${randomBytes(4).toString("hex")}`;
+
+  constructor(plan: Plan, session: Session, namer: ProcessNamer) {
+    this.#plan = plan;
+    this.#session = session;
+    this.members = plan.groups.flatMap((group) =>
+      Array.from({ length: group.count }, () => ({ name: namer.next(group.id), group })),
+    );
+  }
+
+  /** Returns once every process is there, small and waiting. */
+  async start(): Promise<RunningMember[]> {
+    const { api, helper, node, signal } = this.#session;
+    for (const [podIndex, pod] of this.#plan.pods.entries()) {
+      const priorityClass = priorityClassOf(pod);
+      if (priorityClass?.valueToCreate) await api.createPriorityClass(priorityClass.name, priorityClass.valueToCreate);
+      await api.createPod(
+        workloadManifest(pod, {
+          node,
+          trialLabel: this.#label,
+          podIndex,
+          argumentsFor: (container) =>
+            container.role === "init" ? ["done"] : this.#holdArguments(containerId(pod, container)),
+        }),
+      );
+    }
+    const seconds = START_SECONDS + START_SECONDS_PER_CONTAINER * this.#plan.containers.length;
+    return waitFor("the workload's processes to start", { seconds, signal }, async () => {
+      const running = this.find(await helper.listProcesses());
+      if (running.length === this.members.length) return running;
+      (await this.#readPods()).forEach(requireStarting);
+      return undefined;
+    });
+  }
+
+  find(processes: readonly NodeProcess[]): RunningMember[] {
+    const byName = new Map(processes.map((process) => [process.name, process]));
+    return this.members.flatMap((member) => {
+      const process = byName.get(member.name);
+      return process ? [{ ...member, ...process }] : [];
+    });
+  }
+
+  async readAssignments(untouched: readonly RunningMember[]): Promise<Assignment[]> {
+    const pods = await this.#readPods();
+    return this.#locateContainers(pods).flatMap(({ id, pod }) => {
+      const member = untouched.find(({ group }) => group.container === id);
+      return member
+        ? [{ container: id, qos: pod?.status?.qosClass ?? "unknown", oomScoreAdj: member.oomScoreAdj }]
+        : [];
+    });
+  }
+
+  async readStatuses(): Promise<ContainerStatus[]> {
+    return this.#locateContainers(await this.#readPods()).map(({ id, pod, deployedName }) =>
+      toContainerStatus(
+        id,
+        containerStatusesOf(pod).find(({ name }) => name === deployedName),
+      ),
+    );
+  }
+
+  /** Returns once the processes' memory is free. The kubelet finishes the rest in its own time. */
+  async remove(): Promise<void> {
+    const { api, helper, signal } = this.#session;
+    await api.deletePods(`${LABEL}=${this.#label}`);
+    await waitFor("the workload's processes to end", { seconds: START_SECONDS, signal }, async () => {
+      await helper.endWorkload();
+      return this.find(await helper.listProcesses()).length === 0;
+    });
+  }
+
+  #holdArguments(container: string): string[] {
+    const members = this.members.filter(({ group }) => group.container === container);
+    return ["hold", ...members.map(({ name, group }) => `${name}:${group.steadyBytes}:${group.bytes}`)];
+  }
+
+  #readPods(): Promise<V1Pod[]> {
+    return this.#session.api.listPods(`${LABEL}=${this.#label}`);
+  }
+
+  #locateContainers(pods: readonly V1Pod[]): { id: string; pod: V1Pod | undefined; deployedName: string }[] {
+    return this.#plan.pods.flatMap((planned, podIndex) => {
+      const pod = pods.find(({ metadata }) => metadata?.name === deployedPodName(this.#label, podIndex));
+      return planned.containers.map((container, index) => ({
+        id: containerId(planned, container),
+        pod,
+        deployedName: deployedContainerName(index),
+      }));
+    });
+  }
+}

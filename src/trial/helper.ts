@@ -1,0 +1,99 @@
+import { createInterface } from "node:readline";
+import type { Readable, Writable } from "node:stream";
+import { MachineError } from "../errors.ts";
+import { within } from "../host/wait.ts";
+import { kmsgToText } from "../kernel-log/kmsg.ts";
+import { SQUEEZE_ENDS, type SqueezeEnd } from "../model/evidence.ts";
+
+export interface NodeProcess {
+  /** In the node's PID namespace, which need not be the kernel's. */
+  pid: number;
+  name: string;
+  cgroup: string;
+  residentBytes: number;
+  oomScoreAdj: number;
+}
+
+export interface SqueezeOrder {
+  killCounterPath: string;
+  capBytes: number;
+  seconds: number;
+}
+
+interface Answer {
+  lines: string[];
+  error?: string;
+}
+
+const ANSWER_SECONDS = 60;
+/** A process may end between being listed and being written to. */
+const PROCESS_IS_GONE = /^No such (process|file)/;
+
+/** The host's end of `stress serve`. Requests may overlap, and are answered in order. */
+export class Helper {
+  readonly #requests: Writable;
+  readonly #signal: AbortSignal;
+  readonly #waiting: ((answer: Answer) => void)[] = [];
+
+  constructor(requests: Writable, answers: Readable, signal: AbortSignal) {
+    this.#requests = requests;
+    this.#signal = signal;
+    const lines: string[] = [];
+    createInterface({ input: answers }).on("line", (line) => {
+      if (line.startsWith(" ")) lines.push(line.slice(1));
+      else
+        this.#waiting.shift()?.({
+          lines: lines.splice(0),
+          ...(line !== "ok" && { error: line.replace(/^error /, "") }),
+        });
+    });
+  }
+
+  async listProcesses(): Promise<NodeProcess[]> {
+    return (await this.#ask("processes")).map((line) => {
+      const [pid, oomScoreAdj, residentBytes, cgroup = "", ...name] = line.split("\t");
+      return {
+        pid: Number(pid),
+        name: name.join("\t"),
+        cgroup,
+        residentBytes: Number(residentBytes),
+        oomScoreAdj: Number(oomScoreAdj),
+      };
+    });
+  }
+
+  async setScore(pid: number, oomScoreAdj: number): Promise<void> {
+    await this.#ask(`write /proc/${pid}/oom_score_adj ${oomScoreAdj}`, { excused: PROCESS_IS_GONE });
+  }
+
+  async order(pid: number, order: "grow" | "burst"): Promise<void> {
+    await this.#ask(`${order} ${pid}`, { excused: PROCESS_IS_GONE });
+  }
+
+  /** What the kernel has logged since the last call. */
+  async readKernelLog(): Promise<string> {
+    return kmsgToText(await this.#ask("log"));
+  }
+
+  async squeeze({ killCounterPath, capBytes, seconds }: SqueezeOrder): Promise<SqueezeEnd> {
+    const [end] = await this.#ask(`squeeze ${killCounterPath} ${capBytes} ${seconds}`, { extraSeconds: seconds });
+    return SQUEEZE_ENDS.find((known) => known === end) ?? "failure";
+  }
+
+  async endWorkload(): Promise<void> {
+    await this.#ask("end-workload");
+  }
+
+  async #ask(
+    request: string,
+    { excused, extraSeconds = 0 }: { excused?: RegExp; extraSeconds?: number } = {},
+  ): Promise<string[]> {
+    this.#signal.throwIfAborted();
+    const answer = new Promise<Answer>((resolve) => this.#waiting.push(resolve));
+    this.#requests.write(`${request}\n`);
+    const deadline = { seconds: ANSWER_SECONDS + extraSeconds, signal: this.#signal };
+    const { lines, error } = await within(`the helper to answer "${request}"`, deadline, answer);
+    if (error && !excused?.test(error)) throw new MachineError(`the helper could not "${request}": ${error}`);
+    return lines;
+  }
+}

@@ -1,0 +1,92 @@
+import {
+  ApiException,
+  CoreV1Api,
+  type KubeConfig,
+  SchedulingV1Api,
+  type V1Node,
+  type V1Pod,
+} from "@kubernetes/client-node";
+import { MachineError, messageOf } from "../errors.ts";
+import { within } from "../host/wait.ts";
+
+export const NAMESPACE = "oomlab";
+const REQUEST_SECONDS = 60;
+const NOT_FOUND = 404;
+const ALREADY_EXISTS = 409;
+
+/** The few calls that trials make, each with a deadline and a readable error. */
+export class PodApi {
+  readonly #core: CoreV1Api;
+  readonly #scheduling: SchedulingV1Api;
+  readonly #signal: AbortSignal;
+
+  constructor(kubeConfig: KubeConfig, signal: AbortSignal) {
+    this.#core = kubeConfig.makeApiClient(CoreV1Api);
+    this.#scheduling = kubeConfig.makeApiClient(SchedulingV1Api);
+    this.#signal = signal;
+  }
+
+  async createNamespace(): Promise<void> {
+    await this.#call("create a namespace", this.#core.createNamespace({ body: { metadata: { name: NAMESPACE } } }));
+    // A controller would make it, but only in its own time, and not every cluster has one.
+    const account = this.#core.createNamespacedServiceAccount({
+      namespace: NAMESPACE,
+      body: { metadata: { name: "default" } },
+    });
+    await this.#call("create a service account", excusing(ALREADY_EXISTS, account));
+  }
+
+  async createPriorityClass(name: string, value: number): Promise<void> {
+    const creation = this.#scheduling.createPriorityClass({ body: { metadata: { name }, value } });
+    await this.#call("create a priority class", excusing(ALREADY_EXISTS, creation));
+  }
+
+  readNode(name: string): Promise<V1Node> {
+    return this.#call("read the node", this.#core.readNode({ name }));
+  }
+
+  createPod(body: V1Pod): Promise<V1Pod> {
+    return this.#call(
+      `create pod ${body.metadata?.name}`,
+      this.#core.createNamespacedPod({ namespace: NAMESPACE, body }),
+    );
+  }
+
+  async listPods(labelSelector: string): Promise<V1Pod[]> {
+    return (await this.#call("list pods", this.#core.listNamespacedPod({ namespace: NAMESPACE, labelSelector }))).items;
+  }
+
+  async deletePods(labelSelector: string): Promise<void> {
+    const deletion = this.#core.deleteCollectionNamespacedPod({
+      namespace: NAMESPACE,
+      labelSelector,
+      gracePeriodSeconds: 0,
+    });
+    await this.#call("delete pods", excusing(NOT_FOUND, deletion));
+  }
+
+  async #call<Value>(action: string, request: Promise<Value>): Promise<Value> {
+    try {
+      return await within("the API server", { seconds: REQUEST_SECONDS, signal: this.#signal }, request);
+    } catch (error) {
+      this.#signal.throwIfAborted();
+      throw new MachineError(
+        `cannot ${action}: ${error instanceof ApiException ? statusMessage(error.body) : messageOf(error)}`,
+      );
+    }
+  }
+}
+
+async function excusing(code: number, request: Promise<unknown>): Promise<void> {
+  await request.catch((error: unknown) => {
+    if (!(error instanceof ApiException && error.code === code)) throw error;
+  });
+}
+
+function statusMessage(body: unknown): string {
+  try {
+    return JSON.parse(String(body)).message;
+  } catch {
+    return JSON.stringify(body);
+  }
+}

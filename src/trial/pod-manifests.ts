@@ -1,0 +1,92 @@
+import type { V1Container, V1Pod, V1PodSpec, V1ResourceRequirements } from "@kubernetes/client-node";
+import type { TestNode } from "../cluster/cluster.ts";
+import { type Amounts, type Container, isCritical, type Pod, type Resources, SYSTEM_PRIORITIES } from "../model/pod.ts";
+
+export const HELPER_NAME = "helper";
+export const LABEL = "oomlab";
+const HIGHEST_USER_PRIORITY = 1_000_000_000;
+
+export function helperManifest(node: TestNode): V1Pod {
+  return {
+    metadata: { name: HELPER_NAME, labels: { [LABEL]: HELPER_NAME } },
+    spec: {
+      ...placement(node),
+      hostPID: true,
+      priorityClassName: "system-node-critical",
+      containers: [{ ...stressContainer(HELPER_NAME, ["idle"], node), securityContext: { privileged: true } }],
+    },
+  };
+}
+
+/** The names under which a trial's pods and containers run. Users' names need not be unique there, or even valid. */
+export const deployedPodName = (trialLabel: string, podIndex: number): string => `${trialLabel}-pod-${podIndex}`;
+export const deployedContainerName = (containerIndex: number): string => `container-${containerIndex}`;
+
+export interface WorkloadPodOptions {
+  node: TestNode;
+  trialLabel: string;
+  podIndex: number;
+  argumentsFor(container: Container): string[];
+}
+
+export function workloadManifest(pod: Pod, { node, trialLabel, podIndex, argumentsFor }: WorkloadPodOptions): V1Pod {
+  const manifestsOf = (...roles: Container["role"][]): V1Container[] =>
+    pod.containers.flatMap((container, index) => {
+      if (!roles.includes(container.role)) return [];
+      return {
+        ...stressContainer(deployedContainerName(index), argumentsFor(container), node),
+        resources: requirements(container.resources),
+        ...(container.role === "sidecar" && { restartPolicy: "Always" }),
+      };
+    });
+  return {
+    metadata: { name: deployedPodName(trialLabel, podIndex), labels: { [LABEL]: trialLabel } },
+    spec: {
+      ...placement(node),
+      priorityClassName: priorityClassOf(pod)?.name,
+      resources: pod.resources && requirements(pod.resources),
+      initContainers: manifestsOf("init", "sidecar"),
+      containers: manifestsOf("regular"),
+    },
+  };
+}
+
+/** A pod cannot state its priority, only name a class that has it. */
+export function priorityClassOf(pod: Pod): { name: string; valueToCreate?: number } | undefined {
+  if (pod.priorityClassName && SYSTEM_PRIORITIES.has(pod.priorityClassName)) return { name: pod.priorityClassName };
+  if (isCritical(pod)) return { name: "system-cluster-critical" };
+  const value = Math.min(pod.priority, HIGHEST_USER_PRIORITY);
+  return value === 0 ? undefined : { name: `oomlab-priority-${value}`, valueToCreate: value };
+}
+
+/** With a named node and the host's network, pods need no scheduler and no network plugin. */
+function placement(node: TestNode): Omit<V1PodSpec, "containers"> {
+  return {
+    nodeName: node.name,
+    hostNetwork: true,
+    dnsPolicy: "Default",
+    restartPolicy: "Never",
+    automountServiceAccountToken: false,
+    enableServiceLinks: false,
+    tolerations: [{ operator: "Exists" }],
+  };
+}
+
+function stressContainer(name: string, args: string[], node: TestNode): V1Container {
+  return {
+    name,
+    image: node.stressImage,
+    imagePullPolicy: "Never",
+    command: ["/stress"],
+    args,
+    terminationMessagePolicy: "FallbackToLogsOnError",
+  };
+}
+
+function requirements({ requests, limits }: Resources): V1ResourceRequirements {
+  const quantities = ({ memory, cpu }: Amounts): Record<string, string> => ({
+    ...(memory !== undefined && { memory: String(memory) }),
+    ...(cpu !== undefined && { cpu: `${cpu}m` }),
+  });
+  return { requests: quantities(requests), limits: quantities(limits) };
+}

@@ -1,0 +1,81 @@
+import { setMaxListeners } from "node:events";
+import { PassThrough } from "node:stream";
+import { Exec } from "@kubernetes/client-node";
+import type { TestNode } from "../cluster/cluster.ts";
+import { MachineError, messageOf } from "../errors.ts";
+import { waitFor, within } from "../host/wait.ts";
+import type { NodeFacts } from "../model/evidence.ts";
+import { parseBytes } from "../model/quantity.ts";
+import { Helper } from "./helper.ts";
+import { NAMESPACE, PodApi } from "./pod-api.ts";
+import { HELPER_NAME, helperManifest, LABEL } from "./pod-manifests.ts";
+import { requireStarting } from "./pod-status.ts";
+
+/** A node with its helper pod running, ready for trials. */
+export interface Session extends Disposable {
+  node: TestNode;
+  facts: NodeFacts;
+  api: PodApi;
+  helper: Helper;
+  /** Aborts when the run is stopped, or the node or the helper dies. */
+  signal: AbortSignal;
+}
+
+const HELPER_START_SECONDS = 180;
+
+export async function openSession(node: TestNode): Promise<Session> {
+  const api = new PodApi(node.kubeConfig, node.signal);
+  const deadline = { seconds: HELPER_START_SECONDS, signal: node.signal };
+  await api.createNamespace();
+  // The API server makes the system priority classes a moment after it starts to answer.
+  await waitFor("the helper pod to be accepted", deadline, () =>
+    api.createPod(helperManifest(node)).catch((error: unknown) => {
+      if (!messageOf(error).includes("no PriorityClass")) throw error;
+      return undefined;
+    }),
+  );
+  await waitFor("the helper pod to run", deadline, async () => {
+    const pods = await api.listPods(`${LABEL}=${HELPER_NAME}`);
+    pods.forEach(requireStarting);
+    return pods[0]?.status?.phase === "Running";
+  });
+
+  const [requests, answers, complaints] = [new PassThrough(), new PassThrough(), new PassThrough()];
+  const command = ["/stress", "serve"];
+  const connecting = new Exec(node.kubeConfig).exec(
+    NAMESPACE,
+    HELPER_NAME,
+    HELPER_NAME,
+    command,
+    answers,
+    complaints,
+    requests,
+    false,
+  );
+  const socket = await within("a connection to the helper", deadline, connecting).catch((error: Error) => {
+    node.signal.throwIfAborted();
+    throw new MachineError(`cannot reach the helper pod: ${error.message}`);
+  });
+  const helperEnded = new AbortController();
+  socket.on("close", () =>
+    helperEnded.abort(new MachineError(`the helper ended ${complaints.read() ?? ""}`.trimEnd())),
+  );
+  const signal = AbortSignal.any([node.signal, helperEnded.signal]);
+  // Every request in flight listens, and a trial sends one for each process.
+  setMaxListeners(0, signal, node.signal);
+  const helper = new Helper(requests, answers, signal);
+  return { node, facts: await readFacts(api, node), api, helper, signal, [Symbol.dispose]: () => socket.terminate() };
+}
+
+async function readFacts(api: PodApi, node: TestNode): Promise<NodeFacts> {
+  const { capacity, nodeInfo } = (await api.readNode(node.name)).status ?? {};
+  if (!capacity?.memory || !nodeInfo) throw new MachineError("the node reports no capacity");
+  return {
+    capacityBytes: parseBytes(capacity.memory),
+    kernel: nodeInfo.kernelVersion,
+    kubelet: nodeInfo.kubeletVersion,
+    runtime: nodeInfo.containerRuntimeVersion,
+    platform: node.platform,
+    bootId: nodeInfo.bootID,
+  };
+}

@@ -1,0 +1,80 @@
+import { type Cell, isPlanned, type Plan } from "../model/plan.ts";
+import { formatBytes } from "../model/quantity.ts";
+import { isTooCloseToCall } from "../model/ranking.ts";
+import type { CellResult, TrialResult } from "./result.ts";
+
+type Ruling = Pick<CellResult, "verdict" | "reason">;
+
+export function allowedInvalidTrials(wantedTrials: number): number {
+  return Math.max(2, Math.floor(wantedTrials / 10));
+}
+
+/** A valid trial is never retried, and invalid ones only so often. */
+export function needsAnotherTrial(trials: readonly TrialResult[], wantedTrials: number): boolean {
+  const validCount = trials.filter(({ valid }) => valid).length;
+  return validCount < wantedTrials && trials.length - validCount <= allowedInvalidTrials(wantedTrials);
+}
+
+export function judgeCell(cell: Cell, trials: TrialResult[], wantedTrials: number): CellResult {
+  const { workload, formula, cluster, nodeMemoryBytes, pressure } = cell;
+  const plan = isPlanned(cell) ? cell : null;
+  const ruling: Ruling = isPlanned(cell)
+    ? rule(cell, trials, wantedTrials)
+    : { verdict: "skipped", reason: cell.skipped };
+  const kills = new Map<string, number>();
+  for (const trial of trials.filter(({ valid }) => valid)) {
+    kills.set(victimName(trial), (kills.get(victimName(trial)) ?? 0) + 1);
+  }
+  return {
+    workload,
+    formula,
+    cluster,
+    nodeMemoryBytes,
+    pressure,
+    method: plan?.method ?? null,
+    ...ruling,
+    kills: Object.fromEntries(kills),
+    disagreements: [...new Set(trials.flatMap(disagreementsOf))],
+    plan,
+    trials,
+  };
+}
+
+function rule(plan: Plan, trials: TrialResult[], wantedTrials: number): Ruling {
+  const inconclusive = (reason: string): Ruling => ({ verdict: "inconclusive", reason });
+  const valid = trials.filter((trial) => trial.valid);
+  const invalid = trials.filter((trial) => !trial.valid);
+  const count = (outcome: TrialResult["outcome"]): number => valid.filter((trial) => trial.outcome === outcome).length;
+  const ofValid = `of ${valid.length} valid ${valid.length === 1 ? "trial" : "trials"}`;
+  const tooClose = inconclusive(
+    `too close to call: a passing and a failing victim lie within the kernel's counting error of ${formatBytes(plan.countingErrorBytes)}`,
+  );
+
+  if (plan.deaths.some(({ leaders, breaking }) => isTooCloseToCall(leaders, breaking))) return tooClose;
+  if (count("broken") > 0) return { verdict: "violated", reason: `${count("broken")} ${ofValid} broke the rule` };
+  if (valid.length < wantedTrials || invalid.length > allowedInvalidTrials(wantedTrials)) {
+    const lastFault = invalid.length > 0 ? `, and ${invalid.length} invalid: ${invalid.at(-1)?.reason}` : "";
+    return inconclusive(`${valid.length} of ${wantedTrials} valid trials${lastFault}`);
+  }
+  if (plan.deaths.every(({ breaking }) => breaking.length === 0)) {
+    const allAssumed = plan.containers.every(({ usageAssumed }) => usageAssumed);
+    return inconclusive(`nothing to test: ${allAssumed ? "give usage" : "no possible victim could break the rule"}`);
+  }
+  if (count("too-close") > 0) return tooClose;
+  if (count("outsider") > 0)
+    return inconclusive("the kernel killed a process outside the workload that did not rank first");
+  return { verdict: "held", reason: `${valid.length} ${ofValid} met the rule` };
+}
+
+function victimName({ victim }: TrialResult): string {
+  return victim?.container ?? `${victim?.process} (outside the workload)`;
+}
+
+function disagreementsOf(trial: TrialResult): string[] {
+  const { modelAgrees, predicted, kubeletDifferences } = trial;
+  if (modelAgrees !== false) return kubeletDifferences;
+  return [
+    ...kubeletDifferences,
+    `the kernel killed ${victimName(trial)}, where the model predicted ${predicted.join(" or ")}`,
+  ];
+}

@@ -1,0 +1,32 @@
+import { findShipped } from "../input/shipped.ts";
+import { readYamlFile, refusal } from "../input/yaml-file.ts";
+import type { Usage, Workload } from "../model/workload.ts";
+import { toPod } from "./pod-schema.ts";
+import { findWorkloadMistakes } from "./workload-mistakes.ts";
+import { type WorkloadFile, workloadSchema } from "./workload-schema.ts";
+
+/** Takes a shipped name or a file. */
+export async function loadWorkload(choice: string): Promise<Workload> {
+  const { name, path } = findShipped("workload", choice);
+  const document = await readYamlFile(path);
+  const workload = toWorkload(document.parse(workloadSchema), name);
+  const mistakes = findWorkloadMistakes(workload);
+  if (mistakes.length > 0) throw refusal(mistakes.map((mistake) => document.describe(mistake)));
+  return workload;
+}
+
+function toWorkload(file: WorkloadFile, fileName: string): Workload {
+  return {
+    name: file.name ?? fileName,
+    description: file.description ?? "",
+    nodeMemoryBytes: file.node.memory,
+    pods: file.pods.map(({ metadata, spec }) => toPod(metadata.name, spec)),
+    usage: new Map(Object.entries(file.usage ?? {}).map(([id, usage]) => [id, toUsage(usage)])),
+    ...(file.expect && Object.keys(file.expect).length > 0 && { expect: file.expect }),
+  };
+}
+
+function toUsage(usage: NonNullable<WorkloadFile["usage"]>[string]): Usage {
+  if (typeof usage === "number") return { bytes: usage, burstBytes: usage, processes: 1 };
+  return { bytes: usage.memory, burstBytes: usage.burstTo ?? usage.memory, processes: usage.processes ?? 1 };
+}

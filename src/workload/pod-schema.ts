@@ -1,0 +1,121 @@
+import { z } from "zod";
+import { didYouMean, findLikelyMeant } from "../input/spelling.ts";
+import {
+  type Amounts,
+  type Container,
+  type Pod,
+  type Resources,
+  SYSTEM_PRIORITIES,
+  withDefaultRequests,
+} from "../model/pod.ts";
+import { bytesSchema, millicoresSchema } from "./quantity-schema.ts";
+
+/**
+ * A part of a manifest, of which oomlab reads a few fields and drops the rest. A misspelt
+ * or misplaced field would be dropped too and change the result, so that is refused.
+ */
+function manifestPart<Shape extends z.ZodRawShape>(
+  shape: Shape,
+  misplaced: Record<string, string> = {},
+): z.ZodObject<Shape, z.core.$loose> {
+  const read = Object.keys(shape);
+  return z.looseObject(shape).superRefine((value, context) => {
+    for (const key of Object.keys(value).filter((name) => !read.includes(name))) {
+      const meant = findLikelyMeant(key, read);
+      const advice = Object.hasOwn(misplaced, key)
+        ? `it belongs under ${misplaced[key]}`
+        : meant && `did you mean ${meant}?`;
+      if (advice) context.addIssue({ code: "custom", path: [key], message: `is not a field here; ${advice}` });
+    }
+  });
+}
+
+const OTHER_RESOURCE = /^(ephemeral-storage|hugepages-.+|.+\/.+)$/;
+
+const amountsSchema = z
+  .looseObject({ memory: bytesSchema.optional(), cpu: millicoresSchema.optional() })
+  .superRefine((amounts, context) => {
+    for (const key of Object.keys(amounts)) {
+      if (key === "memory" || key === "cpu" || OTHER_RESOURCE.test(key)) continue;
+      context.addIssue({
+        code: "custom",
+        path: [key],
+        message: `is not a resource${didYouMean(key, ["memory", "cpu"])}`,
+      });
+    }
+  });
+
+const resourcesSchema = z.strictObject({
+  requests: amountsSchema.nullish(),
+  limits: amountsSchema.nullish(),
+  claims: z.unknown().optional(),
+});
+
+const nameSchema = z
+  .string()
+  .max(253)
+  .regex(/^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/i, "must be made of letters, digits, - and .");
+
+const UNDER_RESOURCES = {
+  requests: "resources",
+  limits: "resources",
+  memory: "resources.requests or resources.limits",
+};
+
+const containerSchema = manifestPart(
+  {
+    name: nameSchema,
+    resources: resourcesSchema.nullish(),
+    restartPolicy: z.enum(["Always", "OnFailure", "Never"]).nullish(),
+  },
+  UNDER_RESOURCES,
+);
+
+export const podSpecSchema = manifestPart(
+  {
+    containers: z.array(containerSchema).min(1),
+    initContainers: z.array(containerSchema).nullish(),
+    resources: resourcesSchema.nullish(),
+    priority: z.int32().nullish(),
+    priorityClassName: z.string().nullish(),
+  },
+  UNDER_RESOURCES,
+);
+
+export const podSchema = manifestPart(
+  { kind: z.literal("Pod").optional(), metadata: z.looseObject({ name: nameSchema }), spec: podSpecSchema },
+  { containers: "spec", initContainers: "spec", resources: "spec", priority: "spec", priorityClassName: "spec" },
+);
+
+export type PodSpec = z.output<typeof podSpecSchema>;
+
+/** Keeps only what decides a score. Images, commands and environments go no further than this. */
+export function toPod(name: string, spec: PodSpec): Pod {
+  const toContainer = (container: PodSpec["containers"][number], role: Container["role"]): Container => ({
+    name: container.name,
+    role,
+    resources: toResources(container.resources),
+  });
+  const podResources = toResources(spec.resources);
+  const hasPodResources = Object.keys({ ...podResources.requests, ...podResources.limits }).length > 0;
+  return withDefaultRequests({
+    name,
+    containers: [
+      ...(spec.initContainers ?? []).map((one) =>
+        toContainer(one, one.restartPolicy === "Always" ? "sidecar" : "init"),
+      ),
+      ...spec.containers.map((one) => toContainer(one, "regular")),
+    ],
+    ...(hasPodResources && { resources: podResources }),
+    priority: SYSTEM_PRIORITIES.get(spec.priorityClassName ?? "") ?? spec.priority ?? 0,
+    ...(spec.priorityClassName && { priorityClassName: spec.priorityClassName }),
+  });
+}
+
+function toResources(resources: PodSpec["resources"]): Resources {
+  const toAmounts = (amounts: Amounts | null | undefined): Amounts => ({
+    ...(amounts?.memory !== undefined && { memory: amounts.memory }),
+    ...(amounts?.cpu !== undefined && { cpu: amounts.cpu }),
+  });
+  return { requests: toAmounts(resources?.requests), limits: toAmounts(resources?.limits) };
+}
