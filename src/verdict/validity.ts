@@ -23,13 +23,13 @@ export function explainMissingOom({ failure, squeezes }: Evidence): string {
 /** Why this report does not show the planned experiment. It never looks at who died. */
 export function findInvalidity(plan: Plan, evidence: Evidence, event: OomEvent): string | undefined {
   const { constraint, totalPages, pageSize, tasks } = event;
+  if (constraint === "cpuset" || constraint === "mempolicy") return `an unplanned kill within one ${constraint}`;
   if (constraint === null || totalPages === null || pageSize === null || tasks.length === 0) {
     return "the kernel's report is incomplete; its rate limit may have cut it";
   }
   const total = formatBytes(totalPages * pageSize);
   if (constraint === "memcg")
     return `an unplanned kill at a container's own limit of ${total}, not for want of memory on the node`;
-  if (constraint !== "global") return `an unplanned kill within one ${constraint}, not on the whole node`;
   if (Math.abs(totalPages * pageSize - plan.domain.totalBytes) > plan.domain.totalBytes * TOTAL_TOLERANCE) {
     return `the kernel's total was ${total}, not the planned ${formatBytes(plan.domain.totalBytes)}`;
   }

@@ -1,0 +1,60 @@
+import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import { afterEach, expect, onTestFinished, test, vi } from "vitest";
+import { ETCD_VERSION, kubernetesPrograms } from "../../src/cluster/vm/kubernetes-programs.ts";
+import { ensureBuilt } from "../../src/host/cache.ts";
+import { cacheDirectory } from "../../src/host/paths.ts";
+import { findProgram } from "../../src/host/programs.ts";
+import { tarOf } from "../../src/host/tar.ts";
+import { silentProgress } from "../../src/progress.ts";
+import { temporaryFolder } from "../support/cli.ts";
+
+const sha256 = (content) => createHash("sha256").update(content).digest("hex");
+const etcd = gzipSync(await tarOf({ [`etcd-v${ETCD_VERSION}-linux-amd64/etcd`]: "the etcd" }));
+const FILES = {
+  "/kubelet": "the kubelet",
+  "/kubelet.sha256": sha256("the kubelet"),
+  "/kube-apiserver": "the API server",
+  "/kube-apiserver.sha256": `${sha256("the API server")}  kube-apiserver\n`,
+  "/etcd.tar.gz": etcd,
+};
+
+afterEach(() => vi.unstubAllEnvs());
+
+/** Builds the part on a machine with no conda, from a release server on loopback. */
+async function fetchFrom(files) {
+  const server = createServer(({ url }, response) => response.writeHead(files[url] ? 200 : 404).end(files[url]));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close());
+  const bin = join(temporaryFolder(), "bin");
+  mkdirSync(bin);
+  for (const program of ["tar", "gzip", "bash"]) symlinkSync(findProgram(program), join(bin, program));
+  vi.stubEnv("PATH", bin);
+  vi.stubEnv("XDG_CACHE_HOME", temporaryFolder());
+  const origin = `http://127.0.0.1:${server.address().port}`;
+  const part = kubernetesPrograms({
+    kubernetesUrl: origin,
+    etcd: { url: `${origin}/etcd.tar.gz`, checksum: { sha256: sha256(etcd) } },
+  });
+  return ensureBuilt(part, { progress: silentProgress, signal: new AbortController().signal });
+}
+
+test("without conda, the programs come from the release downloads", async () => {
+  const directory = await fetchFrom(FILES);
+  const paths = readdirSync(directory).map((name) => join(directory, name));
+  expect(paths.map((path) => readFileSync(path, "utf8"))).toEqual(["the etcd", "the API server", "the kubelet"]);
+  expect(paths.every((path) => statSync(path).mode & 0o100)).toBe(true);
+});
+
+test.each([
+  ["/kubelet", "tampered", "has the checksum"],
+  ["/etcd.tar.gz", "tampered", "has the checksum"],
+  ["/kube-apiserver.sha256", undefined, "HTTP 404"],
+])("nothing is kept when %s is %s", async (path, content, message) => {
+  await expect(fetchFrom({ ...FILES, [path]: content })).rejects.toThrow(message);
+  expect(readdirSync(cacheDirectory())).toEqual([]);
+});

@@ -1,0 +1,102 @@
+import { get } from "node:https";
+import { describe, expect, test } from "vitest";
+import { openCluster } from "../../src/cluster/cluster-file.ts";
+import { proposed } from "../../src/model/formulas/proposed.ts";
+import { GiB, MiB } from "../../src/model/quantity.ts";
+import { quietContext, useLiveNode } from "../support/live-node.ts";
+import { container, planOf, pod } from "../support/workloads.ts";
+
+const node = { memory: "2Gi" };
+const pair = {
+  node,
+  pods: [pod("job", [container("calm", "100Mi", "100Mi"), container("greedy", "20Mi", "1Gi")])],
+  usage: { "job/calm": "50Mi", "job/greedy": { memory: "120Mi", processes: 2 } },
+};
+
+const live = useLiveNode(async () => {
+  const roomForAll = { domain: { totalBytes: 2 * GiB }, pods: [], groups: [{ count: 1, bytes: 2 * GiB }] };
+  return (await openCluster("vm")).start([roomForAll], quietContext);
+});
+
+function expectInconclusive(result, reason) {
+  expect(result).toMatchObject({ verdict: "inconclusive", reason: expect.stringMatching(reason), kills: {} });
+  expect(result.trials.map(({ valid }) => valid)).toEqual([false, false, false]);
+}
+
+test("the smallest node has its exact size, and an undisturbed trial counts", async () => {
+  expect(live.session.facts.capacityBytes).toBe(2 * GiB);
+  expect(await live.judge(await planOf(pair, proposed))).toMatchObject({ verdict: "held", kills: { "job/greedy": 1 } });
+});
+
+describe("a trial does not count", () => {
+  test("when a process is at the wrong score, even if the expected victim dies", async () => {
+    const result = await live.judge(await planOf(pair, proposed), (helper) => ({
+      async squeeze(order) {
+        const worker = (await helper.listProcesses()).find(({ name }) => name.startsWith("greedy"));
+        await helper.setScore(worker.pid, 999);
+        return helper.squeeze(order);
+      },
+    }));
+    expectInconclusive(result, /had score 999, not the planned \d+/);
+    expect(result.trials[0].victim.container).toBe("job/greedy");
+  });
+
+  test("when the scores do not read back", async () => {
+    const result = await live.judge(await planOf(pair, proposed), () => ({ setScore: async () => {} }));
+    expectInconclusive(result, /was left at score \d+/);
+  });
+
+  test("when no OOM comes before the deadline", async () => {
+    const result = await live.judge(await planOf(pair, proposed), (helper) => ({
+      async squeeze(order) {
+        // Each look at this counter stalls, so the filler gets nowhere.
+        const killCounterPath = "/proc/1/root/dev/ptmx";
+        return helper.squeeze({ ...order, killCounterPath, seconds: 1 });
+      },
+    }));
+    expectInconclusive(result, /no OOM before the deadline/);
+  });
+
+  test("when a container dies at its own limit", async () => {
+    const plan = await planOf(pair, proposed);
+    plan.pods[0].containers[1].resources.limits.memory = 64 * MiB;
+    const result = await live.judge(plan);
+    expectInconclusive(result, /unplanned kill at a container's own limit of 64Mi/);
+    expect(result.trials[0].victim.container).toBe("job/greedy");
+  });
+});
+
+test("the real kubelet gives the classes and scores of legacy to every kind of pod", async () => {
+  const full = { limits: { memory: "64Mi", cpu: 8 } };
+  const pods = [
+    pod("sidecars", [container("main", "300Mi"), container("small", "100Mi")], {
+      initContainers: [container("init", "10Mi"), container("proxy", "10Mi", undefined, { restartPolicy: "Always" })],
+      priority: 1000,
+    }),
+    pod("shared", [container("a", "100Mi"), { name: "b" }], { resources: { requests: { memory: "500Mi" } } }),
+    pod("guaranteed", [{ name: "a", resources: full }]),
+    pod("whole", [{ name: "a" }], { resources: full }),
+    pod("critical", [{ name: "a" }], { priorityClassName: "system-node-critical" }),
+    pod("bare", [{ name: "a" }]),
+  ];
+  const result = await live.judge(await planOf({ node, pods, usage: { "guaranteed/a": "64Mi", "whole/a": "64Mi" } }));
+  expect(result).toMatchObject({ verdict: "held", disagreements: [], kills: { "bare/a": 1 } });
+  expect(result.plan.containers.map(({ oomScoreAdj }) => oomScoreAdj)).toEqual([
+    952, 854, 952, 854, 903, -997, -997, -997, 1000,
+  ]);
+});
+
+test("the API server and the kubelet refuse a request without the run's credentials", async () => {
+  const { api, node } = live.session;
+  const { server, caData } = node.kubeConfig.getCurrentCluster();
+  const kubeletPort = (await api.readNode(node.name)).status.daemonEndpoints.kubeletEndpoint.Port;
+  const statusOf = (url) =>
+    new Promise((resolve, reject) => {
+      get(url, { ca: Buffer.from(caData, "base64") }, (response) => resolve(response.resume().statusCode)).on(
+        "error",
+        reject,
+      );
+    });
+  expect(await statusOf(`${server}/version`)).toBe(401);
+  expect(await statusOf(`https://127.0.0.1:${kubeletPort}/pods`)).toBe(401);
+});
