@@ -8,7 +8,16 @@ export default defineConfig({
       { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: MINUTE_MS } },
       {
         test: {
+          name: "kind",
+          include: ["test/kind/*.test.ts"],
+          testTimeout: 30 * MINUTE_MS,
+          hookTimeout: 20 * MINUTE_MS,
+        },
+      },
+      {
+        test: {
           name: "vm",
+          globalSetup: ["test/vm/set-up.ts"],
           include: ["test/vm/**/*.test.ts"],
           // One guest at a time, and none beside the unit tests.
           fileParallelism: false,

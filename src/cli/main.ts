@@ -22,6 +22,10 @@ function describe(error: unknown): string {
 // Node's own code for a crash is 1, which here would say that an expectation was violated.
 process.on("uncaughtException", (error) => process.exit(reportFailure(error)));
 // A reader that has gone away must not keep a node from being removed.
-for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+process.stderr.on("error", () => {});
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE" && error.code !== "EIO")
+    process.once("beforeExit", () => process.exit(reportFailure(error)));
+});
 
 process.exitCode = await runCommand(process.argv.slice(2)).catch(reportFailure);

@@ -4,7 +4,7 @@ import { VERSION } from "../version.ts";
 import { bytesValue, collect, trialsValue } from "./option-values.ts";
 
 const JSON_HELP = "print one JSON document on standard output";
-const CLUSTER_HELP = "a shipped cluster or a cluster file (default: vm)";
+const CLUSTER_HELP = "a shipped cluster or a cluster file (default: kind where a fit Docker engine answers, else vm)";
 
 /** Runs the command that the arguments choose, loading only its code, and returns its exit code. */
 export async function runCommand(words: string[]): Promise<number> {

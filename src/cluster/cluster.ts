@@ -28,6 +28,8 @@ export interface Cluster {
   survey(context: Context): Promise<Testbed>;
   /** What one node for these plans costs. */
   estimate(plans: readonly Plan[], trials: number): Cost;
+  /** What the machine that runs the nodes has to spare. */
+  availableBytes(context: Context): Promise<number>;
   /** Starts one node for plans of the same node size. If it fails, nothing is left. */
   start(plans: readonly Plan[], context: Context): Promise<TestNode>;
 }
@@ -39,12 +41,10 @@ export interface TestNode extends AsyncDisposable {
   readonly stressImage: string;
   /** How the node is run, for the record. */
   readonly platform: string;
-  /** A file, as a privileged pod sees it, whose `oom_kill` line counts this node's kills. */
-  readonly killCounterPath: string;
-  /** The most that the filler may take. */
-  readonly fillerCapBytes: number;
+  /** A guest has a kernel of its own, and this much memory that can be touched. A container shares the engine's kernel. */
+  readonly housing: { workingBytes: number } | { containerId: string };
   /** Aborts when the run is stopped, or with the cause when the node dies. */
   readonly signal: AbortSignal;
   /** The ends of the logs that explain a failure. */
-  logTail(): string;
+  logTail(): Promise<string>;
 }

@@ -1,3 +1,5 @@
+import { MOST_PODS_ON_A_NODE } from "../model/fit.ts";
+
 /** Fields of a KubeletConfiguration. */
 export type KubeletSettings = Record<string, unknown>;
 
@@ -7,7 +9,6 @@ export const TRIAL_KUBELET_SETTINGS: KubeletSettings = {
   imageGCHighThresholdPercent: 100,
   // Pods carry token CPU limits, only to keep their QoS class.
   cpuCFSQuota: false,
-  // The kubelet rewrites its own score now and then, which would undo the helper's protection.
-  oomScoreAdj: -1000,
-  maxPods: 600,
+  // With room for the helper, the cluster's own pods and some that are still being removed.
+  maxPods: MOST_PODS_ON_A_NODE + 100,
 };

@@ -26,10 +26,14 @@ export interface Part {
   build(site: BuildSite): Promise<void>;
 }
 
-export function partDirectory(part: Part): string {
-  const hash = createHash("sha256").update(JSON.stringify(part.settings));
-  for (const source of part.sources) hash.update(readFileSync(source));
-  return join(cacheDirectory(), `${part.name}-${hash.digest("hex").slice(0, 12)}`);
+export function fingerprint(settings: unknown, sources: readonly string[]): string {
+  const hash = createHash("sha256").update(JSON.stringify(settings));
+  for (const source of sources) hash.update(readFileSync(source));
+  return hash.digest("hex").slice(0, 12);
+}
+
+export function partDirectory({ name, settings, sources }: Part): string {
+  return join(cacheDirectory(), `${name}-${fingerprint(settings, sources)}`);
 }
 
 export function isBuilt(part: Part): boolean {

@@ -1,6 +1,16 @@
+import { existsSync, readFileSync } from "node:fs";
 import { freemem } from "node:os";
 
-/** What the host can give without swapping, within any cgroup limit on this process. */
+const CGROUP_STATISTICS = "/sys/fs/cgroup/memory.stat";
+
+/** What the host can give without swapping, within what is left of any cgroup limit on this process. */
 export function availableHostBytes(): number {
-  return Math.min(freemem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
+  // A cgroup counts its page cache as used, and after a build that is most of its limit.
+  const statistics = existsSync(CGROUP_STATISTICS) ? readFileSync(CGROUP_STATISTICS, "utf8") : "";
+  const cacheBytes = Number(/^inactive_file (\d+)/m.exec(statistics)?.[1] ?? 0);
+  return Math.min(
+    freemem(),
+    process.constrainedMemory() || Number.POSITIVE_INFINITY,
+    process.availableMemory() + cacheBytes,
+  );
 }

@@ -26,6 +26,13 @@ export function within<Value>(awaited: string, { seconds, signal }: Deadline, wo
   }).finally(() => release());
 }
 
+/** For work that can be cancelled: a signal that also aborts at the deadline. */
+export function withTimeLimit(awaited: string, { seconds, signal }: Deadline): AbortSignal {
+  const limit = new AbortController();
+  setTimeout(() => limit.abort(new DeadlineError(`waited ${seconds} s for ${awaited}`)), seconds * 1000).unref();
+  return AbortSignal.any([signal, limit.signal]);
+}
+
 /** Asks until the answer is neither undefined nor false. */
 export async function waitFor<Value>(
   awaited: string,

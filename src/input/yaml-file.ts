@@ -29,9 +29,14 @@ export class YamlDocument {
     throw refusal(mistakesOf(result.error.issues).map((mistake) => this.describe(mistake)));
   }
 
+  /** FILE:LINE:COLUMN */
+  locate(path: Path): string {
+    return this.#placeOf(this.#offsetOf(path));
+  }
+
   describe({ path, message }: Mistake): string {
     const name = path.map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`)).join("");
-    return `${this.#placeOf(this.#offsetOf(path))}: ${name.replace(/^\./, "") || "the document"}: ${message}`;
+    return `${this.locate(path)}: ${name.replace(/^\./, "") || "the document"}: ${message}`;
   }
 
   /** Of the deepest part of the path that is written down. */
@@ -67,7 +72,12 @@ export function parseYaml(text: string, file: string): YamlDocument[] {
     const { line, col } = lineCounter.linePos(offset);
     return `${file}:${line}:${col}`;
   };
-  const documents = parseAllDocuments(text, { lineCounter, merge: true, prettyErrors: false, logLevel: "error" });
+  const documents = parseAllDocuments(tidyPaste(text), {
+    lineCounter,
+    merge: true,
+    prettyErrors: false,
+    logLevel: "error",
+  });
   const errors = documents.flatMap((document) => document.errors);
   if (errors.length > 0) throw refusal(errors.map((error) => `${placeOf(error.pos[0])}: ${error.message}`));
   return documents.map((document) => new YamlDocument(document, placeOf)).filter(({ value }) => value !== null);
@@ -79,4 +89,12 @@ export async function readYamlFile(path: string): Promise<YamlDocument> {
   if (second)
     throw refusal([second.describe({ path: [], message: "is a second one, and this file may hold only one" })]);
   return document;
+}
+
+/** Undoes what web pages and chat do to YAML, and keeps every line's number. */
+function tidyPaste(text: string): string {
+  return text
+    .replace(/\r\n?/g, "\n")
+    .replaceAll("\u00a0", " ")
+    .replace(/^```\w*$/gm, "");
 }

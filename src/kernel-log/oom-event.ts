@@ -28,12 +28,18 @@ export interface OomEvent {
   limitCgroup: string | null;
   victimCgroup: string | null;
   victim: Kill;
-  /** Those that a group kill took along. */
+  isGroupKill: boolean;
+  /** Those of the group that the log names. One that was already exiting gets no line. */
   alsoKilled: Kill[];
   pageSize: number | null;
   totalPages: number | null;
   /** In the order in which the kernel weighed them. */
   tasks: Task[];
+  /** What the cgroup whose limit was hit may swap. The total leaves it out, since the log does not say how much swap there is. */
+  swapLimitBytes: number | null;
+  /** Where the report stands in its log, from 1. */
+  firstLine: number;
+  lastLine: number;
 }
 
 export function taskPoints(task: Task, totalPages: number, pageSize: number): number {

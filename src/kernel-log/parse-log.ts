@@ -11,6 +11,8 @@ interface Report {
   reservedPages?: number;
   swapKib?: number;
   limitKib?: number;
+  swapLimitKib?: number;
+  firstLine?: number;
 }
 
 const TIMESTAMP = /^\[ *\d+\.\d+\] /;
@@ -21,6 +23,7 @@ const FIGURES = [
   ["reservedPages", /^(\d+) pages reserved/],
   ["swapKib", /^Total swap = (\d+)kB/],
   ["limitKib", /^memory: usage \d+kB, limit (\d+)kB/],
+  ["swapLimitKib", /^swap: usage \d+kB, limit (\d+)kB/],
 ] as const;
 const CONSTRAINTS: Record<string, Constraint> = {
   NONE: "global",
@@ -33,20 +36,22 @@ export function parseKernelLog(text: string): OomEvent[] {
   const events: OomEvent[] = [];
   let report: Report = { tasks: [] };
   let groupKill: OomEvent | undefined;
-  for (const line of text.split(/\r?\n/)) {
+  for (const [index, line] of text.split(/\r?\n/).entries()) {
     const message = line.replace(TIMESTAMP, "");
     const killed = KILLED.exec(message);
     if (killed) {
       const [, pid, name = "", virtualKib, oomScoreAdj] = killed;
       const kill = { pid: Number(pid), name, oomScoreAdj: oomScoreAdj ? Number(oomScoreAdj) : null, line: message };
-      if (!groupKill) events.push(toEvent(report, kill, Number(virtualKib)));
+      if (!groupKill) events.push(toEvent(report, kill, Number(virtualKib), index + 1));
       else if (kill.pid !== groupKill.victim.pid) groupKill.alsoKilled.push(kill);
+      if (groupKill) groupKill.lastLine = index + 1;
       report = { tasks: [] };
     } else if (message.includes(" invoked oom-killer: ")) {
-      report = { tasks: [] };
+      report = { tasks: [], firstLine: index + 1 };
       groupKill = undefined;
     } else if (GROUP_KILL.test(message)) {
       groupKill = events.at(-1);
+      if (groupKill) groupKill.isGroupKill = true;
     } else {
       note(report, message);
     }
@@ -65,7 +70,7 @@ function note(report: Report, message: string): void {
   }
 }
 
-function toEvent(report: Report, victim: Kill, virtualKib: number): OomEvent {
+function toEvent(report: Report, victim: Kill, virtualKib: number, lineNumber: number): OomEvent {
   const field = (pattern: RegExp): string | null => pattern.exec(report.summary ?? "")?.[1] ?? null;
   const constraint = CONSTRAINTS[field(/constraint=CONSTRAINT_([A-Z_]+)/) ?? ""] ?? null;
   // The table counts in pages and the kill line in kB, and both give the victim's virtual size.
@@ -76,10 +81,14 @@ function toEvent(report: Report, victim: Kill, virtualKib: number): OomEvent {
     limitCgroup: field(/,oom_memcg=(.*?),task_memcg=/),
     victimCgroup: field(/,task_memcg=(.*?),task=/),
     victim,
+    isGroupKill: false,
     alsoKilled: [],
     pageSize,
     totalPages: pageSize && totalPagesOf(report, constraint, pageSize),
     tasks: report.tasks,
+    swapLimitBytes: report.swapLimitKib === undefined ? null : report.swapLimitKib * KiB,
+    firstLine: report.firstLine ?? lineNumber,
+    lastLine: lineNumber,
   };
 }
 

@@ -5,6 +5,8 @@ export interface Kernel {
   cpus: number;
 }
 
+/** A stress process binds itself to one CPU before it grows. The others are for its start. */
+const MOST_CPUS_VISITED = 4;
 const PAGE_TABLE_ENTRY_BYTES = 8;
 const SMALLEST_PAGE_TABLES_BYTES = 40 * KiB;
 
@@ -22,9 +24,9 @@ export function expectedPointsBytes(bytes: number, oomScoreAdj: number, totalByt
 
 /**
  * How far the kernel can misjudge the gap between two processes. Each has three resident counters
- * (anonymous, file, shared), and every CPU may hold back one batch of each.
+ * (anonymous, file, shared), and every CPU that it has run on may hold back one batch of each.
  */
 export function countingErrorBytes({ pageBytes, cpus }: Kernel): number {
   const batchPages = Math.max(32, 2 * cpus);
-  return 2 * 3 * batchPages * cpus * pageBytes;
+  return 2 * 3 * batchPages * Math.min(cpus, MOST_CPUS_VISITED) * pageBytes;
 }

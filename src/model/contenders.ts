@@ -1,6 +1,13 @@
 import type { Formula } from "./formulas/formula.ts";
 import { sum } from "./numbers.ts";
-import { containerId, effectiveMemoryLimit, effectiveMemoryRequest, longRunningContainers } from "./pod.ts";
+import {
+  type Container,
+  containerId,
+  effectiveMemoryLimit,
+  effectiveMemoryRequest,
+  longRunningContainers,
+  type Pod,
+} from "./pod.ts";
 import { type QosClass, qosClass } from "./qos.ts";
 import { KiB, MiB } from "./quantity.ts";
 import { scoreContainer } from "./score.ts";
@@ -30,7 +37,10 @@ export interface ProcessGroup {
 
 export interface Contenders {
   containers: ScoredContainer[];
+  /** As they can be held. */
   groups: ProcessGroup[];
+  /** As the workload states them, which may be right at a limit. */
+  statedGroups: ProcessGroup[];
 }
 
 /** The stress program's own code and stack. */
@@ -39,38 +49,33 @@ const USAGE_WITHOUT_REQUEST_BYTES = 16 * MiB;
 
 /** Who competes in the OOM, at what size and score. */
 export function listContenders(workload: Workload, formula: Formula): Contenders {
-  const containers: ScoredContainer[] = [];
-  const groups: ProcessGroup[] = [];
+  const contenders: Contenders = { containers: [], groups: [], statedGroups: [] };
   for (const pod of workload.pods) {
     const podGroups = longRunningContainers(pod).flatMap((container) => {
       const id = containerId(pod, container);
-      const requestBytes = effectiveMemoryRequest(pod, container);
-      const limitBytes = effectiveMemoryLimit(pod, container) ?? null;
-      const usage = workload.usage.get(id) ?? assumedUsage(requestBytes);
-      const oomScoreAdj = scoreContainer(formula, pod, container, workload.nodeMemoryBytes);
-      const usageAssumed = !workload.usage.has(id);
-      containers.push({
+      const usage = workload.usage.get(id) ?? assumedUsage(workload, pod, container);
+      const scored = {
         id,
         qos: qosClass(pod),
-        requestBytes,
-        limitBytes,
+        requestBytes: effectiveMemoryRequest(pod, container),
+        limitBytes: effectiveMemoryLimit(pod, container) ?? null,
         usageBytes: usage.burstBytes,
-        usageAssumed,
-        oomScoreAdj,
-      });
-      const group = {
-        id,
-        container: id,
-        count: usage.processes,
-        steadyBytes: Math.floor(usage.bytes / usage.processes),
-        bytes: Math.floor(usage.burstBytes / usage.processes),
-        oomScoreAdj,
+        usageAssumed: !workload.usage.has(id),
+        oomScoreAdj: scoreContainer(formula, pod, container, workload.nodeMemoryBytes),
       };
-      return holdUnderLimit([group], limitBytes);
+      const groups = groupsOf(scored, usage);
+      contenders.containers.push(scored);
+      contenders.statedGroups.push(...groups);
+      return holdUnderLimit(groups, scored.limitBytes);
     });
-    groups.push(...holdUnderLimit(podGroups, pod.resources?.limits.memory || null));
+    contenders.groups.push(...holdUnderLimit(podGroups, pod.resources?.limits.memory || null));
   }
-  return { containers, groups };
+  return contenders;
+}
+
+function groupsOf({ id, oomScoreAdj }: ScoredContainer, { bytes, burstBytes, processes }: Usage): ProcessGroup[] {
+  const each = (total: number): number => Math.floor(total / processes);
+  return [{ id, container: id, count: processes, steadyBytes: each(bytes), bytes: each(burstBytes), oomScoreAdj }];
 }
 
 export function totalBytesOf(groups: readonly ProcessGroup[]): number {
@@ -81,8 +86,18 @@ export function processCountOf(groups: readonly ProcessGroup[]): number {
   return sum(groups.map((group) => group.count));
 }
 
-function assumedUsage(requestBytes: number): Usage {
-  const bytes = requestBytes > 0 ? Math.floor(0.9 * requestBytes) : USAGE_WITHOUT_REQUEST_BYTES;
+/** Never so much that it takes from what is stated for the pod's other containers. */
+function assumedUsage({ usage }: Workload, pod: Pod, container: Container): Usage {
+  const stated = longRunningContainers(pod).map((one) => usage.get(containerId(pod, one))?.burstBytes);
+  const podRoomBytes = (pod.resources?.limits.memory || Number.POSITIVE_INFINITY) - sum(stated.map((one) => one ?? 0));
+  const roomBytes = Math.min(
+    podRoomBytes / stated.filter((one) => one === undefined).length,
+    container.resources.limits.memory || podRoomBytes,
+  );
+  const requestBytes = effectiveMemoryRequest(pod, container);
+  const bytes = Math.floor(
+    Math.min(requestBytes > 0 ? 0.9 * requestBytes : USAGE_WITHOUT_REQUEST_BYTES, 0.9 * roomBytes),
+  );
   return { bytes, burstBytes: bytes, processes: 1 };
 }
 

@@ -1,21 +1,54 @@
-import type { Amounts, Pod, Resources } from "./pod.ts";
+import { type ProcessGroup, totalBytesOf } from "./contenders.ts";
+import { roundUp, sum } from "./numbers.ts";
+import { type Container, containerId, type Pod, type ResourceName, type Resources } from "./pod.ts";
+import { MiB } from "./quantity.ts";
 
-/**
- * The pod as it is sent to a test node, which has few CPUs. CPU amounts shrink to tokens
- * that keep the QoS class: what was equal stays equal, and what differed still differs.
- */
-export function deployedPod(pod: Pod): Pod {
-  return {
-    ...pod,
-    containers: pod.containers.map((container) => ({ ...container, resources: withTokenCpu(container.resources, 1) })),
-    ...(pod.resources && { resources: withTokenCpu(pod.resources, 2 * pod.containers.length) }),
-  };
+/** Enough for the runtime to start a container in, and for the kernel's bookkeeping. */
+const LIMIT_HEADROOM_BYTES = 24 * MiB;
+const PAGE_TABLE_ALLOWANCE = 1.01;
+
+/** The pod as it is sent to a test node, which has few CPUs. */
+export function withTokenCpu(pod: Pod): Pod {
+  const count = pod.containers.length;
+  return replaceAmounts(pod, "cpu", () => ({ below: 1, limit: 2 }), { below: 2 * count, limit: 2 * count + 1 });
 }
 
-function withTokenCpu({ requests, limits }: Resources, token: number): Resources {
-  const replace = (amounts: Amounts, cpu: number): Amounts => (amounts.cpu ? { ...amounts, cpu } : amounts);
+/** The pod as it is sent to a scaled node, where its memory amounts need only admit it and not get in the way. */
+export function withTokenMemory(pod: Pod, groups: readonly ProcessGroup[]): Pod {
+  const limitOf = (container: Container): number => {
+    const heldBytes = totalBytesOf(groups.filter((group) => group.container === containerId(pod, container)));
+    return roundUp(heldBytes * PAGE_TABLE_ALLOWANCE + LIMIT_HEADROOM_BYTES, MiB);
+  };
+  const allBytes = sum(pod.containers.map(limitOf));
+  return replaceAmounts(pod, "memory", (container) => ({ below: MiB, limit: limitOf(container) }), {
+    below: allBytes,
+    limit: allBytes + MiB,
+  });
+}
+
+/** A limit, and the request to use where it must differ from the limit. */
+interface Tokens {
+  limit: number;
+  below: number;
+}
+
+/** Keeps the QoS class: what was zero or absent stays so, what was equal stays equal, and what differed still differs. */
+function replaceAmounts(
+  pod: Pod,
+  name: ResourceName,
+  tokensOf: (container: Container) => Tokens,
+  podTokens: Tokens,
+): Pod {
+  const replace = ({ requests, limits }: Resources, { limit, below }: Tokens): Resources => ({
+    requests: requests[name] ? { ...requests, [name]: requests[name] === limits[name] ? limit : below } : requests,
+    limits: limits[name] ? { ...limits, [name]: limit } : limits,
+  });
   return {
-    requests: replace(requests, token),
-    limits: replace(limits, limits.cpu === requests.cpu ? token : token + 1),
+    ...pod,
+    containers: pod.containers.map((container) => ({
+      ...container,
+      resources: replace(container.resources, tokensOf(container)),
+    })),
+    ...(pod.resources && { resources: replace(pod.resources, podTokens) }),
   };
 }

@@ -6,6 +6,10 @@ export interface NodeFacts {
   runtime: string;
   platform: string;
   bootId: string;
+  /** Of a node in a container, which shares its kernel. Its cgroup paths hold this id. */
+  containerId?: string;
+  /** What that shared kernel has. */
+  swapBytes?: number;
 }
 
 /** The name under which one process of a planned group ran. */
@@ -28,7 +32,7 @@ export interface ContainerStatus {
   exitCode: number | null;
 }
 
-export const SQUEEZE_ENDS = ["kill", "cap", "deadline", "failure"] as const;
+export const SQUEEZE_ENDS = ["kill", "cap", "deadline", "unlimited", "crowded", "failure"] as const;
 export type SqueezeEnd = (typeof SQUEEZE_ENDS)[number];
 
 /** All that one trial saw. It holds no judgement. */

@@ -1,6 +1,8 @@
 import type { Contenders, ProcessGroup, ScoredContainer } from "./contenders.ts";
+import { sum } from "./numbers.ts";
+import { containerId, type Pod } from "./pod.ts";
 import { GUARANTEED_SCORE } from "./score.ts";
-import type { Expectation } from "./workload.ts";
+import type { Expectation, Workload } from "./workload.ts";
 
 const INVERSION_RULE = "no container within its memory request dies while another is above its own";
 
@@ -14,8 +16,8 @@ export function describeRule(expect: Expectation | undefined): string {
 }
 
 /** The ids of the process groups whose choice as the victim would break the expectation. */
-export function findBreakingVictims(expect: Expectation | undefined, { containers, groups }: Contenders): string[] {
-  const inverted = new Set(expect ? [] : invertedVictims(containers));
+export function findBreakingVictims({ expect, pods }: Workload, { containers, groups }: Contenders): string[] {
+  const inverted = new Set(expect ? [] : invertedVictims(pods, containers));
   const breaks = ({ container }: ProcessGroup): boolean =>
     inverted.has(container) ||
     (expect?.survives?.includes(container) ?? false) ||
@@ -23,8 +25,17 @@ export function findBreakingVictims(expect: Expectation | undefined, { container
   return groups.filter(breaks).map((group) => group.id);
 }
 
-function invertedVictims(containers: ScoredContainer[]): string[] {
-  const isWithin = (container: ScoredContainer): boolean => container.usageBytes <= container.requestBytes;
+function invertedVictims(pods: Pod[], containers: ScoredContainer[]): string[] {
+  // Containers may share a pod-level request as they like.
+  const usage = new Map(containers.map(({ id, usageBytes }) => [id, usageBytes]));
+  const covered = new Set(
+    pods.flatMap((pod) => {
+      const ids = pod.containers.map((container) => containerId(pod, container));
+      return sum(ids.map((id) => usage.get(id) ?? 0)) <= (pod.resources?.requests.memory ?? 0) ? ids : [];
+    }),
+  );
+  const isWithin = ({ id, usageBytes, requestBytes }: ScoredContainer): boolean =>
+    usageBytes <= requestBytes || covered.has(id);
   const someoneIsAbove = containers.some((one) => !isWithin(one) && one.oomScoreAdj !== GUARANTEED_SCORE);
   return someoneIsAbove ? containers.filter(isWithin).map((container) => container.id) : [];
 }

@@ -3,7 +3,7 @@ import type { Contenders } from "./contenders.ts";
 import type { Pod } from "./pod.ts";
 import type { Lead } from "./ranking.ts";
 
-export const METHODS = ["true-size"] as const;
+export const METHODS = ["true-size", "scaled", "stand-in"] as const;
 export type Method = (typeof METHODS)[number];
 
 /** What a result is keyed by. */
@@ -17,7 +17,7 @@ export interface CellKey {
 
 /** Where memory runs out, and the total that the kernel weighs scores by there. */
 export interface Domain {
-  kind: "node";
+  kind: "node" | "pods";
   totalBytes: number;
 }
 
@@ -27,8 +27,10 @@ export interface PlannedDeath extends Lead {
 }
 
 /** All that a trial will do and expects to see. It is plain data, stored before the first trial. */
-export interface Plan extends CellKey, Contenders {
+export interface Plan extends CellKey, Pick<Contenders, "containers" | "groups"> {
   method: Method;
+  /** What usage is multiplied by, unless it is true. Containers keep their stated sizes, and groups have the real ones. */
+  factor?: number;
   kernel: Kernel;
   domain: Domain;
   trigger: { kind: "squeeze" };

@@ -1,3 +1,5 @@
+import { expectedPointsBytes, type Kernel } from "./badness.ts";
+import type { ProcessGroup } from "./contenders.ts";
 import { highest } from "./numbers.ts";
 
 export interface Ranked {
@@ -10,6 +12,16 @@ export interface Lead {
   leaders: string[];
   /** From the top to the best of the rest; null when there is no rest. */
   marginBytes: number | null;
+}
+
+/** By the points that the kernel should give one process of each, highest first. */
+export function rankGroups(groups: readonly ProcessGroup[], totalBytes: number, { pageBytes }: Kernel): Ranked[] {
+  return groups
+    .map(({ id, bytes, oomScoreAdj }) => ({
+      id,
+      pointsBytes: expectedPointsBytes(bytes, oomScoreAdj, totalBytes, pageBytes),
+    }))
+    .sort((a, b) => b.pointsBytes - a.pointsBytes);
 }
 
 export function findLead(entries: readonly Ranked[], countingErrorBytes: number): Lead {

@@ -2,13 +2,27 @@ import type { Kernel } from "./badness.ts";
 import { type ProcessGroup, processCountOf, totalBytesOf } from "./contenders.ts";
 import { MiB } from "./quantity.ts";
 
-/** What planning needs to know about a cluster. */
-export interface Testbed {
+/** A cluster that makes each node in the size that a workload asks for. */
+export interface TrueSizeTestbed {
+  sizing: "true-size";
   cluster: string;
   kernel: Kernel;
   smallestNodeBytes: number;
   largestNodeBytes: number;
 }
+
+/** A cluster whose pods share one cgroup limit, to which workloads are scaled. */
+export interface FixedSizeTestbed {
+  sizing: "fixed";
+  cluster: string;
+  kernel: Kernel;
+  totalBytes: number;
+  /** What the cluster's own pods and the filler leave of the total. */
+  usableBytes: number;
+}
+
+/** What planning needs to know about a cluster. */
+export type Testbed = TrueSizeTestbed | FixedSizeTestbed;
 
 /** The node's programs, which it keeps in memory, and its daemons. */
 const NODE_BASE_BYTES = 420 * MiB;

@@ -16,6 +16,8 @@ export interface Workload {
   name: string;
   description: string;
   nodeMemoryBytes: number;
+  /** Where that was given, for messages. */
+  nodeMemorySource: string;
   /** With requests defaulted as the API server would. */
   pods: Pod[];
   /** By container id. */

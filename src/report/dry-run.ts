@@ -1,3 +1,4 @@
+import { describeMethod } from "../model/method.ts";
 import { type Cell, isPlanned } from "../model/plan.ts";
 import { formatBytes } from "../model/quantity.ts";
 import { formatTable, type Paint, plural } from "./text.ts";
@@ -17,7 +18,7 @@ export function renderDryRun({ cells, nodes, hostMemoryBytes, estimatedSeconds }
       cell.formula,
       cell.cluster,
       formatBytes(cell.nodeMemoryBytes),
-      ...(isPlanned(cell) ? [cell.method, cell.deaths[0].leaders.join(" or ")] : ["skipped", cell.skipped]),
+      ...(isPlanned(cell) ? [describeMethod(cell), cell.deaths[0].leaders.join(" or ")] : ["skipped", cell.skipped]),
     ]),
   );
   const cost = `${plural(nodes, "node")}, up to ${formatBytes(hostMemoryBytes)} of host memory, about ${plural(Math.ceil(estimatedSeconds / 60), "minute")}`;

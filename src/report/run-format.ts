@@ -43,8 +43,9 @@ const death = z.object({ leaders: texts, marginBytes: number.nullable(), breakin
 const plan: z.ZodType<Plan> = z.object({
   ...cellKey,
   method: z.enum(METHODS),
+  factor: number.optional(),
   kernel: z.object({ pageBytes: number, cpus: number }),
-  domain: z.object({ kind: z.literal("node"), totalBytes: number }),
+  domain: z.object({ kind: z.enum(["node", "pods"]), totalBytes: number }),
   trigger: z.object({ kind: z.literal("squeeze") }),
   pods: z.array(pod),
   containers: z.array(
@@ -80,7 +81,16 @@ export const headerSchema: z.ZodType<RunHeader> = versionSchema.extend({
 export const evidenceSchema: z.ZodType<Omit<Evidence, "kernelLog">> = z.object({
   startedAt: text,
   seconds: number,
-  node: z.object({ capacityBytes: number, kernel: text, kubelet: text, runtime: text, platform: text, bootId: text }),
+  node: z.object({
+    capacityBytes: number,
+    kernel: text,
+    kubelet: text,
+    runtime: text,
+    platform: text,
+    bootId: text,
+    containerId: text.optional(),
+    swapBytes: number.optional(),
+  }),
   processes: z.array(z.object({ name: text, group: text })),
   assignments: z.array(z.object({ container: text, qos: text, oomScoreAdj: number })),
   squeezes: z.array(z.enum(SQUEEZE_ENDS)),

@@ -1,3 +1,4 @@
+import { describeMethod } from "../model/method.ts";
 import type { Plan } from "../model/plan.ts";
 import { formatBytes } from "../model/quantity.ts";
 import type { CellResult, RunResult, Verdict } from "../verdict/result.ts";
@@ -11,6 +12,9 @@ const VERDICT_STYLES: Record<Verdict, Style> = {
   inconclusive: "yellow",
   skipped: "dim",
 };
+
+const STAND_IN_NOTE =
+  "A stand-in shows the mechanism on a real kernel, not the margin at full size. For that, use --cluster vm.";
 
 export function renderRun({ directory, results }: RunResult, paint: Paint): string {
   const sections = results.map((result) => renderCell(result, paint));
@@ -33,7 +37,7 @@ export function renderRun({ directory, results }: RunResult, paint: Paint): stri
 
 function renderCell(result: CellResult, paint: Paint): string[] {
   const { workload, formula, cluster, nodeMemoryBytes, plan, verdict, reason } = result;
-  const setting = `${formatBytes(nodeMemoryBytes)} node on ${cluster}${plan ? `, ${plan.method}` : ""}`;
+  const setting = `${formatBytes(nodeMemoryBytes)} node on ${cluster}${plan ? `, ${describeMethod(plan)}` : ""}`;
   const body = [
     ...(plan ? renderObservations(plan, result, paint) : []),
     `${paint(verdict.toUpperCase(), "bold", VERDICT_STYLES[verdict])}: ${paint(reason)}`,
@@ -58,6 +62,7 @@ function renderObservations(plan: Plan, { trials, kills }: CellResult, paint: Pa
     "",
     labelled("kernel", shown.killedLine ?? ""),
     labelled("why", explainChoice(plan, shown)),
+    ...(plan.method === "stand-in" ? [labelled("note", STAND_IN_NOTE)] : []),
     ...(trials.length > 1 ? [labelled("kills", describeKills(kills))] : []),
     ...invalid,
     labelled("rule", plan.rule),

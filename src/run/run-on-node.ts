@@ -25,7 +25,9 @@ export async function runOnNode(cluster: Cluster, plans: Plan[], folder: RunFold
     await runTrials(session, plans, folder, context);
   } catch (error) {
     context.signal.throwIfAborted();
-    throw error instanceof MachineError ? new MachineError(`${error.message}\n${node.logTail()}`.trimEnd()) : error;
+    throw error instanceof MachineError
+      ? new MachineError(`${error.message}\n${await node.logTail()}`.trimEnd())
+      : error;
   }
 }
 
@@ -41,21 +43,27 @@ export async function runTrials(
   for (let turn = queue.shift(); turn; turn = queue.shift()) {
     const { plan, results } = turn;
     const number = results.filter(({ valid }) => valid).length + 1;
-    await progress.step(`Trial ${number}/${wantedTrials} of ${plan.workload} under ${plan.formula}`, async (step) => {
-      const trial = new Trial(plan, session, namer, step);
-      const evidence = await trial.run();
-      // A trial that the user stopped before it saw anything says nothing about the node.
-      if (evidence.kernelLog === "") signal.throwIfAborted();
-      const kernelLogPath = await folder.addTrial(plan, evidence);
-      const result = judgeTrial(plan, evidence, kernelLogPath);
-      results.push(result);
-      step.conclude(
-        result.reason
-          ? `invalid: ${result.reason}`
-          : `the kernel killed ${result.victim?.container ?? result.victim?.process}`,
-      );
-      await trial.removePods();
-    });
+    const { assignments, failure } = await progress.step(
+      `Trial ${number}/${wantedTrials} of ${plan.workload} under ${plan.formula}`,
+      async (step) => {
+        const trial = new Trial(plan, session, namer, step);
+        const evidence = await trial.run();
+        // A trial that the user stopped before it saw anything says nothing about the node.
+        if (evidence.kernelLog === "") signal.throwIfAborted();
+        const kernelLogPath = await folder.addTrial(plan, evidence);
+        const result = judgeTrial(plan, evidence, kernelLogPath);
+        results.push(result);
+        step.conclude(
+          result.reason
+            ? `invalid: ${result.reason}`
+            : `the kernel killed ${result.victim?.container ?? result.victim?.process}`,
+        );
+        await trial.removePods();
+        return evidence;
+      },
+    );
     if (needsAnotherTrial(results, wantedTrials)) queue.push(turn);
+    else if (assignments.length === 0)
+      throw new MachineError(`the node does not start the pods of ${plan.workload}: ${failure}`);
   }
 }

@@ -1,5 +1,4 @@
 import type { Cluster } from "../cluster/cluster.ts";
-import { availableHostBytes } from "../host/memory.ts";
 import type { Cell } from "../model/plan.ts";
 import type { Context } from "../progress.ts";
 import { judgeFolder, storeResults } from "../report/judge-folder.ts";
@@ -23,7 +22,7 @@ export interface RunOutcome {
 }
 
 export async function runCells({ cluster, cells, trials, out }: RunRequest, context: Context): Promise<RunOutcome> {
-  requireHostMemory(cluster, cells, availableHostBytes());
+  requireHostMemory(cluster, cells, await cluster.availableBytes(context));
   const folder = await RunFolder.create(out, cells, trials);
   let interruption: unknown;
   try {

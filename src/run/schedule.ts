@@ -2,7 +2,7 @@ import type { Cluster } from "../cluster/cluster.ts";
 import { InputError, MachineError } from "../errors.ts";
 import type { Formula } from "../model/formulas/formula.ts";
 import { type Cell, isPlanned, type Plan } from "../model/plan.ts";
-import { planCell } from "../model/planner.ts";
+import { planWorkload } from "../model/planner.ts";
 import { formatBytes } from "../model/quantity.ts";
 import type { Testbed } from "../model/testbed.ts";
 import type { Workload } from "../model/workload.ts";
@@ -11,7 +11,7 @@ export function planCells(workloads: readonly Workload[], formulas: readonly For
   const names = workloads.map(({ name }) => name);
   const repeated = names.find((name, index) => names.indexOf(name) < index);
   if (repeated) throw new InputError(`two workloads are named ${repeated}, so their results could not be told apart`);
-  return workloads.flatMap((workload) => formulas.map((formula) => planCell(workload, formula, testbed)));
+  return workloads.flatMap((workload) => planWorkload(workload, formulas, testbed));
 }
 
 /** The plans that can share a node, in lists. */

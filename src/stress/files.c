@@ -1,6 +1,7 @@
 #include "stress.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -15,6 +16,14 @@ long read_file(const char *path, char *text, size_t capacity) {
   close(file);
   text[length] = '\0';
   return got < 0 ? -1 : (long)length;
+}
+
+/* The number after a key, or -1. */
+long read_figure(const char *path, const char *key) {
+  static char text[16384];
+  read_file(path, text, sizeof text);
+  const char *found = strstr(text, key);
+  return found ? atol(found + strlen(key)) : -1;
 }
 
 bool write_file(const char *path, const char *text) {

@@ -4,6 +4,7 @@
 #include "stress.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -12,12 +13,24 @@
 /* A process that nobody has spoken to for this long has been abandoned. */
 static const struct timespec ABANDONED_AFTER = {.tv_sec = 3600};
 
+/* Each CPU that a process has run on may hold back part of its resident count from the OOM killer. */
+static bool stay_on_this_cpu(void) {
+  cpu_set_t cpus;
+  CPU_ZERO(&cpus);
+  CPU_SET(sched_getcpu(), &cpus);
+  return sched_setaffinity(0, sizeof cpus, &cpus) == 0;
+}
+
 static int hold_one(const char *spec, const sigset_t *orders) {
   char name[16];
   long steady_bytes, burst_bytes;
   if (sscanf(spec, "%15[^:]:%ld:%ld", name, &steady_bytes, &burst_bytes) != 3) {
     fprintf(stderr, "not NAME:BYTES:BURST_BYTES: %s\n", spec);
     return 2;
+  }
+  if (!stay_on_this_cpu()) {
+    perror("sched_setaffinity");
+    return 1;
   }
   prctl(PR_SET_NAME, name);
   for (;;) {

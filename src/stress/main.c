@@ -20,8 +20,9 @@ int main(int argc, char **argv) {
   const char *mode = argc > 1 ? argv[1] : "idle";
   if (strcmp(mode, "idle") == 0) return idle();
   if (strcmp(mode, "done") == 0) return 0;
+  if (strcmp(mode, "probe") == 0) return probe();
   if (strcmp(mode, "serve") == 0) return serve();
   if (strcmp(mode, "hold") == 0 && argc > 2) return hold(argc - 2, argv + 2);
-  fputs("usage: stress idle | done | serve | hold NAME:BYTES:BURST_BYTES...\n", stderr);
+  fputs("usage: stress idle | done | probe | serve | hold NAME:BYTES:BURST_BYTES...\n", stderr);
   return 2;
 }

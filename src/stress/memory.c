@@ -1,6 +1,7 @@
 #define _GNU_SOURCE
 #include "stress.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -16,6 +17,18 @@ bool occupy(long bytes) {
   /* Not zero: under pressure the kernel may take zero-filled parts of a huge page back. */
   for (long offset = 0; offset < bytes; offset += page) block[offset] = 1;
   return true;
+}
+
+/* Keeps the program that a process runs in memory, for the life of the caller. */
+bool pin_program(int pid) {
+  char path[64];
+  snprintf(path, sizeof path, "/proc/%d/exe", pid);
+  int file = open(path, O_RDONLY);
+  if (file < 0) return false;
+  long size = lseek(file, 0, SEEK_END);
+  void *program = mmap(NULL, size, PROT_READ, MAP_SHARED, file, 0);
+  close(file);
+  return program != MAP_FAILED && mlock(program, size) == 0;
 }
 
 /* Returns -1 for a kernel thread, a zombie or a process that is gone. */

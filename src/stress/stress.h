@@ -8,16 +8,19 @@
 
 /* memory.c */
 bool occupy(long bytes);
+bool pin_program(int pid);
 long resident_bytes(const char *pid);
 
 /* files.c */
 long read_file(const char *path, char *text, size_t capacity);
+long read_figure(const char *path, const char *key);
 bool write_file(const char *path, const char *text);
 
 /* filler.c */
-const char *squeeze(const char *counter_path, long cap_bytes, unsigned seconds);
+const char *squeeze(const char *cgroup, long cap_bytes, long milliseconds);
 
 int hold(int count, char **specs);
+int probe(void);
 int serve(void);
 
 #endif

@@ -15,7 +15,8 @@ export interface NodeProcess {
 }
 
 export interface SqueezeOrder {
-  killCounterPath: string;
+  /** The cgroup to fill, whose limit must be the cap. Without one, the whole machine is filled. */
+  cgroup?: string;
   capBytes: number;
   seconds: number;
 }
@@ -75,8 +76,18 @@ export class Helper {
     return kmsgToText(await this.#ask("log"));
   }
 
-  async squeeze({ killCounterPath, capBytes, seconds }: SqueezeOrder): Promise<SqueezeEnd> {
-    const [end] = await this.#ask(`squeeze ${killCounterPath} ${capBytes} ${seconds}`, { extraSeconds: seconds });
+  async readFile(path: string): Promise<string> {
+    return (await this.#ask(`read ${path}`)).join("\n");
+  }
+
+  async pinProgram(pid: number): Promise<void> {
+    await this.#ask(`pin ${pid}`, { excused: PROCESS_IS_GONE });
+  }
+
+  async squeeze({ cgroup = "", capBytes, seconds }: SqueezeOrder): Promise<SqueezeEnd> {
+    const [end] = await this.#ask(`squeeze ${capBytes} ${Math.ceil(seconds * 1000)} ${cgroup}`, {
+      extraSeconds: seconds,
+    });
     return SQUEEZE_ENDS.find((known) => known === end) ?? "failure";
   }
 

@@ -1,5 +1,6 @@
 import {
   ApiException,
+  AppsV1Api,
   CoreV1Api,
   type KubeConfig,
   SchedulingV1Api,
@@ -17,11 +18,13 @@ const ALREADY_EXISTS = 409;
 /** The few calls that trials make, each with a deadline and a readable error. */
 export class PodApi {
   readonly #core: CoreV1Api;
+  readonly #apps: AppsV1Api;
   readonly #scheduling: SchedulingV1Api;
   readonly #signal: AbortSignal;
 
   constructor(kubeConfig: KubeConfig, signal: AbortSignal) {
     this.#core = kubeConfig.makeApiClient(CoreV1Api);
+    this.#apps = kubeConfig.makeApiClient(AppsV1Api);
     this.#scheduling = kubeConfig.makeApiClient(SchedulingV1Api);
     this.#signal = signal;
   }
@@ -39,6 +42,17 @@ export class PodApi {
   async createPriorityClass(name: string, value: number): Promise<void> {
     const creation = this.#scheduling.createPriorityClass({ body: { metadata: { name }, value } });
     await this.#call("create a priority class", excusing(ALREADY_EXISTS, creation));
+  }
+
+  /** Starts to delete every Deployment with its pods, and returns how many are still there. */
+  async deleteDeployments(): Promise<number> {
+    const { items } = await this.#call("list Deployments", this.#apps.listDeploymentForAllNamespaces());
+    for (const { metadata: { name = "", namespace = "", deletionTimestamp } = {} } of items) {
+      if (deletionTimestamp) continue;
+      const deletion = this.#apps.deleteNamespacedDeployment({ name, namespace, propagationPolicy: "Foreground" });
+      await this.#call(`delete Deployment ${name}`, excusing(NOT_FOUND, deletion));
+    }
+    return items.length;
   }
 
   readNode(name: string): Promise<V1Node> {

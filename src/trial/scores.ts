@@ -1,6 +1,5 @@
 import { MachineError } from "../errors.ts";
 import type { Plan } from "../model/plan.ts";
-import { UNKILLABLE_SCORE } from "../model/score.ts";
 import type { RunningMember } from "./deployment.ts";
 import type { Helper, NodeProcess } from "./helper.ts";
 
@@ -19,13 +18,4 @@ export async function applyScores(helper: Helper, plan: Plan, members: readonly 
   const [wrong] = await listWrong();
   if (wrong)
     throw new MachineError(`${wrong.name} was left at score ${wrong.oomScoreAdj}, not the planned ${wrong.wanted}`);
-}
-
-/** Takes everything else on the node out of the contest. */
-export async function protectOutsiders(helper: Helper, members: readonly RunningMember[]): Promise<void> {
-  const workloadCgroups = new Set(members.map(({ cgroup }) => cgroup));
-  const exposed = (await helper.listProcesses()).filter(
-    ({ cgroup, oomScoreAdj }) => !workloadCgroups.has(cgroup) && oomScoreAdj !== UNKILLABLE_SCORE,
-  );
-  await Promise.all(exposed.map(({ pid }) => helper.setScore(pid, UNKILLABLE_SCORE)));
 }

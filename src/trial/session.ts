@@ -4,12 +4,14 @@ import { Exec } from "@kubernetes/client-node";
 import type { TestNode } from "../cluster/cluster.ts";
 import { MachineError, messageOf } from "../errors.ts";
 import { waitFor, within } from "../host/wait.ts";
+import { podsCgroupOf } from "../kernel-log/cgroup-path.ts";
 import type { NodeFacts } from "../model/evidence.ts";
 import { parseBytes } from "../model/quantity.ts";
 import { Helper } from "./helper.ts";
 import { NAMESPACE, PodApi } from "./pod-api.ts";
 import { HELPER_NAME, helperManifest, LABEL } from "./pod-manifests.ts";
 import { requireStarting } from "./pod-status.ts";
+import { settleSharedNode } from "./shared-node.ts";
 
 /** A node with its helper pod running, ready for trials. */
 export interface Session extends Disposable {
@@ -17,6 +19,8 @@ export interface Session extends Disposable {
   facts: NodeFacts;
   api: PodApi;
   helper: Helper;
+  /** As the helper sees it. */
+  podsCgroup: string;
   /** Aborts when the run is stopped, or the node or the helper dies. */
   signal: AbortSignal;
 }
@@ -64,7 +68,11 @@ export async function openSession(node: TestNode): Promise<Session> {
   // Every request in flight listens, and a trial sends one for each process.
   setMaxListeners(0, signal, node.signal);
   const helper = new Helper(requests, answers, signal);
-  return { node, facts: await readFacts(api, node), api, helper, signal, [Symbol.dispose]: () => socket.terminate() };
+  const podsCgroup = podsCgroupOf((await helper.readFile("/proc/self/cgroup")).replace(/^0::/, ""));
+  if (!podsCgroup) throw new MachineError("the helper pod cannot see the cgroup that holds the node's pods");
+  const parts = { node, api, helper, podsCgroup, signal };
+  const facts = { ...(await readFacts(api, node)), ...(await settleSharedNode(parts)) };
+  return { ...parts, facts, [Symbol.dispose]: () => socket.terminate() };
 }
 
 async function readFacts(api: PodApi, node: TestNode): Promise<NodeFacts> {

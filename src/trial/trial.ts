@@ -1,19 +1,19 @@
 import { MachineError, messageOf } from "../errors.ts";
 import { DeadlineError, waitFor } from "../host/wait.ts";
-import { parseKernelLog } from "../kernel-log/parse-log.ts";
+import { eventsOfTrial, ownPartOfLog } from "../kernel-log/trial-events.ts";
 import { totalBytesOf } from "../model/contenders.ts";
 import type { Evidence } from "../model/evidence.ts";
 import { sum } from "../model/numbers.ts";
 import type { Plan } from "../model/plan.ts";
-import { formatBytes, GiB } from "../model/quantity.ts";
+import { formatBytes } from "../model/quantity.ts";
 import type { Step } from "../progress.ts";
 import { Deployment, type RunningMember } from "./deployment.ts";
 import type { ProcessNamer } from "./process-names.ts";
-import { applyScores, protectOutsiders } from "./scores.ts";
+import { applyScores } from "./scores.ts";
 import type { Session } from "./session.ts";
+import { requireRoomOnSharedKernel } from "./shared-node.ts";
+import { fillSeconds, squeeze } from "./squeeze.ts";
 
-const BASE_FILL_SECONDS = 60;
-const FILL_SECONDS_PER_GIB = 30;
 const STATUS_SECONDS = 15;
 
 /** One run of the protocol. It records what happens and judges none of it. */
@@ -50,7 +50,11 @@ export class Trial {
         this.#evidence.failure ??= messageOf(error);
       });
     }
-    return { ...this.#evidence, seconds: Math.round(performance.now() - started) / 1000 };
+    return {
+      ...this.#evidence,
+      kernelLog: ownPartOfLog(this.#evidence),
+      seconds: Math.round(performance.now() - started) / 1000,
+    };
   }
 
   removePods(): Promise<void> {
@@ -58,7 +62,7 @@ export class Trial {
   }
 
   async #provoke(): Promise<void> {
-    const { helper, node } = this.#session;
+    const { helper } = this.#session;
     await helper.readKernelLog();
 
     this.#step.update("deploying pods");
@@ -68,17 +72,12 @@ export class Trial {
     this.#step.update(`applying ${this.#plan.formula}`);
     await applyScores(helper, this.#plan, members);
 
+    await requireRoomOnSharedKernel(this.#session, this.#plan);
     await this.#load(members, "grow");
     await this.#load(members, "burst");
 
     this.#step.update("squeezing the node");
-    await protectOutsiders(helper, members);
-    const order = {
-      killCounterPath: node.killCounterPath,
-      capBytes: node.fillerCapBytes,
-      seconds: fillSeconds(node.fillerCapBytes),
-    };
-    this.#evidence.squeezes.push(await helper.squeeze(order));
+    this.#evidence.squeezes.push(await squeeze(this.#session, this.#plan, members));
   }
 
   async #load(members: readonly RunningMember[], order: "grow" | "burst"): Promise<void> {
@@ -100,7 +99,7 @@ export class Trial {
     const { helper, signal } = this.#session;
     this.#step.update("recording");
     this.#evidence.kernelLog += await helper.readKernelLog();
-    const victims = new Set(parseKernelLog(this.#evidence.kernelLog).map(({ victim }) => victim.name));
+    const victims = new Set(eventsOfTrial(this.#evidence).map(({ victim }) => victim.name));
     const hit = this.#deployment.members.filter(({ name }) => victims.has(name)).map(({ group }) => group.container);
     // Pod status only corroborates, so a kubelet that is slow to notice spoils nothing.
     await waitFor("the pod status to show the kill", { seconds: STATUS_SECONDS, signal }, async () => {
@@ -113,8 +112,4 @@ export class Trial {
     });
     this.#evidence.kernelLog += await helper.readKernelLog();
   }
-}
-
-function fillSeconds(bytes: number): number {
-  return BASE_FILL_SECONDS + Math.ceil((FILL_SECONDS_PER_GIB * bytes) / GiB);
 }

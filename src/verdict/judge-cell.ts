@@ -32,6 +32,7 @@ export function judgeCell(cell: Cell, trials: TrialResult[], wantedTrials: numbe
     nodeMemoryBytes,
     pressure,
     method: plan?.method ?? null,
+    factor: plan && (plan.factor ?? 1),
     ...ruling,
     kills: Object.fromEntries(kills),
     disagreements: [...new Set(trials.flatMap(disagreementsOf))],
@@ -47,7 +48,7 @@ function rule(plan: Plan, trials: TrialResult[], wantedTrials: number): Ruling {
   const count = (outcome: TrialResult["outcome"]): number => valid.filter((trial) => trial.outcome === outcome).length;
   const ofValid = `of ${valid.length} valid ${valid.length === 1 ? "trial" : "trials"}`;
   const tooClose = inconclusive(
-    `too close to call: a passing and a failing victim lie within the kernel's counting error of ${formatBytes(plan.countingErrorBytes)}`,
+    `too close to call: a passing and a failing victim lie within the kernel's counting error of ${formatBytes(plan.countingErrorBytes)}, or within the room kept under a limit`,
   );
 
   if (plan.deaths.some(({ leaders, breaking }) => isTooCloseToCall(leaders, breaking))) return tooClose;

@@ -1,10 +1,11 @@
 import { type Kill, type OomEvent, taskPoints } from "../kernel-log/oom-event.ts";
-import { parseKernelLog } from "../kernel-log/parse-log.ts";
+import { eventsOfTrial } from "../kernel-log/trial-events.ts";
 import type { ProcessGroup } from "../model/contenders.ts";
 import type { Evidence } from "../model/evidence.ts";
 import type { Plan } from "../model/plan.ts";
 import { findLead, isTooCloseToCall } from "../model/ranking.ts";
 import { findKubeletDifferences } from "./conformance.ts";
+import { mechanismOf } from "./domain.ts";
 import type { ObservedProcess, TrialResult, Victim } from "./result.ts";
 import { explainMissingOom, findInvalidity } from "./validity.ts";
 
@@ -12,7 +13,7 @@ type GroupsByName = ReadonlyMap<string, ProcessGroup | undefined>;
 
 /** Judges by the kernel's first choice. Later kills spoil nothing. */
 export function judgeTrial(plan: Plan, evidence: Evidence, kernelLogPath: string): TrialResult {
-  const [event] = parseKernelLog(evidence.kernelLog);
+  const [event] = eventsOfTrial(evidence);
   const [{ leaders, breaking }] = plan.deaths;
   const groupsById = new Map(plan.groups.map((group) => [group.id, group]));
   const groups = new Map(evidence.processes.map(({ name, group }) => [name, groupsById.get(group)]));
@@ -27,9 +28,9 @@ export function judgeTrial(plan: Plan, evidence: Evidence, kernelLogPath: string
     reason,
     outcome: valid ? outcomeOf(victim?.group ?? null, lead.leaders, breaking) : null,
     killer: event ? "kernel" : null,
-    mechanism: event?.constraint ? (event.constraint === "memcg" ? "cgroup-limit" : "node") : null,
+    mechanism: event ? mechanismOf(event) : null,
     victim,
-    alsoKilled: event?.alsoKilled.map((kill) => identify(kill, groups)) ?? [],
+    alsoKilled: event ? takenAlong(event, groups) : [],
     killedLine: event?.victim.line ?? null,
     predicted: [...new Set(leaders.flatMap((id) => groupsById.get(id)?.container ?? []))],
     modelAgrees: valid ? leaders.some((id) => id === victim?.group) : null,
@@ -51,7 +52,15 @@ function outcomeOf(victimGroup: string | null, leaders: string[], breaking: stri
   return breaking.includes(victimGroup) ? "broken" : "met";
 }
 
-function identify({ name, pid, oomScoreAdj }: Kill, groups: GroupsByName): Victim {
+function takenAlong({ isGroupKill, victim, tasks }: OomEvent, groups: GroupsByName): Victim[] {
+  const container = groups.get(victim.name)?.container;
+  if (!isGroupKill || container === undefined) return [];
+  return tasks
+    .filter(({ name, pid }) => pid !== victim.pid && groups.get(name)?.container === container)
+    .map((task) => identify(task, groups));
+}
+
+function identify({ name, pid, oomScoreAdj }: Omit<Kill, "line">, groups: GroupsByName): Victim {
   const group = groups.get(name);
   return { container: group?.container ?? null, group: group?.id ?? null, process: name, pid, oomScoreAdj };
 }

@@ -1,5 +1,6 @@
 import type { ContainerStatus, NodeFacts } from "../model/evidence.ts";
 import type { CellKey, Method, Plan } from "../model/plan.ts";
+import type { Mechanism } from "./domain.ts";
 
 export type Verdict = "held" | "violated" | "inconclusive" | "skipped";
 
@@ -31,7 +32,7 @@ export interface TrialResult {
   /** Null unless the trial is valid. */
   outcome: "met" | "broken" | "too-close" | "outsider" | null;
   killer: "kernel" | null;
-  mechanism: "node" | "cgroup-limit" | null;
+  mechanism: Mechanism | null;
   victim: Victim | null;
   alsoKilled: Victim[];
   killedLine: string | null;
@@ -54,6 +55,8 @@ export interface TrialResult {
 
 export interface CellResult extends CellKey {
   method: Method | null;
+  /** What usage was multiplied by. */
+  factor: number | null;
   verdict: Verdict;
   reason: string;
   /** Valid trials by the victim's container. */

@@ -4,6 +4,7 @@ import { highest } from "../model/numbers.ts";
 import type { Plan } from "../model/plan.ts";
 import { formatBytes } from "../model/quantity.ts";
 import { UNKILLABLE_SCORE } from "../model/score.ts";
+import { describeMechanism, mechanismOf } from "./domain.ts";
 
 const TOTAL_TOLERANCE = 0.001;
 const GLOBAL_INIT_PID = 1;
@@ -11,6 +12,8 @@ const GLOBAL_INIT_PID = 1;
 const NO_OOM: Record<SqueezeEnd, string> = {
   deadline: "no OOM before the deadline",
   cap: "no OOM before the filler reached its cap",
+  unlimited: "the filler refused to run, because the planned memory limit was not above it",
+  crowded: "the filler stopped, because the engine's own kernel was running short of memory",
   failure: "no OOM, because the filler failed",
   kill: "the kernel counted a kill, but its log has no report of it",
 };
@@ -22,14 +25,17 @@ export function explainMissingOom({ failure, squeezes }: Evidence): string {
 
 /** Why this report does not show the planned experiment. It never looks at who died. */
 export function findInvalidity(plan: Plan, evidence: Evidence, event: OomEvent): string | undefined {
-  const { constraint, totalPages, pageSize, tasks } = event;
-  if (constraint === "cpuset" || constraint === "mempolicy") return `an unplanned kill within one ${constraint}`;
-  if (constraint === null || totalPages === null || pageSize === null || tasks.length === 0) {
+  const { totalPages, pageSize, tasks } = event;
+  const mechanism = mechanismOf(event);
+  const total = totalPages && pageSize && formatBytes(totalPages * pageSize);
+  if (mechanism !== null && mechanism !== plan.domain.kind) {
+    return `an unplanned kill ${describeMechanism(mechanism)}${total && mechanism !== "node" ? ` of ${total}` : ""}`;
+  }
+  if (mechanism === null || totalPages === null || pageSize === null || tasks.length === 0) {
     return "the kernel's report is incomplete; its rate limit may have cut it";
   }
-  const total = formatBytes(totalPages * pageSize);
-  if (constraint === "memcg")
-    return `an unplanned kill at a container's own limit of ${total}, not for want of memory on the node`;
+  if (event.swapLimitBytes && evidence.node.swapBytes)
+    return "the pods were allowed to swap, which changes the kernel's total";
   if (Math.abs(totalPages * pageSize - plan.domain.totalBytes) > plan.domain.totalBytes * TOTAL_TOLERANCE) {
     return `the kernel's total was ${total}, not the planned ${formatBytes(plan.domain.totalBytes)}`;
   }

@@ -9,17 +9,18 @@ import { type WorkloadFile, workloadSchema } from "./workload-schema.ts";
 export async function loadWorkload(choice: string): Promise<Workload> {
   const { name, path } = findShipped("workload", choice);
   const document = await readYamlFile(path);
-  const workload = toWorkload(document.parse(workloadSchema), name);
+  const workload = toWorkload(document.parse(workloadSchema), name, document.locate(["node", "memory"]));
   const mistakes = findWorkloadMistakes(workload);
   if (mistakes.length > 0) throw refusal(mistakes.map((mistake) => document.describe(mistake)));
   return workload;
 }
 
-function toWorkload(file: WorkloadFile, fileName: string): Workload {
+function toWorkload(file: WorkloadFile, fileName: string, nodeMemorySource: string): Workload {
   return {
     name: file.name ?? fileName,
     description: file.description ?? "",
     nodeMemoryBytes: file.node.memory,
+    nodeMemorySource,
     pods: file.pods.map(({ metadata, spec }) => toPod(metadata.name, spec)),
     usage: new Map(Object.entries(file.usage ?? {}).map(([id, usage]) => [id, toUsage(usage)])),
     ...(file.expect && Object.keys(file.expect).length > 0 && { expect: file.expect }),

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { bytesSchema, millicoresSchema } from "../input/quantity-schema.ts";
 import { didYouMean, findLikelyMeant } from "../input/spelling.ts";
 import {
   type Amounts,
@@ -8,7 +9,8 @@ import {
   SYSTEM_PRIORITIES,
   withDefaultRequests,
 } from "../model/pod.ts";
-import { bytesSchema, millicoresSchema } from "./quantity-schema.ts";
+
+const WORKLOAD_FIELDS = ["usage", "expect", "survives", "victim"];
 
 /**
  * A part of a manifest, of which oomlab reads a few fields and drops the rest. A misspelt
@@ -19,12 +21,15 @@ function manifestPart<Shape extends z.ZodRawShape>(
   misplaced: Record<string, string> = {},
 ): z.ZodObject<Shape, z.core.$loose> {
   const read = Object.keys(shape);
+  const advisories = new Map([
+    ...Object.entries(misplaced).map(([key, home]) => [key, `it belongs under ${home}`] as const),
+    ...WORKLOAD_FIELDS.map((key) => [key, "it belongs at the top of a workload, with no indent"] as const),
+    ["priorityClass", "did you mean priorityClassName?"],
+  ]);
   return z.looseObject(shape).superRefine((value, context) => {
     for (const key of Object.keys(value).filter((name) => !read.includes(name))) {
       const meant = findLikelyMeant(key, read);
-      const advice = Object.hasOwn(misplaced, key)
-        ? `it belongs under ${misplaced[key]}`
-        : meant && `did you mean ${meant}?`;
+      const advice = advisories.get(key) ?? (meant && `did you mean ${meant}?`);
       if (advice) context.addIssue({ code: "custom", path: [key], message: `is not a field here; ${advice}` });
     }
   });
@@ -62,13 +67,15 @@ const UNDER_RESOURCES = {
   memory: "resources.requests or resources.limits",
 };
 
+const UNDER_SPEC = { containers: "spec", initContainers: "spec", priority: "spec", priorityClassName: "spec" };
+
 const containerSchema = manifestPart(
   {
     name: nameSchema,
     resources: resourcesSchema.nullish(),
     restartPolicy: z.enum(["Always", "OnFailure", "Never"]).nullish(),
   },
-  UNDER_RESOURCES,
+  { ...UNDER_RESOURCES, ...UNDER_SPEC },
 );
 
 export const podSpecSchema = manifestPart(
@@ -84,7 +91,7 @@ export const podSpecSchema = manifestPart(
 
 export const podSchema = manifestPart(
   { kind: z.literal("Pod").optional(), metadata: z.looseObject({ name: nameSchema }), spec: podSpecSchema },
-  { containers: "spec", initContainers: "spec", resources: "spec", priority: "spec", priorityClassName: "spec" },
+  { ...UNDER_SPEC, resources: "spec" },
 );
 
 export type PodSpec = z.output<typeof podSpecSchema>;

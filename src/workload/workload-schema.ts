@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { bytesSchema } from "../input/quantity-schema.ts";
 import { podSchema } from "./pod-schema.ts";
-import { bytesSchema } from "./quantity-schema.ts";
 
 export const MOST_PODS = 5000;
 export const MOST_PROCESSES = 1000;

@@ -118,6 +118,8 @@ test("clean removes a dead run's folder, and spares a live one's and all others"
     (name) => join(TMPDIR, name),
   );
   for (const folder of folders) mkdirSync(folder);
-  expect((await oomlab(["clean"], { env: { TMPDIR } })).stdout).toBe(`Removed ${folders[0]}\n`);
+  expect((await oomlab(["clean"], { env: { TMPDIR, DOCKER_HOST: `unix://${TMPDIR}/absent.sock` } })).stdout).toBe(
+    `Removed ${folders[0]}\n`,
+  );
   expect(folders.map(existsSync)).toEqual([false, true, true]);
 });

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { legacy } from "../../src/model/formulas/legacy.ts";
 import { proposed } from "../../src/model/formulas/proposed.ts";
-import { planCell } from "../../src/model/planner.ts";
+import { planWorkload } from "../../src/model/planner.ts";
 import { qosClass } from "../../src/model/qos.ts";
 import { MiB } from "../../src/model/quantity.ts";
 import { loadWorkload } from "../../src/workload/load-workload.ts";
@@ -12,7 +12,7 @@ test.each([
   ["orchestrator-executor", proposed, "job/executor"],
   ["single-executor", legacy, "job/executor"],
 ])("%s under $1.name is predicted to lose $2", async (name, formula, victim) => {
-  const plan = planCell(await loadWorkload(name), formula, VM_TESTBED);
+  const [plan] = planWorkload(await loadWorkload(name), [formula], VM_TESTBED);
   expect(plan.deaths).toMatchObject([{ leaders: [victim], breaking: ["job/orchestrator"] }]);
   expect(plan.toleranceBytes).toBeLessThan(plan.deaths[0].marginBytes / 2);
 });
@@ -57,7 +57,7 @@ test("pods are deployed with token CPU amounts that keep their class", async () 
   ];
   const { pods } = await planOf({ pods: [pod("same", withCpu(32, 32)), pod("differs", withCpu(16, 32))] });
   expect(pods.map(qosClass)).toEqual(["Guaranteed", "Burstable"]);
-  expect(pods.map((one) => one.containers[0].resources.requests.cpu)).toEqual([1, 1]);
+  expect(pods.map((one) => one.containers[0].resources.requests.cpu)).toEqual([2, 1]);
 });
 
 test.each([
@@ -67,5 +67,27 @@ test.each([
   ["4Gi", "1Gi", "3.9Gi", "does not fit in 4Gi"],
 ])("a %s node refuses a request of %s with a usage of %s", async (memory, request, usage, message) => {
   const fields = { node: { memory }, pods: [pod("p", [container("a", request)])], usage: { "p/a": usage } };
-  await expect(planOf(fields)).rejects.toThrow(message);
+  await expect(planOf(fields)).rejects.toThrow(new RegExp(`test.yaml:2:3: .*${message}`));
+});
+
+test("a pod that keeps within its pod-level request is within, however its containers share it", async () => {
+  const shared = pod("p", [{ name: "a" }], {
+    initContainers: [{ name: "init" }],
+    resources: { requests: { memory: "1Gi" } },
+  });
+  const breaking = async (size) =>
+    (await planOf({ pods: [shared, pod("q", [container("b", "1Gi")])], usage: { "p/a": size } })).deaths[0].breaking;
+  expect([await breaking("600Mi"), await breaking("1100Mi")]).toEqual([[], ["q/b"]]);
+});
+
+test("assumed usage takes nothing from what is stated", async () => {
+  const pods = [pod("p", [{ name: "a" }, { name: "b" }], { resources: { limits: { memory: "1Gi" } } })];
+  const { groups } = await planOf({ pods, usage: { "p/a": "800Mi" } });
+  expect(groups.map(({ bytes }) => Math.round(bytes / MiB))).toEqual([800, 202]);
+});
+
+test("where the room under a limit would decide, both containers lead", async () => {
+  const pods = [pod("p", [container("full", "500Mi", "500Mi"), container("other", "100Mi")])];
+  const { deaths } = await planOf({ pods, usage: { "p/full": "500Mi", "p/other": "499Mi" } });
+  expect(deaths[0].leaders).toEqual(["p/other", "p/full"]);
 });

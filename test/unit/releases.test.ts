@@ -5,6 +5,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
+import { pinnedKind } from "../../src/cluster/kind/kind-program.ts";
 import { ETCD_VERSION, kubernetesPrograms } from "../../src/cluster/vm/kubernetes-programs.ts";
 import { ensureBuilt } from "../../src/host/cache.ts";
 import { cacheDirectory } from "../../src/host/paths.ts";
@@ -25,8 +26,14 @@ const FILES = {
 
 afterEach(() => vi.unstubAllEnvs());
 
+const kubernetesAt = (origin) =>
+  kubernetesPrograms({
+    kubernetesUrl: origin,
+    etcd: { url: `${origin}/etcd.tar.gz`, checksum: { sha256: sha256(etcd) } },
+  });
+
 /** Builds the part on a machine with no conda, from a release server on loopback. */
-async function fetchFrom(files) {
+async function fetchFrom(files, partAt = kubernetesAt) {
   const server = createServer(({ url }, response) => response.writeHead(files[url] ? 200 : 404).end(files[url]));
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void server.close());
@@ -36,11 +43,7 @@ async function fetchFrom(files) {
   vi.stubEnv("PATH", bin);
   vi.stubEnv("XDG_CACHE_HOME", temporaryFolder());
   const origin = `http://127.0.0.1:${server.address().port}`;
-  const part = kubernetesPrograms({
-    kubernetesUrl: origin,
-    etcd: { url: `${origin}/etcd.tar.gz`, checksum: { sha256: sha256(etcd) } },
-  });
-  return ensureBuilt(part, { progress: silentProgress, signal: new AbortController().signal });
+  return ensureBuilt(partAt(origin), { progress: silentProgress, signal: new AbortController().signal });
 }
 
 test("without conda, the programs come from the release downloads", async () => {
@@ -57,4 +60,13 @@ test.each([
 ])("nothing is kept when %s is %s", async (path, content, message) => {
   await expect(fetchFrom({ ...FILES, [path]: content })).rejects.toThrow(message);
   expect(readdirSync(cacheDirectory())).toEqual([]);
+});
+
+test("without conda, kind comes from its release for this platform", async () => {
+  const name = `/kind-${process.platform}-${{ x64: "amd64", arm64: "arm64" }[process.arch]}`;
+  const directory = await fetchFrom(
+    { [name]: "the kind", [`${name}.sha256sum`]: `${sha256("the kind")}  kind\n` },
+    pinnedKind,
+  );
+  expect(readFileSync(join(directory, "kind"), "utf8")).toBe("the kind");
 });

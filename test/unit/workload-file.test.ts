@@ -6,7 +6,7 @@ import { loadWorkload } from "../../src/workload/load-workload.ts";
 import { temporaryFile } from "../support/cli.ts";
 
 const CLEAN = readFileSync(packagePath("workloads/orchestrator-executor.yaml"), "utf8");
-const load = (content) => loadWorkload(temporaryFile("w.yaml", content));
+const load = async (content) => ({ ...(await loadWorkload(temporaryFile("w.yaml", content))), nodeMemorySource: "" });
 
 async function mistakesIn(content) {
   const error = await load(content).catch((thrown) => thrown);
@@ -16,6 +16,9 @@ async function mistakesIn(content) {
 
 test.each([
   ["CRLF", CLEAN.replaceAll("\n", "\r\n")],
+  ["CR alone", CLEAN.replaceAll("\n", "\r")],
+  ["no-break spaces", CLEAN.replaceAll("  ", "\u00a0 ")],
+  ["a Markdown fence", `\`\`\`yaml\n${CLEAN}\`\`\`\n`],
   ["a BOM", `\ufeff${CLEAN}`],
   ["empty documents", `---\n# nothing\n---\n${CLEAN}---\n`],
   ["an indent", CLEAN.replace(/^/gm, "    ")],
@@ -34,6 +37,8 @@ test.each([
 test.each([
   ["memory: 1Ti", "memory: 1TB", 'w.yaml:5:3: node.memory: "1TB" is not a Kubernetes quantity; write 1Ti'],
   ["  memory: 1Ti", "  {}", "w.yaml:4:1: node.memory: is missing"],
+  ["usage:", "    expect: {}\nusage:", "pods[0].expect: is not a field here; it belongs at the top of a workload"],
+  ["      containers:", "      priorityClass: high\n      containers:", "did you mean priorityClassName?"],
   ["expect:", "expects:", "w.yaml:23:1: expects: is not a field here; did you mean expect?"],
   [
     "resources:",

@@ -1,6 +1,6 @@
 import { get } from "node:https";
 import { describe, expect, test } from "vitest";
-import { openCluster } from "../../src/cluster/cluster-file.ts";
+import { openCluster } from "../../src/cluster/choose-cluster.ts";
 import { proposed } from "../../src/model/formulas/proposed.ts";
 import { GiB, MiB } from "../../src/model/quantity.ts";
 import { quietContext, useLiveNode } from "../support/live-node.ts";
@@ -48,11 +48,7 @@ describe("a trial does not count", () => {
 
   test("when no OOM comes before the deadline", async () => {
     const result = await live.judge(await planOf(pair, proposed), (helper) => ({
-      async squeeze(order) {
-        // Each look at this counter stalls, so the filler gets nowhere.
-        const killCounterPath = "/proc/1/root/dev/ptmx";
-        return helper.squeeze({ ...order, killCounterPath, seconds: 1 });
-      },
+      squeeze: (order) => helper.squeeze({ ...order, seconds: 0.01 }),
     }));
     expectInconclusive(result, /no OOM before the deadline/);
   });

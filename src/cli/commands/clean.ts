@@ -1,14 +1,29 @@
 import { existsSync } from "node:fs";
+import { findEngine, UnfitEngineError } from "../../cluster/kind/engine.ts";
+import { removeAbandoned } from "../../cluster/kind/ownership.ts";
+import { removeStressImages } from "../../cluster/kind/stress-image.ts";
 import { cacheDirectory } from "../../host/paths.ts";
 import { removeTree } from "../../host/scratch.ts";
 import { visible } from "../../report/text.ts";
 import { removeLeftovers } from "../../run/leftovers.ts";
+import { interruptibleContext } from "../interruption.ts";
 
 export async function clean(options: { cache?: boolean }): Promise<void> {
+  const { progress, signal } = interruptibleContext();
   const removed = await removeLeftovers();
   if (options.cache && existsSync(cacheDirectory())) {
     await removeTree(cacheDirectory());
     removed.push(cacheDirectory());
   }
-  process.stdout.write(removed.map((name) => `Removed ${visible(name)}\n`).join("") || "Nothing was left behind.\n");
+  try {
+    const engine = await findEngine(signal);
+    removed.push(
+      ...(await removeAbandoned(engine)),
+      ...(options.cache ? await removeStressImages(engine, signal) : []),
+    );
+  } catch (error) {
+    if (!(error instanceof UnfitEngineError)) throw error;
+    progress.say(`Did not look for kind nodes: ${error.state}`);
+  }
+  process.stdout.write(removed.map((name) => `Removed ${visible(name)}\n`).join("") || "Found nothing to remove.\n");
 }

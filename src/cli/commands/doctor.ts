@@ -1,5 +1,5 @@
+import { openCluster } from "../../cluster/choose-cluster.ts";
 import type { Finding } from "../../cluster/cluster.ts";
-import { openCluster } from "../../cluster/cluster-file.ts";
 import { listShipped } from "../../input/shipped.ts";
 import type { Paint } from "../../report/text.ts";
 import { EXIT } from "../exit-code.ts";

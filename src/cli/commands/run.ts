@@ -1,5 +1,5 @@
+import { chooseCluster } from "../../cluster/choose-cluster.ts";
 import type { Cluster } from "../../cluster/cluster.ts";
-import { openCluster } from "../../cluster/cluster-file.ts";
 import { InputError } from "../../errors.ts";
 import { listShipped } from "../../input/shipped.ts";
 import { chooseFormulas } from "../../model/formulas/index.ts";
@@ -30,8 +30,7 @@ export async function run(choices: string[], options: RunOptions): Promise<numbe
   const formulas = chooseFormulas(options.formula ?? []);
   const workloads = await loadWorkloads(choices, options);
   const context = interruptibleContext();
-  const cluster = await openCluster(options.cluster ?? "vm");
-  context.progress.say(`Cluster: ${cluster.name}`);
+  const cluster = await chooseCluster(options.cluster, context);
   const cells = planCells(workloads, formulas, await cluster.survey(context));
   if (options.dryRun) {
     print(estimate(cluster, cells, options.trials), renderDryRun, options);
@@ -52,7 +51,8 @@ async function loadWorkloads(choices: string[], { all, nodeMemory }: RunOptions)
   if (all && choices.length > 0) throw new InputError("give --all or workloads, not both");
   const fallback = all ? listShipped("workload").map(({ name }) => name) : [DEFAULT_WORKLOAD];
   const workloads = await Promise.all([...new Set(choices.length > 0 ? choices : fallback)].map(loadWorkload));
-  return workloads.map((workload) => ({ ...workload, nodeMemoryBytes: nodeMemory ?? workload.nodeMemoryBytes }));
+  if (nodeMemory === undefined) return workloads;
+  return workloads.map((workload) => ({ ...workload, nodeMemoryBytes: nodeMemory, nodeMemorySource: "--node-memory" }));
 }
 
 function estimate(cluster: Cluster, cells: Cell[], trials: number): DryRun {

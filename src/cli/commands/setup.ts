@@ -1,10 +1,10 @@
-import { openCluster } from "../../cluster/cluster-file.ts";
+import { chooseCluster } from "../../cluster/choose-cluster.ts";
 import { cacheDirectory, commandLine } from "../../host/paths.ts";
 import { interruptibleContext } from "../interruption.ts";
 
 export async function setup(options: { cluster?: string }): Promise<void> {
   const context = interruptibleContext();
-  const cluster = await openCluster(options.cluster ?? "vm");
+  const cluster = await chooseCluster(options.cluster, context);
   await cluster.setUp(context);
   context.progress.say(`The ${cluster.name} cluster is ready, with its parts in ${cacheDirectory()}.`);
   context.progress.say(

@@ -1,9 +1,9 @@
-import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { HostPackage } from "../../host/apt.ts";
 import type { Part } from "../../host/cache.ts";
 import { packagePath } from "../../host/paths.ts";
 import { runProgram } from "../../host/programs.ts";
+import { STRESS_SOURCES } from "../stress-program.ts";
 
 export const COMPILER_PACKAGES: HostPackage[] = [
   { name: "gcc", provides: "gcc" },
@@ -11,9 +11,6 @@ export const COMPILER_PACKAGES: HostPackage[] = [
 ];
 
 const FLAGS = ["-static", "-O2", "-s", "-Wall", "-Wextra"];
-const STRESS_SOURCES = readdirSync(packagePath("src/stress"))
-  .sort()
-  .map((name) => packagePath("src/stress", name));
 const TETHER_SOURCE = packagePath("src/cluster/vm/tether.c");
 
 /** `stress` for the pods and `tether` for the host. */

@@ -7,7 +7,7 @@ import { runProgram } from "../../host/programs.ts";
 export const KUBERNETES_VERSION = "1.34.3";
 export const ETCD_VERSION = "3.4.16";
 const ETCD_FOLDER = `etcd-v${ETCD_VERSION}-linux-amd64`;
-const PROGRAMS = ["kubelet", "kube-apiserver"];
+const NODE_PROGRAMS = ["kubelet", "kube-apiserver", "etcd"];
 
 export interface Releases {
   /** The folder with each program and its `.sha256`. */
@@ -23,27 +23,38 @@ const OFFICIAL_RELEASES: Releases = {
   },
 };
 
-/** `kubelet`, `kube-apiserver` and `etcd`. */
 export function kubernetesPrograms(releases: Releases = OFFICIAL_RELEASES): Part {
-  const conda = findConda();
-  const packages = [`kubernetes-server==${KUBERNETES_VERSION}`, `etcd==${ETCD_VERSION}`];
   return {
     name: "kubernetes",
-    activity: `Fetch Kubernetes ${KUBERNETES_VERSION} and etcd ${ETCD_VERSION} from ${conda ? "conda-forge" : "their official releases"}`,
-    settings: packages,
+    activity: `Fetch Kubernetes ${KUBERNETES_VERSION} and etcd ${ETCD_VERSION} from ${findConda() ? "conda-forge" : "their official releases"}`,
+    settings: NODE_PROGRAMS.map(condaPackageOf),
     sources: [],
-    build: (site) =>
-      conda ? fetchFromConda(conda, packages, [...PROGRAMS, "etcd"], site) : fetchReleases(releases, site),
+    build: (site) => fetchKubernetesPrograms(NODE_PROGRAMS, site, releases),
   };
 }
 
-async function fetchReleases({ kubernetesUrl, etcd }: Releases, { output, work, signal }: BuildSite): Promise<void> {
-  for (const program of PROGRAMS) {
-    const url = `${kubernetesUrl}/${program}`;
-    await download({ url, checksum: { url: `${url}.sha256` } }, join(output, program), signal);
+export async function fetchKubernetesPrograms(
+  programs: string[],
+  site: BuildSite,
+  releases: Releases = OFFICIAL_RELEASES,
+): Promise<void> {
+  const conda = findConda();
+  if (conda) return fetchFromConda(conda, [...new Set(programs.map(condaPackageOf))], programs, site);
+  for (const program of programs) {
+    const url = `${releases.kubernetesUrl}/${program}`;
+    if (program === "etcd") await fetchEtcd(releases.etcd, site);
+    else await download({ url, checksum: { url: `${url}.sha256` } }, join(site.output, program), site.signal);
   }
+}
+
+function condaPackageOf(program: string): string {
+  if (program === "etcd") return `etcd==${ETCD_VERSION}`;
+  return `kubernetes-${program === "kubectl" ? "client" : "server"}==${KUBERNETES_VERSION}`;
+}
+
+async function fetchEtcd(release: Download, { output, work, signal }: BuildSite): Promise<void> {
   const archive = join(work, "etcd.tar.gz");
-  await download(etcd, archive, signal);
+  await download(release, archive, signal);
   await runProgram(["tar", "-xzf", archive, "--no-same-owner", "--strip-components=1", `${ETCD_FOLDER}/etcd`], {
     signal,
     cwd: output,

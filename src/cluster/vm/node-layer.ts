@@ -3,13 +3,14 @@ import { packagePath } from "../../host/paths.ts";
 import { LOOPBACK } from "../../host/ports.ts";
 import { tarOf } from "../../host/tar.ts";
 import { type KubeletSettings, TRIAL_KUBELET_SETTINGS } from "../kubelet-settings.ts";
+import { STRESS_REPOSITORY } from "../stress-program.ts";
 import { type Credentials, kubeconfigText } from "./credentials.ts";
 import { imageArchive } from "./oci-image.ts";
 import { GUEST_ADDRESS, HOST_ADDRESS } from "./qemu-command.ts";
 
 /** The API server reaches a kubelet by its node's name, and this one is behind a port of the host's loopback. */
 export const NODE_NAME = LOOPBACK;
-export const STRESS_IMAGE = "oomlab.invalid/stress:local";
+export const STRESS_IMAGE = `${STRESS_REPOSITORY}:local`;
 
 export interface NodeLayerOptions {
   kubeletPath: string;
@@ -17,7 +18,7 @@ export interface NodeLayerOptions {
   credentials: Credentials;
   apiPort: number;
   kubeletPort: number;
-  kubeletSettings: KubeletSettings;
+  kubeletSettings?: KubeletSettings | null;
 }
 
 /** All that one node adds to the cached root. */
@@ -57,6 +58,8 @@ export async function nodeLayer(options: NodeLayerOptions): Promise<Uint8Array> 
 function kubeletConfiguration({ kubeletPort, kubeletSettings }: NodeLayerOptions): KubeletSettings {
   return {
     ...TRIAL_KUBELET_SETTINGS,
+    // The kubelet rewrites its own score now and then, which would undo the helper's protection.
+    oomScoreAdj: -1000,
     cgroupDriver: "cgroupfs",
     makeIPTablesUtilChains: false,
     localStorageCapacityIsolation: false,

@@ -14,6 +14,8 @@ export interface GuestSpec {
   guestPorts: number[];
   /** The ports of the host's loopback that the guest reaches at `HOST_ADDRESS`. It reaches nothing else. */
   hostPorts: number[];
+  /** In place of the host's QEMU: the command for one of 8.1 or later, with any further options. */
+  recentQemu?: string[];
 }
 
 export const QEMU = "qemu-system-x86_64";
@@ -23,13 +25,6 @@ export const HOST_ADDRESS = "10.0.2.100";
 export const IMAGE_LINK = "image";
 export const CONSOLE_FILE = "console.log";
 export const layerLink = (index: number): string => `layer-${index}.tar`;
-
-const PROCESSORS: Record<Accelerator, string[]> = {
-  kvm: ["-accel", "kvm", "-cpu", "host,host-phys-bits=on"],
-  // Emulated vector instructions make newer models several times slower at clearing pages.
-  // With a thread for each CPU, QEMU 7.2 can run stale code while the kernel patches itself, and the guest panics.
-  tcg: ["-accel", "tcg,thread=single,tb-size=384", "-cpu", "Nehalem,+pdpe1gb,phys-bits=46"],
-};
 
 export function qemuCommand(spec: GuestSpec, accelerator: Accelerator): string[] {
   const size = `${spec.memory.machineBytes / KiB}K`;
@@ -41,8 +36,8 @@ export function qemuCommand(spec: GuestSpec, accelerator: Accelerator): string[]
     ),
   ];
   return [
-    [QEMU, "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"],
-    [...PROCESSORS[accelerator], "-smp", String(spec.cpus)],
+    [...(spec.recentQemu ?? [QEMU]), "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"],
+    [...processorOptions(spec, accelerator), "-smp", String(spec.cpus)],
     ["-machine", "q35,memory-backend=memory,sata=off,smbus=off", "-m", size],
     ["-object", `memory-backend-ram,id=memory,size=${size},reserve=off`],
     ["-device", "virtio-balloon-pci"],
@@ -52,6 +47,14 @@ export function qemuCommand(spec: GuestSpec, accelerator: Accelerator): string[]
     ["-qmp", "stdio", "-serial", `file:${CONSOLE_FILE}`],
     ["-kernel", `${IMAGE_LINK}/kernel`, "-initrd", `${IMAGE_LINK}/initrd`, "-append", kernelArguments(spec.memory)],
   ].flat();
+}
+
+function processorOptions({ recentQemu }: GuestSpec, accelerator: Accelerator): string[] {
+  if (accelerator === "kvm") return ["-accel", "kvm", "-cpu", "host,host-phys-bits=on"];
+  // With a thread for each CPU, QEMU 7.2 can run stale code while the kernel patches itself, and the guest panics.
+  const threads = recentQemu ? "multi" : "single";
+  // Emulated vector instructions make newer models several times slower at clearing pages.
+  return ["-accel", `tcg,thread=${threads},tb-size=384`, "-cpu", "Nehalem,+pdpe1gb,phys-bits=46"];
 }
 
 function kernelArguments({ giganticPages, totalBytes, workingBytes }: GuestMemory): string {

@@ -35,6 +35,7 @@ export function vmCluster(name: string, settings: VmSettings): Cluster {
       await buildVmParts(context);
     },
     survey: async () => ({
+      sizing: "true-size",
       cluster: name,
       kernel: { pageBytes: 4 * KiB, cpus: settings.cpus },
       smallestNodeBytes: SMALLEST_NODE_BYTES,
@@ -45,6 +46,7 @@ export function vmCluster(name: string, settings: VmSettings): Cluster {
       const startSeconds = START_SECONDS + (START_SECONDS_PER_TIB * memory.totalBytes) / TiB;
       return { hostBytes: hostBytesOf(memory), seconds: startSeconds + TRIAL_SECONDS * trials * plans.length };
     },
+    availableBytes: async () => availableHostBytes(),
     async start(plans, context) {
       const parts = await buildVmParts(context);
       const { startVmNode } = await import("./vm-node.ts");

@@ -93,10 +93,9 @@ export async function startVmNode(
     kubeConfig,
     stressImage: STRESS_IMAGE,
     platform: guest.accelerator === "kvm" ? "QEMU with KVM" : "QEMU, emulated",
-    killCounterPath: "/proc/vmstat",
-    fillerCapBytes: memory.workingBytes,
+    housing: { workingBytes: memory.workingBytes },
     signal,
-    logTail: guest.consoleTail,
+    logTail: async () => guest.consoleTail(),
     [Symbol.asyncDispose]: () => owner[Symbol.asyncDispose](),
   };
 }

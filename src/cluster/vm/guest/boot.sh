@@ -1,6 +1,6 @@
 #!/busybox sh
 # The guest's first program. It gives the machine its exact size, sets aside the memory
-# that the trials do not need, unpacks each disk into a root in memory and starts its /init.
+# that the trials do not need, unpacks each read-only disk into a root in memory and starts its /init.
 set -e
 /busybox mkdir -p /bin /proc /sys /dev /next
 /busybox ln -s /busybox /bin/busybox
@@ -38,7 +38,9 @@ ip route add default via 10.0.2.2
 
 # Programs on a disk would be paged out and in again around every kill.
 mount -t tmpfs -o size=100%,mode=755,huge=within_size root /next
-for disk in /dev/vd?; do tar -xf "$disk" -C /next; done
+for disk in /dev/vd?; do
+  if [ "$(blockdev --getro "$disk")" = 1 ]; then tar -xf "$disk" -C /next; fi
+done
 for tree in proc sys dev; do
   mkdir -p "/next/$tree"
   mount --move "/$tree" "/next/$tree"

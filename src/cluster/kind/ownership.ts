@@ -1,0 +1,47 @@
+import { createHash, randomBytes } from "node:crypto";
+import { existsSync, readlinkSync } from "node:fs";
+import { homedir, hostname } from "node:os";
+import { isRunning } from "../../host/scratch.ts";
+import { docker, type Engine } from "./engine.ts";
+
+export const KIND_LABEL = "io.x-k8s.kind.cluster";
+export const PROBE_LABEL = "oomlab.probe";
+
+const REMOVAL_TIMEOUT_MS = 180_000;
+const PID_NAMESPACE = "/proc/self/ns/pid";
+
+/** Several machines and users can share an engine, and a process id means something only where it came from. */
+const PLACE = createHash("sha256")
+  .update([hostname(), homedir(), existsSync(PID_NAMESPACE) ? readlinkSync(PID_NAMESPACE) : ""].join("\n"))
+  .digest("hex")
+  .slice(0, 8);
+
+/** A name for a cluster or a probe that says which process it belongs to. */
+export function makeOwnedName(): string {
+  return `oomlab-${PLACE}-${process.pid}-${randomBytes(2).toString("hex")}`;
+}
+
+/** Goes on after Ctrl-C, since that is when it is needed. */
+export async function removeOwned(engine: Engine, name: string): Promise<void> {
+  await removeContainers(engine, (owner) => owner === name);
+}
+
+/** Returns the names of the containers that it removed. */
+export function removeAbandoned(engine: Engine): Promise<string[]> {
+  return removeContainers(engine, (owner) => {
+    const pid = new RegExp(`^oomlab-${PLACE}-(\\d+)-[0-9a-f]{4}$`).exec(owner)?.[1];
+    return pid !== undefined && !isRunning(Number(pid));
+  });
+}
+
+async function removeContainers(engine: Engine, isDue: (owner: string) => boolean): Promise<string[]> {
+  const signal = AbortSignal.timeout(REMOVAL_TIMEOUT_MS);
+  const format = `{{.Names}} {{.Label "${KIND_LABEL}"}}{{.Label "${PROBE_LABEL}"}}`;
+  const listing = await docker(engine, ["ps", "--all", "--filter", "name=oomlab-", "--format", format], signal);
+  const names = listing.split("\n").flatMap((line) => {
+    const [name = "", owner = ""] = line.split(" ");
+    return isDue(owner) ? [name] : [];
+  });
+  if (names.length > 0) await docker(engine, ["rm", "--force", "--volumes", ...names], signal);
+  return names;
+}

@@ -1,0 +1,18 @@
+import type * as Testcontainers from "testcontainers";
+import { type Engine, UnfitEngineError } from "./engine.ts";
+
+/** Loads the library, bound to this engine. Left to itself, it ignores `docker context` and falls back to other sockets. */
+export async function loadTestcontainers({ endpoint, info }: Engine): Promise<typeof Testcontainers> {
+  process.env.DOCKER_HOST = endpoint;
+  // Its reaper is an image to pull, and would remove the stress image that later runs reuse.
+  process.env.TESTCONTAINERS_RYUK_DISABLED = "true";
+  const library = await import("testcontainers");
+  const client = await library.getContainerRuntimeClient();
+  if ((await client.container.dockerode.info()).ID !== info.ID) {
+    throw new UnfitEngineError(
+      `testcontainers reached another engine than the one at ${endpoint}`,
+      "remove tc.host from ~/.testcontainers.properties",
+    );
+  }
+  return library;
+}

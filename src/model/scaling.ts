@@ -1,0 +1,78 @@
+import { countingErrorBytes, type Kernel } from "./badness.ts";
+import { type ProcessGroup, SMALLEST_PROCESS_BYTES, totalBytesOf } from "./contenders.ts";
+import { formatBytes, KiB } from "./quantity.ts";
+import { findLead, rankGroups } from "./ranking.ts";
+import { type FixedSizeTestbed, workloadFootprintBytes } from "./testbed.ts";
+
+/** A workload under one formula, at its stated size. */
+export interface Contest {
+  nodeMemoryBytes: number;
+  podCount: number;
+  groups: ProcessGroup[];
+}
+
+export type Scaling = { method: "scaled" | "stand-in"; factor: number } | { skipped: string };
+
+/** The kernel that a true-size trial would have. */
+const REFERENCE_KERNEL: Kernel = { pageBytes: 4 * KiB, cpus: 1 };
+/** Leaves room for the tolerance of a valid trial on top of the counting error. */
+const MARGIN_IN_COUNTING_ERRORS = 2;
+/** Round factors, largest first, since a larger one has the wider margins. */
+const STAND_IN_FACTORS = Array.from({ length: 24 }, (_, power) => [1 / 2 ** power, 3 / 2 ** (power + 2)]).flat();
+
+export function scaleGroups(groups: readonly ProcessGroup[], factor: number): ProcessGroup[] {
+  return groups.map((group) => ({
+    ...group,
+    bytes: Math.floor(group.bytes * factor),
+    steadyBytes: Math.floor(group.steadyBytes * factor),
+  }));
+}
+
+/**
+ * How each of one workload's contests runs on a smaller total. Scaling usage by the ratio of the totals keeps
+ * the order by algebra. Where that leaves too little to measure, one other factor stands in for all of them.
+ */
+export function chooseScaling(contest: Contest, siblings: readonly Contest[], testbed: FixedSizeTestbed): Scaling {
+  const exact = testbed.totalBytes / contest.nodeMemoryBytes;
+  if (!fits(contest, exact, testbed)) {
+    const scaled = formatBytes(totalBytesOf(scaleGroups(contest.groups, exact)));
+    const room = `${formatBytes(testbed.usableBytes)} that is free of the pods' ${formatBytes(testbed.totalBytes)}`;
+    return {
+      skipped: `scaled, it uses ${scaled}, which does not fit in the ${room}. Use a cluster with more memory or a worker, or vm`,
+    };
+  }
+  const servesAll = (factor: number): boolean =>
+    siblings.every((one) => fits(one, factor, testbed) && isFaithful(one, factor, testbed));
+  const factor = servesAll(exact) ? undefined : STAND_IN_FACTORS.find(servesAll);
+  if (factor) return { method: "stand-in", factor };
+  if (isFaithful(contest, exact, testbed)) return { method: "scaled", factor: exact };
+  const error = formatBytes(countingErrorBytes(testbed.kernel));
+  return {
+    skipped: `no one factor keeps the containers' order under every formula, with a margin clear of the kernel's counting error of ${error}. Use a cluster with more memory, or vm`,
+  };
+}
+
+function fits({ podCount, groups }: Contest, factor: number, { usableBytes }: FixedSizeTestbed): boolean {
+  return workloadFootprintBytes(podCount, scaleGroups(groups, factor)) <= usableBytes;
+}
+
+/** True if the small contest has the order and the leaders of the real one, and the kernel can tell. */
+function isFaithful(
+  { nodeMemoryBytes, groups }: Contest,
+  factor: number,
+  { totalBytes, kernel }: FixedSizeTestbed,
+): boolean {
+  const scaled = scaleGroups(groups, factor);
+  if (scaled.some(({ bytes }) => bytes < SMALLEST_PROCESS_BYTES)) return false;
+
+  const real = rankGroups(groups, nodeMemoryBytes, REFERENCE_KERNEL);
+  const small = rankGroups(scaled, totalBytes, kernel);
+  const smallPoints = new Map(small.map(({ id, pointsBytes }) => [id, pointsBytes]));
+  const inRealOrder = real.map(({ id }) => smallPoints.get(id) ?? 0);
+  const keepsOrder = inRealOrder.every((points, index) => points >= (inRealOrder[index + 1] ?? points));
+
+  const realLead = findLead(real, countingErrorBytes(REFERENCE_KERNEL));
+  const smallLead = findLead(small, MARGIN_IN_COUNTING_ERRORS * countingErrorBytes(kernel));
+  const tightLead = findLead(small, countingErrorBytes(kernel));
+  return keepsOrder && [smallLead, tightLead].every(({ leaders }) => leaders.length === realLead.leaders.length);
+}
