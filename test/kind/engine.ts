@@ -1,0 +1,64 @@
+import { spawn } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { afterAll, beforeAll, onTestFinished } from "vitest";
+import { parse, stringify } from "yaml";
+import { terminalProgress } from "../../src/cli/terminal-progress.ts";
+import { readClusterFile } from "../../src/cluster/cluster-file.ts";
+import { findFitEngine } from "../../src/cluster/kind/kind-cluster.ts";
+import { stressImageName } from "../../src/cluster/kind/stress-image.ts";
+import { Cleanup } from "../../src/host/cleanup.ts";
+import { packagePath } from "../../src/host/paths.ts";
+import { runProgram } from "../../src/host/programs.ts";
+import { Helper } from "../../src/trial/helper.ts";
+import { temporaryFile } from "../support/cli.ts";
+import { startRig } from "./rig/rig.ts";
+
+const signal = new AbortController().signal;
+
+/** The user's own engine if it is fit, else the rig. */
+export function useEngine() {
+  const cleanup = new Cleanup();
+  let place = { env: {}, settings: {} };
+  let builderImage = "";
+  beforeAll(async () => {
+    const shipped = await readClusterFile(packagePath("clusters/kind-worker.yaml"));
+    const own = await findFitEngine(shipped, signal).catch(() => undefined);
+    if (!own) place = await startRig({ progress: terminalProgress(process.stderr), signal }, cleanup);
+    builderImage = place.settings.builderImage ?? shipped.builderImage;
+  });
+  afterAll(() => cleanup[Symbol.asyncDispose]());
+
+  const env = () => ({ ...process.env, ...place.env });
+  const docker = async (...words) => (await runProgram(["docker", ...words], { signal, env: env() })).trim();
+  const lines = async (...words) => (await docker(...words)).split("\n").filter(Boolean);
+  return {
+    env,
+    docker,
+    stressImage: () => stressImageName(builderImage),
+    /** A shipped cluster file, with the rig's images where that is the engine. */
+    clusterFile(name, more = {}) {
+      const shipped = parse(readFileSync(packagePath(`clusters/${name}.yaml`), "utf8"));
+      return temporaryFile(`${name}.yaml`, stringify({ ...shipped, ...place.settings, ...more }));
+    },
+    containersOf: (pid) => lines("ps", "--all", "--filter", `name=^oomlab-[0-9a-f]+-${pid}-`, "--format", "{{.Names}}"),
+    volumes: () => lines("volume", "ls", "--quiet"),
+    /** A container beside the cluster that reads the engine's kernel log. It answers only as long as it lives. */
+    async startBystander() {
+      const words = [
+        "run",
+        "--rm",
+        "--interactive",
+        "--privileged",
+        "--network=none",
+        stressImageName(builderImage),
+        "serve",
+      ];
+      const child = spawn("docker", words, { env: env() });
+      onTestFinished(() => void child.stdin.end());
+      const bystander = new Helper(child.stdin, child.stdout, signal);
+      // The likeliest victim of all, should the engine's kernel run out.
+      await bystander.setScore(1, 1000);
+      return bystander;
+    },
+  };
+}

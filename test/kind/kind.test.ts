@@ -1,0 +1,172 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { KIND_LABEL } from "../../src/cluster/kind/ownership.ts";
+import { waitFor } from "../../src/host/wait.ts";
+import { parseKernelLog } from "../../src/kernel-log/parse-log.ts";
+import { GiB } from "../../src/model/quantity.ts";
+import { oomlab, startOomlab, temporaryFolder } from "../support/cli.ts";
+import { container, pod, workloadFile } from "../support/workloads.ts";
+import { useEngine } from "./engine.ts";
+
+const engine = useEngine();
+const deadline = (seconds) => ({ seconds, signal: new AbortController().signal });
+const fullTest = process.env.OOMLAB_TEST_FULL ? test : () => {};
+
+async function startRun(cluster, args) {
+  const [TMPDIR, out] = [temporaryFolder(), temporaryFolder()];
+  const volumes = await engine.volumes();
+  const env = { ...engine.env(), TMPDIR };
+  const run = startOomlab([...args, "--cluster", engine.clusterFile(cluster), "--out", out, "--json"], { env });
+  const expectNothingLeft = async () => {
+    expect(await engine.containersOf(run.child.pid)).toEqual([]);
+    expect(await engine.volumes()).toEqual(volumes);
+    expect(readdirSync(TMPDIR)).toEqual([]);
+  };
+  return { ...run, env, out, expectNothingLeft };
+}
+
+async function runOutOfMemoryElsewhere() {
+  const limits = ["--memory=32m", "--memory-swap=32m", "--network=none"];
+  const id = await engine.docker("run", "--detach", ...limits, engine.stressImage(), "hold", "unrelated:99000000:0");
+  await engine.docker("kill", "--signal=USR1", id);
+  await engine.docker("wait", id);
+  await engine.docker("rm", id);
+}
+
+test("setup builds the stress image, after which doctor finds the cluster ready", async () => {
+  const options = ["--cluster", engine.clusterFile("kind")];
+  const { code, stderr } = await oomlab(["setup", ...options], { env: engine.env() });
+  expect(code, stderr).toBe(0);
+  expect(await oomlab(["doctor", ...options], { env: engine.env() })).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("kind: ready"),
+  });
+});
+
+test("an engine with too little memory is refused before anything is created", async () => {
+  const { code, stderr } = await oomlab(["--cluster", engine.clusterFile("kind", { memory: "8Ti" })], {
+    env: engine.env(),
+  });
+  expect(code).toBe(4);
+  expect(stderr).toMatch(/this cluster needs 8\.001Ti\. To mend that, give the engine more/);
+  expect(stderr).not.toMatch(/^start/m);
+});
+
+test("a workload with no honest factor is skipped, with the reason", async () => {
+  const pods = [pod("p", [container("large", "1Gi"), container("small", "1Gi")])];
+  const path = workloadFile({ pods, usage: { "p/large": "1500Mi", "p/small": "1498Mi" } });
+  const { code, stdout } = await (await startRun("kind", [path])).ended;
+  expect(code).toBe(3);
+  expect(JSON.parse(stdout).results[0]).toMatchObject({
+    verdict: "skipped",
+    reason: expect.stringContaining("no one factor"),
+    trials: [],
+  });
+});
+
+test("on one node, legacy kills the orchestrator and proposed a worker, and the engine's other containers notice nothing", async () => {
+  const bystander = await engine.startBystander();
+  const run = await startRun("kind", ["orchestrator-executor", "single-executor", "--trials", "3"]);
+  await run.saw(/start +Trial 1\/3/);
+  for (let count = 0; count < 3; count += 1) await runOutOfMemoryElsewhere();
+  const { code, stdout, stderr } = await run.ended;
+  expect(code, stderr).toBe(1);
+
+  const { results } = JSON.parse(stdout);
+  expect(
+    results.map(({ workload, formula, method, verdict, kills }) => [workload, formula, method, verdict, kills]),
+    stderr,
+  ).toEqual([
+    ["orchestrator-executor", "legacy", "stand-in", "violated", { "job/orchestrator": 3 }],
+    ["orchestrator-executor", "proposed", "stand-in", "held", { "job/executor": 3 }],
+    ["single-executor", "legacy", "stand-in", "held", { "job/executor": 3 }],
+    ["single-executor", "proposed", "stand-in", "held", { "job/executor": 3 }],
+  ]);
+  expect(results.flatMap(({ disagreements }) => disagreements)).toEqual([]);
+  for (const trial of results.flatMap(({ trials }) => trials)) {
+    const report = readFileSync(join(run.out, trial.kernelLog), "utf8");
+    expect(trial).toMatchObject({ valid: true, totalBytes: 2 * GiB });
+    expect(report).toMatch(/constraint=CONSTRAINT_MEMCG.*oom_memcg=[^,]*\/kubelet-kubepods\.slice,/);
+    expect(report).toContain("swap: usage 0kB, limit 0kB");
+    expect(report).toMatch(/-1000 kube-apiserver/);
+    expect(report).not.toMatch(/unrelated|provisioner|dns-shaped/);
+  }
+
+  const events = parseKernelLog(await bystander.readKernelLog());
+  expect(events.filter(({ victim }) => victim.name === "unrelated")).toHaveLength(3);
+  expect(events.map(({ constraint }) => constraint)).toEqual(Array(15).fill("memcg"));
+  await run.expectNothingLeft();
+});
+
+test("on a worker, trials count until the limit is removed; then the filler refuses, and Ctrl-C leaves nothing", async () => {
+  const run = await startRun("kind-worker", ["--trials", "5"]);
+  await run.saw(/start +Trial 2\/5/);
+  const worker = (await engine.containersOf(run.child.pid)).find((name) => name.endsWith("-worker"));
+  await engine.docker(
+    "exec",
+    worker,
+    "systemctl",
+    "set-property",
+    "--runtime",
+    "kubelet-kubepods.slice",
+    "MemoryMax=infinity",
+  );
+  await run.saw(/invalid: the filler refused to run/);
+  run.child.kill("SIGINT");
+
+  const { code, stdout } = await run.ended;
+  const [legacy, proposed] = JSON.parse(stdout).results;
+  expect(code).toBe(130);
+  expect([legacy, proposed].map(({ trials }) => [trials[0].valid, trials[0].victim.container])).toEqual([
+    [true, "job/orchestrator"],
+    [true, "job/executor"],
+  ]);
+  expect([...legacy.trials, ...proposed.trials].find(({ valid }) => !valid)).toMatchObject({ victim: null });
+  await run.expectNothingLeft();
+});
+
+async function expectCleanAfterKill(run) {
+  const other = await engine.docker(
+    "run",
+    "--detach",
+    "--network=none",
+    `--label=${KIND_LABEL}=oomlab-mine`,
+    "--name=oomlab-mine-control-plane",
+    engine.stressImage(),
+  );
+  onTestFinished(() => engine.docker("rm", "--force", other));
+  const clean = () => oomlab(["clean"], { env: run.env });
+  if (run.child.signalCode === null) {
+    expect((await clean()).stdout).toBe("Found nothing to remove.\n");
+    run.child.kill("SIGKILL");
+  }
+  await run.ended;
+  const [node] = await engine.containersOf(run.child.pid);
+  expect((await clean()).stdout).toContain(`Removed ${node}\n`);
+  await run.expectNothingLeft();
+  expect(await engine.docker("inspect", "--format={{.State.Running}}", other)).toBe("true");
+}
+
+test("clean spares a live run; after a SIGKILL it removes that run's node and spares another kind cluster's", async () => {
+  const run = await startRun("kind", []);
+  await run.saw(/start +Create the kind cluster/);
+  await waitFor(
+    "the node's container",
+    deadline(120),
+    async () => (await engine.containersOf(run.child.pid)).length > 0,
+  );
+  await expectCleanAfterKill(run);
+});
+
+fullTest("after a SIGKILL in mid-trial, the stress processes end by themselves", async () => {
+  const run = await startRun("kind", ["--trials", "5"]);
+  await run.saw(/start +Trial/);
+  const [node] = await engine.containersOf(run.child.pid);
+  const isHolding = async () =>
+    (await engine.docker("exec", node, "sh", "-c", "cat /proc/[0-9]*/comm || true")).includes("executor-");
+  await waitFor("the workload", deadline(120), isHolding);
+  run.child.kill("SIGKILL");
+  await waitFor("the workload to end", deadline(60), async () => !(await isHolding()));
+  await expectCleanAfterKill(run);
+});

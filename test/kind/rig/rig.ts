@@ -1,0 +1,106 @@
+import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { quote } from "zx/core";
+import { chooseAccelerators } from "../../../src/cluster/vm/accelerator.ts";
+import { COMPILER_PACKAGES, cPrograms } from "../../../src/cluster/vm/c-programs.ts";
+import { DEBIAN_BUILD_PACKAGES } from "../../../src/cluster/vm/debian.ts";
+import { bootGuest } from "../../../src/cluster/vm/guest.ts";
+import { hostBytesOf, layOutMemory } from "../../../src/cluster/vm/guest-memory.ts";
+import { installPackages, missingPackages } from "../../../src/host/apt.ts";
+import { ensureBuilt } from "../../../src/host/cache.ts";
+import { availableHostBytes } from "../../../src/host/memory.ts";
+import { packagePath } from "../../../src/host/paths.ts";
+import { findFreePort } from "../../../src/host/ports.ts";
+import { runProgram } from "../../../src/host/programs.ts";
+import { makeScratch } from "../../../src/host/scratch.ts";
+import { tarOf } from "../../../src/host/tar.ts";
+import { waitFor } from "../../../src/host/wait.ts";
+import { formatBytes, GiB } from "../../../src/model/quantity.ts";
+import { ETCD_TAG } from "./images.ts";
+import { rigPart } from "./rig-part.ts";
+import { commandIn } from "./roots.ts";
+
+const MEMORY = layOutMemory(6 * GiB, 6 * GiB);
+const LIFETIME_MS = 80 * 60_000;
+const NODE_IMAGE = "oomlab.invalid/rig-node:local";
+const BUILDER_IMAGE = "oomlab.invalid/rig-builder:local";
+const PATH = "ENV PATH=/usr/local/bin:/usr/sbin:/usr/bin";
+
+/** Under emulation a leader misses its lease and exits. */
+const NO_ELECTION = { extraArgs: { "leader-elect": "false" } };
+const KUBEADM_PATCH = {
+  kind: "ClusterConfiguration",
+  etcd: { local: { imageTag: ETCD_TAG } },
+  controllerManager: NO_ELECTION,
+  scheduler: NO_ELECTION,
+};
+
+/** A Docker engine in a guest. Returns the environment that reaches it, and what a cluster file needs there. */
+export async function startRig(context, cleanup) {
+  if (availableHostBytes() < hostBytesOf(MEMORY))
+    throw new Error(`the rig needs ${formatBytes(hostBytesOf(MEMORY))} of memory`);
+  const mke2fs = { name: "e2fsprogs", provides: "/usr/sbin/mke2fs" };
+  await installPackages(missingPackages([...DEBIAN_BUILD_PACKAGES, ...COMPILER_PACKAGES, mke2fs]), context);
+  const compiled = await ensureBuilt(cPrograms, context);
+  const rig = await ensureBuilt(rigPart(join(compiled, "stress")), context);
+  const home = { directory: await makeScratch(tmpdir(), cleanup), tether: join(compiled, "tether") };
+  const [dockerPort, apiServerPort] = await Promise.all([findFreePort(), findFreePort()]);
+
+  const layer = join(home.directory, "enter.tar");
+  const files = {
+    busybox: await readFile(join(rig, "busybox")),
+    init: await readFile(packagePath("test/kind/rig/enter-disk.sh")),
+    "rig.env": `DOCKER_PORT=${dockerPort}\nAPI_PORT=${apiServerPort}\n`,
+  };
+  await writeFile(layer, await tarOf(files));
+  const recentQemu = [
+    ...commandIn("image/tools", "qemu-system-x86_64"),
+    ...["qemu", "seabios"].flatMap((name) => ["-L", `image/tools/usr/share/${name}`]),
+    ...["-drive", "file=image/engine.img,format=raw,if=virtio,snapshot=on,cache=unsafe"],
+  ];
+  const spec = {
+    cpus: 2,
+    memory: MEMORY,
+    image: rig,
+    layers: [layer],
+    guestPorts: [dockerPort, apiServerPort],
+    hostPorts: [],
+    recentQemu,
+  };
+  const guest = await bootGuest(spec, chooseAccelerators("auto", MEMORY.machineBytes), home, context.signal);
+  const stop = () => guest[Symbol.asyncDispose]();
+  cleanup.defer(stop);
+  setTimeout(stop, LIFETIME_MS).unref();
+
+  const bin = join(home.directory, "bin");
+  await mkdir(bin);
+  const docker = commandIn(join(rig, "tools"), "docker").map(quote).join(" ");
+  await writeFile(join(bin, "docker"), `#!/bin/bash\nexec ${docker} "$@"\n`, { mode: 0o755 });
+  const env = {
+    PATH: bin + delimiter + process.env.PATH,
+    DOCKER_HOST: `tcp://127.0.0.1:${dockerPort}`,
+    DOCKER_CONFIG: home.directory,
+  };
+  await context.progress.step("Start the rig's engine and load its images", () => loadImages(rig, env, guest));
+  return {
+    env,
+    settings: { image: NODE_IMAGE, builderImage: BUILDER_IMAGE, apiServerPort, kubeadmPatches: [KUBEADM_PATCH] },
+  };
+}
+
+async function loadImages(rig, env, { signal, consoleTail }) {
+  const docker = (words, limit = signal) =>
+    runProgram(["docker", ...words], { signal: limit, env: { ...process.env, ...env } });
+  await waitFor("the rig's engine", { seconds: 180, signal }, () =>
+    docker(["version"], AbortSignal.timeout(5000)).catch(() => false),
+  ).catch((error) => {
+    throw new Error(`${error.message}\n${consoleTail()}`);
+  });
+  const changes = (...instructions) => instructions.flatMap((instruction) => ["--change", instruction]);
+  const nodeChanges = changes(PATH, "ENV container=docker", 'ENTRYPOINT ["/usr/local/bin/entrypoint"]');
+  await Promise.all([
+    docker(["import", ...nodeChanges, join(rig, "node.tar"), NODE_IMAGE]),
+    docker(["import", ...changes(PATH), join(rig, "builder.tar"), BUILDER_IMAGE]),
+  ]);
+}
