@@ -15,6 +15,8 @@ export interface Container {
   name: string;
   role: "regular" | "init" | "sidecar";
   resources: Resources;
+  /** Its share of the node's memory that DRA claims have allocated. It counts as requested. */
+  draMemoryBytes?: number;
 }
 
 export interface Pod {
@@ -22,6 +24,8 @@ export interface Pod {
   /** Init containers and sidecars come first, in the order in which they start. */
   containers: Container[];
   resources?: Resources;
+  /** What the runtime class adds. */
+  overheadMemoryBytes?: number;
   priority: number;
   priorityClassName?: string;
 }
@@ -57,6 +61,12 @@ export function aggregateRequest(pod: Pod, resource: ResourceName): number {
 
 export function podMemoryRequest(pod: Pod): number {
   return pod.resources?.requests.memory ?? aggregateRequest(pod, "memory");
+}
+
+/** What the kubelet compares a pod's usage with when it evicts. */
+export function evictionRequestBytes(pod: Pod): number {
+  const requestBytes = pod.resources ? (pod.resources.requests.memory ?? 0) : aggregateRequest(pod, "memory");
+  return requestBytes > 0 ? requestBytes + (pod.overheadMemoryBytes ?? 0) : 0;
 }
 
 /** The container's own request and its share of what the pod requests beyond its containers. */

@@ -1,6 +1,6 @@
 import { findShipped } from "../input/shipped.ts";
 import { readYamlFile, refusal } from "../input/yaml-file.ts";
-import type { Usage, Workload } from "../model/workload.ts";
+import { singleProcess, type Usage, type Workload } from "../model/workload.ts";
 import { toPod } from "./pod-schema.ts";
 import { findWorkloadMistakes } from "./workload-mistakes.ts";
 import { type WorkloadFile, workloadSchema } from "./workload-schema.ts";
@@ -21,6 +21,11 @@ function toWorkload(file: WorkloadFile, fileName: string, nodeMemorySource: stri
     description: file.description ?? "",
     nodeMemoryBytes: file.node.memory,
     nodeMemorySource,
+    domain: "node",
+    groupKill: true,
+    pressure: "sudden",
+    outside: [],
+    pinnedFormulas: new Map(),
     pods: file.pods.map(({ metadata, spec }) => toPod(metadata.name, spec)),
     usage: new Map(Object.entries(file.usage ?? {}).map(([id, usage]) => [id, toUsage(usage)])),
     ...(file.expect && Object.keys(file.expect).length > 0 && { expect: file.expect }),
@@ -28,6 +33,7 @@ function toWorkload(file: WorkloadFile, fileName: string, nodeMemorySource: stri
 }
 
 function toUsage(usage: NonNullable<WorkloadFile["usage"]>[string]): Usage {
-  if (typeof usage === "number") return { bytes: usage, burstBytes: usage, processes: 1 };
-  return { bytes: usage.memory, burstBytes: usage.burstTo ?? usage.memory, processes: usage.processes ?? 1 };
+  if (typeof usage === "number") return singleProcess(usage);
+  const { memory, burstTo = memory, processes: count = 1 } = usage;
+  return { processes: [{ count, bytes: Math.floor(memory / count), burstBytes: Math.floor(burstTo / count) }] };
 }

@@ -4,7 +4,7 @@ import { SMALLEST_PROCESS_BYTES } from "../model/contenders.ts";
 import { sum } from "../model/numbers.ts";
 import { containerId, effectiveMemoryLimit, longRunningContainers } from "../model/pod.ts";
 import { formatBytes } from "../model/quantity.ts";
-import type { Usage, Workload } from "../model/workload.ts";
+import { singleProcess, type Usage, usageBytesOf, type Workload } from "../model/workload.ts";
 import { findPodMistakes } from "./pod-mistakes.ts";
 
 const MOST_IDS_LISTED = 8;
@@ -52,7 +52,9 @@ function podMistakes({ pods, usage }: Workload): Mistake[] {
       mistakes.push({ path: ["pods", index, "metadata", "name"], message: `there is already a pod ${pod.name}` });
     seen.add(pod.name);
     const limitBytes = pod.resources?.limits.memory;
-    const usedBytes = sum(pod.containers.map((container) => usage.get(containerId(pod, container))?.burstBytes ?? 0));
+    const usedBytes = sum(
+      pod.containers.map((container) => usageBytesOf(usage.get(containerId(pod, container)) ?? singleProcess(0))),
+    );
     if (limitBytes && usedBytes > limitBytes) {
       const message = `the containers use ${formatBytes(usedBytes)} together, which is above this limit`;
       mistakes.push({ path: ["pods", index, "spec", "resources", "limits", "memory"], message });
@@ -61,7 +63,10 @@ function podMistakes({ pods, usage }: Workload): Mistake[] {
   });
 }
 
-function usageFaults({ bytes, burstBytes, processes }: Usage, limitBytes: number | undefined): string[] {
+function usageFaults(usage: Usage, limitBytes: number | undefined): string[] {
+  const bytes = sum(usage.processes.map((spec) => spec.count * spec.bytes));
+  const burstBytes = usageBytesOf(usage);
+  const processes = sum(usage.processes.map(({ count }) => count));
   const faults: string[] = [];
   if (burstBytes < bytes) faults.push(`burstTo, ${formatBytes(burstBytes)}, is below memory, ${formatBytes(bytes)}`);
   if (limitBytes && burstBytes > limitBytes)

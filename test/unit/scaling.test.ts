@@ -80,6 +80,11 @@ test("whatever the method, a scaled plan predicts the victims of the true-size o
         const resourcesOf = ({ request }) => ({ requests: { memory: request * MiB }, limits: {} });
         const workload = {
           name: "random",
+          domain: "node",
+          groupKill: true,
+          pressure: "sudden",
+          outside: [],
+          pinnedFormulas: new Map(),
           nodeMemoryBytes: nodeGib * GiB,
           pods: [
             {
@@ -95,7 +100,7 @@ test("whatever the method, a scaled plan predicts the victims of the true-size o
           usage: new Map(
             shapes.map(({ usage, processes }, index) => [
               `p/${index}`,
-              { bytes: usage * MiB, burstBytes: usage * MiB, processes },
+              { processes: [{ count: processes, bytes: 0, burstBytes: Math.floor((usage * MiB) / processes) }] },
             ]),
           ),
         };
