@@ -22,3 +22,12 @@ export function trialsValue(text: string): number {
     throw new InvalidArgumentError(`It must be a whole number from 1 to ${MOST_TRIALS}.`);
   return count;
 }
+
+export function gatesValue(text: string, earlier: Record<string, boolean> = {}): Record<string, boolean> {
+  const gates = text.split(",").map((setting) => {
+    const [, gate, value] = /^\s*([A-Z]\w*)=(true|false)\s*$/.exec(setting) ?? [];
+    if (!gate) throw new InvalidArgumentError("Write it like PodLevelResources=false,Other=true.");
+    return [gate, value === "true"];
+  });
+  return { ...earlier, ...Object.fromEntries(gates) };
+}

@@ -1,10 +1,33 @@
-import { Command } from "@commander-js/extra-typings";
+import { Command, Option } from "@commander-js/extra-typings";
+import { PRESSURES } from "../model/workload.ts";
 import { visible } from "../report/text.ts";
 import { VERSION } from "../version.ts";
-import { bytesValue, collect, trialsValue } from "./option-values.ts";
+import { bytesValue, collect, gatesValue, trialsValue } from "./option-values.ts";
 
 const JSON_HELP = "print one JSON document on standard output";
 const CLUSTER_HELP = "a shipped cluster or a cluster file (default: kind where a fit Docker engine answers, else vm)";
+
+type WorkloadCommand = Command<
+  [],
+  { formula?: string[]; manifests?: string[]; node?: string; usage?: string[]; nodeMemory?: number }
+>;
+
+function withWorkloadOptions(command: Command): WorkloadCommand {
+  return command
+    .option(
+      "--formula <formula>",
+      "a name, all, kubelet, or NAME=EXPRESSION; repeatable (default: legacy and proposed)",
+      collect,
+    )
+    .option("--node-memory <quantity>", "override the workload's node size", bytesValue)
+    .option(
+      "--manifests <file>",
+      "Kubernetes manifests in place of a workload; - reads standard input; repeatable",
+      collect,
+    )
+    .option("--node <name>", "the node to take from a dump of a whole cluster")
+    .option("--usage <usage>", "POD/CONTAINER=SIZE, or a file from kubectl top pod --containers; repeatable", collect);
+}
 
 /** Runs the command that the arguments choose, loading only its code, and returns its exit code. */
 export async function runCommand(words: string[]): Promise<number> {
@@ -17,14 +40,18 @@ export async function runCommand(words: string[]): Promise<number> {
     .configureOutput({ outputError: (text, write) => write(text.split("\n").map(visible).join("\n")) })
     .exitOverride();
 
-  program
-    .command("run", { isDefault: true })
+  withWorkloadOptions(program.command("run", { isDefault: true }))
     .description("run real trials (the default command)")
     .argument("[workloads...]", "shipped names or files (default: orchestrator-executor)")
     .option("--all", "run every shipped workload")
-    .option("--formula <formula>", "legacy, proposed or all; repeatable (default: legacy and proposed)", collect)
     .option("--cluster <cluster>", CLUSTER_HELP)
-    .option("--node-memory <quantity>", "override the workload's node size", bytesValue)
+    .addOption(
+      new Option("--pressure <pressure>", "whether the kernel (sudden) or the kubelet (slow) acts first").choices(
+        PRESSURES,
+      ),
+    )
+    .option("--kubernetes-bin <directory>", "on vm, run the kubelet and kube-apiserver in this folder")
+    .option("--feature-gates <gates>", "on vm, for both: Gate=true,Other=false", gatesValue)
     .option("--trials <count>", "valid trials for each workload and formula", trialsValue, 1)
     .option("--dry-run", "print the plan and start nothing")
     .option("--out <directory>", "the run folder (default: a new one under runs/)")
@@ -32,6 +59,12 @@ export async function runCommand(words: string[]): Promise<number> {
     .action(async (workloads, options) => {
       exitCode = await (await import("./commands/run.ts")).run(workloads, options);
     });
+
+  withWorkloadOptions(program.command("predict"))
+    .description("scores, kill order and eviction order from the model, with no node")
+    .argument("[workload]", "a shipped name or a file (default: orchestrator-executor)")
+    .option("--json", JSON_HELP)
+    .action(async (workload, options) => (await import("./commands/predict.ts")).predict(workload, options));
 
   program
     .command("report")

@@ -1,22 +1,43 @@
+import { InputError } from "../errors.ts";
 import { findShipped } from "../input/shipped.ts";
 import type { Context } from "../progress.ts";
 import type { Cluster } from "./cluster.ts";
 import { readClusterFile } from "./cluster-file.ts";
 import { UnfitEngineError } from "./kind/engine.ts";
 import { findFitEngine, kindCluster } from "./kind/kind-cluster.ts";
+import type { KubernetesOptions } from "./vm/own-kubernetes.ts";
 import { vmCluster } from "./vm/vm-cluster.ts";
 
 /** Takes a shipped name or a file. */
-export async function openCluster(choice: string): Promise<Cluster> {
+export async function openCluster(choice: string, kubernetes: KubernetesOptions = {}): Promise<Cluster> {
   const { name, path } = findShipped("cluster", choice);
   const settings = await readClusterFile(path);
-  return settings.type === "vm" ? vmCluster(name, settings) : kindCluster(name, settings);
+  if (settings.type === "vm") return vmCluster(name, settings, kubernetes);
+  if (kubernetes.kubernetesBin || kubernetes.featureGates)
+    throw new InputError("--kubernetes-bin and --feature-gates need a vm cluster");
+  return kindCluster(name, settings);
 }
 
-/** Opens the user's choice, else kind where a fit engine answers, else vm, and says which. */
-export async function chooseCluster(choice: string | undefined, { progress, signal }: Context): Promise<Cluster> {
-  const [chosen, reason] = choice === undefined ? await findDefault(signal) : [choice];
-  const cluster = await openCluster(chosen);
+export interface ClusterOptions extends KubernetesOptions {
+  cluster?: string;
+}
+
+/**
+ * Opens the user's choice, else kind where a fit engine answers, else vm, and says which.
+ * `needOfVm` is what the run asks for that only vm can do.
+ */
+export async function chooseCluster(
+  options: ClusterOptions,
+  { progress, signal }: Context,
+  needOfVm?: string,
+): Promise<Cluster> {
+  const need = options.kubernetesBin || options.featureGates ? "a Kubernetes of your own" : needOfVm;
+  const [chosen, reason] = options.cluster
+    ? [options.cluster]
+    : need
+      ? ["vm", `${need} needs it`]
+      : await findDefault(signal);
+  const cluster = await openCluster(chosen, options);
   progress.say(`Cluster: ${cluster.name}${reason ? `, because ${reason}` : ""}`);
   return cluster;
 }

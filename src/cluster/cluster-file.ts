@@ -10,6 +10,9 @@ const OFFICIAL_NODE_IMAGE =
 
 const fields = z.record(z.string(), z.unknown());
 const image = z.string().regex(/^\w[\w.:/@-]*$/, "must be the name of an image");
+const memory = bytesSchema
+  .refine((bytes) => bytes >= GiB, "must be at least 1Gi")
+  .transform((bytes) => roundDown(bytes, MiB));
 const common = {
   description: z.string().default(""),
   kubelet: fields.nullish().describe("Fields of a KubeletConfiguration"),
@@ -19,17 +22,16 @@ const vmSchema = z.strictObject({
   type: z.literal("vm"),
   ...common,
   cpus: z.int().min(1).max(64).default(1),
+  realMemory: memory
+    .prefault("3Gi")
+    .describe("What a workload may really use; beyond it, the largest processes are aliased"),
   accelerator: z.enum(["auto", "kvm", "tcg"]).default("auto"),
 });
 
 const kindSchema = z.strictObject({
   type: z.literal("kind"),
   ...common,
-  memory: bytesSchema
-    .refine((bytes) => bytes >= GiB, "must be at least 1Gi")
-    .transform((bytes) => roundDown(bytes, MiB))
-    .prefault("2Gi")
-    .describe("The limit of the pods' cgroup"),
+  memory: memory.prefault("2Gi").describe("The limit of the pods' cgroup"),
   worker: z.boolean().default(false).describe("Run trials on a worker, apart from the control plane"),
   image: image.default(OFFICIAL_NODE_IMAGE),
   builderImage: image.default("debian:trixie-slim").describe("Has gcc, or apt-get to install it with"),

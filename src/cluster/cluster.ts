@@ -10,6 +10,9 @@ export interface Finding {
   remedy?: string;
 }
 
+/** Plans that need the same node. */
+export type NodePlans = [Plan, ...Plan[]];
+
 export interface Cost {
   /** An upper bound. */
   hostBytes: number;
@@ -27,11 +30,11 @@ export interface Cluster {
   /** What plans for this cluster must go by. It creates no node. */
   survey(context: Context): Promise<Testbed>;
   /** What one node for these plans costs. */
-  estimate(plans: readonly Plan[], trials: number): Cost;
+  estimate(plans: NodePlans, trials: number): Cost;
   /** What the machine that runs the nodes has to spare. */
   availableBytes(context: Context): Promise<number>;
-  /** Starts one node for plans of the same node size. If it fails, nothing is left. */
-  start(plans: readonly Plan[], context: Context): Promise<TestNode>;
+  /** Starts one node for these plans. If it fails, nothing is left. */
+  start(plans: NodePlans, context: Context): Promise<TestNode>;
 }
 
 /** Disposing of it removes the node and all that was made for it. */

@@ -1,9 +1,10 @@
 import { MOST_PODS_ON_A_NODE } from "../model/fit.ts";
+import type { NodeSpec } from "../model/plan.ts";
 
 /** Fields of a KubeletConfiguration. */
 export type KubeletSettings = Record<string, unknown>;
 
-export const TRIAL_KUBELET_SETTINGS: KubeletSettings = {
+const TRIAL_KUBELET_SETTINGS: KubeletSettings = {
   // Naming one signal turns the others off, so the kernel gets to act before the kubelet.
   evictionHard: { "nodefs.available": "0%" },
   imageGCHighThresholdPercent: 100,
@@ -12,3 +13,24 @@ export const TRIAL_KUBELET_SETTINGS: KubeletSettings = {
   // With room for the helper, the cluster's own pods and some that are still being removed.
   maxPods: MOST_PODS_ON_A_NODE + 100,
 };
+
+/** What a plan needs wins over the cluster file. `capacityBytes` is what the kubelet will find. */
+export function kubeletSettingsFor(
+  node: NodeSpec,
+  capacityBytes: number,
+  own: KubeletSettings | null | undefined,
+): KubeletSettings {
+  const { podsLimitBytes, groupKill, evictionThresholdBytes } = node;
+  return {
+    ...TRIAL_KUBELET_SETTINGS,
+    ...own,
+    ...(!groupKill && { singleProcessOOMKill: true }),
+    ...(evictionThresholdBytes && { evictionHard: { "memory.available": String(evictionThresholdBytes) } }),
+    // The kubelet limits the pods' cgroup to what is not reserved.
+    ...(podsLimitBytes && {
+      systemReserved: { memory: String(capacityBytes - podsLimitBytes) },
+      kubeReserved: {},
+      enforceNodeAllocatable: ["pods"],
+    }),
+  };
+}

@@ -1,3 +1,4 @@
+import type { ProcessGroup } from "./contenders.ts";
 import { KiB } from "./quantity.ts";
 
 export interface Kernel {
@@ -5,9 +6,13 @@ export interface Kernel {
   cpus: number;
 }
 
+/** The kernel that a true-size trial has. */
+export const REFERENCE_KERNEL: Kernel = { pageBytes: 4 * KiB, cpus: 1 };
+
 /** A stress process binds itself to one CPU before it grows. The others are for its start. */
 const MOST_CPUS_VISITED = 4;
 const PAGE_TABLE_ENTRY_BYTES = 8;
+const ENTRIES_PER_TABLE = 512;
 const SMALLEST_PAGE_TABLES_BYTES = 40 * KiB;
 
 /** The kernel's `oom_badness`, in pages. It divides the total first, so a score point is a whole number of pages. */
@@ -15,9 +20,14 @@ export function badness(usedPages: number, oomScoreAdj: number, totalPages: numb
   return usedPages + oomScoreAdj * Math.floor(totalPages / 1000);
 }
 
-/** The badness, in bytes, of a stress process of this resident size. */
-export function expectedPointsBytes(bytes: number, oomScoreAdj: number, totalBytes: number, pageBytes: number): number {
-  const pageTableBytes = SMALLEST_PAGE_TABLES_BYTES + (bytes / pageBytes) * PAGE_TABLE_ENTRY_BYTES;
+/** The badness, in bytes, of a stress process. What is aliased is mapped in huge pages, with next to no page tables. */
+export function expectedPointsBytes(
+  { bytes, aliasedBytes = 0, oomScoreAdj }: ProcessGroup,
+  totalBytes: number,
+  pageBytes: number,
+): number {
+  const mappedBytes = bytes - aliasedBytes + aliasedBytes / ENTRIES_PER_TABLE;
+  const pageTableBytes = SMALLEST_PAGE_TABLES_BYTES + (mappedBytes / pageBytes) * PAGE_TABLE_ENTRY_BYTES;
   const usedPages = Math.floor((bytes + pageTableBytes) / pageBytes);
   return badness(usedPages, oomScoreAdj, Math.floor(totalBytes / pageBytes)) * pageBytes;
 }

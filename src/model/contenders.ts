@@ -61,8 +61,12 @@ export interface Contenders {
 export const SMALLEST_PROCESS_BYTES = MiB;
 const USAGE_WITHOUT_REQUEST_BYTES = 16 * MiB;
 
-/** Who competes in the OOM, at what size and score. */
-export function listContenders(workload: Workload, formula: Formula): Contenders {
+/** Who competes in the OOM, at what size and score. `knownScores`, by container id, overrule the formula. */
+export function listContenders(
+  workload: Workload,
+  formula: Formula,
+  knownScores?: ReadonlyMap<string, number>,
+): Contenders {
   const contenders: Contenders = { containers: [], groups: [], statedGroups: [] };
   for (const pod of workload.pods) {
     const podFormula = workload.pinnedFormulas.get(pod.name) ?? formula;
@@ -77,7 +81,7 @@ export function listContenders(workload: Workload, formula: Formula): Contenders
         limitBytes: effectiveMemoryLimit(pod, container) ?? null,
         usageBytes: usageBytesOf(usage),
         usageAssumed: !workload.usage.has(id),
-        oomScoreAdj: scoreContainer(podFormula, pod, container, workload.nodeMemoryBytes),
+        oomScoreAdj: knownScores?.get(id) ?? scoreContainer(podFormula, pod, container, workload.nodeMemoryBytes),
       };
       const groups = groupsOf(scored, usage);
       contenders.containers.push(scored);
@@ -146,7 +150,7 @@ function assumedUsage({ usage }: Workload, pod: Pod, container: Container): Usag
 }
 
 /** A cgroup is also charged for page tables, kernel stacks and the pause process, so processes get less than the limit. */
-function holdUnderLimit(groups: ProcessGroup[], limitBytes: number | null): ProcessGroup[] {
+export function holdUnderLimit(groups: ProcessGroup[], limitBytes: number | null): ProcessGroup[] {
   if (limitBytes === null) return groups;
   const roomBytes = limitBytes * 0.997 - MiB - processCountOf(groups) * 128 * KiB;
   const share = Math.max(0, Math.min(1, roomBytes / totalBytesOf(groups)));

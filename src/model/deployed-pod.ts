@@ -1,16 +1,20 @@
 import { type ProcessGroup, totalBytesOf } from "./contenders.ts";
 import { roundUp, sum } from "./numbers.ts";
-import { type Container, containerId, type Pod, type ResourceName, type Resources } from "./pod.ts";
+import { type Amounts, type Container, containerId, type Pod, type ResourceName, type Resources } from "./pod.ts";
 import { MiB } from "./quantity.ts";
 
 /** Enough for the runtime to start a container in, and for the kernel's bookkeeping. */
 const LIMIT_HEADROOM_BYTES = 24 * MiB;
 const PAGE_TABLE_ALLOWANCE = 1.01;
 
-/** The pod as it is sent to a test node, which has few CPUs. */
+/** The pod as it is sent to a test node, which has few CPUs and no DRA driver. */
 export function withTokenCpu(pod: Pod): Pod {
   const count = pod.containers.length;
-  return replaceAmounts(pod, "cpu", () => ({ below: 1, limit: 2 }), { below: 2 * count, limit: 2 * count + 1 });
+  const containers = pod.containers.map(({ draMemoryBytes: _, ...container }) => container);
+  return replaceAmounts({ ...pod, containers }, "cpu", () => ({ below: 1, limit: 2 }), {
+    below: 2 * count,
+    limit: 2 * count + 1,
+  });
 }
 
 /** The pod as it is sent to a scaled node, where its memory amounts need only admit it and not get in the way. */
@@ -24,6 +28,23 @@ export function withTokenMemory(pod: Pod, groups: readonly ProcessGroup[]): Pod 
     below: allBytes,
     limit: allBytes + MiB,
   });
+}
+
+/** The pod with every memory amount multiplied, for the kubelet to compare usage with. */
+export function withScaledMemory(pod: Pod, factor: number): Pod {
+  const scale = ({ requests, limits }: Resources, round: (bytes: number) => number): Resources => {
+    const scaled = (amounts: Amounts): Amounts =>
+      amounts.memory ? { ...amounts, memory: Math.max(1, round(amounts.memory * factor)) } : amounts;
+    return { requests: scaled(requests), limits: scaled(limits) };
+  };
+  return {
+    ...pod,
+    containers: pod.containers.map((container) => ({
+      ...container,
+      resources: scale(container.resources, Math.floor),
+    })),
+    ...(pod.resources && { resources: scale(pod.resources, Math.ceil) }),
+  };
 }
 
 /** A limit, and the request to use where it must differ from the limit. */

@@ -1,3 +1,5 @@
+import type { Plan } from "./plan.ts";
+
 /** The node as it described itself. */
 export interface NodeFacts {
   capacityBytes: number;
@@ -32,6 +34,18 @@ export interface ContainerStatus {
   exitCode: number | null;
 }
 
+/** A pod's memory as the kubelet measured it before the pressure. */
+export interface WorkingSet {
+  pod: string;
+  bytes: number;
+}
+
+/** The kubelet's own event. */
+export interface Eviction {
+  pod: string;
+  message: string;
+}
+
 export const SQUEEZE_ENDS = ["kill", "cap", "deadline", "unlimited", "crowded", "failure"] as const;
 export type SqueezeEnd = (typeof SQUEEZE_ENDS)[number];
 
@@ -42,6 +56,11 @@ export interface Evidence {
   node: NodeFacts;
   processes: NamedProcess[];
   assignments: Assignment[];
+  /** Under `--formula kubelet`: the plan made from those scores, before anything was loaded. */
+  plan?: Plan;
+  workingSets?: WorkingSet[];
+  /** In the kubelet's order. */
+  evictions?: Eviction[];
   /** Why the filler stopped, each time that it ran. */
   squeezes: SqueezeEnd[];
   statuses: ContainerStatus[];

@@ -1,31 +1,63 @@
-import type { Contenders, ProcessGroup, ScoredContainer } from "./contenders.ts";
+import type { ProcessGroup, ScoredContainer } from "./contenders.ts";
 import { sum } from "./numbers.ts";
-import { containerId, type Pod } from "./pod.ts";
+import { containerId } from "./pod.ts";
 import { GUARANTEED_SCORE } from "./score.ts";
-import type { Expectation, Workload } from "./workload.ts";
+import { isOutside, type Workload } from "./workload.ts";
 
 const INVERSION_RULE = "no container within its memory request dies while another is above its own";
 
-export function describeRule(expect: Expectation | undefined): string {
-  if (!expect) return INVERSION_RULE;
-  const { survives = [], victim } = expect;
+export function statesKernelRule({ expect }: Workload): boolean {
+  return Boolean(expect?.survives || expect?.victim || expect?.order);
+}
+
+export function describeRule(workload: Workload): string {
+  if (!statesKernelRule(workload)) return INVERSION_RULE;
+  const { survives, victim, order } = workload.expect ?? {};
   return [
-    ...(survives.length > 0 ? [`${survives.join(" and ")} ${survives.length > 1 ? "survive" : "survives"}`] : []),
+    ...(survives ? [`${survives.join(" and ")} ${survives.length > 1 ? "survive" : "survives"}`] : []),
     ...(victim ? [`the victim is ${victim.join(" or ")}`] : []),
+    ...(order ? [`the victims are ${order.join(", then ")}`] : []),
   ].join(", and ");
 }
 
-/** The ids of the process groups whose choice as the victim would break the expectation. */
-export function findBreakingVictims({ expect, pods }: Workload, { containers, groups }: Contenders): string[] {
-  const inverted = new Set(expect ? [] : invertedVictims(pods, containers));
-  const breaks = ({ container }: ProcessGroup): boolean =>
-    inverted.has(container) ||
-    (expect?.survives?.includes(container) ?? false) ||
-    !(expect?.victim?.includes(container) ?? true);
-  return groups.filter(breaks).map((group) => group.id);
+export function isNamedBy(ids: readonly string[], { id, container }: ProcessGroup): boolean {
+  return ids.includes(id) || ids.includes(container);
 }
 
-function invertedVictims(pods: Pod[], containers: ScoredContainer[]): string[] {
+export function findSurvivors({ expect }: Workload, groups: readonly ProcessGroup[]): ProcessGroup[] {
+  return groups.filter((group) => isNamedBy(expect?.survives ?? [], group));
+}
+
+/** Whether a kill in this group is sure to end its container: by a group kill, or as the death of its process 1. */
+export function endsContainer(victim: ProcessGroup, alive: readonly ProcessGroup[], groupKill: boolean): boolean {
+  if (isOutside(victim.container)) return false;
+  return groupKill || (victim.count === 1 && alive.find(({ container }) => container === victim.container) === victim);
+}
+
+/** The ids of the groups whose choice as the victim at this position would break the rule. */
+export function findBreakingVictims(
+  workload: Workload,
+  containers: readonly ScoredContainer[],
+  alive: readonly ProcessGroup[],
+  position: number,
+): string[] {
+  const { victim, order } = workload.expect ?? {};
+  const inverted = new Set(statesKernelRule(workload) ? [] : invertedVictims(workload, containers));
+  const survivors = findSurvivors(workload, alive);
+  const expected = order?.[position];
+  const victimIsStated = victim !== undefined && (position === 0 || workload.domain === "container");
+  const breaks = (group: ProcessGroup): boolean =>
+    inverted.has(group.container) ||
+    survivors.some(
+      (one) => one === group || (one.container === group.container && endsContainer(group, alive, workload.groupKill)),
+    ) ||
+    (victimIsStated && !isNamedBy(victim, group)) ||
+    (expected !== undefined && !isNamedBy([expected], group));
+  return alive.filter(breaks).map((group) => group.id);
+}
+
+function invertedVictims({ pods, domain }: Workload, containers: readonly ScoredContainer[]): string[] {
+  if (domain === "container" || containers.every(({ usageAssumed }) => usageAssumed)) return [];
   // Containers may share a pod-level request as they like.
   const usage = new Map(containers.map(({ id, usageBytes }) => [id, usageBytes]));
   const covered = new Set(

@@ -1,46 +1,55 @@
-import { type Contenders, SMALLEST_PROCESS_BYTES, totalBytesOf } from "./contenders.ts";
+import { type Contenders, overrunsLimit, SMALLEST_PROCESS_BYTES, totalBytesOf } from "./contenders.ts";
 import { sum } from "./numbers.ts";
 import { podMemoryRequest } from "./pod.ts";
 import { formatBytes } from "./quantity.ts";
-import { nodeFootprintBytes, type TrueSizeTestbed } from "./testbed.ts";
+import { NODE_BASE_BYTES, type Testbed, workloadFootprintBytes } from "./testbed.ts";
 import type { Workload } from "./workload.ts";
 
 export const MOST_PODS_ON_A_NODE = 500;
 
 /** Why no node of the workload's size could hold it. */
-export function findNodeMisfit({ nodeMemoryBytes, pods }: Workload, { groups }: Contenders): string | undefined {
-  const node = formatBytes(nodeMemoryBytes);
-  if (pods.length > MOST_PODS_ON_A_NODE)
-    return `it has ${pods.length} pods, and a test node runs at most ${MOST_PODS_ON_A_NODE}`;
+export function findNodeMisfit(workload: Workload, contenders: Contenders): string | undefined {
+  const { nodeMemoryBytes, podsLimitBytes, pods } = workload;
+  const roomBytes = podsLimitBytes ?? nodeMemoryBytes;
+  const room = `${podsLimitBytes === undefined ? "a node" : "a pods' limit"} of ${formatBytes(roomBytes)}`;
   const requestedBytes = sum(pods.map(podMemoryRequest));
-  if (requestedBytes > nodeMemoryBytes) {
-    return `the pods request ${formatBytes(requestedBytes)}, so a node of ${node} would not admit them`;
-  }
-  const usedBytes = totalBytesOf(groups);
-  return usedBytes > nodeMemoryBytes
-    ? `the pods use ${formatBytes(usedBytes)}, which does not fit in ${node}`
+  if (requestedBytes > roomBytes)
+    return `the pods request ${formatBytes(requestedBytes)}, so ${room} would not admit them`;
+  const usedBytes = peakBytesOf(contenders);
+  return usedBytes > roomBytes
+    ? `the workload uses ${formatBytes(usedBytes)}, which does not fit in ${room}`
     : undefined;
 }
 
-/** Why this cluster could not hold it at its true size. */
-export function findTrueSizeMisfit(
-  { nodeMemoryBytes, pods }: Workload,
-  { groups }: Contenders,
-  testbed: TrueSizeTestbed,
-): string | undefined {
+/** Why this cluster could not run it. */
+export function findTestbedMisfit(workload: Workload, contenders: Contenders, testbed: Testbed): string | undefined {
+  const { nodeMemoryBytes, pods, pressure, domain } = workload;
+  if (pods.length > MOST_PODS_ON_A_NODE)
+    return `it has ${pods.length} pods, and a test node runs at most ${MOST_PODS_ON_A_NODE}`;
+  if (pressure === "slow")
+    return domain === "container" ? "it dies at its own limits, so slow pressure has nothing to evict" : undefined;
+  if (testbed.sizing === "fixed") return undefined;
+
   const node = formatBytes(nodeMemoryBytes);
   if (nodeMemoryBytes < testbed.smallestNodeBytes || nodeMemoryBytes > testbed.largestNodeBytes) {
     const range = `${formatBytes(testbed.smallestNodeBytes)} to ${formatBytes(testbed.largestNodeBytes)}`;
     return `the node has ${node}, but nodes of the ${testbed.cluster} cluster have ${range}`;
   }
-  const neededBytes = nodeFootprintBytes(pods.length, groups);
-  if (neededBytes > nodeMemoryBytes) {
-    const usedBytes = totalBytesOf(groups);
-    return `the pods use ${formatBytes(usedBytes)} and the node itself ${formatBytes(neededBytes - usedBytes)}, which does not fit in ${node}`;
+  const usedBytes = peakBytesOf(contenders);
+  const ownBytes = NODE_BASE_BYTES + workloadFootprintBytes(pods.length, []);
+  if (domain !== "pods" && usedBytes + ownBytes > nodeMemoryBytes) {
+    return `the workload uses ${formatBytes(usedBytes)} and the node itself ${formatBytes(ownBytes)}, which does not fit in ${node}`;
   }
-  const tiny = groups.find((group) => group.bytes < SMALLEST_PROCESS_BYTES);
+  const tiny = contenders.groups.find((group) => group.bytes < SMALLEST_PROCESS_BYTES);
   return (
     tiny &&
     `each process of ${tiny.id} would hold ${formatBytes(tiny.bytes)}, but a process takes at least ${formatBytes(SMALLEST_PROCESS_BYTES)}`
   );
+}
+
+function peakBytesOf({ containers, groups }: Contenders): number {
+  const unreached = containers
+    .filter(overrunsLimit)
+    .map(({ usageBytes, limitBytes }) => usageBytes - (limitBytes ?? 0));
+  return totalBytesOf(groups) - sum(unreached);
 }

@@ -17,10 +17,7 @@ export interface Lead {
 /** By the points that the kernel should give one process of each, highest first. */
 export function rankGroups(groups: readonly ProcessGroup[], totalBytes: number, { pageBytes }: Kernel): Ranked[] {
   return groups
-    .map(({ id, bytes, oomScoreAdj }) => ({
-      id,
-      pointsBytes: expectedPointsBytes(bytes, oomScoreAdj, totalBytes, pageBytes),
-    }))
+    .map((group) => ({ id: group.id, pointsBytes: expectedPointsBytes(group, totalBytes, pageBytes) }))
     .sort((a, b) => b.pointsBytes - a.pointsBytes);
 }
 
@@ -34,5 +31,6 @@ export function findLead(entries: readonly Ranked[], countingErrorBytes: number)
 
 /** True when the kernel's own imprecision could decide between a pass and a failure. */
 export function isTooCloseToCall(leaders: readonly string[], breaking: readonly string[]): boolean {
-  return leaders.some((id) => breaking.includes(id)) && leaders.some((id) => !breaking.includes(id));
+  const breaks = new Set(breaking);
+  return leaders.some((id) => breaks.has(id)) && leaders.some((id) => !breaks.has(id));
 }

@@ -1,24 +1,24 @@
-import { countingErrorBytes, type Kernel } from "./badness.ts";
+import { countingErrorBytes, REFERENCE_KERNEL } from "./badness.ts";
 import { type ProcessGroup, SMALLEST_PROCESS_BYTES, totalBytesOf } from "./contenders.ts";
-import { formatBytes, KiB } from "./quantity.ts";
-import { findLead, rankGroups } from "./ranking.ts";
+import { formatBytes } from "./quantity.ts";
+import { findLead, type Ranked, rankGroups } from "./ranking.ts";
 import { type FixedSizeTestbed, workloadFootprintBytes } from "./testbed.ts";
 
 /** A workload under one formula, at its stated size. */
 export interface Contest {
-  nodeMemoryBytes: number;
+  /** What the kernel would weigh scores by. */
+  totalBytes: number;
+  deathCount: number;
   podCount: number;
   groups: ProcessGroup[];
 }
 
 export type Scaling = { method: "scaled" | "stand-in"; factor: number } | { skipped: string };
 
-/** The kernel that a true-size trial would have. */
-const REFERENCE_KERNEL: Kernel = { pageBytes: 4 * KiB, cpus: 1 };
 /** Leaves room for the tolerance of a valid trial on top of the counting error. */
 const MARGIN_IN_COUNTING_ERRORS = 2;
 /** Round factors, largest first, since a larger one has the wider margins. */
-const STAND_IN_FACTORS = Array.from({ length: 24 }, (_, power) => [1 / 2 ** power, 3 / 2 ** (power + 2)]).flat();
+export const ROUND_FACTORS = Array.from({ length: 24 }, (_, power) => [1 / 2 ** power, 3 / 2 ** (power + 2)]).flat();
 
 export function scaleGroups(groups: readonly ProcessGroup[], factor: number): ProcessGroup[] {
   return groups.map((group) => ({
@@ -33,7 +33,7 @@ export function scaleGroups(groups: readonly ProcessGroup[], factor: number): Pr
  * the order by algebra. Where that leaves too little to measure, one other factor stands in for all of them.
  */
 export function chooseScaling(contest: Contest, siblings: readonly Contest[], testbed: FixedSizeTestbed): Scaling {
-  const exact = testbed.totalBytes / contest.nodeMemoryBytes;
+  const exact = testbed.totalBytes / contest.totalBytes;
   if (!fits(contest, exact, testbed)) {
     const scaled = formatBytes(totalBytesOf(scaleGroups(contest.groups, exact)));
     const room = `${formatBytes(testbed.usableBytes)} that is free of the pods' ${formatBytes(testbed.totalBytes)}`;
@@ -43,7 +43,7 @@ export function chooseScaling(contest: Contest, siblings: readonly Contest[], te
   }
   const servesAll = (factor: number): boolean =>
     siblings.every((one) => fits(one, factor, testbed) && isFaithful(one, factor, testbed));
-  const factor = servesAll(exact) ? undefined : STAND_IN_FACTORS.find(servesAll);
+  const factor = servesAll(exact) ? undefined : ROUND_FACTORS.find(servesAll);
   if (factor) return { method: "stand-in", factor };
   if (isFaithful(contest, exact, testbed)) return { method: "scaled", factor: exact };
   const error = formatBytes(countingErrorBytes(testbed.kernel));
@@ -57,22 +57,23 @@ function fits({ podCount, groups }: Contest, factor: number, { usableBytes }: Fi
 }
 
 /** True if the small contest has the order and the leaders of the real one, and the kernel can tell. */
-function isFaithful(
-  { nodeMemoryBytes, groups }: Contest,
-  factor: number,
-  { totalBytes, kernel }: FixedSizeTestbed,
-): boolean {
-  const scaled = scaleGroups(groups, factor);
+function isFaithful(contest: Contest, factor: number, { totalBytes, kernel }: FixedSizeTestbed): boolean {
+  const scaled = scaleGroups(contest.groups, factor);
   if (scaled.some(({ bytes }) => bytes < SMALLEST_PROCESS_BYTES)) return false;
 
-  const real = rankGroups(groups, nodeMemoryBytes, REFERENCE_KERNEL);
-  const small = rankGroups(scaled, totalBytes, kernel);
-  const smallPoints = new Map(small.map(({ id, pointsBytes }) => [id, pointsBytes]));
-  const inRealOrder = real.map(({ id }) => smallPoints.get(id) ?? 0);
-  const keepsOrder = inRealOrder.every((points, index) => points >= (inRealOrder[index + 1] ?? points));
+  const real = rankGroups(contest.groups, contest.totalBytes, REFERENCE_KERNEL);
+  const smallPoints = new Map(rankGroups(scaled, totalBytes, kernel).map(({ id, pointsBytes }) => [id, pointsBytes]));
+  const small = real.map(({ id }) => ({ id, pointsBytes: smallPoints.get(id) ?? 0 }));
+  if (small.some(({ pointsBytes }, index) => pointsBytes < (small[index + 1]?.pointsBytes ?? pointsBytes)))
+    return false;
 
-  const realLead = findLead(real, countingErrorBytes(REFERENCE_KERNEL));
-  const smallLead = findLead(small, MARGIN_IN_COUNTING_ERRORS * countingErrorBytes(kernel));
-  const tightLead = findLead(small, countingErrorBytes(kernel));
-  return keepsOrder && [smallLead, tightLead].every(({ leaders }) => leaders.length === realLead.leaders.length);
+  const errorBytes = countingErrorBytes(kernel);
+  return real.slice(0, contest.deathCount).every((_, position) => {
+    const leaderCount = (ranked: Ranked[], withinBytes: number): number =>
+      findLead(ranked.slice(position), withinBytes).leaders.length;
+    const realCount = leaderCount(real, countingErrorBytes(REFERENCE_KERNEL));
+    return [errorBytes, MARGIN_IN_COUNTING_ERRORS * errorBytes].every(
+      (withinBytes) => leaderCount(small, withinBytes) === realCount,
+    );
+  });
 }

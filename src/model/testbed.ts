@@ -1,5 +1,7 @@
+import { realBytesOf } from "./aliasing.ts";
 import type { Kernel } from "./badness.ts";
-import { type ProcessGroup, processCountOf, totalBytesOf } from "./contenders.ts";
+import { type ProcessGroup, processCountOf } from "./contenders.ts";
+import { sum } from "./numbers.ts";
 import { MiB } from "./quantity.ts";
 
 /** A cluster that makes each node in the size that a workload asks for. */
@@ -9,6 +11,8 @@ export interface TrueSizeTestbed {
   kernel: Kernel;
   smallestNodeBytes: number;
   largestNodeBytes: number;
+  /** What a workload may really use. Beyond that, its largest processes are aliased. */
+  realMemoryBytes: number;
 }
 
 /** A cluster whose pods share one cgroup limit, to which workloads are scaled. */
@@ -25,7 +29,7 @@ export interface FixedSizeTestbed {
 export type Testbed = TrueSizeTestbed | FixedSizeTestbed;
 
 /** The node's programs, which it keeps in memory, and its daemons. */
-const NODE_BASE_BYTES = 420 * MiB;
+export const NODE_BASE_BYTES = 420 * MiB;
 /** A shim and a pause process, and the runtime while it starts them. */
 const PER_POD_BYTES = 12 * MiB;
 const PER_PROCESS_BYTES = MiB / 4;
@@ -33,10 +37,7 @@ const PAGE_TABLE_SHARE = 1 / 400;
 
 export function workloadFootprintBytes(podCount: number, groups: readonly ProcessGroup[]): number {
   const overheadBytes = podCount * PER_POD_BYTES + processCountOf(groups) * PER_PROCESS_BYTES;
-  return Math.ceil(totalBytesOf(groups) * (1 + PAGE_TABLE_SHARE) + overheadBytes);
-}
-
-/** The memory that a node really uses while it holds this workload. */
-export function nodeFootprintBytes(podCount: number, groups: readonly ProcessGroup[]): number {
-  return NODE_BASE_BYTES + workloadFootprintBytes(podCount, groups);
+  return Math.ceil(
+    sum(groups.map((group) => group.count * realBytesOf(group))) * (1 + PAGE_TABLE_SHARE) + overheadBytes,
+  );
 }

@@ -1,5 +1,5 @@
 import { describeMethod } from "../model/method.ts";
-import { type Cell, isPlanned } from "../model/plan.ts";
+import { type Cell, isPlanned, KUBELET_FORMULA, type Plan } from "../model/plan.ts";
 import { formatBytes } from "../model/quantity.ts";
 import { formatTable, type Paint, plural } from "./text.ts";
 
@@ -18,9 +18,14 @@ export function renderDryRun({ cells, nodes, hostMemoryBytes, estimatedSeconds }
       cell.formula,
       cell.cluster,
       formatBytes(cell.nodeMemoryBytes),
-      ...(isPlanned(cell) ? [describeMethod(cell), cell.deaths[0].leaders.join(" or ")] : ["skipped", cell.skipped]),
+      ...(isPlanned(cell) ? [describeMethod(cell), describePrediction(cell)] : ["skipped", cell.skipped]),
     ]),
   );
   const cost = `${plural(nodes, "node")}, up to ${formatBytes(hostMemoryBytes)} of host memory, about ${plural(Math.ceil(estimatedSeconds / 60), "minute")}`;
   return [paint(title, "dim"), ...rows, "", `Nothing was run. This would take ${cost}.`, ""].join("\n");
+}
+
+function describePrediction({ formula, deaths }: Plan): string {
+  if (formula === KUBELET_FORMULA) return "known once the kubelet has given its scores";
+  return deaths.map(({ leaders }) => leaders.join(" or ")).join(", then ");
 }

@@ -13,7 +13,9 @@ export async function judgeFolder(folder: RunFolder): Promise<RunResult> {
     const trials = isPlanned(cell)
       ? stored.map(({ evidence, kernelLogPath }) => judgeTrial(cell, evidence, kernelLogPath))
       : [];
-    results.push(judgeCell(cell, trials, folder.header.wantedTrials));
+    // Under `--formula kubelet` the scores, and so the real plan, are known only once a trial has read them.
+    const plan = stored.find(({ evidence }) => evidence.plan)?.evidence.plan;
+    results.push(judgeCell(plan ?? cell, trials, folder.header.wantedTrials));
   }
   return { directory: folder.directory, results };
 }

@@ -1,7 +1,7 @@
 import type { Plan } from "../model/plan.ts";
 import { formatBytes } from "../model/quantity.ts";
-import type { ObservedProcess, TrialResult } from "../verdict/result.ts";
-import { type Column, formatTable, type Paint } from "./text.ts";
+import type { ObservedKill, ObservedProcess } from "../verdict/result.ts";
+import { type Column, formatTable, groupDigits, type Paint } from "./text.ts";
 
 const COLUMNS: Column[] = [
   { title: "container" },
@@ -19,11 +19,11 @@ interface Row {
 }
 
 /** The workload's processes as the kernel saw them. Those of one group that share a fate share a row. */
-export function processTable(plan: Plan, trial: TrialResult, paint: Paint): string[] {
-  const takenAlong = new Set(trial.alsoKilled.map(({ pid }) => pid));
+export function processTable(plan: Plan, kill: ObservedKill, paint: Paint): string[] {
+  const takenAlong = new Set(kill.alsoKilled.map(({ pid }) => pid));
   const merged = new Map<string, Row>();
-  for (const process of trial.processes) {
-    const fate = process.pid === trial.victim?.pid ? VICTIM : takenAlong.has(process.pid) ? "killed with it" : "";
+  for (const process of kill.processes) {
+    const fate = process.pid === kill.victim?.pid ? VICTIM : takenAlong.has(process.pid) ? "killed with it" : "";
     const key = `${process.group} ${fate}`;
     const row = merged.get(key) ?? { first: process, count: 0, fate };
     merged.set(key, { ...row, count: row.count + 1 });
@@ -48,7 +48,7 @@ function cellsOf({ first, count, fate }: Row, plan: Plan): string[] {
     container?.limitBytes ? formatBytes(container.limitBytes) : "none",
     `${formatBytes(first.residentBytes)}${container?.usageAssumed ? " (assumed)" : ""}`,
     String(first.oomScoreAdj),
-    first.points.toLocaleString("en-US"),
+    groupDigits(first.points),
     fate,
   ];
 }

@@ -3,6 +3,7 @@ import { type Evidence, SQUEEZE_ENDS } from "../model/evidence.ts";
 import { type Cell, METHODS, type Plan } from "../model/plan.ts";
 import type { Pod } from "../model/pod.ts";
 import { QOS_CLASSES } from "../model/qos.ts";
+import { DOMAIN_KINDS, PRESSURES } from "../model/workload.ts";
 
 /** Users keep run folders. A change that old ones do not meet needs a new version and a migration. */
 export const FORMAT_VERSION = 1;
@@ -36,17 +37,38 @@ const cellKey = {
   formula: text,
   cluster: text,
   nodeMemoryBytes: number,
-  pressure: z.literal("sudden"),
+  pressure: z.enum(PRESSURES),
 };
-const death = z.object({ leaders: texts, marginBytes: number.nullable(), breaking: texts });
+const death = z.object({
+  leaders: texts,
+  marginBytes: number.nullable(),
+  breaking: texts,
+  limit: z.object({ container: text, bytes: number }).optional(),
+});
 
 const plan: z.ZodType<Plan> = z.object({
   ...cellKey,
   method: z.enum(METHODS),
   factor: number.optional(),
   kernel: z.object({ pageBytes: number, cpus: number }),
-  domain: z.object({ kind: z.enum(["node", "pods"]), totalBytes: number }),
-  trigger: z.object({ kind: z.literal("squeeze") }),
+  domain: z.object({ kind: z.enum(DOMAIN_KINDS), totalBytes: number }),
+  node: z.object({
+    memoryBytes: number.optional(),
+    podsLimitBytes: number.optional(),
+    groupKill: z.boolean(),
+    evictionThresholdBytes: number.optional(),
+  }),
+  trigger: z.union([
+    z.object({ kind: z.literal("squeeze") }),
+    z.object({ kind: z.literal("limit") }),
+    z.object({
+      kind: z.literal("eviction"),
+      availableBytes: number,
+      standings: z.array(z.object({ pod: text, priority: number, requestBytes: number, usageBytes: number })),
+    }),
+  ]),
+  footprintBytes: number,
+  mustSurvive: texts,
   pods: z.array(pod),
   containers: z.array(
     z.object({
@@ -60,10 +82,20 @@ const plan: z.ZodType<Plan> = z.object({
     }),
   ),
   groups: z.array(
-    z.object({ id: text, container: text, count: number, steadyBytes: number, bytes: number, oomScoreAdj: number }),
+    z.object({
+      id: text,
+      container: text,
+      count: number,
+      steadyBytes: number,
+      bytes: number,
+      oomScoreAdj: number,
+      hasFixedScore: z.boolean().optional(),
+      burstBytesPerSecond: number.optional(),
+      aliasedBytes: number.optional(),
+    }),
   ),
   rule: text,
-  deaths: z.tuple([death], death),
+  deaths: z.array(death).min(1),
   countingErrorBytes: number,
   toleranceBytes: number,
 });
@@ -93,6 +125,9 @@ export const evidenceSchema: z.ZodType<Omit<Evidence, "kernelLog">> = z.object({
   }),
   processes: z.array(z.object({ name: text, group: text })),
   assignments: z.array(z.object({ container: text, qos: text, oomScoreAdj: number })),
+  plan: plan.optional(),
+  workingSets: z.array(z.object({ pod: text, bytes: number })).optional(),
+  evictions: z.array(z.object({ pod: text, message: text })).optional(),
   squeezes: z.array(z.enum(SQUEEZE_ENDS)),
   statuses: z.array(
     z.object({

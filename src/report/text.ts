@@ -1,6 +1,14 @@
 import { styleText } from "node:util";
+import type { Verdict } from "../verdict/result.ts";
 
 export type Style = "bold" | "dim" | "red" | "green" | "yellow";
+
+export const VERDICT_STYLES: Record<Verdict, Style> = {
+  held: "green",
+  violated: "red",
+  inconclusive: "yellow",
+  skipped: "dim",
+};
 
 /** Makes text safe for a terminal, and colours it where that is wanted. */
 export type Paint = (text: string, ...styles: Style[]) => string;
@@ -37,4 +45,8 @@ export function formatTable(columns: readonly Column[], rows: readonly string[][
 
 export function plural(count: number, noun: string, nouns = `${noun}s`): string {
   return `${count} ${count === 1 ? noun : nouns}`;
+}
+
+export function groupDigits(value: number): string {
+  return String(value).replace(/\B(?=(\d{3})+$)/g, ",");
 }

@@ -1,12 +1,11 @@
-import type { Plan } from "../model/plan.ts";
 import { formatBytes } from "../model/quantity.ts";
-import type { TrialResult } from "../verdict/result.ts";
+import type { ObservedKill } from "../verdict/result.ts";
 
 /** One sentence on why the victim of a valid trial lost, from the kernel's own figures. */
-export function explainChoice(plan: Plan, trial: TrialResult): string {
-  const victim = trial.processes.find(({ pid }) => pid === trial.victim?.pid);
+export function explainChoice(kill: ObservedKill): string {
+  const victim = kill.processes.find(({ pid }) => pid === kill.victim.pid);
   if (!victim) return "The victim was not part of the workload.";
-  const rival = trial.processes.find(({ group }) => group !== victim.group);
+  const rival = kill.processes.find(({ group }) => group !== victim.group);
   if (!rival) return `Only ${victim.group} could be killed.`;
   if (victim.points < rival.points)
     return `The kernel's table ranks ${rival.group} first, so it does not explain this choice.`;
@@ -16,7 +15,7 @@ export function explainChoice(plan: Plan, trial: TrialResult): string {
     return `${victim.group} and ${rival.group} both score ${victim.oomScoreAdj}, so the larger single process lost: ${sizes}.`;
   }
   const scores = `${victim.oomScoreAdj} against ${rival.oomScoreAdj}`;
-  const worth = formatBytes((Math.abs(victim.oomScoreAdj - rival.oomScoreAdj) * plan.domain.totalBytes) / 1000);
+  const worth = formatBytes((Math.abs(victim.oomScoreAdj - rival.oomScoreAdj) * (kill.totalBytes ?? 0)) / 1000);
   if (victim.oomScoreAdj < rival.oomScoreAdj) {
     return `${victim.group} is so much larger than ${rival.group} (${sizes}) that its lower score (${scores}, worth ${worth} here) did not save it.`;
   }

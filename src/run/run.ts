@@ -1,16 +1,15 @@
 import type { Cluster } from "../cluster/cluster.ts";
-import type { Cell } from "../model/plan.ts";
 import type { Context } from "../progress.ts";
 import { judgeFolder, storeResults } from "../report/judge-folder.ts";
 import { RunFolder } from "../report/run-folder.ts";
 import type { RunResult } from "../verdict/result.ts";
 import { removeLeftovers } from "./leftovers.ts";
 import { runOnNode } from "./run-on-node.ts";
-import { groupByNode, requireHostMemory } from "./schedule.ts";
+import { groupByNode, requireHostMemory, type Schedule } from "./schedule.ts";
 
 export interface RunRequest {
   cluster: Cluster;
-  cells: Cell[];
+  schedule: Schedule;
   trials: number;
   out?: string;
 }
@@ -21,13 +20,16 @@ export interface RunOutcome {
   interruption?: unknown;
 }
 
-export async function runCells({ cluster, cells, trials, out }: RunRequest, context: Context): Promise<RunOutcome> {
+export async function runCells(
+  { cluster, schedule: { cells, replan }, trials, out }: RunRequest,
+  context: Context,
+): Promise<RunOutcome> {
   requireHostMemory(cluster, cells, await cluster.availableBytes(context));
   const folder = await RunFolder.create(out, cells, trials);
   let interruption: unknown;
   try {
     await removeLeftovers();
-    for (const plans of groupByNode(cells)) await runOnNode(cluster, plans, folder, context);
+    for (const plans of groupByNode(cells)) await runOnNode(cluster, plans, { ...context, folder, replan });
   } catch (error) {
     interruption = error;
   }

@@ -16,7 +16,7 @@ enum ending { FAILURE, KILL, CAP, UNLIMITED, CROWDED, ENDING_COUNT };
 static const char *const ENDING_NAMES[ENDING_COUNT] = {"failure", "kill", "cap", "unlimited", "crowded"};
 
 /* One huge page. The step that causes a kill is the last, so it must not be large enough for two. */
-static const long STEP_BYTES = 2 * MIB;
+static const long STEP_BYTES = HUGE_PAGE_BYTES;
 /* Under a cgroup's limit the kernel is somebody else's, and must keep this much. */
 static const long SPARED_BYTES = 256 * MIB;
 
@@ -44,17 +44,22 @@ static enum ending fill(const char *cgroup, long cap_bytes) {
   return CAP;
 }
 
+/* Like fork. The child ends at its deadline, or with the helper. */
+int fork_filler(long milliseconds) {
+  pid_t filler = fork();
+  if (filler != 0) return filler;
+  prctl(PR_SET_NAME, "oomlab-filler");
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  struct itimerval deadline = {.it_value = {milliseconds / 1000, milliseconds % 1000 * 1000}};
+  setitimer(ITIMER_REAL, &deadline, NULL);
+  return 0;
+}
+
 /* Fills the cgroup, whose limit must be the cap, or with no cgroup the whole machine.
    Returns why the filler stopped, once all its memory is free again. */
 const char *squeeze(const char *cgroup, long cap_bytes, long milliseconds) {
-  pid_t filler = fork();
-  if (filler == 0) {
-    prctl(PR_SET_NAME, "oomlab-filler");
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    struct itimerval deadline = {.it_value = {milliseconds / 1000, milliseconds % 1000 * 1000}};
-    setitimer(ITIMER_REAL, &deadline, NULL);
-    _exit(fill(cgroup, cap_bytes));
-  }
+  pid_t filler = fork_filler(milliseconds);
+  if (filler == 0) _exit(fill(cgroup, cap_bytes));
   int status;
   if (filler < 0 || waitpid(filler, &status, 0) < 0) return ENDING_NAMES[FAILURE];
   if (WIFSIGNALED(status)) return WTERMSIG(status) == SIGALRM ? "deadline" : ENDING_NAMES[FAILURE];

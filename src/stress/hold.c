@@ -10,8 +10,16 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+struct process {
+  char name[16];
+  long steady_bytes, burst_bytes;
+  /* Both may be 0. */
+  long aliased_bytes, burst_bytes_per_second;
+};
+
 /* A process that nobody has spoken to for this long has been abandoned. */
 static const struct timespec ABANDONED_AFTER = {.tv_sec = 3600};
+static const long BURST_STEPS_PER_SECOND = 10;
 
 /* Each CPU that a process has run on may hold back part of its resident count from the OOM killer. */
 static bool stay_on_this_cpu(void) {
@@ -21,27 +29,47 @@ static bool stay_on_this_cpu(void) {
   return sched_setaffinity(0, sizeof cpus, &cpus) == 0;
 }
 
+static long least(long a, long b) { return a < b ? a : b; }
+
+static bool grow_to(struct process *process, long bytes) {
+  long missing = bytes - resident_bytes("self");
+  if (process->aliased_bytes > 0) {
+    long aliased = least(process->aliased_bytes, missing - missing % HUGE_PAGE_BYTES);
+    if (aliased > 0 && !occupy_aliased(aliased)) return false;
+    if (aliased > 0) process->aliased_bytes -= aliased;
+    missing = bytes - resident_bytes("self");
+  }
+  return occupy(missing);
+}
+
+static bool burst(struct process *process) {
+  long step = process->burst_bytes_per_second / BURST_STEPS_PER_SECOND;
+  for (long bytes = process->steady_bytes; step > 0 && bytes < process->burst_bytes; bytes += step) {
+    if (!grow_to(process, bytes)) return false;
+    usleep(1000000 / BURST_STEPS_PER_SECOND);
+  }
+  return grow_to(process, process->burst_bytes);
+}
+
+static int fail(const char *action) {
+  perror(action);
+  return 1;
+}
+
 static int hold_one(const char *spec, const sigset_t *orders) {
-  char name[16];
-  long steady_bytes, burst_bytes;
-  if (sscanf(spec, "%15[^:]:%ld:%ld", name, &steady_bytes, &burst_bytes) != 3) {
-    fprintf(stderr, "not NAME:BYTES:BURST_BYTES: %s\n", spec);
+  struct process process = {0};
+  if (sscanf(spec, "%15[^:]:%ld:%ld:%ld:%ld", process.name, &process.steady_bytes, &process.burst_bytes,
+             &process.aliased_bytes, &process.burst_bytes_per_second) < 3) {
+    fprintf(stderr, "not NAME:BYTES:BURST_BYTES[:ALIASED_BYTES:BURST_BYTES_PER_SECOND]: %s\n", spec);
     return 2;
   }
-  if (!stay_on_this_cpu()) {
-    perror("sched_setaffinity");
-    return 1;
-  }
-  prctl(PR_SET_NAME, name);
+  if (!stay_on_this_cpu()) return fail("sched_setaffinity");
+  prctl(PR_SET_NAME, process.name);
   for (;;) {
     int order = sigtimedwait(orders, NULL, &ABANDONED_AFTER);
     if (order < 0 && errno == EINTR) continue;
     if (order != SIGUSR1 && order != SIGUSR2) return 0;
-    long wanted_bytes = order == SIGUSR1 ? steady_bytes : burst_bytes;
-    if (!occupy(wanted_bytes - resident_bytes("self"))) {
-      perror("mmap");
-      return 1;
-    }
+    if (!(order == SIGUSR1 ? grow_to(&process, process.steady_bytes) : burst(&process))) return fail("mmap");
   }
 }
 
@@ -56,10 +84,7 @@ int hold(int count, char **specs) {
   for (int index = 1; index < count; index++) {
     pid_t child = fork();
     if (child == 0) return hold_one(specs[index], &orders);
-    if (child < 0) {
-      perror("fork");
-      return 1;
-    }
+    if (child < 0) return fail("fork");
   }
   return hold_one(specs[0], &orders);
 }

@@ -19,6 +19,18 @@ bool occupy(long bytes) {
   return true;
 }
 
+/* Maps one small block over and over. The kernel counts every mapping as resident, though cgroups do not. */
+bool occupy_aliased(long bytes) {
+  static const long BLOCK_BYTES = 32 * MIB;
+  static int block = -1;
+  if (block < 0 && ((block = memfd_create("block", 0)) < 0 || ftruncate(block, BLOCK_BYTES) != 0)) return false;
+  for (; bytes > 0; bytes -= BLOCK_BYTES) {
+    long length = bytes < BLOCK_BYTES ? bytes : BLOCK_BYTES;
+    if (mmap(NULL, length, PROT_READ, MAP_SHARED | MAP_POPULATE, block, 0) == MAP_FAILED) return false;
+  }
+  return true;
+}
+
 /* Keeps the program that a process runs in memory, for the life of the caller. */
 bool pin_program(int pid) {
   char path[64];

@@ -71,7 +71,7 @@ static bool print_file(const char *path) {
 static bool answer(const char *request) {
   char path[1024], value[64];
   int pid;
-  long bytes, milliseconds;
+  long bytes, cap_bytes, milliseconds;
   if (strcmp(request, "processes\n") == 0) return for_each_process(print_process);
   if (strcmp(request, "end-workload\n") == 0) return for_each_process(kill_if_workload);
   if (strcmp(request, "log\n") == 0) return print_kernel_log();
@@ -80,6 +80,9 @@ static bool answer(const char *request) {
   if (sscanf(request, "grow %d", &pid) == 1 && pid > 0) return kill(pid, SIGUSR1) == 0;
   if (sscanf(request, "burst %d", &pid) == 1 && pid > 0) return kill(pid, SIGUSR2) == 0;
   if (sscanf(request, "pin %d", &pid) == 1) return pin_program(pid);
+  if (strcmp(request, "release\n") == 0) return stop_pressure();
+  if (sscanf(request, "press %ld %ld %ld", &bytes, &cap_bytes, &milliseconds) == 3 && milliseconds > 0)
+    return start_pressure(bytes, cap_bytes, milliseconds);
   int words = sscanf(request, "squeeze %ld %ld %1023s", &bytes, &milliseconds, path);
   if (words >= 2 && milliseconds > 0) return printf(" %s\n", squeeze(words == 3 ? path : NULL, bytes, milliseconds)) > 0;
   errno = EINVAL;

@@ -2,12 +2,21 @@ import { randomBytes } from "node:crypto";
 import type { V1Pod } from "@kubernetes/client-node";
 import { waitFor } from "../host/wait.ts";
 import type { ProcessGroup } from "../model/contenders.ts";
-import type { Assignment, ContainerStatus } from "../model/evidence.ts";
+import type { Assignment, ContainerStatus, Eviction, WorkingSet } from "../model/evidence.ts";
 import type { Plan } from "../model/plan.ts";
 import { containerId } from "../model/pod.ts";
+import { isOutside } from "../model/workload.ts";
 import type { NodeProcess } from "./helper.ts";
-import { deployedContainerName, deployedPodName, LABEL, priorityClassOf, workloadManifest } from "./pod-manifests.ts";
-import { containerStatusesOf, requireStarting, toContainerStatus } from "./pod-status.ts";
+import { readKubeletWorkingSets } from "./kubelet-statistics.ts";
+import {
+  deployedContainerName,
+  deployedPodName,
+  LABEL,
+  nurseryManifest,
+  priorityClassOf,
+  workloadManifest,
+} from "./pod-manifests.ts";
+import { containerStatusesOf, inOrderOfTime, requireStarting, toContainerStatus, wasEvicted } from "./pod-status.ts";
 import type { ProcessNamer } from "./process-names.ts";
 import type { Session } from "./session.ts";
 
@@ -52,13 +61,18 @@ export class Deployment {
         }),
       );
     }
-    const seconds = START_SECONDS + START_SECONDS_PER_CONTAINER * this.#plan.containers.length;
-    return waitFor("the workload's processes to start", { seconds, signal }, async () => {
+    const outside = this.#plan.groups.filter(({ id }) => isOutside(id)).map(({ id }) => this.#holdArguments(id));
+    if (outside.length > 0) await api.createPod(nurseryManifest(node, this.#label, outside));
+
+    const seconds = START_SECONDS + START_SECONDS_PER_CONTAINER * (this.#plan.containers.length + outside.length);
+    const started = await waitFor("the workload's processes to start", { seconds, signal }, async () => {
       const running = this.find(await helper.listProcesses());
       if (running.length === this.members.length) return running;
       (await this.#readPods()).forEach(requireStarting);
       return undefined;
     });
+    for (const { pid } of started.filter(({ group }) => isOutside(group.id))) await helper.moveOutOfPod(pid);
+    return started;
   }
 
   find(processes: readonly NodeProcess[]): RunningMember[] {
@@ -88,6 +102,31 @@ export class Deployment {
     );
   }
 
+  async readWorkingSets(): Promise<WorkingSet[]> {
+    const measured = await readKubeletWorkingSets(this.#session);
+    return this.#plan.pods.flatMap(({ name }, index) => {
+      const bytes = measured.get(deployedPodName(this.#label, index));
+      return bytes === undefined ? [] : [{ pod: name, bytes }];
+    });
+  }
+
+  /** In the kubelet's order, as far as the pods' statuses bear it out. */
+  async readEvictions(): Promise<Eviction[]> {
+    const evicted = new Set((await this.#readPods()).filter(wasEvicted).map(({ metadata }) => metadata?.name));
+    const names = new Map(this.#plan.pods.map(({ name }, index) => [deployedPodName(this.#label, index), name]));
+    const evictions = new Map<string, Eviction>();
+    for (const {
+      involvedObject: { name = "" },
+      message = "",
+    } of inOrderOfTime(await this.#session.api.listEvictionEvents())) {
+      const pod = names.get(name);
+      if (pod === undefined || evictions.has(pod)) continue;
+      if (!evicted.has(name)) break;
+      evictions.set(pod, { pod, message });
+    }
+    return [...evictions.values()];
+  }
+
   /** Returns once the processes' memory is free. The kubelet finishes the rest in its own time. */
   async remove(): Promise<void> {
     const { api, helper, signal } = this.#session;
@@ -100,7 +139,9 @@ export class Deployment {
 
   #holdArguments(container: string): string[] {
     const members = this.members.filter(({ group }) => group.container === container);
-    return ["hold", ...members.map(({ name, group }) => `${name}:${group.steadyBytes}:${group.bytes}`)];
+    const specOf = ({ name, group }: Member): string =>
+      [name, group.steadyBytes, group.bytes, group.aliasedBytes ?? 0, group.burstBytesPerSecond ?? 0].join(":");
+    return ["hold", ...members.map(specOf)];
   }
 
   #readPods(): Promise<V1Pod[]> {

@@ -91,6 +91,19 @@ export class Helper {
     return SQUEEZE_ENDS.find((known) => known === end) ?? "failure";
   }
 
+  async startPressure(availableBytes: number, capBytes: number, seconds: number): Promise<void> {
+    await this.#ask(`press ${availableBytes} ${capBytes} ${seconds * 1000}`);
+  }
+
+  async stopPressure(): Promise<void> {
+    await this.#ask("release");
+  }
+
+  /** Moves it to the node's root cgroup, where no pod's settings apply. */
+  async moveOutOfPod(pid: number): Promise<void> {
+    await this.#ask(`write /sys/fs/cgroup/cgroup.procs ${pid}`);
+  }
+
   async endWorkload(): Promise<void> {
     await this.#ask("end-workload");
   }

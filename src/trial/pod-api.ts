@@ -2,6 +2,7 @@ import {
   ApiException,
   AppsV1Api,
   CoreV1Api,
+  type CoreV1Event,
   type KubeConfig,
   SchedulingV1Api,
   type V1Node,
@@ -68,6 +69,15 @@ export class PodApi {
 
   async listPods(labelSelector: string): Promise<V1Pod[]> {
     return (await this.#call("list pods", this.#core.listNamespacedPod({ namespace: NAMESPACE, labelSelector }))).items;
+  }
+
+  async listEvictionEvents(): Promise<CoreV1Event[]> {
+    return (
+      await this.#call(
+        "list events",
+        this.#core.listNamespacedEvent({ namespace: NAMESPACE, fieldSelector: "reason=Evicted" }),
+      )
+    ).items;
   }
 
   async deletePods(labelSelector: string): Promise<void> {

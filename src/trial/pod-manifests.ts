@@ -51,6 +51,18 @@ export function workloadManifest(pod: Pod, { node, trialLabel, podIndex, argumen
   };
 }
 
+/** Starts the processes that then leave it. In the node's PID namespace, none of them is a process 1. */
+export function nurseryManifest(node: TestNode, trialLabel: string, argumentLists: string[][]): V1Pod {
+  return {
+    metadata: { name: `${trialLabel}-outside`, labels: { [LABEL]: trialLabel } },
+    spec: {
+      ...placement(node),
+      hostPID: true,
+      containers: argumentLists.map((args, index) => stressContainer(deployedContainerName(index), args, node)),
+    },
+  };
+}
+
 /** A pod cannot state its priority, only name a class that has it. */
 export function priorityClassOf(pod: Pod): { name: string; valueToCreate?: number } | undefined {
   if (pod.priorityClassName && SYSTEM_PRIORITIES.has(pod.priorityClassName)) return { name: pod.priorityClassName };

@@ -1,4 +1,4 @@
-import type { V1ContainerStatus, V1Pod } from "@kubernetes/client-node";
+import type { CoreV1Event, V1ContainerStatus, V1Pod } from "@kubernetes/client-node";
 import { MachineError } from "../errors.ts";
 import type { ContainerStatus } from "../model/evidence.ts";
 
@@ -30,4 +30,19 @@ export function toContainerStatus(container: string, status: V1ContainerStatus |
     reason: status?.state?.waiting?.reason ?? null,
     exitCode: null,
   };
+}
+
+/** A pod that was refused under memory pressure also reads Evicted, but has no such condition. */
+export function wasEvicted(pod: V1Pod): boolean {
+  return (
+    pod.status?.conditions?.some(
+      ({ type, reason }) => type === "DisruptionTarget" && reason === "TerminationByKubelet",
+    ) ?? false
+  );
+}
+
+/** Timestamps have whole seconds, but an event's name ends in its time in nanoseconds, in hexadecimal. */
+export function inOrderOfTime(events: readonly CoreV1Event[]): CoreV1Event[] {
+  const timeOf = ({ metadata }: CoreV1Event): number => Number.parseInt(metadata.name?.split(".").at(-1) ?? "", 16);
+  return events.toSorted((a, b) => timeOf(a) - timeOf(b));
 }

@@ -13,7 +13,7 @@ export class ProcessNamer {
 
   next(groupId: string): string {
     const tag = `-${this.#runTag}${(this.#count++).toString(RADIX)}`;
-    const stem = groupId.slice(groupId.lastIndexOf("/") + 1).replace(/[^A-Za-z0-9]/g, "");
+    const stem = groupId.replace(/^.*\/|^host:/s, "").replace(/[^A-Za-z0-9]/g, "");
     return stem.slice(0, LONGEST_NAME - tag.length) + tag;
   }
 }

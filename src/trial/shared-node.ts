@@ -3,7 +3,6 @@ import { waitFor } from "../host/wait.ts";
 import type { NodeFacts } from "../model/evidence.ts";
 import type { Plan } from "../model/plan.ts";
 import { formatBytes, KiB, MiB } from "../model/quantity.ts";
-import { workloadFootprintBytes } from "../model/testbed.ts";
 import type { Helper } from "./helper.ts";
 import type { Session } from "./session.ts";
 
@@ -29,10 +28,10 @@ export async function settleSharedNode(
 }
 
 /** Others may have taken the engine's memory since it was probed. */
-export async function requireRoomOnSharedKernel({ node, helper }: Session, { pods, groups }: Plan): Promise<void> {
+export async function requireRoomOnSharedKernel({ node, helper }: Session, { footprintBytes }: Plan): Promise<void> {
   if (!("containerId" in node.housing)) return;
   const availableBytes = await readMemoryFigure(helper, "MemAvailable");
-  if (availableBytes < workloadFootprintBytes(pods.length, groups) + SPARED_BYTES) {
+  if (availableBytes < footprintBytes + SPARED_BYTES) {
     throw new MachineError(
       `the engine has only ${formatBytes(availableBytes)} available, too little to load the workload`,
     );

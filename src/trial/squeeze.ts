@@ -1,45 +1,52 @@
 import { MachineError } from "../errors.ts";
-import type { SqueezeEnd } from "../model/evidence.ts";
-import type { Plan } from "../model/plan.ts";
-import { GiB } from "../model/quantity.ts";
-import { UNKILLABLE_SCORE } from "../model/score.ts";
-import type { RunningMember } from "./deployment.ts";
+import { waitFor } from "../host/wait.ts";
+import { eventsOfTrial } from "../kernel-log/trial-events.ts";
+import { listCasualties } from "../verdict/casualties.ts";
+import type { SqueezeOrder } from "./helper.ts";
+import { fillSeconds, load } from "./load.ts";
+import { protectOutsiders } from "./scores.ts";
 import type { Session } from "./session.ts";
+import type { Underway } from "./underway.ts";
 
-const BASE_FILL_SECONDS = 60;
-const FILL_SECONDS_PER_GIB = 30;
+const EXIT_SECONDS = 60;
 
-/** A generous time in which to make this much memory resident. */
-export function fillSeconds(bytes: number): number {
-  return BASE_FILL_SECONDS + Math.ceil((FILL_SECONDS_PER_GIB * bytes) / GiB);
-}
-
-/** Takes everything but the workload out of the contest, and fills the plan's domain until the kernel kills. */
-export async function squeeze(
-  session: Session,
-  { domain }: Plan,
-  members: readonly RunningMember[],
-): Promise<SqueezeEnd> {
-  const { helper, node, podsCgroup } = session;
-  if (domain.kind === "pods") {
-    await protectOutsiders(session, members, `${podsCgroup}/`);
-    return helper.squeeze({ cgroup: podsCgroup, capBytes: domain.totalBytes, seconds: fillSeconds(domain.totalBytes) });
+/** Fills the plan's domain until the kernel kills, once for each planned death. */
+export async function squeezeUntilDeaths(trial: Underway): Promise<void> {
+  const { plan, session, deployment, members, evidence, step } = trial;
+  const { helper, signal } = session;
+  await load(trial, members, "burst");
+  step.update("squeezing the node");
+  for (;;) {
+    await protectOutsiders(trial);
+    const end = await helper.squeeze(orderFor(trial));
+    evidence.squeezes.push(end);
+    evidence.kernelLog += await helper.readKernelLog();
+    const events = eventsOfTrial(evidence);
+    const dead = new Set(events.flatMap((event) => listCasualties(plan, evidence, event)));
+    // With nobody left to kill, a kernel panics.
+    if (
+      end !== "kill" ||
+      Math.max(events.length, evidence.squeezes.length) >= plan.deaths.length ||
+      dead.size === members.length
+    )
+      return;
+    const deadPids = new Set(members.filter(({ name }) => dead.has(name)).map(({ pid }) => pid));
+    await waitFor("the victims to exit", { seconds: EXIT_SECONDS, signal }, async () =>
+      deployment.find(await helper.listProcesses()).every(({ pid }) => !deadPids.has(pid)),
+    );
   }
-  if (!("workingBytes" in node.housing))
-    throw new MachineError("this node shares its kernel, which must never run out of memory");
-  await protectOutsiders(session, members, "/");
-  return helper.squeeze({ capBytes: node.housing.workingBytes, seconds: fillSeconds(node.housing.workingBytes) });
 }
 
-async function protectOutsiders(
-  { helper }: Session,
-  members: readonly RunningMember[],
-  cgroupPrefix: string,
-): Promise<void> {
-  const workloadCgroups = new Set(members.map(({ cgroup }) => cgroup));
-  const exposed = (await helper.listProcesses()).filter(
-    ({ cgroup, oomScoreAdj }) =>
-      cgroup.startsWith(cgroupPrefix) && !workloadCgroups.has(cgroup) && oomScoreAdj !== UNKILLABLE_SCORE,
-  );
-  await Promise.all(exposed.map(({ pid }) => helper.setScore(pid, UNKILLABLE_SCORE)));
+/** The most that a filler may take of a whole node. */
+export function workingBytesOf({ node }: Session): number {
+  if ("workingBytes" in node.housing) return node.housing.workingBytes;
+  throw new MachineError("this node shares its kernel, which must never run out of memory");
+}
+
+function orderFor({ plan: { domain }, session }: Underway): SqueezeOrder {
+  const order =
+    domain.kind === "pods"
+      ? { cgroup: session.podsCgroup, capBytes: domain.totalBytes }
+      : { capBytes: workingBytesOf(session) };
+  return { ...order, seconds: fillSeconds(order.capBytes) };
 }

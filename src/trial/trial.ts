@@ -1,38 +1,55 @@
-import { MachineError, messageOf } from "../errors.ts";
+import { messageOf } from "../errors.ts";
 import { DeadlineError, waitFor } from "../host/wait.ts";
 import { eventsOfTrial, ownPartOfLog } from "../kernel-log/trial-events.ts";
-import { totalBytesOf } from "../model/contenders.ts";
 import type { Evidence } from "../model/evidence.ts";
-import { sum } from "../model/numbers.ts";
-import type { Plan } from "../model/plan.ts";
-import { formatBytes } from "../model/quantity.ts";
+import { KUBELET_FORMULA, type Plan, type Trigger } from "../model/plan.ts";
 import type { Step } from "../progress.ts";
-import { Deployment, type RunningMember } from "./deployment.ts";
+import { endedContainers } from "../verdict/casualties.ts";
+import { Deployment } from "./deployment.ts";
+import { pressUntilEvicted } from "./evict.ts";
+import { load } from "./load.ts";
+import { burstIntoLimits } from "./overrun.ts";
 import type { ProcessNamer } from "./process-names.ts";
 import { applyScores } from "./scores.ts";
 import type { Session } from "./session.ts";
 import { requireRoomOnSharedKernel } from "./shared-node.ts";
-import { fillSeconds, squeeze } from "./squeeze.ts";
+import { squeezeUntilDeaths } from "./squeeze.ts";
+import type { Underway } from "./underway.ts";
+
+/** Makes a plan again from the scores that a kubelet gave, which are by container id. */
+export type Replan = (plan: Plan, scores: ReadonlyMap<string, number>) => Plan;
+
+export interface TrialSetting {
+  session: Session;
+  namer: ProcessNamer;
+  replan: Replan;
+}
 
 const STATUS_SECONDS = 15;
+
+const TRIGGERS: Record<Trigger["kind"], (trial: Underway) => Promise<void>> = {
+  squeeze: squeezeUntilDeaths,
+  limit: burstIntoLimits,
+  eviction: pressUntilEvicted,
+};
 
 /** One run of the protocol. It records what happens and judges none of it. */
 export class Trial {
   readonly #plan: Plan;
-  readonly #session: Session;
+  readonly #setting: TrialSetting;
   readonly #step: Step;
   readonly #deployment: Deployment;
   readonly #evidence: Evidence;
 
-  constructor(plan: Plan, session: Session, namer: ProcessNamer, step: Step) {
+  constructor(plan: Plan, setting: TrialSetting, step: Step) {
     this.#plan = plan;
-    this.#session = session;
+    this.#setting = setting;
     this.#step = step;
-    this.#deployment = new Deployment(plan, session, namer);
+    this.#deployment = new Deployment(plan, setting.session, setting.namer);
     this.#evidence = {
       startedAt: new Date().toISOString(),
       seconds: 0,
-      node: session.facts,
+      node: setting.session.facts,
       processes: this.#deployment.members.map(({ name, group }) => ({ name, group: group.id })),
       assignments: [],
       squeezes: [],
@@ -62,54 +79,42 @@ export class Trial {
   }
 
   async #provoke(): Promise<void> {
-    const { helper } = this.#session;
-    await helper.readKernelLog();
+    const { session, replan } = this.#setting;
+    const [evidence, deployment, step] = [this.#evidence, this.#deployment, this.#step];
+    await session.helper.readKernelLog();
 
-    this.#step.update("deploying pods");
-    const members = await this.#deployment.start();
-    this.#evidence.assignments = await this.#deployment.readAssignments(members);
+    step.update("deploying pods");
+    const members = await deployment.start();
+    evidence.assignments = await deployment.readAssignments(members);
+    if (this.#plan.formula === KUBELET_FORMULA) {
+      evidence.plan = replan(
+        this.#plan,
+        new Map(evidence.assignments.map(({ container, oomScoreAdj }) => [container, oomScoreAdj])),
+      );
+    }
+    const trial = { plan: evidence.plan ?? this.#plan, session, deployment, members, evidence, step };
 
-    this.#step.update(`applying ${this.#plan.formula}`);
-    await applyScores(helper, this.#plan, members);
+    step.update("setting scores");
+    await applyScores(trial);
 
-    await requireRoomOnSharedKernel(this.#session, this.#plan);
-    await this.#load(members, "grow");
-    await this.#load(members, "burst");
-
-    this.#step.update("squeezing the node");
-    this.#evidence.squeezes.push(await squeeze(this.#session, this.#plan, members));
-  }
-
-  async #load(members: readonly RunningMember[], order: "grow" | "burst"): Promise<void> {
-    const { helper, signal } = this.#session;
-    const totalBytes = totalBytesOf(this.#plan.groups);
-    const isShort = ({ group, residentBytes }: RunningMember): boolean =>
-      residentBytes < (order === "grow" ? group.steadyBytes : group.bytes) - this.#plan.toleranceBytes / 2;
-    await Promise.all(members.map(({ pid }) => helper.order(pid, order)));
-    await waitFor("the processes to reach their sizes", { seconds: fillSeconds(totalBytes), signal }, async () => {
-      const running = this.#deployment.find(await helper.listProcesses());
-      if (running.length < members.length) throw new MachineError("a process ended before the squeeze");
-      const loadedBytes = sum(running.map(({ residentBytes }) => residentBytes));
-      this.#step.update(`loading ${formatBytes(loadedBytes)} of ${formatBytes(totalBytes)}`);
-      return !running.some(isShort);
-    });
+    await requireRoomOnSharedKernel(session, trial.plan);
+    await load(trial, members, "grow");
+    await TRIGGERS[trial.plan.trigger.kind](trial);
   }
 
   async #record(): Promise<void> {
-    const { helper, signal } = this.#session;
+    const { helper, signal } = this.#setting.session;
+    const evidence = this.#evidence;
     this.#step.update("recording");
-    this.#evidence.kernelLog += await helper.readKernelLog();
-    const victims = new Set(eventsOfTrial(this.#evidence).map(({ victim }) => victim.name));
-    const hit = this.#deployment.members.filter(({ name }) => victims.has(name)).map(({ group }) => group.container);
+    evidence.kernelLog += await helper.readKernelLog();
+    const ended = endedContainers(this.#plan, evidence, eventsOfTrial(evidence));
     // Pod status only corroborates, so a kubelet that is slow to notice spoils nothing.
     await waitFor("the pod status to show the kill", { seconds: STATUS_SECONDS, signal }, async () => {
-      this.#evidence.statuses = await this.#deployment.readStatuses();
-      return this.#evidence.statuses.every(
-        ({ container, state }) => !hit.includes(container) || state === "terminated",
-      );
+      evidence.statuses = await this.#deployment.readStatuses();
+      return evidence.statuses.every(({ container, state }) => !ended.has(container) || state === "terminated");
     }).catch((error: unknown) => {
       if (!(error instanceof DeadlineError)) throw error;
     });
-    this.#evidence.kernelLog += await helper.readKernelLog();
+    evidence.kernelLog += await helper.readKernelLog();
   }
 }

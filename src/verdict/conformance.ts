@@ -1,20 +1,37 @@
 import type { Evidence } from "../model/evidence.ts";
+import type { Formula } from "../model/formulas/formula.ts";
+import { BUILT_IN_FORMULAS } from "../model/formulas/index.ts";
 import { legacy } from "../model/formulas/legacy.ts";
 import type { Plan } from "../model/plan.ts";
-import { containerId } from "../model/pod.ts";
+import { containerId, type Pod } from "../model/pod.ts";
 import { qosClass } from "../model/qos.ts";
 import { scoreContainer } from "../model/score.ts";
 
 /** Compares what the real cluster assigned with our `legacy`, for the pods as deployed and the capacity as reported. */
-export function findKubeletDifferences({ pods }: Plan, { assignments, node }: Evidence): string[] {
+export function findKubeletDifferences({ pods }: Plan, evidence: Evidence): string[] {
+  return findDifferences(legacy, pods, evidence);
+}
+
+/** Which of our formulas give all the scores that the kubelet gave. */
+export function findMatchingFormulas({ pods }: Plan, evidence: Evidence): string[] {
+  const withoutPodLevel = pods.map(({ resources: _, ...pod }) => pod);
+  return BUILT_IN_FORMULAS.flatMap((formula) => {
+    if (findDifferences(formula, pods, evidence).length === 0) return [formula.name];
+    return findDifferences(formula, withoutPodLevel, evidence).length === 0
+      ? [`${formula.name} without pod-level resources`]
+      : [];
+  });
+}
+
+function findDifferences(formula: Formula, pods: readonly Pod[], { assignments, node }: Evidence): string[] {
+  const assigned = new Map(assignments.map((assignment) => [assignment.container, assignment]));
   return pods.flatMap((pod) =>
     pod.containers.flatMap((container) => {
-      const id = containerId(pod, container);
-      const real = assignments.find((assignment) => assignment.container === id);
-      const model = { qos: qosClass(pod), oomScoreAdj: scoreContainer(legacy, pod, container, node.capacityBytes) };
+      const real = assigned.get(containerId(pod, container));
+      const model = { qos: qosClass(pod), oomScoreAdj: scoreContainer(formula, pod, container, node.capacityBytes) };
       if (!real || (real.qos === model.qos && real.oomScoreAdj === model.oomScoreAdj)) return [];
       return [
-        `the kubelet made ${id} ${real.qos} at ${real.oomScoreAdj}, where legacy says ${model.qos} at ${model.oomScoreAdj}`,
+        `the kubelet made ${real.container} ${real.qos} at ${real.oomScoreAdj}, where ${formula.name} says ${model.qos} at ${model.oomScoreAdj}`,
       ];
     }),
   );

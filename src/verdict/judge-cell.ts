@@ -1,6 +1,5 @@
-import { type Cell, isPlanned, type Plan } from "../model/plan.ts";
+import { type Cell, findNothingToTest, isPlanned, isWorthRunning, type Plan } from "../model/plan.ts";
 import { formatBytes } from "../model/quantity.ts";
-import { isTooCloseToCall } from "../model/ranking.ts";
 import type { CellResult, TrialResult } from "./result.ts";
 
 type Ruling = Pick<CellResult, "verdict" | "reason">;
@@ -35,7 +34,7 @@ export function judgeCell(cell: Cell, trials: TrialResult[], wantedTrials: numbe
     factor: plan && (plan.factor ?? 1),
     ...ruling,
     kills: Object.fromEntries(kills),
-    disagreements: [...new Set(trials.flatMap(disagreementsOf))],
+    disagreements: [...new Set(trials.flatMap(({ disagreements }) => disagreements))],
     plan,
     trials,
   };
@@ -47,35 +46,28 @@ function rule(plan: Plan, trials: TrialResult[], wantedTrials: number): Ruling {
   const invalid = trials.filter((trial) => !trial.valid);
   const count = (outcome: TrialResult["outcome"]): number => valid.filter((trial) => trial.outcome === outcome).length;
   const ofValid = `of ${valid.length} valid ${valid.length === 1 ? "trial" : "trials"}`;
-  const tooClose = inconclusive(
-    `too close to call: a passing and a failing victim lie within the kernel's counting error of ${formatBytes(plan.countingErrorBytes)}, or within the room kept under a limit`,
-  );
+  const nothingToTest = findNothingToTest(plan);
 
-  if (plan.deaths.some(({ leaders, breaking }) => isTooCloseToCall(leaders, breaking))) return tooClose;
+  if (nothingToTest && !isWorthRunning(plan)) return inconclusive(nothingToTest);
   if (count("broken") > 0) return { verdict: "violated", reason: `${count("broken")} ${ofValid} broke the rule` };
   if (valid.length < wantedTrials || invalid.length > allowedInvalidTrials(wantedTrials)) {
     const lastFault = invalid.length > 0 ? `, and ${invalid.length} invalid: ${invalid.at(-1)?.reason}` : "";
     return inconclusive(`${valid.length} of ${wantedTrials} valid trials${lastFault}`);
   }
-  if (plan.deaths.every(({ breaking }) => breaking.length === 0)) {
-    const allAssumed = plan.containers.every(({ usageAssumed }) => usageAssumed);
-    return inconclusive(`nothing to test: ${allAssumed ? "give usage" : "no possible victim could break the rule"}`);
-  }
-  if (count("too-close") > 0) return tooClose;
+  if (nothingToTest) return inconclusive(nothingToTest);
+  if (count("too-close") > 0)
+    return inconclusive(`too close to call: a passing and a failing victim lie within ${describeUncertainty(plan)}`);
   if (count("outsider") > 0)
     return inconclusive("the kernel killed a process outside the workload that did not rank first");
   return { verdict: "held", reason: `${valid.length} ${ofValid} met the rule` };
 }
 
-function victimName({ victim }: TrialResult): string {
-  return victim?.container ?? `${victim?.process} (outside the workload)`;
+function describeUncertainty({ trigger, countingErrorBytes }: Plan): string {
+  if (trigger.kind === "eviction") return "the few MiB that a pod is charged beyond its processes";
+  if (trigger.kind === "limit") return "what either could have reached in the burst";
+  return `the kernel's counting error of ${formatBytes(countingErrorBytes)}, or what the test itself changes of their sizes`;
 }
 
-function disagreementsOf(trial: TrialResult): string[] {
-  const { modelAgrees, predicted, kubeletDifferences } = trial;
-  if (modelAgrees !== false) return kubeletDifferences;
-  return [
-    ...kubeletDifferences,
-    `the kernel killed ${victimName(trial)}, where the model predicted ${predicted.join(" or ")}`,
-  ];
+function victimName({ victim, evicted }: TrialResult): string {
+  return evicted[0] ?? victim?.container ?? `${victim?.process} (outside the workload)`;
 }

@@ -1,4 +1,4 @@
-import type { ContainerStatus, NodeFacts } from "../model/evidence.ts";
+import type { ContainerStatus, Eviction, NodeFacts } from "../model/evidence.ts";
 import type { CellKey, Method, Plan } from "../model/plan.ts";
 import type { Mechanism } from "./domain.ts";
 
@@ -25,27 +25,56 @@ export interface ObservedProcess {
   points: number;
 }
 
-export interface TrialResult {
-  valid: boolean;
-  /** Why the trial does not count. */
-  reason: string | null;
-  /** Null unless the trial is valid. */
-  outcome: "met" | "broken" | "too-close" | "outsider" | null;
-  killer: "kernel" | null;
+/** One choice of the kernel's, from its report. */
+export interface ObservedKill {
   mechanism: Mechanism | null;
-  victim: Victim | null;
+  victim: Victim;
+  /** Those that ended with it, by a group kill or because it was their container's process 1. */
   alsoKilled: Victim[];
-  killedLine: string | null;
-  predicted: string[];
-  /** Null unless the trial is valid. */
-  modelAgrees: boolean | null;
-  /** Where the cluster's own scores or classes differ from `legacy`. */
-  kubeletDifferences: string[];
+  killedLine: string;
   /** Highest points first. */
   processes: ObservedProcess[];
   totalBytes: number | null;
   marginBytes: number | null;
+}
+
+export interface ObservedEviction extends Eviction {
+  workingSetBytes: number | null;
+}
+
+export type Outcome = "met" | "broken" | "too-close" | "outsider";
+
+/** One planned death, judged. */
+export interface Step {
+  victim: string;
+  predicted: string[];
+  outcome: Outcome;
+}
+
+export interface Judgement {
+  /** Why the trial does not count. */
+  reason: string | null;
+  steps: Step[];
+  kills: ObservedKill[];
+  evictions: ObservedEviction[];
+}
+
+export interface TrialResult extends Omit<Judgement, "steps"> {
+  valid: boolean;
+  /** Null unless the trial is valid. */
+  outcome: Outcome | null;
+  killer: "kernel" | "kubelet" | null;
+  mechanism: Mechanism | "eviction" | null;
+  /** The kernel's first. */
+  victim: Victim | null;
   evicted: string[];
+  predicted: string[];
+  /** Null unless the trial is valid. */
+  modelAgrees: boolean | null;
+  /** Where the real kernel or kubelet did not do what the model says. */
+  disagreements: string[];
+  /** Under `--formula kubelet`: our formulas that give the same scores. */
+  scoresMatch?: string[];
   statuses: ContainerStatus[];
   node: NodeFacts;
   seconds: number;

@@ -1,10 +1,14 @@
 import { type OomEvent, type Task, taskPoints } from "../kernel-log/oom-event.ts";
+import type { ProcessGroup } from "../model/contenders.ts";
 import type { Evidence, SqueezeEnd } from "../model/evidence.ts";
 import { highest } from "../model/numbers.ts";
-import type { Plan } from "../model/plan.ts";
+import type { Plan, PlannedDeath } from "../model/plan.ts";
 import { formatBytes } from "../model/quantity.ts";
 import { UNKILLABLE_SCORE } from "../model/score.ts";
 import { describeMechanism, mechanismOf } from "./domain.ts";
+
+/** The processes that one report should show, by name. */
+export type Field = ReadonlyMap<string, ProcessGroup>;
 
 const TOTAL_TOLERANCE = 0.001;
 const GLOBAL_INIT_PID = 1;
@@ -24,7 +28,13 @@ export function explainMissingOom({ failure, squeezes }: Evidence): string {
 }
 
 /** Why this report does not show the planned experiment. It never looks at who died. */
-export function findInvalidity(plan: Plan, evidence: Evidence, event: OomEvent): string | undefined {
+export function findInvalidity(
+  plan: Plan,
+  death: PlannedDeath,
+  field: Field,
+  evidence: Evidence,
+  event: OomEvent,
+): string | undefined {
   const { totalPages, pageSize, tasks } = event;
   const mechanism = mechanismOf(event);
   const total = totalPages && pageSize && formatBytes(totalPages * pageSize);
@@ -36,45 +46,42 @@ export function findInvalidity(plan: Plan, evidence: Evidence, event: OomEvent):
   }
   if (event.swapLimitBytes && evidence.node.swapBytes)
     return "the pods were allowed to swap, which changes the kernel's total";
-  if (Math.abs(totalPages * pageSize - plan.domain.totalBytes) > plan.domain.totalBytes * TOTAL_TOLERANCE) {
-    return `the kernel's total was ${total}, not the planned ${formatBytes(plan.domain.totalBytes)}`;
+  const plannedBytes = death.limit?.bytes ?? plan.domain.totalBytes;
+  if (Math.abs(totalPages * pageSize - plannedBytes) > plannedBytes * TOTAL_TOLERANCE) {
+    return `the kernel's total was ${total}, not the planned ${formatBytes(plannedBytes)}`;
   }
-  return (
-    findStrayProcess(plan, evidence, tasks, pageSize) ?? findLeadingOutsider(evidence, tasks, totalPages, pageSize)
-  );
+  return findStrayProcess(plan, field, tasks, pageSize) ?? findLeadingOutsider(field, tasks, totalPages, pageSize);
 }
 
-function findStrayProcess(plan: Plan, { processes }: Evidence, tasks: Task[], pageSize: number): string | undefined {
-  for (const group of plan.groups) {
-    const names = new Set(processes.filter((process) => process.group === group.id).map(({ name }) => name));
-    const rows = tasks.filter(({ name }) => names.has(name));
-    if (rows.length !== group.count)
-      return `the kernel's table has ${rows.length} of the ${group.count} processes of ${group.id}`;
-    for (const { name, oomScoreAdj, residentPages } of rows) {
-      const subject = `${name} of ${group.id}`;
-      if (oomScoreAdj !== group.oomScoreAdj)
-        return `${subject} had score ${oomScoreAdj}, not the planned ${group.oomScoreAdj}`;
-      if (Math.abs(residentPages * pageSize - group.bytes) > plan.toleranceBytes) {
-        const planned = `${formatBytes(group.bytes)} ± ${formatBytes(plan.toleranceBytes)}`;
-        return `${subject} held ${formatBytes(residentPages * pageSize)}, not the planned ${planned}`;
-      }
+function findStrayProcess(
+  { toleranceBytes, trigger }: Plan,
+  field: Field,
+  tasks: Task[],
+  pageSize: number,
+): string | undefined {
+  const rows = new Map(tasks.map((task) => [task.name, task]));
+  for (const [name, group] of field) {
+    const subject = `${name} of ${group.id}`;
+    const row = rows.get(name);
+    if (!row) return `${subject} is not in the kernel's table`;
+    if (row.oomScoreAdj !== group.oomScoreAdj)
+      return `${subject} had score ${row.oomScoreAdj}, not the planned ${group.oomScoreAdj}`;
+    // A kill at a limit comes in mid-burst.
+    const leastBytes = trigger.kind === "limit" ? group.steadyBytes : group.bytes;
+    const residentBytes = row.residentPages * pageSize;
+    if (residentBytes < leastBytes - toleranceBytes || residentBytes > group.bytes + toleranceBytes) {
+      return `${subject} held ${formatBytes(residentBytes)}, not the planned ${formatBytes(group.bytes)} ± ${formatBytes(toleranceBytes)}`;
     }
   }
   return undefined;
 }
 
-function findLeadingOutsider(
-  { processes }: Evidence,
-  tasks: Task[],
-  totalPages: number,
-  pageSize: number,
-): string | undefined {
-  const names = new Set(processes.map(({ name }) => name));
+function findLeadingOutsider(field: Field, tasks: Task[], totalPages: number, pageSize: number): string | undefined {
   const points = (task: Task): number => taskPoints(task, totalPages, pageSize);
-  const workloadBest = highest(tasks.filter(({ name }) => names.has(name)).map(points));
+  const workloadBest = highest(tasks.filter(({ name }) => field.has(name)).map(points));
   const outsider = tasks.find(
     (task) =>
-      !names.has(task.name) &&
+      !field.has(task.name) &&
       task.oomScoreAdj !== UNKILLABLE_SCORE &&
       task.pid !== GLOBAL_INIT_PID &&
       points(task) >= workloadBest,

@@ -86,7 +86,7 @@ test("on one node, legacy kills the orchestrator and proposed a worker, and the 
   expect(results.flatMap(({ disagreements }) => disagreements)).toEqual([]);
   for (const trial of results.flatMap(({ trials }) => trials)) {
     const report = readFileSync(join(run.out, trial.kernelLog), "utf8");
-    expect(trial).toMatchObject({ valid: true, totalBytes: 2 * GiB });
+    expect(trial).toMatchObject({ valid: true, kills: [{ totalBytes: 2 * GiB }] });
     expect(report).toMatch(/constraint=CONSTRAINT_MEMCG.*oom_memcg=[^,]*\/kubelet-kubepods\.slice,/);
     expect(report).toContain("swap: usage 0kB, limit 0kB");
     expect(report).toMatch(/-1000 kube-apiserver/);

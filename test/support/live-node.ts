@@ -20,7 +20,7 @@ export function useLiveNode(startNode) {
       const replaced = tamper(real);
       const helper = new Proxy(real, { get: (_, name) => replaced[name] ?? real[name].bind(real) });
       const folder = await RunFolder.create(temporaryFolder(), [plan], trials);
-      await runTrials({ ...live.session, helper }, [plan], folder, quietContext);
+      await runTrials({ ...live.session, helper }, [plan], { ...quietContext, folder });
       return (await judgeFolder(folder)).results[0];
     },
   };

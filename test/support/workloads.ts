@@ -12,6 +12,7 @@ export const VM_TESTBED = {
   kernel: { pageBytes: 4096, cpus: 1 },
   smallestNodeBytes: 2 * GiB,
   largestNodeBytes: 4 * TiB,
+  realMemoryBytes: 3 * GiB,
 };
 
 /** The shipped kind cluster on an engine with 12 CPUs. */

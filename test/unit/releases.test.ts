@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
 import { pinnedKind } from "../../src/cluster/kind/kind-program.ts";
-import { ETCD_VERSION, kubernetesPrograms } from "../../src/cluster/vm/kubernetes-programs.ts";
+import { ETCD_VERSION, KUBERNETES_VERSION, kubernetesPrograms } from "../../src/cluster/vm/kubernetes-programs.ts";
 import { ensureBuilt } from "../../src/host/cache.ts";
 import { cacheDirectory } from "../../src/host/paths.ts";
 import { findProgram } from "../../src/host/programs.ts";
@@ -16,11 +16,12 @@ import { temporaryFolder } from "../support/cli.ts";
 
 const sha256 = (content) => createHash("sha256").update(content).digest("hex");
 const etcd = gzipSync(await tarOf({ [`etcd-v${ETCD_VERSION}-linux-amd64/etcd`]: "the etcd" }));
+const BIN = `/v${KUBERNETES_VERSION}/bin/linux/amd64`;
 const FILES = {
-  "/kubelet": "the kubelet",
-  "/kubelet.sha256": sha256("the kubelet"),
-  "/kube-apiserver": "the API server",
-  "/kube-apiserver.sha256": `${sha256("the API server")}  kube-apiserver\n`,
+  [`${BIN}/kubelet`]: "the kubelet",
+  [`${BIN}/kubelet.sha256`]: sha256("the kubelet"),
+  [`${BIN}/kube-apiserver`]: "the API server",
+  [`${BIN}/kube-apiserver.sha256`]: `${sha256("the API server")}  kube-apiserver\n`,
   "/etcd.tar.gz": etcd,
 };
 
@@ -54,9 +55,9 @@ test("without conda, the programs come from the release downloads", async () => 
 });
 
 test.each([
-  ["/kubelet", "tampered", "has the checksum"],
+  [`${BIN}/kubelet`, "tampered", "has the checksum"],
   ["/etcd.tar.gz", "tampered", "has the checksum"],
-  ["/kube-apiserver.sha256", undefined, "HTTP 404"],
+  [`${BIN}/kube-apiserver.sha256`, undefined, "HTTP 404"],
 ])("nothing is kept when %s is %s", async (path, content, message) => {
   await expect(fetchFrom({ ...FILES, [path]: content })).rejects.toThrow(message);
   expect(readdirSync(cacheDirectory())).toEqual([]);

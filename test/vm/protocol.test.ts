@@ -14,7 +14,7 @@ const pair = {
 };
 
 const live = useLiveNode(async () => {
-  const roomForAll = { domain: { totalBytes: 2 * GiB }, pods: [], groups: [{ count: 1, bytes: 2 * GiB }] };
+  const roomForAll = { node: { memoryBytes: 2 * GiB, groupKill: true }, footprintBytes: 2 * GiB };
   return (await openCluster("vm")).start([roomForAll], quietContext);
 });
 
@@ -79,6 +79,30 @@ test("the real kubelet gives the classes and scores of legacy to every kind of p
   expect(result).toMatchObject({ verdict: "held", disagreements: [], kills: { "bare/a": 1 } });
   expect(result.plan.containers.map(({ oomScoreAdj }) => oomScoreAdj)).toEqual([
     952, 854, 952, 854, 903, -997, -997, -997, 1000,
+  ]);
+});
+
+test("processes outside any pod, fixed scores and a paced burst give the planned deaths", async () => {
+  const usage = {
+    "job/main": {
+      processes: { boss: "100Mi", worker: { memory: "10Mi", burstTo: "40Mi", count: 2, score: 1000 } },
+      burstRate: "20Mi",
+    },
+  };
+  const fields = {
+    node,
+    pods: [pod("job", [container("main", "1Gi")])],
+    usage,
+    outside: { leak: { memory: "60Mi", count: 2, score: 200 } },
+  };
+  const result = await live.judge(
+    await planOf({ ...fields, expect: { order: ["job/main/worker", "host:leak", "host:leak"] } }),
+  );
+  expect(result).toMatchObject({ verdict: "held", disagreements: [] });
+  expect(result.trials[0].kills.map(({ victim, alsoKilled }) => [victim.oomScoreAdj, alsoKilled.length])).toEqual([
+    [1000, 2],
+    [200, 0],
+    [200, 0],
   ]);
 });
 

@@ -1,45 +1,41 @@
-import { chooseCluster } from "../../cluster/choose-cluster.ts";
+import { type ClusterOptions, chooseCluster } from "../../cluster/choose-cluster.ts";
 import type { Cluster } from "../../cluster/cluster.ts";
-import { InputError } from "../../errors.ts";
-import { listShipped } from "../../input/shipped.ts";
+import type { Formula } from "../../model/formulas/formula.ts";
 import { chooseFormulas } from "../../model/formulas/index.ts";
 import { highest, sum } from "../../model/numbers.ts";
-import type { Cell } from "../../model/plan.ts";
+import { type Cell, KUBELET_FORMULA } from "../../model/plan.ts";
+import { kubeletFormula } from "../../model/planner.ts";
 import type { Workload } from "../../model/workload.ts";
 import { type DryRun, renderDryRun } from "../../report/dry-run.ts";
 import { renderRun } from "../../report/terminal.ts";
-import { groupByNode, planCells } from "../../run/schedule.ts";
-import { loadWorkload } from "../../workload/load-workload.ts";
+import { groupByNode, makeSchedule } from "../../run/schedule.ts";
 import { EXIT, exitCodeOf } from "../exit-code.ts";
 import { interruptibleContext } from "../interruption.ts";
 import { type OutputOptions, print } from "../output.ts";
+import { terminalProgress } from "../terminal-progress.ts";
+import { loadWorkloads, type WorkloadOptions } from "../workload-options.ts";
 
-export interface RunOptions extends OutputOptions {
-  all?: boolean;
+export interface RunOptions extends WorkloadOptions, ClusterOptions, OutputOptions {
   formula?: string[];
-  cluster?: string;
-  nodeMemory?: number;
   trials: number;
   dryRun?: boolean;
   out?: string;
 }
 
-const DEFAULT_WORKLOAD = "orchestrator-executor";
-
 export async function run(choices: string[], options: RunOptions): Promise<number> {
-  const formulas = chooseFormulas(options.formula ?? []);
-  const workloads = await loadWorkloads(choices, options);
+  const formulas = chooseRunFormulas(options.formula ?? []);
+  const workloads = await loadWorkloads(choices, options, terminalProgress(process.stderr).say);
   const context = interruptibleContext();
-  const cluster = await chooseCluster(options.cluster, context);
-  const cells = planCells(workloads, formulas, await cluster.survey(context));
+  const cluster = await chooseCluster(options, context, findNeedOfVm(workloads, formulas));
+  const schedule = makeSchedule(workloads, formulas, await cluster.survey(context));
   if (options.dryRun) {
-    print(estimate(cluster, cells, options.trials), renderDryRun, options);
+    print(estimate(cluster, schedule.cells, options.trials), renderDryRun, options);
     return EXIT.ok;
   }
 
   const { runCells } = await import("../../run/run.ts");
   const { result, interruption } = await runCells(
-    { cluster, cells, trials: options.trials, out: options.out },
+    { cluster, schedule, trials: options.trials, out: options.out },
     context,
   );
   print(result, renderRun, options);
@@ -47,12 +43,15 @@ export async function run(choices: string[], options: RunOptions): Promise<numbe
   return exitCodeOf(result.results);
 }
 
-async function loadWorkloads(choices: string[], { all, nodeMemory }: RunOptions): Promise<Workload[]> {
-  if (all && choices.length > 0) throw new InputError("give --all or workloads, not both");
-  const fallback = all ? listShipped("workload").map(({ name }) => name) : [DEFAULT_WORKLOAD];
-  const workloads = await Promise.all([...new Set(choices.length > 0 ? choices : fallback)].map(loadWorkload));
-  if (nodeMemory === undefined) return workloads;
-  return workloads.map((workload) => ({ ...workload, nodeMemoryBytes: nodeMemory, nodeMemorySource: "--node-memory" }));
+function chooseRunFormulas(choices: string[]): Formula[] {
+  const ours = choices.filter((choice) => choice !== KUBELET_FORMULA);
+  if (ours.length === choices.length) return chooseFormulas(ours);
+  return [...(ours.length > 0 ? chooseFormulas(ours) : []), kubeletFormula];
+}
+
+function findNeedOfVm(workloads: Workload[], formulas: Formula[]): string | undefined {
+  if (formulas.includes(kubeletFormula)) return "--formula kubelet";
+  return workloads.every(({ pressure }) => pressure === "slow") ? "slow pressure" : undefined;
 }
 
 function estimate(cluster: Cluster, cells: Cell[], trials: number): DryRun {

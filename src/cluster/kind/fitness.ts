@@ -1,4 +1,5 @@
 import { formatBytes, GiB, MiB } from "../../model/quantity.ts";
+import { SQUEEZE_ROOM_BYTES } from "../../model/staging.ts";
 import type { KindSettings } from "../cluster-file.ts";
 import { type EngineInfo, UnfitEngineError } from "./engine.ts";
 import type { KernelProbe } from "./probe.ts";
@@ -9,8 +10,6 @@ const NODE_DAEMONS_BYTES = 0.75 * GiB;
 const SHIM_BYTES = 8 * MiB;
 /** Its four pods, with their programs pinned in memory. */
 const CONTROL_PLANE_BYTES = 0.75 * GiB;
-/** For the helper, and so that the OOM comes when the filler asks for it and not before. */
-const SQUEEZE_ROOM_BYTES = 0.125 * GiB;
 /** The engine's own daemons, and what the filler always leaves it. */
 const ENGINE_RESERVE_BYTES = 0.5 * GiB;
 

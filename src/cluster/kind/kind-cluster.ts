@@ -51,7 +51,7 @@ export function kindCluster(name: string, settings: KindSettings): Cluster {
     async start(plans, context) {
       const parts = await prepare(context);
       const { startKindNode } = await import("./kind-node.ts");
-      return startKindNode(settings, mostPods(plans), parts, context);
+      return startKindNode(settings, { node: plans[0].node, podCount: mostPods(plans) }, parts, context);
     },
   };
 }

@@ -1,23 +1,20 @@
 import { stringify } from "yaml";
 import { LOOPBACK } from "../../host/ports.ts";
+import type { NodeSpec } from "../../model/plan.ts";
 import type { KindSettings } from "../cluster-file.ts";
-import { TRIAL_KUBELET_SETTINGS } from "../kubelet-settings.ts";
+import { kubeletSettingsFor } from "../kubelet-settings.ts";
 
-export function kindConfig(settings: KindSettings, engineTotalBytes: number): string {
+export function kindConfig(settings: KindSettings, node: NodeSpec, engineTotalBytes: number): string {
+  // A kubelet in a container takes the engine's memory for its own.
   const kubelet = {
-    ...TRIAL_KUBELET_SETTINGS,
-    ...settings.kubelet,
+    ...kubeletSettingsFor({ ...node, podsLimitBytes: settings.memory }, engineTotalBytes, settings.kubelet),
     kind: "KubeletConfiguration",
-    // The kubelet takes the engine's memory for its own, and limits the pods' cgroup to what is not reserved.
-    systemReserved: { memory: String(engineTotalBytes - settings.memory) },
-    kubeReserved: {},
-    enforceNodeAllocatable: ["pods"],
   };
   const roles = settings.worker ? ["control-plane", "worker"] : ["control-plane"];
   return stringify({
     apiVersion: "kind.x-k8s.io/v1alpha4",
     kind: "Cluster",
-    // Trials need no pod network. Without one, CoreDNS and the storage provisioner never start, so they cannot be victims.
+    // Trials need no pod network, and its pods would only take the workload's memory.
     networking: {
       apiServerAddress: LOOPBACK,
       apiServerPort: settings.apiServerPort,

@@ -8,6 +8,7 @@ import { lastLines } from "../../host/log-tail.ts";
 import { runProgram } from "../../host/programs.ts";
 import { makeScratch } from "../../host/scratch.ts";
 import { withTimeLimit } from "../../host/wait.ts";
+import type { NodeSpec } from "../../model/plan.ts";
 import { formatBytes } from "../../model/quantity.ts";
 import type { Context } from "../../progress.ts";
 import type { TestNode } from "../cluster.ts";
@@ -30,7 +31,7 @@ const PODS_SLICE = "kubelet-kubepods.slice";
 
 export async function startKindNode(
   settings: KindSettings,
-  podCount: number,
+  { node, podCount }: { node: NodeSpec; podCount: number },
   parts: KindParts,
   context: Context,
 ): Promise<TestNode> {
@@ -51,7 +52,7 @@ export async function startKindNode(
 
   cleanup.defer(() => removeOwned(engine, cluster));
   await progress.step("Create the kind cluster", async () => {
-    await writeFile(configPath, kindConfig(settings, parts.probe.totalBytes));
+    await writeFile(configPath, kindConfig(settings, node, parts.probe.totalBytes));
     await kind("create", "cluster", "--config", configPath, "--kubeconfig", kubeconfigPath);
   });
   await progress.step("Load the stress image", () => kind("load", "docker-image", stressImage, "--nodes", name));

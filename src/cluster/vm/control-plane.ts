@@ -1,5 +1,5 @@
 import { writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import type { Cleanup } from "../../host/cleanup.ts";
 import { LOOPBACK } from "../../host/ports.ts";
 import type { Credentials } from "./credentials.ts";
@@ -7,7 +7,9 @@ import { Daemon, type DaemonHome } from "./daemon.ts";
 
 export interface ControlPlaneOptions {
   home: DaemonHome;
-  programs: string;
+  etcd: string;
+  apiServer: string;
+  featureGates: Record<string, boolean>;
   credentials: Credentials;
   port: number;
 }
@@ -16,21 +18,25 @@ export interface ControlPlaneOptions {
 const ETCD_CLIENT_SOCKET = "unix://etcd:2379";
 const ETCD_PEER_SOCKET = "unix://etcd:2380";
 
+export function gateWords(featureGates: Record<string, boolean>): string[] {
+  return Object.entries(featureGates).map(([gate, isOn]) => `${gate}=${isOn}`);
+}
+
 /** Starts etcd and the API server on the host, at native speed and out of the OOM's way. */
 export async function startControlPlane(options: ControlPlaneOptions, cleanup: Cleanup): Promise<Daemon[]> {
-  const { home, programs, credentials, port } = options;
+  const { home, etcd, apiServer, featureGates, credentials, port } = options;
   await writeFile(join(home.directory, "authority.crt"), credentials.authority);
   await writeFile(join(home.directory, "api-server.crt"), credentials.apiServer.certificate);
   await writeFile(join(home.directory, "api-server.key"), credentials.apiServer.key, { mode: 0o600 });
 
-  const start = (name: string, flags: Record<string, string | number | boolean>): Daemon => {
+  const start = (program: string, flags: Record<string, string | number | boolean>): Daemon => {
     const words = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
-    const daemon = new Daemon(name, [join(programs, name), ...words], home);
+    const daemon = new Daemon(basename(program), [program, ...words], home);
     cleanup.defer(() => daemon.stop());
     return daemon;
   };
   return [
-    start("etcd", {
+    start(etcd, {
       "data-dir": "etcd-data",
       "listen-client-urls": ETCD_CLIENT_SOCKET,
       "advertise-client-urls": ETCD_CLIENT_SOCKET,
@@ -39,7 +45,8 @@ export async function startControlPlane(options: ControlPlaneOptions, cleanup: C
       "initial-cluster": `default=${ETCD_PEER_SOCKET}`,
       "unsafe-no-fsync": true,
     }),
-    start("kube-apiserver", {
+    start(apiServer, {
+      "feature-gates": gateWords(featureGates).join(","),
       "etcd-servers": ETCD_CLIENT_SOCKET,
       "bind-address": LOOPBACK,
       "advertise-address": LOOPBACK,

@@ -1,7 +1,7 @@
 import { highest, roundUp } from "../../model/numbers.ts";
-import type { Plan } from "../../model/plan.ts";
 import { GiB, MiB } from "../../model/quantity.ts";
-import { nodeFootprintBytes } from "../../model/testbed.ts";
+import { NODE_BASE_BYTES } from "../../model/testbed.ts";
+import type { NodePlans } from "../cluster.ts";
 
 /**
  * How a guest gets a size that the host does not have. Huge pages count in MemTotal and in the OOM killer's
@@ -39,9 +39,15 @@ export function layOutMemory(totalBytes: number, wantedWorkingBytes: number): Gu
   return { totalBytes, machineBytes, giganticPages, workingBytes };
 }
 
-export function memoryForPlans(plans: readonly Plan[]): GuestMemory {
-  const footprintBytes = highest(plans.map((plan) => nodeFootprintBytes(plan.pods.length, plan.groups)));
-  return layOutMemory(highest(plans.map((plan) => plan.domain.totalBytes)), footprintBytes + SQUEEZE_ROOM_BYTES);
+export function memoryForPlans(plans: NodePlans): GuestMemory {
+  const { memoryBytes = 0, podsLimitBytes = 0, evictionThresholdBytes } = plans[0].node;
+  // The kubelet does not count ballast as used, so a node that evicts has none.
+  if (evictionThresholdBytes) return layOutMemory(memoryBytes, memoryBytes);
+  const podsBytes = highest([
+    podsLimitBytes + (podsLimitBytes && SQUEEZE_ROOM_BYTES),
+    ...plans.map(({ footprintBytes }) => footprintBytes),
+  ]);
+  return layOutMemory(memoryBytes, NODE_BASE_BYTES + podsBytes + SQUEEZE_ROOM_BYTES);
 }
 
 export function hostBytesOf({ totalBytes, workingBytes }: GuestMemory): number {

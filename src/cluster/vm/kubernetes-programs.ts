@@ -10,13 +10,13 @@ const ETCD_FOLDER = `etcd-v${ETCD_VERSION}-linux-amd64`;
 const NODE_PROGRAMS = ["kubelet", "kube-apiserver", "etcd"];
 
 export interface Releases {
-  /** The folder with each program and its `.sha256`. */
+  /** Below it, each version has a folder with every program and its `.sha256`. */
   kubernetesUrl: string;
   etcd: Download;
 }
 
 const OFFICIAL_RELEASES: Releases = {
-  kubernetesUrl: `https://dl.k8s.io/release/v${KUBERNETES_VERSION}/bin/linux/amd64`,
+  kubernetesUrl: "https://dl.k8s.io/release",
   etcd: {
     url: `https://github.com/etcd-io/etcd/releases/download/v${ETCD_VERSION}/${ETCD_FOLDER}.tar.gz`,
     checksum: { sha256: "2e2d5b3572e077e7641193ed07b4929b0eaf0dc2f9463e9b677765528acafb89" },
@@ -27,29 +27,36 @@ export function kubernetesPrograms(releases: Releases = OFFICIAL_RELEASES): Part
   return {
     name: "kubernetes",
     activity: `Fetch Kubernetes ${KUBERNETES_VERSION} and etcd ${ETCD_VERSION} from ${findConda() ? "conda-forge" : "their official releases"}`,
-    settings: NODE_PROGRAMS.map(condaPackageOf),
+    settings: [KUBERNETES_VERSION, ETCD_VERSION],
     sources: [],
-    build: (site) => fetchKubernetesPrograms(NODE_PROGRAMS, site, releases),
+    build: (site) => fetchKubernetesPrograms(NODE_PROGRAMS, site, KUBERNETES_VERSION, releases),
   };
 }
 
 export async function fetchKubernetesPrograms(
   programs: string[],
   site: BuildSite,
+  version: string = KUBERNETES_VERSION,
   releases: Releases = OFFICIAL_RELEASES,
 ): Promise<void> {
   const conda = findConda();
-  if (conda) return fetchFromConda(conda, [...new Set(programs.map(condaPackageOf))], programs, site);
+  if (conda)
+    return fetchFromConda(
+      conda,
+      [...new Set(programs.map((program) => condaPackageOf(program, version)))],
+      programs,
+      site,
+    );
   for (const program of programs) {
-    const url = `${releases.kubernetesUrl}/${program}`;
+    const url = `${releases.kubernetesUrl}/v${version}/bin/linux/amd64/${program}`;
     if (program === "etcd") await fetchEtcd(releases.etcd, site);
     else await download({ url, checksum: { url: `${url}.sha256` } }, join(site.output, program), site.signal);
   }
 }
 
-function condaPackageOf(program: string): string {
+function condaPackageOf(program: string, version: string): string {
   if (program === "etcd") return `etcd==${ETCD_VERSION}`;
-  return `kubernetes-${program === "kubectl" ? "client" : "server"}==${KUBERNETES_VERSION}`;
+  return `kubernetes-${program === "kubectl" ? "client" : "server"}==${version}`;
 }
 
 async function fetchEtcd(release: Download, { output, work, signal }: BuildSite): Promise<void> {

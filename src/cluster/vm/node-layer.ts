@@ -2,8 +2,9 @@ import { readFile } from "node:fs/promises";
 import { packagePath } from "../../host/paths.ts";
 import { LOOPBACK } from "../../host/ports.ts";
 import { tarOf } from "../../host/tar.ts";
-import { type KubeletSettings, TRIAL_KUBELET_SETTINGS } from "../kubelet-settings.ts";
+import type { KubeletSettings } from "../kubelet-settings.ts";
 import { STRESS_REPOSITORY } from "../stress-program.ts";
+import { gateWords } from "./control-plane.ts";
 import { type Credentials, kubeconfigText } from "./credentials.ts";
 import { imageArchive } from "./oci-image.ts";
 import { GUEST_ADDRESS, HOST_ADDRESS } from "./qemu-command.ts";
@@ -18,7 +19,8 @@ export interface NodeLayerOptions {
   credentials: Credentials;
   apiPort: number;
   kubeletPort: number;
-  kubeletSettings?: KubeletSettings | null;
+  kubeletSettings: KubeletSettings;
+  featureGates: Record<string, boolean>;
 }
 
 /** All that one node adds to the cached root. */
@@ -50,6 +52,7 @@ export async function nodeLayer(options: NodeLayerOptions): Promise<Uint8Array> 
       "--config=/etc/oomlab/kubelet.json",
       "--kubeconfig=/etc/oomlab/kubeconfig",
       `--hostname-override=${NODE_NAME}`,
+      `--feature-gates=${gateWords(options.featureGates).join(",")}`,
       `--node-ip=${GUEST_ADDRESS}`,
     ].join("\n"),
   });
@@ -57,7 +60,6 @@ export async function nodeLayer(options: NodeLayerOptions): Promise<Uint8Array> 
 
 function kubeletConfiguration({ kubeletPort, kubeletSettings }: NodeLayerOptions): KubeletSettings {
   return {
-    ...TRIAL_KUBELET_SETTINGS,
     // The kubelet rewrites its own score now and then, which would undo the helper's protection.
     oomScoreAdj: -1000,
     cgroupDriver: "cgroupfs",

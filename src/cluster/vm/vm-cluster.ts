@@ -13,6 +13,7 @@ import { DEBIAN_BUILD_PACKAGES } from "./debian.ts";
 import { hostBytesOf, layOutMemory, memoryForPlans } from "./guest-memory.ts";
 import { kubernetesPrograms } from "./kubernetes-programs.ts";
 import { nodeImage } from "./node-image.ts";
+import { type KubernetesOptions, requireKubernetesBin } from "./own-kubernetes.ts";
 import { QEMU } from "./qemu-command.ts";
 import type { VmParts } from "./vm-node.ts";
 
@@ -25,7 +26,12 @@ const TRIAL_SECONDS = 10;
 const PLATFORM = `${process.platform} on ${process.arch}`;
 const SUPPORTED_PLATFORM = "linux on x64";
 
-export function vmCluster(name: string, settings: VmSettings): Cluster {
+export function vmCluster(
+  name: string,
+  settings: VmSettings,
+  { kubernetesBin, featureGates = {} }: KubernetesOptions,
+): Cluster {
+  const ownPrograms = kubernetesBin === undefined ? undefined : requireKubernetesBin(kubernetesBin);
   return {
     name,
     diagnose: async () => diagnose(),
@@ -40,6 +46,7 @@ export function vmCluster(name: string, settings: VmSettings): Cluster {
       kernel: { pageBytes: 4 * KiB, cpus: settings.cpus },
       smallestNodeBytes: SMALLEST_NODE_BYTES,
       largestNodeBytes: 4 * TiB,
+      realMemoryBytes: settings.realMemory,
     }),
     estimate(plans, trials) {
       const memory = memoryForPlans(plans);
@@ -50,7 +57,17 @@ export function vmCluster(name: string, settings: VmSettings): Cluster {
     async start(plans, context) {
       const parts = await buildVmParts(context);
       const { startVmNode } = await import("./vm-node.ts");
-      return startVmNode(settings, memoryForPlans(plans), parts, context);
+      return startVmNode(
+        {
+          ...parts,
+          settings,
+          featureGates,
+          node: plans[0].node,
+          memory: memoryForPlans(plans),
+          programs: ownPrograms ?? parts.kubernetes,
+        },
+        context,
+      );
     },
   };
 }

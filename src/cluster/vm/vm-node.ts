@@ -7,16 +7,19 @@ import { Cleanup } from "../../host/cleanup.ts";
 import { findFreePort, LOOPBACK } from "../../host/ports.ts";
 import { makeScratch } from "../../host/scratch.ts";
 import { waitFor } from "../../host/wait.ts";
+import type { NodeSpec } from "../../model/plan.ts";
 import { formatBytes } from "../../model/quantity.ts";
 import type { Context } from "../../progress.ts";
 import type { TestNode } from "../cluster.ts";
 import type { VmSettings } from "../cluster-file.ts";
+import { kubeletSettingsFor } from "../kubelet-settings.ts";
 import { chooseAccelerators } from "./accelerator.ts";
-import { startControlPlane } from "./control-plane.ts";
+import { gateWords, startControlPlane } from "./control-plane.ts";
 import { kubeconfigText, makeCredentials } from "./credentials.ts";
 import { bootGuest } from "./guest.ts";
 import type { GuestMemory } from "./guest-memory.ts";
 import { NODE_NAME, nodeLayer, STRESS_IMAGE } from "./node-layer.ts";
+import { findRuntimeMismatch } from "./own-kubernetes.ts";
 import { HOST_ADDRESS } from "./qemu-command.ts";
 
 /** The folders of the built parts. */
@@ -26,24 +29,40 @@ export interface VmParts {
   cPrograms: string;
 }
 
+export interface VmNodeOptions extends VmParts {
+  settings: VmSettings;
+  node: NodeSpec;
+  memory: GuestMemory;
+  /** The folder with the kubelet and the API server under test. */
+  programs: string;
+  featureGates: Record<string, boolean>;
+}
+
 const NODE_READY_SECONDS = 180;
 
-export async function startVmNode(
-  settings: VmSettings,
-  memory: GuestMemory,
-  parts: VmParts,
-  context: Context,
-): Promise<TestNode> {
+export async function startVmNode(options: VmNodeOptions, context: Context): Promise<TestNode> {
+  const { settings, node, memory, programs, featureGates, ...parts } = options;
   await using cleanup = new Cleanup();
   const home = { directory: await makeScratch(tmpdir(), cleanup), tether: join(parts.cPrograms, "tether") };
   const credentials = await makeCredentials(NODE_NAME, [LOOPBACK, HOST_ADDRESS]);
   const [apiPort, kubeletPort] = await Promise.all([findFreePort(), findFreePort()]);
-  const daemons = await startControlPlane({ home, programs: parts.kubernetes, credentials, port: apiPort }, cleanup);
+  const daemons = await startControlPlane(
+    {
+      home,
+      etcd: join(parts.kubernetes, "etcd"),
+      apiServer: join(programs, "kube-apiserver"),
+      featureGates,
+      credentials,
+      port: apiPort,
+    },
+    cleanup,
+  );
   const controlPlaneSignal = AbortSignal.any([context.signal, ...daemons.map((daemon) => daemon.signal)]);
 
   const guest = await context.progress.step(`Boot a ${formatBytes(memory.totalBytes)} guest`, async (step) => {
     const layer = join(home.directory, "node.tar");
-    const kubeletPath = join(parts.kubernetes, "kubelet");
+    const kubeletPath = join(programs, "kubelet");
+    const kubeletSettings = kubeletSettingsFor(node, memory.totalBytes, settings.kubelet);
     const stressPath = join(parts.cPrograms, "stress");
     await writeFile(
       layer,
@@ -53,7 +72,8 @@ export async function startVmNode(
         credentials,
         apiPort,
         kubeletPort,
-        kubeletSettings: settings.kubelet,
+        kubeletSettings,
+        featureGates,
       }),
     );
     const spec = {
@@ -83,7 +103,9 @@ export async function startVmNode(
       await waitFor("the kubelet to register", { seconds: NODE_READY_SECONDS, signal }, () => isRegistered(kubeConfig));
     } catch (error) {
       context.signal.throwIfAborted();
-      throw new MachineError(`the node did not start: ${messageOf(error)}\n${guest.consoleTail()}`.trimEnd());
+      throw new MachineError(
+        `the node did not start: ${findRuntimeMismatch(guest.consoleTail()) ?? messageOf(error)}\n${guest.consoleTail()}`.trimEnd(),
+      );
     }
   });
 
@@ -92,7 +114,7 @@ export async function startVmNode(
     name: NODE_NAME,
     kubeConfig,
     stressImage: STRESS_IMAGE,
-    platform: guest.accelerator === "kvm" ? "QEMU with KVM" : "QEMU, emulated",
+    platform: [guest.accelerator === "kvm" ? "QEMU with KVM" : "QEMU, emulated", ...gateWords(featureGates)].join(", "),
     housing: { workingBytes: memory.workingBytes },
     signal,
     logTail: async () => guest.consoleTail(),

@@ -20,6 +20,9 @@ echo 16384 >min_free_kbytes
 echo 0 >compaction_proactiveness
 # From here on, freeing the page structures of a huge page would add them to MemTotal.
 echo 0 >hugetlb_optimize_vmemmap
+# Aliased processes are made of very many mappings of shared huge pages.
+echo 1000000 >max_map_count
+echo within_size >/sys/kernel/mm/transparent_hugepage/shmem_enabled
 cd /
 
 for module in /modules/*; do insmod "$module"; done

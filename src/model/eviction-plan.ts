@@ -1,0 +1,87 @@
+import {
+  type Contenders,
+  holdUnderLimit,
+  type ProcessGroup,
+  SMALLEST_PROCESS_BYTES,
+  totalBytesOf,
+} from "./contenders.ts";
+import { withScaledMemory, withTokenCpu } from "./deployed-pod.ts";
+import { describeEvictionRule, listStandings, planEvictions } from "./eviction.ts";
+import { sum } from "./numbers.ts";
+import type { CellKey, Plan } from "./plan.ts";
+import { type Pod, podMemoryRequest } from "./pod.ts";
+import { GiB, MiB } from "./quantity.ts";
+import { ROUND_FACTORS } from "./scaling.ts";
+import { NODE_BASE_BYTES, type Testbed, workloadFootprintBytes } from "./testbed.ts";
+import type { Workload } from "./workload.ts";
+
+/** The kubelet does not count ballast as used, so this node has none. */
+const NODE_BYTES = 3 * GiB;
+/** At the kubelet's default of 100Mi, the kernel kills first. */
+const THRESHOLD_BYTES = 400 * MiB;
+const HELD_AVAILABLE_BYTES = 300 * MiB;
+const USABLE_BYTES = NODE_BYTES - NODE_BASE_BYTES - THRESHOLD_BYTES - 100 * MiB;
+/** The runtime needs this much to start a container. */
+const SMALLEST_LIMIT_BYTES = 6 * MiB;
+
+/** Requests, limits and usage share one factor. The kubelet's order is the same at any. */
+export function planEviction(
+  key: CellKey,
+  workload: Workload,
+  { containers }: Contenders,
+  testbed: Testbed,
+): Omit<Plan, keyof CellKey> | { skipped: string } {
+  if (testbed.sizing === "fixed")
+    return { skipped: `on ${key.cluster}, memory.available is the whole engine's, which must not run short. Use vm` };
+  if (workload.pods.some(({ overheadMemoryBytes }) => overheadMemoryBytes))
+    return { skipped: "the node has no runtime class to give a pod its overhead" };
+
+  // The kubelet sees only what a container uses in all.
+  const groupsAt = (factor: number): ProcessGroup[] =>
+    containers.flatMap(({ id, usageBytes, limitBytes, oomScoreAdj }) => {
+      const bytes = Math.max(SMALLEST_PROCESS_BYTES, Math.floor(usageBytes * factor));
+      return holdUnderLimit(
+        [{ id, container: id, count: 1, steadyBytes: bytes, bytes, oomScoreAdj }],
+        limitBytes && limitBytes * factor,
+      );
+    });
+  const requestedBytes = sum(workload.pods.map(podMemoryRequest));
+  const factor = ROUND_FACTORS.find(
+    (one) =>
+      requestedBytes * one <= NODE_BYTES - THRESHOLD_BYTES &&
+      workloadFootprintBytes(workload.pods.length, groupsAt(one)) <= USABLE_BYTES,
+  );
+  const pods = workload.pods.map((pod) => withScaledMemory(withTokenCpu(pod), factor ?? 0));
+  if (!factor || pods.some(hasTinyLimit))
+    return { skipped: "at any factor that fits the node, a container is too small to run" };
+
+  const groups = groupsAt(factor);
+  const standings = listStandings(
+    pods,
+    groups.map((group) => ({ id: group.id, usageBytes: totalBytesOf([group]) })),
+  );
+  if (standings.length === 0) return { skipped: "the kubelet never evicts critical pods, and there are no others" };
+  return {
+    method: "scaled",
+    factor,
+    kernel: testbed.kernel,
+    node: { memoryBytes: NODE_BYTES, groupKill: true, evictionThresholdBytes: THRESHOLD_BYTES },
+    domain: { kind: "node", totalBytes: NODE_BYTES },
+    trigger: { kind: "eviction", availableBytes: HELD_AVAILABLE_BYTES, standings },
+    pods,
+    containers,
+    groups,
+    footprintBytes: workloadFootprintBytes(pods.length, groups),
+    rule: describeEvictionRule(workload),
+    deaths: planEvictions(workload, containers, standings),
+    mustSurvive: [],
+    countingErrorBytes: 0,
+    toleranceBytes: MiB,
+  };
+}
+
+function hasTinyLimit({ containers, resources }: Pod): boolean {
+  return [resources, ...containers.map((container) => container.resources)].some(
+    (one) => one?.limits.memory && one.limits.memory < SMALLEST_LIMIT_BYTES,
+  );
+}

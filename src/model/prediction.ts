@@ -1,0 +1,89 @@
+import { REFERENCE_KERNEL } from "./badness.ts";
+import { listContenders, type ScoredContainer } from "./contenders.ts";
+import { planDeaths } from "./deaths.ts";
+import { evictionOrder, listStandings } from "./eviction.ts";
+import { describeRule } from "./expectation.ts";
+import { findNodeMisfit } from "./fit.ts";
+import type { Formula } from "./formulas/formula.ts";
+import { legacy } from "./formulas/legacy.ts";
+import { findNothingToTest, type PlannedDeath } from "./plan.ts";
+import { isTooCloseToCall, rankGroups } from "./ranking.ts";
+import { isOutside, type Workload } from "./workload.ts";
+
+export interface PredictedContainer extends ScoredContainer {
+  /** In pages, of its top-scoring process. */
+  points: number;
+}
+
+export interface FormulaPrediction {
+  formula: string;
+  verdict: "held" | "violated" | "inconclusive";
+  reason: string;
+  containers: PredictedContainer[];
+  /** By each container's top-scoring process. Processes outside any pod are in it too. */
+  killOrder: string[];
+  /** The first victim's process groups: all within the counting error of the top. */
+  victims: string[];
+  /** Whether the kernel's first victim is in another pod than the one that the kubelet would evict first. */
+  killersDisagree: boolean;
+}
+
+/** What the model says. Nothing here has been observed. */
+export interface Prediction {
+  workload: string;
+  nodeMemoryBytes: number;
+  rule: string;
+  /** Why such a node could not hold the workload. */
+  misfit: string | null;
+  predictions: FormulaPrediction[];
+  evictionOrder: string[];
+}
+
+export function predict(workload: Workload, formulas: readonly Formula[]): Prediction {
+  const contenders = listContenders(workload, legacy);
+  const evicted = evictionOrder(listStandings(workload.pods, contenders.containers));
+  return {
+    workload: workload.name,
+    nodeMemoryBytes: workload.nodeMemoryBytes,
+    rule: describeRule(workload),
+    misfit: findNodeMisfit(workload, contenders) ?? null,
+    predictions: formulas.map((formula) => predictUnder(workload, formula, evicted[0])),
+    evictionOrder: evicted,
+  };
+}
+
+function predictUnder(workload: Workload, formula: Formula, firstEvicted: string | undefined): FormulaPrediction {
+  const contenders = listContenders(workload, formula);
+  const totalBytes = workload.podsLimitBytes ?? workload.nodeMemoryBytes;
+  const deaths = planDeaths(workload, { ...contenders, totalBytes, kernel: REFERENCE_KERNEL });
+  const containerOf = new Map(contenders.groups.map(({ id, container }) => [id, container]));
+  const points = new Map<string, number>();
+  for (const { id, pointsBytes } of rankGroups(contenders.groups, totalBytes, REFERENCE_KERNEL)) {
+    const container = containerOf.get(id) ?? id;
+    if (!points.has(container)) points.set(container, pointsBytes / REFERENCE_KERNEL.pageBytes);
+  }
+  const victims = deaths[0]?.leaders ?? [];
+  const isInFirstEvicted = (id: string): boolean => !isOutside(id) && id.startsWith(`${firstEvicted}/`);
+  return {
+    formula: formula.name,
+    ...predictVerdict(deaths, contenders.containers),
+    containers: contenders.containers.map((container) => ({ ...container, points: points.get(container.id) ?? 0 })),
+    killOrder:
+      workload.domain === "container" ? deaths.flatMap(({ limit }) => limit?.container ?? []) : [...points.keys()],
+    victims,
+    killersDisagree: workload.domain !== "container" && firstEvicted !== undefined && !victims.some(isInFirstEvicted),
+  };
+}
+
+function predictVerdict(
+  deaths: PlannedDeath[],
+  containers: ScoredContainer[],
+): Pick<FormulaPrediction, "verdict" | "reason"> {
+  const nothingToTest = findNothingToTest({ deaths, containers });
+  if (nothingToTest) return { verdict: "inconclusive", reason: nothingToTest };
+  for (const { leaders, breaking } of deaths) {
+    if (isTooCloseToCall(leaders, breaking)) return { verdict: "inconclusive", reason: "too close to call" };
+    if (breaking.includes(leaders[0] ?? "")) return { verdict: "violated", reason: `${leaders[0]} would die` };
+  }
+  return { verdict: "held", reason: `${deaths.map(({ leaders }) => leaders[0]).join(", then ")} would die` };
+}

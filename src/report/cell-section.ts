@@ -1,0 +1,100 @@
+import { describeMethod } from "../model/method.ts";
+import type { Method, Plan } from "../model/plan.ts";
+import { formatBytes } from "../model/quantity.ts";
+import { describeMechanism } from "../verdict/domain.ts";
+import type { CellResult, ObservedKill, TrialResult } from "../verdict/result.ts";
+import { evictionTable } from "./eviction-table.ts";
+import { processTable } from "./process-table.ts";
+import { formatTable, type Paint, VERDICT_STYLES } from "./text.ts";
+import { explainChoice } from "./why.ts";
+
+const METHOD_NOTES: Partial<Record<Method, string>> = {
+  "stand-in":
+    "A stand-in shows the mechanism on a real kernel, not the margin at full size. For that, use --cluster vm.",
+  aliased: "The largest processes map one block many times. The kernel scores them at their full size.",
+};
+
+/** A label and its text, or a line of a table. */
+type Entry = [label: string, text: string] | string;
+
+export function renderCell(result: CellResult, paint: Paint): string[] {
+  const { workload, formula, cluster, nodeMemoryBytes, pressure, plan, verdict, reason } = result;
+  const setting = `${formatBytes(nodeMemoryBytes)} node on ${cluster}${plan ? `, ${describeMethod(plan)}` : ""}`;
+  const body = [
+    ...(plan ? listEntries(plan, result, paint) : []).map((entry) =>
+      typeof entry === "string" ? entry : `${paint(entry[0].padEnd(8), "dim")}${paint(entry[1])}`,
+    ),
+    `${paint(verdict.toUpperCase(), "bold", VERDICT_STYLES[verdict])}: ${paint(reason)}`,
+    ...result.disagreements.map((text) => paint(`THE MODEL IS WRONG HERE: ${text}`, "bold", "red")),
+  ];
+  const title = `${workload} under ${pressure === "slow" ? "slow pressure" : formula}`;
+  return [`${paint(title, "bold")} ${paint(`(${setting})`)}`, "", ...body.map((line) => line && `  ${line}`)];
+}
+
+export function describeKills(kills: CellResult["kills"]): string {
+  return Object.entries(kills)
+    .map(([victim, count]) => `${victim} x${count}`)
+    .join(", ");
+}
+
+function listEntries(plan: Plan, { trials, kills }: CellResult, paint: Paint): Entry[] {
+  const shown = trials.find(({ outcome }) => outcome === "broken") ?? trials.find(({ valid }) => valid);
+  const note = METHOD_NOTES[plan.method];
+  const optional = (label: string, text: string | false | undefined): Entry[] => (text ? [[label, text]] : []);
+  return [
+    ...(shown ? observations(plan, shown, paint) : []),
+    ...(trials.length === 0 ? plannedScores(plan) : []),
+    ...optional(
+      "scores",
+      shown?.scoresMatch &&
+        `the kubelet's own, which match ${shown.scoresMatch.join(" and ") || "none of our formulas"}`,
+    ),
+    ...optional("note", shown && note),
+    ...optional("victims", shown && trials.length > 1 && describeKills(kills)),
+    ...trials.flatMap(({ reason }, index) =>
+      optional("invalid", reason !== null && `trial ${index + 1}: ${reason.split("\n")[0]}`),
+    ),
+    ["rule", plan.rule],
+  ];
+}
+
+function observations(plan: Plan, trial: TrialResult, paint: Paint): Entry[] {
+  if (plan.trigger.kind === "eviction") {
+    return [
+      ...evictionTable(plan.trigger.standings, trial, paint),
+      "",
+      ["killer", "the kubelet, by eviction; the kernel killed nothing"],
+      ["kubelet", trial.evictions[0]?.message.trim() ?? ""],
+      ["why", "The kubelet takes pods above their request first, then the lower priority, then the larger excess."],
+    ];
+  }
+  const [first, ...later] = trial.kills;
+  const exits = trial.statuses
+    .filter(({ exitCode }) => exitCode)
+    .map(({ container, exitCode, reason }) => `${container} ended with ${exitCode} (${reason})`);
+  const inFull = (kill: ObservedKill): Entry[] => [
+    ...processTable(plan, kill, paint),
+    "",
+    ["killer", `the kernel, ${describeMechanism(kill.mechanism ?? "other")}`],
+    ["kernel", kill.killedLine],
+    ["why", explainChoice(kill)],
+  ];
+  return [
+    ...(first ? inFull(first) : []),
+    ...later.flatMap((kill): Entry[] =>
+      plan.trigger.kind === "limit" ? ["", ...inFull(kill)] : [["then", `${kill.victim.group}: ${kill.killedLine}`]],
+    ),
+    ...(exits.length > 0 ? [["status", exits.join("; ")] as Entry] : []),
+  ];
+}
+
+function plannedScores({ containers }: Plan): Entry[] {
+  const columns = [{ title: "container" }, { title: "class" }, { title: "the model's score", alignRight: true }];
+  return [
+    ...formatTable(
+      columns,
+      containers.map(({ id, qos, oomScoreAdj }) => [id, qos, String(oomScoreAdj)]),
+    ),
+    "",
+  ];
+}

@@ -1,0 +1,29 @@
+import { once } from "node:events";
+import { get, type RequestOptions } from "node:https";
+import { json } from "node:stream/consumers";
+import { z } from "zod";
+import type { Session } from "./session.ts";
+
+const summarySchema = z.object({
+  pods: z
+    .array(
+      z.object({
+        podRef: z.object({ name: z.string() }),
+        memory: z.object({ workingSetBytes: z.number().optional() }).optional(),
+      }),
+    )
+    .nullable(),
+});
+
+/** By the pod's name in the cluster. It asks the kubelet itself, since the API server will not proxy to loopback. */
+export async function readKubeletWorkingSets({ node, api, signal }: Session): Promise<Map<string, number | undefined>> {
+  const port = (await api.readNode(node.name)).status?.daemonEndpoints?.kubeletEndpoint?.Port;
+  const credentials: RequestOptions = {};
+  await node.kubeConfig.applyToHTTPSOptions(credentials);
+  const [response] = await once(
+    get(`https://${node.name}:${port}/stats/summary?only_cpu_and_memory=true`, { ...credentials, signal }),
+    "response",
+  );
+  const { pods } = summarySchema.parse(await json(response));
+  return new Map(pods?.map(({ podRef, memory }) => [podRef.name, memory?.workingSetBytes]));
+}

@@ -1,0 +1,41 @@
+/** For each shipped workload: the verdict and the victims in order, under `legacy` and then under `proposed`. */
+export const CATALOGUE = {
+  "besteffort-margin": [
+    ["violated", "burstable/app"],
+    ["held", "best-effort/app"],
+  ],
+  "big-leak": [
+    ["held", "leaky/app"],
+    ["violated", "modest/app"],
+  ],
+  "collapse-999": [
+    ["violated", "large/app"],
+    ["held", "small/app"],
+  ],
+  "four-pods": [
+    ["held", "B/app"],
+    ["held", "A/app"],
+  ],
+  "guaranteed-not-exempt": Array(2).fill(["held", "batch/app", "database/app"]),
+  "mixed-rollout": [
+    ["held", "new/app"],
+    ["violated", "old/app"],
+  ],
+  "orchestrator-executor": [
+    ["violated", "job/orchestrator"],
+    ["held", "job/executor"],
+  ],
+  "own-limit": Array(2).fill(["held", "guaranteed/app/worker", "burstable/app/worker"]),
+  "own-limit-single-process": Array(2).fill(["held", "guaranteed/app", "burstable/app", "forking/app/worker"]),
+  sidecar: Array(2).fill(["violated", "web/proxy"]),
+  "single-executor": Array(2).fill(["held", "job/executor"]),
+  "small-node": [
+    ["held", "greedy/app"],
+    ["violated", "steady/app"],
+  ],
+  "smallest-request": [
+    ["held", "greedy/app"],
+    ["violated", "tiny/app"],
+  ],
+  "three-classes": Array(2).fill(["held", "best-effort/app", "burstable/app", "guaranteed/app"]),
+};

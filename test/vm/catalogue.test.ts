@@ -1,0 +1,59 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { GiB, TiB } from "../../src/model/quantity.ts";
+import { CATALOGUE } from "../support/catalogue.ts";
+import { oomlab, processesUnder, temporaryFolder } from "../support/cli.ts";
+
+const MINUTE_MS = 60_000;
+
+test("a real kernel decides every shipped workload as on record, and as the model predicts", {
+  timeout: 30 * MINUTE_MS,
+}, async () => {
+  const [TMPDIR, out] = [temporaryFolder(), temporaryFolder()];
+  const { code, stdout, stderr } = await oomlab(["--all", "--cluster", "vm", "--out", out, "--json"], {
+    env: { TMPDIR },
+  });
+  expect(code, stderr).toBe(1);
+  const { results } = JSON.parse(stdout);
+  const cell = (name, formula) => results.find((result) => result.workload === name && result.formula === formula);
+  const trialOf = (name, formula) => cell(name, formula).trials.find(({ valid }) => valid);
+  const outcomesOf = (name) =>
+    ["legacy", "proposed"].map((formula) => [
+      cell(name, formula).verdict,
+      ...(trialOf(name, formula)?.kills.map(({ victim }) => victim.group) ?? []),
+    ]);
+  expect(Object.fromEntries(Object.keys(CATALOGUE).map((name) => [name, outcomesOf(name)])), stderr).toEqual(CATALOGUE);
+  expect(results.flatMap(({ disagreements }) => disagreements)).toEqual([]);
+
+  const main = trialOf("orchestrator-executor", "proposed");
+  const report = readFileSync(join(out, main.kernelLog), "utf8");
+  expect([main.node.capacityBytes, main.kills[0].totalBytes]).toEqual([TiB, TiB]);
+  expect(report).toMatch(/constraint=CONSTRAINT_NONE.*global_oom/);
+  expect(report).toMatch(/ 147 orchestr/);
+  expect(report.match(/ 540 executor/g)).toHaveLength(12);
+  expect(trialOf("big-leak", "legacy").node.bootId).toBe(main.node.bootId);
+
+  expect(cell("big-leak", "legacy").method).toBe("aliased");
+  expect(trialOf("big-leak", "legacy").kills[0].processes[0].residentBytes / GiB).toBeCloseTo(48, 2);
+
+  const exitCodes = (name) => trialOf(name, "legacy").statuses.map(({ exitCode }) => exitCode);
+  expect(trialOf("own-limit", "legacy").mechanism).toBe("container");
+  expect(exitCodes("own-limit")).toEqual([137, 137]);
+  expect(exitCodes("own-limit-single-process")).toEqual([137, 137, null]);
+
+  expect(JSON.parse(readFileSync(join(out, "results.json"), "utf8")).results).toEqual(results);
+  expect([processesUnder(TMPDIR), readdirSync(TMPDIR)]).toEqual([[], []]);
+});
+
+test("under slow pressure the kubelet evicts the four pods in the predicted order, once for all formulas", async () => {
+  const { code, stdout, stderr } = await oomlab(["four-pods", "--pressure", "slow", "--formula", "all", "--json"]);
+  expect(code, stderr).toBe(0);
+  expect(JSON.parse(stdout).results).toMatchObject([
+    {
+      method: "scaled",
+      verdict: "held",
+      trials: [{ valid: true, killer: "kubelet", evicted: ["A", "B", "D", "C"], kills: [] }],
+    },
+  ]);
+});

@@ -1,0 +1,35 @@
+import { readdirSync } from "node:fs";
+import { expect, test } from "vitest";
+import { GiB } from "../../src/model/quantity.ts";
+import { oomlab, processesUnder, startOomlab, temporaryFile, temporaryFolder } from "../support/cli.ts";
+
+function expectNothingLeftIn(TMPDIR) {
+  expect(processesUnder(TMPDIR)).toEqual([]);
+  expect(readdirSync(TMPDIR)).toEqual([]);
+}
+
+test("Ctrl-C keeps the finished trials and leaves nothing else", async () => {
+  const [TMPDIR, out] = [temporaryFolder(), temporaryFolder()];
+  const args = ["--cluster", "vm", "--formula", "proposed", "--node-memory", "16Gi", "--trials", "5", "--out", out];
+  const run = startOomlab(args, { env: { TMPDIR } });
+  await run.saw(/start +Trial 2\/5/);
+  expect(processesUnder(TMPDIR).map(({ name }) => name)).toEqual(
+    expect.arrayContaining(["etcd", "kube-apiserver", "qemu-system-x86"]),
+  );
+  run.child.kill("SIGINT");
+  expect((await run.ended).code).toBe(130);
+  expectNothingLeftIn(TMPDIR);
+
+  const { code, stdout } = await oomlab(["report", out, "--json"]);
+  expect(code).toBe(3);
+  expect(JSON.parse(stdout).results[0].trials).toMatchObject([{ valid: true, node: { capacityBytes: 16 * GiB } }]);
+});
+
+test("a node that cannot start exits 4 with the end of its log", async () => {
+  const TMPDIR = temporaryFolder();
+  const cluster = temporaryFile("broken.yaml", "type: vm\nkubelet: { evictionHard: { memory.availabel: 1Mi } }\n");
+  const { code, stdout, stderr } = await oomlab(["--cluster", cluster, "--node-memory", "4Gi"], { env: { TMPDIR } });
+  expect([code, stdout]).toEqual([4, ""]);
+  expect(stderr).toMatch(/the node did not start[\s\S]*memory\.availabel[\s\S]*kubelet ended/);
+  expectNothingLeftIn(TMPDIR);
+});

@@ -1,0 +1,21 @@
+name: besteffort-margin
+description: One point separates 999 from BestEffort, and 1.1Gi over a request uses it up.
+source: https://github.com/kubernetes/kubernetes/issues/142230
+node:
+  memory: 1Ti
+pods:
+  - metadata: { name: best-effort }
+    spec:
+      containers:
+        - name: app
+  - metadata: { name: burstable }
+    spec:
+      containers:
+        - name: app
+          resources:
+            requests: { memory: 100Mi }
+usage:
+  best-effort/app: 50Mi
+  burstable/app: { memory: 100Mi, burstTo: 1.2Gi }
+expect:
+  victim: [best-effort/app]

@@ -1,0 +1,20 @@
+name: sidecar
+description: A native sidecar scores no higher than its main container, which is no help if that runs many small processes.
+source: https://github.com/kubernetes/kubernetes/issues/111356
+node:
+  memory: 1Ti
+pods:
+  - metadata: { name: web }
+    spec:
+      initContainers:
+        - name: proxy
+          restartPolicy: Always
+          resources:
+            requests: { memory: 128Mi }
+      containers:
+        - name: server
+          resources:
+            requests: { memory: 1Gi }
+usage:
+  web/proxy: 120Mi
+  web/server: { memory: 800Mi, burstTo: 1280Mi, processes: 16 }
