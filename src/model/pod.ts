@@ -69,11 +69,22 @@ export function evictionRequestBytes(pod: Pod): number {
   return requestBytes > 0 ? requestBytes + (pod.overheadMemoryBytes ?? 0) : 0;
 }
 
-/** The container's own request and its share of what the pod requests beyond its containers. */
-export function effectiveMemoryRequest(pod: Pod, container: Container): number {
+/** Each container's share of what the pod requests beyond its containers and their DRA claims. */
+export function podLevelShareBytes(pod: Pod): number {
   const podRequest = pod.resources?.requests.memory;
-  const share = podRequest ? Math.trunc((podRequest - aggregateRequest(pod, "memory")) / pod.containers.length) : 0;
-  return (container.resources.requests.memory ?? 0) + share;
+  if (!podRequest) return 0;
+  const draBytes = sum(pod.containers.map(({ draMemoryBytes = 0 }) => draMemoryBytes));
+  return Math.trunc((podRequest - aggregateRequest(pod, "memory") - draBytes) / pod.containers.length);
+}
+
+/** The container's own request, its DRA share and its pod-level share. */
+export function effectiveMemoryRequest(pod: Pod, container: Container): number {
+  return memoryRequestWithShare(container, podLevelShareBytes(pod));
+}
+
+export function memoryRequestWithShare(container: Container, shareBytes: number): number {
+  // Claims beyond the pod's request make the share negative, and a negative request has no logarithm.
+  return Math.max(0, (container.resources.requests.memory ?? 0) + (container.draMemoryBytes ?? 0) + shareBytes);
 }
 
 export function effectiveMemoryLimit(pod: Pod, container: Container): number | undefined {

@@ -1,6 +1,14 @@
+import { draLimitBytesOf } from "./dra.ts";
 import type { Formula } from "./formulas/formula.ts";
 import { highest } from "./numbers.ts";
-import { type Container, effectiveMemoryLimit, effectiveMemoryRequest, isCritical, type Pod } from "./pod.ts";
+import {
+  type Container,
+  effectiveMemoryLimit,
+  isCritical,
+  memoryRequestWithShare,
+  type Pod,
+  podLevelShareBytes,
+} from "./pod.ts";
 import { qosClass } from "./qos.ts";
 
 export const UNKILLABLE_SCORE = -1000;
@@ -11,22 +19,39 @@ const HIGHEST_BURSTABLE_SCORE = 999;
 
 /** The `oom_score_adj` that a kubelet with this formula gives a container. */
 export function scoreContainer(formula: Formula, pod: Pod, container: Container, capacity: number): number {
+  return podScorer(formula, pod, capacity)(container);
+}
+
+/** Scores any of a pod's containers, and works out only once what they have in common. */
+export function podScorer(formula: Formula, pod: Pod, capacity: number): (container: Container) => number {
   const qos = qosClass(pod);
   const nodeCritical = pod.priorityClassName === "system-node-critical" && isCritical(pod);
-  if (nodeCritical || qos === "Guaranteed") return GUARANTEED_SCORE;
-  if (qos === "BestEffort") return BEST_EFFORT_SCORE;
+  if (nodeCritical || qos === "Guaranteed") return () => GUARANTEED_SCORE;
+  if (qos === "BestEffort") return () => BEST_EFFORT_SCORE;
 
-  const unclamped = (scored: Container): number =>
+  const shareBytes = podLevelShareBytes(pod);
+  const unclamped = (container: Container): number =>
     Math.round(
       formula.burstable({
-        request: effectiveMemoryRequest(pod, scored),
-        limit: effectiveMemoryLimit(pod, scored),
+        request: memoryRequestWithShare(container, shareBytes),
+        limit: limitWithClaims(pod, container),
         capacity,
       }),
     );
-  const sidecarCap =
-    container.role === "sidecar"
-      ? highest(pod.containers.filter(({ role }) => role === "regular").map(unclamped))
-      : Number.POSITIVE_INFINITY;
-  return Math.max(LOWEST_BURSTABLE_SCORE, Math.min(unclamped(container), sidecarCap, HIGHEST_BURSTABLE_SCORE));
+  let sidecarCap: number | undefined;
+  return (container) => {
+    if (container.role !== "sidecar") return clamp(unclamped(container));
+    sidecarCap ??= highest(pod.containers.filter(({ role }) => role === "regular").map(unclamped));
+    return clamp(Math.min(unclamped(container), sidecarCap));
+  };
+}
+
+/** A pod-level limit already covers the claims. */
+function limitWithClaims(pod: Pod, container: Container): number | undefined {
+  const ownBytes = container.resources.limits.memory;
+  return ownBytes ? ownBytes + draLimitBytesOf(container) : effectiveMemoryLimit(pod, container);
+}
+
+function clamp(score: number): number {
+  return Math.max(LOWEST_BURSTABLE_SCORE, Math.min(score, HIGHEST_BURSTABLE_SCORE));
 }
