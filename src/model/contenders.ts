@@ -10,7 +10,7 @@ import {
 } from "./pod.ts";
 import { type QosClass, qosClass } from "./qos.ts";
 import { KiB, MiB } from "./quantity.ts";
-import { scoreContainer } from "./score.ts";
+import { podScorer } from "./score.ts";
 import {
   outsideId,
   type ProcessSpec,
@@ -69,7 +69,7 @@ export function listContenders(
 ): Contenders {
   const contenders: Contenders = { containers: [], groups: [], statedGroups: [] };
   for (const pod of workload.pods) {
-    const podFormula = workload.pinnedFormulas.get(pod.name) ?? formula;
+    const score = podScorer(workload.pinnedFormulas.get(pod.name) ?? formula, pod, workload.nodeMemoryBytes);
     let overruns = false;
     const podGroups = longRunningContainers(pod).flatMap((container) => {
       const id = containerId(pod, container);
@@ -81,7 +81,7 @@ export function listContenders(
         limitBytes: effectiveMemoryLimit(pod, container) ?? null,
         usageBytes: usageBytesOf(usage),
         usageAssumed: !workload.usage.has(id),
-        oomScoreAdj: knownScores?.get(id) ?? scoreContainer(podFormula, pod, container, workload.nodeMemoryBytes),
+        oomScoreAdj: knownScores?.get(id) ?? score(container),
       };
       const groups = groupsOf(scored, usage);
       contenders.containers.push(scored);

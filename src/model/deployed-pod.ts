@@ -10,7 +10,7 @@ const PAGE_TABLE_ALLOWANCE = 1.01;
 /** The pod as it is sent to a test node, which has few CPUs and no DRA driver. */
 export function withTokenCpu(pod: Pod): Pod {
   const count = pod.containers.length;
-  const containers = pod.containers.map(({ draMemoryBytes: _, ...container }) => container);
+  const containers = pod.containers.map(({ name, role, resources }) => ({ name, role, resources }));
   return replaceAmounts({ ...pod, containers }, "cpu", () => ({ below: 1, limit: 2 }), {
     below: 2 * count,
     limit: 2 * count + 1,
