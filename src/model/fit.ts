@@ -37,7 +37,8 @@ export function findTestbedMisfit(workload: Workload, contenders: Contenders, te
   }
   const usedBytes = peakBytesOf(contenders);
   const ownBytes = NODE_BASE_BYTES + workloadFootprintBytes(pods.length, []);
-  if (domain !== "pods" && usedBytes + ownBytes > nodeMemoryBytes) {
+  // What is aliased leaves the node its memory.
+  if (domain !== "pods" && Math.min(usedBytes, testbed.realMemoryBytes) + ownBytes > nodeMemoryBytes) {
     return `the workload uses ${formatBytes(usedBytes)} and the node itself ${formatBytes(ownBytes)}, which does not fit in ${node}`;
   }
   const tiny = contenders.groups.find((group) => group.bytes < SMALLEST_PROCESS_BYTES);
