@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { parseBytes, parseMillicores, QuantityError } from "../model/quantity.ts";
 
+const SMALLEST_LIKELY_BYTES = 4096;
+
 type QuantitySchema = z.ZodType<number, string | number>;
 
 function quantitySchema(parse: (text: string) => number, example: string): QuantitySchema {
@@ -21,3 +23,16 @@ function quantitySchema(parse: (text: string) => number, example: string): Quant
 
 export const bytesSchema = quantitySchema(parseBytes, "512Mi");
 export const millicoresSchema = quantitySchema(parseMillicores, "250m");
+
+/** Doubts a size that is valid but too small to be meant. kubectl itself prints large ones in `m`. */
+export function doubtSize(value: unknown): string | undefined {
+  const [, number, milli] = /^(\d*\.?\d+)(m?)$/.exec(isScalar(value) ? String(value) : "") ?? [];
+  const bytes = Number(number) / (milli ? 1000 : 1);
+  if (!(bytes > 0 && bytes < SMALLEST_LIKELY_BYTES)) return undefined;
+  const size = bytes === 0.5 ? "half a byte" : `${bytes} ${bytes === 1 ? "byte" : "bytes"}`;
+  return `${value} is ${size}; did you mean ${number}Mi?`;
+}
+
+function isScalar(value: unknown): boolean {
+  return typeof value === "string" || typeof value === "number";
+}

@@ -21,3 +21,14 @@ function differsByOneSlip(a: string, b: string): boolean {
     (restA[0] === restB[1] && restA[1] === restB[0] && restA.slice(2) === restB.slice(2))
   );
 }
+
+const MOST_NAMES_LISTED = 8;
+
+export function listSome(names: readonly string[], most = MOST_NAMES_LISTED): string {
+  return names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
+}
+
+/** The end of a message about a name that is not among the known ones. */
+export function suggest(word: string, known: readonly string[]): string {
+  return didYouMean(word, known) || (known.length > 0 ? `; there are ${listSome(known)}` : "");
+}

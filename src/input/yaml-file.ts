@@ -1,72 +1,36 @@
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments } from "yaml";
-import type { z } from "zod";
+import {
+  type Document,
+  type ErrorCode,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseAllDocuments,
+  type YAMLError,
+} from "yaml";
 import { InputError, messageOf } from "../errors.ts";
-import { type Mistake, mistakesOf, type Path, wordIssue } from "./schema-mistakes.ts";
+import { Field, refusal, type Source } from "./field.ts";
+import type { Say } from "./findings.ts";
+import type { Path } from "./schema-mistakes.ts";
 import { readTextFile } from "./text-file.ts";
 
 export const MOST_ALIASES = 10_000;
-const MOST_MISTAKES_SHOWN = 50;
 
-/** One YAML document that can say where in its file a value stands. */
-export class YamlDocument {
-  readonly value: unknown;
-  readonly #document: Document;
-  readonly #placeOf: (offset: number) => string;
+/** The parser's other messages may quote the file, and so a password in it. */
+const ERRORS_THAT_QUOTE_NOTHING: readonly ErrorCode[] = [
+  "BAD_INDENT",
+  "BLOCK_AS_IMPLICIT_KEY",
+  "BLOCK_IN_FLOW",
+  "DUPLICATE_KEY",
+  "MISSING_CHAR",
+  "MULTILINE_IMPLICIT_KEY",
+  "TAB_AS_INDENT",
+];
 
-  constructor(document: Document, placeOf: (offset: number) => string) {
-    this.#document = document;
-    this.#placeOf = placeOf;
-    try {
-      this.value = document.toJS({ maxAliasCount: MOST_ALIASES });
-    } catch (error) {
-      throw new InputError(`${placeOf(document.range?.[0] ?? 0)}: ${messageOf(error)}`);
-    }
-  }
-
-  parse<Schema extends z.ZodType>(schema: Schema): z.output<Schema> {
-    const result = schema.safeParse(this.value, { error: wordIssue });
-    if (result.success) return result.data;
-    throw refusal(mistakesOf(result.error.issues).map((mistake) => this.describe(mistake)));
-  }
-
-  /** FILE:LINE:COLUMN */
-  locate(path: Path): string {
-    return this.#placeOf(this.#offsetOf(path));
-  }
-
-  describe({ path, message }: Mistake): string {
-    const name = path.map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`)).join("");
-    return `${this.locate(path)}: ${name.replace(/^\./, "") || "the document"}: ${message}`;
-  }
-
-  /** Of the deepest part of the path that is written down. */
-  #offsetOf(path: Path): number {
-    let node: unknown = this.#document.contents;
-    let offset = this.#document.contents?.range?.[0] ?? 0;
-    for (const key of path) {
-      if (isAlias(node)) node = node.resolve(this.#document);
-      const pair = isMap(node)
-        ? node.items.find((item) => isScalar(item.key) && String(item.key.value) === key)
-        : undefined;
-      node = isSeq(node) ? node.items[Number(key)] : pair?.value;
-      const marker = pair?.key ?? node;
-      if (!isNode(marker)) break;
-      offset = marker.range?.[0] ?? offset;
-    }
-    return offset;
-  }
-}
-
-/** One error that lists all the mistakes. */
-export function refusal(mistakes: readonly string[]): InputError {
-  const hidden = mistakes.length - MOST_MISTAKES_SHOWN;
-  return new InputError(
-    [...mistakes.slice(0, MOST_MISTAKES_SHOWN), ...(hidden > 0 ? [`and ${hidden} more`] : [])].join("\n"),
-  );
-}
-
-/** The documents that hold something. */
-export function parseYaml(text: string, file: string): YamlDocument[] {
+/** The documents that hold something. A repeated key is a mistake, unless `onRepeatedKey` takes a warning. */
+export function parseYaml(text: string, file: string, onRepeatedKey?: Say): Field[] {
   const lineCounter = new LineCounter();
   const placeOf = (offset: number): string => {
     const { line, col } = lineCounter.linePos(offset);
@@ -75,20 +39,67 @@ export function parseYaml(text: string, file: string): YamlDocument[] {
   const documents = parseAllDocuments(tidyPaste(text), {
     lineCounter,
     merge: true,
+    stringKeys: true,
     prettyErrors: false,
     logLevel: "error",
   });
-  const errors = documents.flatMap((document) => document.errors);
-  if (errors.length > 0) throw refusal(errors.map((error) => `${placeOf(error.pos[0])}: ${error.message}`));
-  return documents.map((document) => new YamlDocument(document, placeOf)).filter(({ value }) => value !== null);
+  const mistakes = new Set<string>();
+  for (const error of documents.flatMap((document) => document.errors)) {
+    const place = placeOf(error.pos[0]);
+    if (error.code === "DUPLICATE_KEY" && onRepeatedKey)
+      onRepeatedKey(`${place}: warning: this key is repeated, and its last value counts`);
+    else mistakes.add(`${place}: ${wordError(error)}`);
+  }
+  if (mistakes.size > 0) throw refusal([...mistakes]);
+  return documents.map((document) => toField(document, placeOf)).filter(({ value }) => value !== null);
 }
 
-export async function readYamlFile(path: string): Promise<YamlDocument> {
+export async function readYamlFile(path: string): Promise<Field> {
   const [document, second] = parseYaml(await readTextFile(path), path);
   if (!document) throw new InputError(`${path}:1:1: the file is empty`);
-  if (second)
-    throw refusal([second.describe({ path: [], message: "is a second one, and this file may hold only one" })]);
+  if (second) throw new InputError(second.describe("is a second one, and this file may hold only one"));
   return document;
+}
+
+function wordError({ code, message }: YAMLError): string {
+  if (code === "NON_STRING_KEY") return "a key must be text. If this is a template, render it first";
+  return ERRORS_THAT_QUOTE_NOTHING.includes(code) ? message : "this is not valid YAML. If it is text, quote it";
+}
+
+function toField(document: Document, placeOf: (offset: number) => string): Field {
+  let ordered: unknown;
+  const source: Source = {
+    locate: (path) => placeOf(offsetOf(document, path)),
+    keysAt: (path) => {
+      ordered ??= document.toJS({ maxAliasCount: MOST_ALIASES, mapAsMap: true });
+      const mapping = path.reduce<unknown>(
+        (value, key) => (value instanceof Map ? value.get(key) : Reflect.get(Object(value), key)),
+        ordered,
+      );
+      return mapping instanceof Map ? [...mapping.keys()] : Object.keys(Object(mapping));
+    },
+  };
+  try {
+    return new Field(document.toJS({ maxAliasCount: MOST_ALIASES }), source);
+  } catch (error) {
+    // After the colon comes the alias, which may be an unquoted password that starts with a star.
+    throw new InputError(`${placeOf(document.range?.[0] ?? 0)}: ${messageOf(error).split(":")[0]}`);
+  }
+}
+
+/** Of the deepest part of the path that is written down. */
+function offsetOf(document: Document, path: Path): number {
+  let node: unknown = document.contents;
+  let offset = document.contents?.range?.[0] ?? 0;
+  for (const key of path) {
+    if (isAlias(node)) node = node.resolve(document);
+    const pair = isMap(node) ? node.items.findLast((item) => isScalar(item.key) && item.key.value === key) : undefined;
+    node = isSeq(node) ? node.items[Number(key)] : pair?.value;
+    const marker = pair?.key ?? node;
+    if (!isNode(marker)) break;
+    offset = marker.range?.[0] ?? offset;
+  }
+  return offset;
 }
 
 /** Undoes what web pages and chat do to YAML, and keeps every line's number. */

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isMapping } from "../input/field.ts";
 import { bytesSchema, millicoresSchema } from "../input/quantity-schema.ts";
 import { didYouMean, findLikelyMeant } from "../input/spelling.ts";
 import {
@@ -10,13 +11,16 @@ import {
   withDefaultRequests,
 } from "../model/pod.ts";
 
-const WORKLOAD_FIELDS = ["usage", "expect", "survives", "victim"];
+const WORKLOAD_FIELDS = ["usage", "outside", "formulas", "domain", "pressure", "expect", "survives", "victim"];
+
+/** Otherwise a check is skipped once a field has a mistake. */
+const BESIDE_OTHER_MISTAKES = { when: ({ value }: z.core.ParsePayload): boolean => isMapping(value) };
 
 /**
  * A part of a manifest, of which oomlab reads a few fields and drops the rest. A misspelt
  * or misplaced field would be dropped too and change the result, so that is refused.
  */
-function manifestPart<Shape extends z.ZodRawShape>(
+export function manifestPart<Shape extends z.ZodRawShape>(
   shape: Shape,
   misplaced: Record<string, string> = {},
 ): z.ZodObject<Shape, z.core.$loose> {
@@ -32,7 +36,7 @@ function manifestPart<Shape extends z.ZodRawShape>(
       const advice = advisories.get(key) ?? (meant && `did you mean ${meant}?`);
       if (advice) context.addIssue({ code: "custom", path: [key], message: `is not a field here; ${advice}` });
     }
-  });
+  }, BESIDE_OTHER_MISTAKES);
 }
 
 const OTHER_RESOURCE = /^(ephemeral-storage|hugepages-.+|.+\/.+)$/;
@@ -48,7 +52,7 @@ const amountsSchema = z
         message: `is not a resource${didYouMean(key, ["memory", "cpu"])}`,
       });
     }
-  });
+  }, BESIDE_OTHER_MISTAKES);
 
 const resourcesSchema = z.strictObject({
   requests: amountsSchema.nullish(),
@@ -56,7 +60,7 @@ const resourcesSchema = z.strictObject({
   claims: z.unknown().optional(),
 });
 
-const nameSchema = z
+export const nameSchema = z
   .string()
   .max(253)
   .regex(/^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/i, "must be made of letters, digits, - and .");
@@ -67,7 +71,7 @@ const UNDER_RESOURCES = {
   memory: "resources.requests or resources.limits",
 };
 
-const UNDER_SPEC = { containers: "spec", initContainers: "spec", priority: "spec", priorityClassName: "spec" };
+export const UNDER_SPEC = { containers: "spec", initContainers: "spec", priority: "spec", priorityClassName: "spec" };
 
 const containerSchema = manifestPart(
   {
@@ -83,15 +87,12 @@ export const podSpecSchema = manifestPart(
     containers: z.array(containerSchema).min(1),
     initContainers: z.array(containerSchema).nullish(),
     resources: resourcesSchema.nullish(),
+    overhead: amountsSchema.nullish(),
+    nodeName: z.string().nullish(),
     priority: z.int32().nullish(),
     priorityClassName: z.string().nullish(),
   },
   UNDER_RESOURCES,
-);
-
-export const podSchema = manifestPart(
-  { kind: z.literal("Pod").optional(), metadata: z.looseObject({ name: nameSchema }), spec: podSpecSchema },
-  { ...UNDER_SPEC, resources: "spec" },
 );
 
 export type PodSpec = z.output<typeof podSpecSchema>;
@@ -114,6 +115,7 @@ export function toPod(name: string, spec: PodSpec): Pod {
       ...spec.containers.map((one) => toContainer(one, "regular")),
     ],
     ...(hasPodResources && { resources: podResources }),
+    ...(spec.overhead?.memory && { overheadMemoryBytes: spec.overhead.memory }),
     priority: SYSTEM_PRIORITIES.get(spec.priorityClassName ?? "") ?? spec.priority ?? 0,
     ...(spec.priorityClassName && { priorityClassName: spec.priorityClassName }),
   });

@@ -1,21 +1,10 @@
 import { z } from "zod";
 import { bytesSchema } from "../input/quantity-schema.ts";
-import { podSchema } from "./pod-schema.ts";
+import { DOMAIN_KINDS, PRESSURES } from "../model/workload.ts";
+import { podSchema } from "./object-schemas.ts";
+import { namedUsageSchema, processesSchema, totalUsageSchema } from "./usage-schema.ts";
 
-export const MOST_PODS = 5000;
-export const MOST_PROCESSES = 1000;
-
-const usageSchema = z.union(
-  [
-    bytesSchema,
-    z.strictObject({
-      memory: bytesSchema.describe("What all the container's processes hold together"),
-      burstTo: bytesSchema.optional().describe("What they grow to before the squeeze"),
-      processes: z.int().min(1).max(MOST_PROCESSES).optional().describe("How many equal processes share it"),
-    }),
-  ],
-  { error: "must be a quantity such as 512Mi, or a mapping with memory" },
-);
+export const LONGEST_ORDER = 10;
 
 const idsSchema = z.array(z.string()).min(1);
 
@@ -23,15 +12,41 @@ export const workloadSchema = z.strictObject({
   name: z.string().min(1).max(200).optional().describe("Default: the file's name"),
   description: z.string().nullish(),
   source: z.string().nullish().describe("Where the case was reported"),
-  node: z.strictObject({ memory: bytesSchema.describe("MemTotal, the capacity that the kubelet reports") }),
-  pods: z.array(podSchema).min(1).max(MOST_PODS),
-  usage: z.record(z.string(), usageSchema).nullish().describe("By POD/CONTAINER"),
+  node: z
+    .strictObject({
+      memory: bytesSchema.optional().describe("MemTotal, the capacity that the kubelet reports"),
+      podsLimit: bytesSchema.optional().describe("The limit of the pods' cgroup"),
+      groupKill: z.boolean().optional().describe("Whether a kill takes the whole container. Default: true"),
+    })
+    .nullish(),
+  domain: z.enum(DOMAIN_KINDS).optional().describe("Where memory runs out. Default: pods with a podsLimit, else node"),
+  pressure: z.enum(PRESSURES).optional().describe("Whether the kernel (sudden) or the kubelet (slow) acts first"),
+  pods: z.array(podSchema).nullish(),
+  manifests: z.array(z.string().min(1)).nullish().describe("Files, relative to this one"),
+  usage: z
+    .record(z.string(), z.union([totalUsageSchema, namedUsageSchema]))
+    .nullish()
+    .describe("By POD/CONTAINER"),
+  outside: processesSchema.nullish().describe("Processes that belong to no pod, by name"),
+  formulas: z.record(z.string(), z.string()).nullish().describe("By pod: the formula that always scores it"),
   expect: z
     .strictObject({
       survives: idsSchema.optional().describe("None of these is the victim"),
       victim: idsSchema.optional().describe("The victim is one of these"),
+      order: idsSchema.max(LONGEST_ORDER).optional().describe("The kernel's first victims"),
+      evicted: idsSchema.optional().describe("The first pods that the kubelet evicts"),
     })
     .nullish(),
 });
 
-export type WorkloadFile = z.output<typeof workloadSchema>;
+export const anyMappingSchema = z.record(z.string(), z.unknown());
+
+/** The collections are read entry by entry, so that a mistake in one hides none in another. */
+export const outlineSchema = workloadSchema.extend({
+  pods: z.array(z.unknown()).nullish(),
+  usage: anyMappingSchema.nullish(),
+  outside: anyMappingSchema.nullish(),
+  formulas: anyMappingSchema.nullish(),
+});
+
+export type Outline = z.output<typeof outlineSchema>;

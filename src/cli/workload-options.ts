@@ -1,0 +1,43 @@
+import { z } from "zod";
+import { InputError } from "../errors.ts";
+import { fieldAt } from "../input/field.ts";
+import { listShipped } from "../input/shipped.ts";
+import { STANDARD_INPUT } from "../input/text-file.ts";
+import { PRESSURES, type Pressure, type Workload } from "../model/workload.ts";
+import { loadManifests, loadWorkloadWith, type Overrides } from "../workload/load-workload.ts";
+import { readUsageOption } from "../workload/usage-option.ts";
+
+export interface WorkloadOptions {
+  all?: boolean;
+  manifests?: string[];
+  node?: string;
+  usage?: string[];
+  nodeMemory?: number;
+  pressure?: Pressure;
+}
+
+const DEFAULT_WORKLOAD = "orchestrator-executor";
+
+/** `say` gets the warnings, and the counts of what was passed over. */
+export async function loadWorkloads(
+  choices: string[],
+  options: WorkloadOptions,
+  say: (message: string) => void,
+): Promise<Workload[]> {
+  const { all, manifests = [], node, usage = [], nodeMemory } = options;
+  if (all && choices.length > 0) throw new InputError("give --all or workloads, not both");
+  if (manifests.length > 0 && (all || choices.length > 0))
+    throw new InputError("give --manifests or workloads, not both; each file of manifests needs its own --manifests");
+  if (manifests.includes(STANDARD_INPUT) && usage.includes(STANDARD_INPUT))
+    throw new InputError("--manifests and --usage cannot both read standard input");
+
+  const pressure = fieldAt("--pressure", options.pressure, ["pressure"]).parse(z.enum(PRESSURES).optional());
+  const overrides: Overrides = { node, nodeMemory, pressure, usage: await readUsageOption(usage) };
+  if (manifests.length > 0) return [await loadManifests(manifests, overrides, say)];
+
+  const fallback = all ? listShipped("workload").map(({ name }) => name) : [DEFAULT_WORKLOAD];
+  const workloads: Workload[] = [];
+  for (const choice of new Set(choices.length > 0 ? choices : fallback))
+    workloads.push(await loadWorkloadWith(choice, overrides, say));
+  return workloads;
+}

@@ -1,0 +1,61 @@
+import { type Field, fieldAt, isMapping } from "../input/field.ts";
+import type { Findings } from "../input/findings.ts";
+import { listSome } from "../input/spelling.ts";
+import { formatBytes, MiB } from "../model/quantity.ts";
+import type { Workload } from "../model/workload.ts";
+import type { NodeSize } from "./manifests.ts";
+import { warnAboutSize } from "./pod-warnings.ts";
+import type { NodePods } from "./read-pods.ts";
+import type { Outline } from "./workload-schema.ts";
+
+const SMALLEST_SIZE_BYTES = MiB;
+
+type NodeSettings = Pick<Workload, "nodeMemoryBytes" | "nodeMemorySource" | "domain" | "podsLimitBytes" | "groupKill">;
+
+/** `--node-memory` wins over the file, and that over a Node object. */
+export function readNodeSettings(
+  outline: Outline,
+  document: Field,
+  overrideBytes: number | undefined,
+  nodePods: NodePods,
+  findings: Findings,
+): NodeSettings {
+  const { memory, podsLimit, groupKill = true } = outline.node ?? {};
+  const [memoryField, limitField] = [document.at("node", "memory"), document.at("node", "podsLimit")];
+  const sizeOf = (bytes: number | undefined, field: Field): NodeSize | undefined =>
+    bytes === undefined ? undefined : { bytes, field };
+  const size =
+    sizeOf(overrideBytes, fieldAt("--node-memory", undefined, ["the node's size"])) ??
+    sizeOf(memory, memoryField) ??
+    nodePods.nodeSize;
+  const isWrittenWrong = memoryField.value !== undefined || !isMapping(document.at("node").value ?? {});
+  if (!size && !isWrittenWrong && !nodePods.unreadable.includes(""))
+    findings.refuse(memoryField, `is missing; ${waysToGiveSize(outline, nodePods)}`);
+  for (const { bytes, field } of [size ?? [], sizeOf(podsLimit, limitField) ?? []].flat()) {
+    warnAboutSize(field, findings);
+    if (bytes < SMALLEST_SIZE_BYTES) findings.refuse(field, `${formatBytes(bytes)} is too small; write it like 16Gi`);
+  }
+  if (size && podsLimit !== undefined && podsLimit > size.bytes)
+    findings.refuse(
+      limitField,
+      `${formatBytes(podsLimit)} is above the node's ${formatBytes(size.bytes)} (${size.field.place})`,
+    );
+
+  const hasLimit = limitField.value !== undefined;
+  const domain = outline.domain ?? (hasLimit ? "pods" : "node");
+  if (domain === "pods" && !hasLimit) findings.refuse(document.at("domain"), "pods needs node.podsLimit");
+  if (domain !== "pods" && hasLimit) findings.refuse(limitField, `goes only with domain: pods, not ${domain}`);
+  return {
+    nodeMemoryBytes: size?.bytes ?? 0,
+    nodeMemorySource: size?.field.place ?? "",
+    domain,
+    ...(podsLimit !== undefined && { podsLimitBytes: podsLimit }),
+    groupKill,
+  };
+}
+
+function waysToGiveSize({ manifests }: Outline, { nodeNames }: NodePods): string {
+  if (!manifests) return "give the node's size, such as 16Gi";
+  const choice = nodeNames.length > 1 ? `, or choose a Node with --node: ${listSome(nodeNames)}` : "";
+  return `give --node-memory, or add the pods' Node from kubectl get node NAME -o yaml${choice}`;
+}

@@ -1,0 +1,132 @@
+import type { Field } from "../input/field.ts";
+import type { Findings } from "../input/findings.ts";
+import { type Pod, SYSTEM_PRIORITIES } from "../model/pod.ts";
+import { qosClass } from "../model/qos.ts";
+import type { ManifestObject } from "./manifest-objects.ts";
+import {
+  CONTROLLER_KINDS,
+  controllerSchema,
+  controllerSpecSchema,
+  type Metadata,
+  podSchema,
+} from "./object-schemas.ts";
+import { findPodMistakes } from "./pod-mistakes.ts";
+import { type PodSpec, toPod } from "./pod-schema.ts";
+import { containerNamesById, draMemoryBytesOf, type PodStatus } from "./pod-status.ts";
+
+/** What a cluster and its kernel logs know a pod by. */
+export interface PodIdentity {
+  name: string;
+  namespace?: string;
+  uid?: string;
+  /** A static pod's cgroup has this uid, not that of its mirror in the API. */
+  staticUid?: string;
+  nodeName?: string;
+  containerNamesById: ReadonlyMap<string, string>;
+}
+
+/** A Pod, or a controller that stands for some. */
+export interface PodSource extends ManifestObject {
+  specField: Field;
+  pod: Pod;
+  identity: PodIdentity;
+  owners: { kind: string; name: string }[];
+  count: number;
+  firstOrdinal: number;
+  /** Only a Pod from a cluster has one. */
+  phase?: string;
+  statedQos?: string;
+}
+
+export interface Priorities {
+  byClass: ReadonlyMap<string, number>;
+  globalDefault: number;
+}
+
+export function readPodSource(
+  object: ManifestObject,
+  priorities: Priorities,
+  findings: Findings,
+): PodSource | undefined {
+  const { kind, field } = object;
+  const toSource = (metadata: Metadata, spec: PodSpec, specField: Field, status: PodStatus = {}): PodSource => {
+    const identity = identityOf(field, metadata, spec, status);
+    const pod = toPod(identity.name, spec);
+    findings.refuseAll(specField, findPodMistakes(pod));
+    return {
+      ...object,
+      specField,
+      pod: { ...withKubeletView(pod, spec, status), priority: priorityOf(spec, identity, priorities) },
+      identity,
+      owners: (metadata.ownerReferences ?? []).map((owner) => ({ kind: owner.kind, name: owner.name })),
+      count: 1,
+      firstOrdinal: 0,
+      phase: status.phase ?? undefined,
+      statedQos: status.qosClass ?? undefined,
+    };
+  };
+
+  const controllerKind = CONTROLLER_KINDS.get(kind);
+  if (!controllerKind) {
+    const pod = findings.parse(field, podSchema);
+    return pod && toSource(pod.metadata, pod.spec, field.at("spec"), pod.status ?? {});
+  }
+  const specField = field.at(...controllerKind.specPath);
+  const controller = findings.parse(field, controllerSchema);
+  const spec = findings.parse(specField, controllerSpecSchema);
+  if (!controller || !spec) return undefined;
+  return {
+    ...toSource(controller.metadata, spec.template.spec, specField.at("template", "spec")),
+    count: hasFinished(field) ? 0 : controllerKind.podCount(spec),
+    firstOrdinal: spec.ordinals?.start ?? 0,
+  };
+}
+
+function identityOf(object: Field, metadata: Metadata, spec: PodSpec, status: PodStatus): PodIdentity {
+  const mirrored = object.at("metadata", "annotations", "kubernetes.io/config.mirror").value;
+  return {
+    name: metadata.name ?? metadata.generateName ?? "",
+    namespace: metadata.namespace || undefined,
+    uid: metadata.uid || undefined,
+    staticUid: typeof mirrored === "string" ? mirrored : undefined,
+    nodeName: spec.nodeName || undefined,
+    containerNamesById: containerNamesById(status),
+  };
+}
+
+function withKubeletView(pod: Pod, spec: PodSpec, status: PodStatus): Pod {
+  // Kubernetes 1.34 lets even empty pod-level resources decide the class. A dump shows whether its cluster did.
+  const isDecidedByNothing =
+    spec.resources &&
+    !pod.resources &&
+    qosClass(pod) !== "BestEffort" &&
+    (status.qosClass ?? "BestEffort") === "BestEffort";
+  return {
+    ...pod,
+    ...(isDecidedByNothing && { resources: { requests: {}, limits: {} } }),
+    containers: pod.containers.map((container) => {
+      const draMemoryBytes = draMemoryBytesOf(status, container.name);
+      return draMemoryBytes > 0 ? { ...container, draMemoryBytes } : container;
+    }),
+  };
+}
+
+function priorityOf(spec: PodSpec, { staticUid }: PodIdentity, { byClass, globalDefault }: Priorities): number {
+  const className = spec.priorityClassName;
+  const priority =
+    SYSTEM_PRIORITIES.get(className ?? "") ??
+    spec.priority ??
+    (className ? (byClass.get(className) ?? 0) : globalDefault);
+  // The kubelet takes every static pod for a critical one.
+  return staticUid ? Math.max(priority, Math.min(...SYSTEM_PRIORITIES.values())) : priority;
+}
+
+function hasFinished(controller: Field): boolean {
+  return controller
+    .at("status", "conditions")
+    .items()
+    .some(
+      (one) =>
+        ["Complete", "Failed"].some((type) => one.at("type").value === type) && one.at("status").value === "True",
+    );
+}

@@ -1,0 +1,40 @@
+import type { Field } from "../input/field.ts";
+import type { Findings } from "../input/findings.ts";
+import { doubtSize } from "../input/quantity-schema.ts";
+import { SYSTEM_PRIORITIES } from "../model/pod.ts";
+import { qosClass } from "../model/qos.ts";
+import type { PodSource, Priorities } from "./pod-source.ts";
+
+/** Says what is valid, yet may not be read as its author expects. */
+export function warnAboutPod(source: PodSource, priorities: Priorities, findings: Findings): void {
+  const { pod, field, specField, statedQos, count } = source;
+  const containers = [...specField.at("initContainers").items(), ...specField.at("containers").items()];
+  for (const holder of [specField, ...containers]) {
+    warnAboutSize(holder.at("resources", "requests", "memory"), findings);
+    warnAboutSize(holder.at("resources", "limits", "memory"), findings);
+  }
+  if (pod.resources && Object.keys({ ...pod.resources.requests, ...pod.resources.limits }).length === 0) {
+    findings.warn(
+      specField.at("resources"),
+      "with no cpu or memory in it, this makes the pod BestEffort on Kubernetes 1.34, and so here; remove it to let the containers decide",
+    );
+  }
+  if (statedQos && statedQos !== qosClass(pod)) {
+    findings.warn(
+      field.at("status", "qosClass"),
+      `the cluster says ${statedQos}, but ${pod.name} is scored as ${qosClass(pod)}, which its resources make it`,
+    );
+  }
+  const className = pod.priorityClassName;
+  const isKnown = !className || SYSTEM_PRIORITIES.has(className) || priorities.byClass.has(className);
+  if (!isKnown && typeof specField.at("priority").value !== "number")
+    findings.note(`warning: no manifest has the PriorityClass ${className}, so its pods get priority 0`);
+  const antiAffinity = specField.at("affinity", "podAntiAffinity", "requiredDuringSchedulingIgnoredDuringExecution");
+  if (count > 1 && antiAffinity.items().length > 0)
+    findings.warn(antiAffinity, `this may keep the ${count} replicas apart, but here they share one node`);
+}
+
+export function warnAboutSize(field: Field, findings: Findings): void {
+  const doubt = doubtSize(field.value);
+  if (doubt) findings.warn(field, doubt);
+}

@@ -1,0 +1,37 @@
+import { type Field, fieldAt, refusal } from "../input/field.ts";
+
+export interface TopRow {
+  namespace?: string;
+  pod: string;
+  container: string;
+  memory: Field;
+}
+
+const COLUMNS = ["NAMESPACE", "POD", "NAME", "CPU(cores)", "MEMORY(bytes)"];
+const COMMAND = "kubectl top pod --containers";
+/** The rule and the totals that `--sum` adds, a blank line, or what surrounds a paste. */
+const NO_ROW = /^(_[_\s]*|\d+m\s+\d+Mi(\s+\d+Mi)?|```\w*|#.*|([$%>] )?kubectl .*|)$/;
+
+/** A wrong line is never quoted, since the wrong file may hold secrets. */
+export function parseTopOutput(text: string, file: string): TopRow[] {
+  const rows: TopRow[] = [];
+  const mistakes: string[] = [];
+  let header: string[] | undefined;
+  for (const [index, line] of text.split(/\r\n?|\n/).entries()) {
+    if (NO_ROW.test(line.trim())) continue;
+    const place = `${file}:${index + 1}`;
+    const cells = line.trim().split(/\s+/);
+    if (cells.includes("MEMORY(bytes)")) {
+      if (!cells.includes("POD")) throw refusal([`${place}: this has no containers; use ${COMMAND}`]);
+      header = cells;
+      continue;
+    }
+    const columns = header ?? COLUMNS.slice(cells.length === COLUMNS.length ? 0 : 1);
+    const [namespace, pod, container, cpu = "", memory = ""] = COLUMNS.map((name) => cells[columns.indexOf(name)]);
+    if (pod && container && cells.length === columns.length && /^\d+m?$/.test(cpu) && /^\d+[KMGT]i$/.test(memory))
+      rows.push({ namespace, pod, container, memory: fieldAt(place, memory, [`${pod}/${container}`]) });
+    else mistakes.push(`${place}: this is not a line of ${COMMAND}, such as "web app 5m 120Mi"`);
+  }
+  if (mistakes.length > 0) throw refusal(mistakes);
+  return rows;
+}

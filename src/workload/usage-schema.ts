@@ -1,0 +1,48 @@
+import { z } from "zod";
+import { bytesSchema } from "../input/quantity-schema.ts";
+
+export const MOST_PROCESSES = 1000;
+
+const SIZE_OR_MAPPING = { error: "must be a quantity such as 512Mi, or a mapping with memory" };
+const countSchema = z.int().min(1).max(MOST_PROCESSES);
+const burstRate = bytesSchema
+  .refine((bytes) => bytes > 0, "must be above 0")
+  .optional()
+  .describe("How much the container grows in a second");
+
+export const processNameSchema = z
+  .string()
+  .regex(/^[^/\p{Cc}]{1,64}$/u, "a process's name has 1 to 64 characters, and no / or control character");
+
+export const processSchema = z.union(
+  [
+    bytesSchema,
+    z.strictObject({
+      memory: bytesSchema.describe("What each holds"),
+      burstTo: bytesSchema.optional().describe("What each grows to"),
+      count: countSchema.optional(),
+      score: z.int().min(-999).max(1000).optional().describe("A fixed oom_score_adj"),
+    }),
+  ],
+  SIZE_OR_MAPPING,
+);
+
+export const processesSchema = z.record(z.string(), processSchema);
+
+export const totalUsageSchema = z.union(
+  [
+    bytesSchema,
+    z.strictObject({
+      memory: bytesSchema.describe("What all the container's processes hold together"),
+      burstTo: bytesSchema.optional().describe("What they grow to before the squeeze"),
+      processes: countSchema.optional().describe("How many equal processes share it"),
+      burstRate,
+    }),
+  ],
+  SIZE_OR_MAPPING,
+);
+
+export const namedUsageSchema = z.strictObject({
+  processes: processesSchema.describe("By name. The first is the container's process 1"),
+  burstRate,
+});
