@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { type Field, fieldAt, refusal } from "../input/field.ts";
 
 export interface TopRow {
@@ -17,7 +18,9 @@ export function parseTopOutput(text: string, file: string): TopRow[] {
   const rows: TopRow[] = [];
   const mistakes: string[] = [];
   let header: string[] | undefined;
-  for (const [index, line] of text.split(/\r\n?|\n/).entries()) {
+  for (const [index, line] of stripVTControlCharacters(text)
+    .split(/\r\n?|\n/)
+    .entries()) {
     if (NO_ROW.test(line.trim())) continue;
     const place = `${file}:${index + 1}`;
     const cells = line.trim().split(/\s+/);
