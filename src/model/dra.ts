@@ -9,14 +9,9 @@ export interface DraClaim {
   perContainerOverheadBytes?: number;
 }
 
-export interface ClaimingContainer extends Container {
-  /** Its claims undivided: any one of the containers that share a claim may use all of it. */
-  draLimitBytes?: number;
-}
-
 /** The pod as a kubelet with the gate DRANodeAllocatableResources sees it. */
 export function withDraClaims(pod: Pod, claims: readonly DraClaim[]): Pod {
-  const containers = pod.containers.map((container): ClaimingContainer => {
+  const containers = pod.containers.map((container): Container => {
     const own = claims.filter((claim) => claim.containers.includes(container.name));
     if (own.length === 0) return container;
     return {
@@ -29,7 +24,7 @@ export function withDraClaims(pod: Pod, claims: readonly DraClaim[]): Pod {
 }
 
 /** What claims add to a container's own limit. Where only its share is known, they are taken to be unshared. */
-export function draLimitBytesOf(container: ClaimingContainer): number {
+export function draLimitBytesOf(container: Container): number {
   return container.draLimitBytes ?? container.draMemoryBytes ?? 0;
 }
 

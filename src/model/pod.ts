@@ -17,6 +17,8 @@ export interface Container {
   resources: Resources;
   /** Its share of the node's memory that DRA claims have allocated. It counts as requested. */
   draMemoryBytes?: number;
+  /** Its claims undivided: any one of the containers that share a claim may use all of it. */
+  draLimitBytes?: number;
 }
 
 export interface Pod {
@@ -65,7 +67,8 @@ export function podMemoryRequest(pod: Pod): number {
 
 /** What the kubelet compares a pod's usage with when it evicts. */
 export function evictionRequestBytes(pod: Pod): number {
-  const requestBytes = pod.resources ? (pod.resources.requests.memory ?? 0) : aggregateRequest(pod, "memory");
+  const isSetForPod = Object.keys({ ...pod.resources?.requests, ...pod.resources?.limits }).length > 0;
+  const requestBytes = isSetForPod ? (pod.resources?.requests.memory ?? 0) : aggregateRequest(pod, "memory");
   return requestBytes > 0 ? requestBytes + (pod.overheadMemoryBytes ?? 0) : 0;
 }
 
