@@ -64,7 +64,8 @@ test.each([
   ["1Gi", "1Mi", "10Mi", "nodes of the vm cluster have 2Gi to 4Ti"],
   ["5Ti", "1Mi", "10Mi", "nodes of the vm cluster have 2Gi to 4Ti"],
   ["4Gi", "5Gi", "10Mi", "the pods request 5Gi, so a node of 4Gi would not admit them"],
-  ["4Gi", "1Gi", "3.9Gi", "does not fit in 4Gi"],
+  ["2Gi", "1Gi", "1.9Gi", "does not fit in 2Gi"],
+  ["4Gi", "1Gi", "5Gi", "does not fit in a node of 4Gi"],
 ])("a %s node refuses a request of %s with a usage of %s", async (memory, request, usage, message) => {
   const fields = { node: { memory }, pods: [pod("p", [container("a", request)])], usage: { "p/a": usage } };
   await expect(planOf(fields)).rejects.toThrow(new RegExp(`test.yaml:2:3: .*${message}`));

@@ -104,7 +104,7 @@ test("whatever the method, a scaled plan predicts the victims of the true-size o
             ]),
           ),
         };
-        const real = planWorkload(workload, [legacy, proposed], VM_TESTBED);
+        const real = planWorkload(workload, [legacy, proposed], { ...VM_TESTBED, realMemoryBytes: 12 * GiB });
         for (const [index, small] of planWorkload(workload, [legacy, proposed], KIND_TESTBED).entries()) {
           methods.add(small.method ?? "skipped");
           if (!small.skipped)
