@@ -2,7 +2,7 @@ import { InvalidArgumentError } from "@commander-js/extra-typings";
 import { messageOf } from "../errors.ts";
 import { parseBytes } from "../model/quantity.ts";
 
-export const MOST_TRIALS = 10_000;
+const LARGEST_COUNT = 10_000;
 
 export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
@@ -16,10 +16,10 @@ export function bytesValue(text: string): number {
   }
 }
 
-export function trialsValue(text: string): number {
+export function countValue(text: string): number {
   const count = /^\d+$/.test(text) ? Number(text) : 0;
-  if (count < 1 || count > MOST_TRIALS)
-    throw new InvalidArgumentError(`It must be a whole number from 1 to ${MOST_TRIALS}.`);
+  if (count < 1 || count > LARGEST_COUNT)
+    throw new InvalidArgumentError(`It must be a whole number from 1 to ${LARGEST_COUNT}.`);
   return count;
 }
 

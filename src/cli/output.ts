@@ -1,5 +1,5 @@
 import { toJson } from "../report/json.ts";
-import { type Paint, painterFor } from "../report/text.ts";
+import { type Paint, painterFor, visible } from "../report/text.ts";
 
 export interface OutputOptions {
   json?: boolean;
@@ -11,4 +11,9 @@ export function print<Value>(
   { json }: OutputOptions,
 ): void {
   process.stdout.write(json ? toJson(value) : render(value, painterFor(process.stdout)));
+}
+
+/** A warning or an aside, which must stay out of what a pipe reads. */
+export function say(message: string): void {
+  process.stderr.write(`${visible(message)}\n`);
 }

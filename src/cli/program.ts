@@ -2,31 +2,27 @@ import { Command, Option } from "@commander-js/extra-typings";
 import { PRESSURES } from "../model/workload.ts";
 import { visible } from "../report/text.ts";
 import { VERSION } from "../version.ts";
-import { bytesValue, collect, gatesValue, trialsValue } from "./option-values.ts";
+import { bytesValue, collect, countValue, gatesValue } from "./option-values.ts";
 
 const JSON_HELP = "print one JSON document on standard output";
 const CLUSTER_HELP = "a shipped cluster or a cluster file (default: kind where a fit Docker engine answers, else vm)";
 
-type WorkloadCommand = Command<
+const USAGE_HELP = "POD/CONTAINER=SIZE, or a file from kubectl top pod --containers; repeatable";
+const OUT_HELP = "the run folder (default: a new one under runs/)";
+const LOG_HELP = "a kernel log; - reads standard input";
+
+type PodCommand = Command<
   [],
-  { formula?: string[]; manifests?: string[]; node?: string; usage?: string[]; nodeMemory?: number }
+  { formula?: string[]; manifests?: string[]; node?: string; nodeMemory?: number; json?: true }
 >;
 
-function withWorkloadOptions(command: Command): WorkloadCommand {
+function withPodOptions(command: Command, formulaDefault: string): PodCommand {
   return command
-    .option(
-      "--formula <formula>",
-      "a name, all, kubelet, or NAME=EXPRESSION; repeatable (default: legacy and proposed)",
-      collect,
-    )
-    .option("--node-memory <quantity>", "override the workload's node size", bytesValue)
-    .option(
-      "--manifests <file>",
-      "Kubernetes manifests in place of a workload; - reads standard input; repeatable",
-      collect,
-    )
+    .option("--formula <formula>", `a name, all, or NAME=EXPRESSION; repeatable (default: ${formulaDefault})`, collect)
+    .option("--node-memory <quantity>", "the node's capacity, whatever the files say", bytesValue)
+    .option("--manifests <file>", "Kubernetes manifests; - reads standard input; repeatable", collect)
     .option("--node <name>", "the node to take from a dump of a whole cluster")
-    .option("--usage <usage>", "POD/CONTAINER=SIZE, or a file from kubectl top pod --containers; repeatable", collect);
+    .option("--json", JSON_HELP);
 }
 
 /** Runs the command that the arguments choose, loading only its code, and returns its exit code. */
@@ -40,9 +36,10 @@ export async function runCommand(words: string[]): Promise<number> {
     .configureOutput({ outputError: (text, write) => write(text.split("\n").map(visible).join("\n")) })
     .exitOverride();
 
-  withWorkloadOptions(program.command("run", { isDefault: true }))
+  withPodOptions(program.command("run", { isDefault: true }), "legacy and proposed")
     .description("run real trials (the default command)")
     .argument("[workloads...]", "shipped names or files (default: orchestrator-executor)")
+    .option("--usage <usage>", USAGE_HELP, collect)
     .option("--all", "run every shipped workload")
     .option("--cluster <cluster>", CLUSTER_HELP)
     .addOption(
@@ -52,19 +49,36 @@ export async function runCommand(words: string[]): Promise<number> {
     )
     .option("--kubernetes-bin <directory>", "on vm, run the kubelet and kube-apiserver in this folder")
     .option("--feature-gates <gates>", "on vm, for both: Gate=true,Other=false", gatesValue)
-    .option("--trials <count>", "valid trials for each workload and formula", trialsValue, 1)
+    .option("--trials <count>", "valid trials for each workload and formula", countValue, 1)
     .option("--dry-run", "print the plan and start nothing")
-    .option("--out <directory>", "the run folder (default: a new one under runs/)")
-    .option("--json", JSON_HELP)
+    .option("--out <directory>", OUT_HELP)
     .action(async (workloads, options) => {
       exitCode = await (await import("./commands/run.ts")).run(workloads, options);
     });
 
-  withWorkloadOptions(program.command("predict"))
+  withPodOptions(program.command("predict"), "legacy and proposed")
     .description("scores, kill order and eviction order from the model, with no node")
     .argument("[workload]", "a shipped name or a file (default: orchestrator-executor)")
-    .option("--json", JSON_HELP)
+    .option("--usage <usage>", USAGE_HELP, collect)
     .action(async (workload, options) => (await import("./commands/predict.ts")).predict(workload, options));
+
+  withPodOptions(program.command("explain"), "all")
+    .description("say what a kernel OOM report shows, and why that process lost")
+    .argument("<log>", LOG_HELP)
+    .option("--event <number>", "only this kill, counted from 1", countValue)
+    .action(async (log, options) => (await import("./commands/explain.ts")).explain(log, options));
+
+  withPodOptions(program.command("reproduce"), "no what-if")
+    .description("make a workload from a kernel OOM report, and run it on a real node")
+    .argument("<log>", LOG_HELP)
+    .option("--event <number>", "this kill, counted from 1 (default: the first)", countValue)
+    .option("--write <file>", "only write the workload")
+    .option("--cluster <cluster>", "a shipped cluster or a cluster file (default: vm where it can run)")
+    .option("--trials <count>", "valid trials for the reproduction and each what-if", countValue, 1)
+    .option("--out <directory>", OUT_HELP)
+    .action(async (log, options) => {
+      exitCode = await (await import("./commands/reproduce.ts")).reproduce(log, options);
+    });
 
   program
     .command("report")

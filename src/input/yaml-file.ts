@@ -55,7 +55,11 @@ export function parseYaml(text: string, file: string, onRepeatedKey?: Say): Fiel
 }
 
 export async function readYamlFile(path: string): Promise<Field> {
-  const [document, second] = parseYaml(await readTextFile(path), path);
+  return parseYamlFile(await readTextFile(path), path);
+}
+
+export function parseYamlFile(text: string, path: string): Field {
+  const [document, second] = parseYaml(text, path);
   if (!document) throw new InputError(`${path}:1:1: the file is empty`);
   if (second) throw new InputError(second.describe("is a second one, and this file may hold only one"));
   return document;

@@ -40,9 +40,9 @@ export function podScorer(formula: Formula, pod: Pod, capacity: number): (contai
     );
   let sidecarCap: number | undefined;
   return (container) => {
-    if (container.role !== "sidecar") return clamp(unclamped(container));
+    if (container.role !== "sidecar") return clampBurstable(unclamped(container));
     sidecarCap ??= highest(pod.containers.filter(({ role }) => role === "regular").map(unclamped));
-    return clamp(Math.min(unclamped(container), sidecarCap));
+    return clampBurstable(Math.min(unclamped(container), sidecarCap));
   };
 }
 
@@ -52,6 +52,10 @@ function limitWithClaims(pod: Pod, container: Container): number | undefined {
   return ownBytes ? ownBytes + draLimitBytesOf(container) : effectiveMemoryLimit(pod, container);
 }
 
-function clamp(score: number): number {
+export function clampBurstable(score: number): number {
   return Math.max(LOWEST_BURSTABLE_SCORE, Math.min(score, HIGHEST_BURSTABLE_SCORE));
+}
+
+export function isBurstableScore(score: number): boolean {
+  return score === clampBurstable(score);
 }

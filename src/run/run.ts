@@ -12,6 +12,8 @@ export interface RunRequest {
   schedule: Schedule;
   trials: number;
   out?: string;
+  /** To keep beside the evidence, by name. */
+  files?: Record<string, string>;
 }
 
 export interface RunOutcome {
@@ -21,7 +23,7 @@ export interface RunOutcome {
 }
 
 export async function runCells(
-  { cluster, schedule: { cells, replan }, trials, out }: RunRequest,
+  { cluster, schedule: { cells, replan }, trials, out, files = {} }: RunRequest,
   context: Context,
 ): Promise<RunOutcome> {
   requireHostMemory(cluster, cells, await cluster.availableBytes(context));
@@ -39,6 +41,7 @@ export async function runCells(
     await folder.discard();
     throw interruption;
   }
+  for (const [name, content] of Object.entries(files)) await folder.write(name, content);
   await storeResults(folder, result);
   return { result, interruption };
 }

@@ -4,7 +4,7 @@ import { type Field, fieldAt } from "../input/field.ts";
 import { Findings, type Say } from "../input/findings.ts";
 import { findShipped } from "../input/shipped.ts";
 import { STANDARD_INPUT } from "../input/text-file.ts";
-import { readYamlFile } from "../input/yaml-file.ts";
+import { parseYamlFile, readYamlFile } from "../input/yaml-file.ts";
 import type { Pressure, Workload } from "../model/workload.ts";
 import { checkExpectation } from "./expect-mistakes.ts";
 import { gatherUsage } from "./gather-usage.ts";
@@ -43,6 +43,11 @@ export async function loadWorkloadWith(choice: string, overrides: Overrides, say
   }
   const findManifest = (file: string): string => (isAbsolute(file) ? file : join(dirname(path), file));
   return toWorkload({ name, document, findManifest }, overrides, say);
+}
+
+/** A workload that oomlab itself has written, read as a user's would be. */
+export function parseWorkload(text: string, name: string): Promise<Workload> {
+  return toWorkload({ name, document: parseYamlFile(text, name), findManifest: (file) => file }, {}, () => {});
 }
 
 /** A workload of nothing but manifests, named after the first. */

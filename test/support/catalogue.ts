@@ -16,11 +16,14 @@ export const CATALOGUE = {
     ["held", "B/app"],
     ["held", "A/app"],
   ],
+  "growing-sidecars": Array(2).fill(["held", "service/proxy"]),
   "guaranteed-not-exempt": Array(2).fill(["held", "batch/app", "database/app"]),
   "mixed-rollout": [
     ["held", "new/app"],
     ["violated", "old/app"],
   ],
+  "near-its-limit": Array(2).fill(["held", "hungry/app"]),
+  "near-its-limit-workers": Array(2).fill(["violated", "calm/app"]),
   "orchestrator-executor": [
     ["violated", "job/orchestrator"],
     ["held", "job/executor"],
@@ -37,5 +40,9 @@ export const CATALOGUE = {
     ["held", "greedy/app"],
     ["violated", "tiny/app"],
   ],
+  "supervisor-workers": Array(2).fill(["violated", "ray/node/raylet"]),
   "three-classes": Array(2).fill(["held", "best-effort/app", "burstable/app", "guaranteed/app"]),
 };
+
+/** Equal replicas tie, so they go by one name. */
+export const withoutReplicas = (ids) => [...new Set(ids.map((id) => id.replace(/-\d+\//, "/")))];

@@ -5,7 +5,7 @@ import { proposed } from "../../src/model/formulas/proposed.ts";
 import { planWorkload } from "../../src/model/planner.ts";
 import { predict } from "../../src/model/prediction.ts";
 import { loadWorkload } from "../../src/workload/load-workload.ts";
-import { CATALOGUE } from "../support/catalogue.ts";
+import { CATALOGUE, withoutReplicas } from "../support/catalogue.ts";
 import { KIND_TESTBED } from "../support/workloads.ts";
 
 test("every shipped workload has its outcome on record", () => {
@@ -14,7 +14,7 @@ test("every shipped workload has its outcome on record", () => {
 
 test.each(Object.entries(CATALOGUE))("%s is predicted as the kernel decides it", async (name, outcomes) => {
   const { predictions } = predict(await loadWorkload(name), [legacy, proposed]);
-  expect(predictions.map(({ verdict, victims }) => [verdict, ...victims])).toEqual(
+  expect(predictions.map(({ verdict, victims }) => [verdict, ...withoutReplicas(victims)])).toEqual(
     outcomes.map((outcome) => outcome.slice(0, 2)),
   );
 });
@@ -24,7 +24,7 @@ test.each(Object.entries(CATALOGUE))(
   async (name, outcomes) => {
     for (const [index, cell] of planWorkload(await loadWorkload(name), [legacy, proposed], KIND_TESTBED).entries()) {
       if (cell.skipped) expect(cell.skipped).toMatch(/\. Use .*vm$/);
-      else expect(cell.deaths.flatMap(({ leaders }) => leaders)).toEqual(outcomes[index].slice(1));
+      else expect(cell.deaths.flatMap(({ leaders }) => withoutReplicas(leaders))).toEqual(outcomes[index].slice(1));
     }
   },
 );

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { GiB, TiB } from "../../src/model/quantity.ts";
-import { CATALOGUE } from "../support/catalogue.ts";
+import { CATALOGUE, withoutReplicas } from "../support/catalogue.ts";
 import { oomlab, processesUnder, temporaryFolder } from "../support/cli.ts";
 
 const MINUTE_MS = 60_000;
@@ -21,7 +21,7 @@ test("a real kernel decides every shipped workload as on record, and as the mode
   const outcomesOf = (name) =>
     ["legacy", "proposed"].map((formula) => [
       cell(name, formula).verdict,
-      ...(trialOf(name, formula)?.kills.map(({ victim }) => victim.group) ?? []),
+      ...(trialOf(name, formula)?.kills.flatMap(({ victim }) => withoutReplicas([victim.group])) ?? []),
     ]);
   expect(Object.fromEntries(Object.keys(CATALOGUE).map((name) => [name, outcomesOf(name)])), stderr).toEqual(CATALOGUE);
   expect(results.flatMap(({ disagreements }) => disagreements)).toEqual([]);

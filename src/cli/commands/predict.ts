@@ -3,8 +3,7 @@ import { chooseFormulas } from "../../model/formulas/index.ts";
 import { KUBELET_FORMULA } from "../../model/plan.ts";
 import { predict as predictWorkload } from "../../model/prediction.ts";
 import { renderPrediction } from "../../report/prediction-text.ts";
-import { visible } from "../../report/text.ts";
-import { type OutputOptions, print } from "../output.ts";
+import { type OutputOptions, print, say } from "../output.ts";
 import { loadWorkloads, type WorkloadOptions } from "../workload-options.ts";
 
 export async function predict(
@@ -14,8 +13,6 @@ export async function predict(
   if (options.formula?.includes(KUBELET_FORMULA))
     throw new InputError("--formula kubelet: only a real node knows its kubelet's scores. Use run");
   const formulas = chooseFormulas(options.formula ?? []);
-  const workloads = await loadWorkloads(choice ? [choice] : [], options, (message) =>
-    process.stderr.write(`${visible(message)}\n`),
-  );
+  const workloads = await loadWorkloads(choice ? [choice] : [], options, say);
   for (const workload of workloads) print(predictWorkload(workload, formulas), renderPrediction, options);
 }

@@ -11,8 +11,7 @@ import { renderRun } from "../../report/terminal.ts";
 import { groupByNode, makeSchedule } from "../../run/schedule.ts";
 import { EXIT, exitCodeOf } from "../exit-code.ts";
 import { interruptibleContext } from "../interruption.ts";
-import { type OutputOptions, print } from "../output.ts";
-import { terminalProgress } from "../terminal-progress.ts";
+import { type OutputOptions, print, say } from "../output.ts";
 import { loadWorkloads, type WorkloadOptions } from "../workload-options.ts";
 
 export interface RunOptions extends WorkloadOptions, ClusterOptions, OutputOptions {
@@ -24,7 +23,7 @@ export interface RunOptions extends WorkloadOptions, ClusterOptions, OutputOptio
 
 export async function run(choices: string[], options: RunOptions): Promise<number> {
   const formulas = chooseRunFormulas(options.formula ?? []);
-  const workloads = await loadWorkloads(choices, options, terminalProgress(process.stderr).say);
+  const workloads = await loadWorkloads(choices, options, say);
   const context = interruptibleContext();
   const cluster = await chooseCluster(options, context, findNeedOfVm(workloads, formulas));
   const schedule = makeSchedule(workloads, formulas, await cluster.survey(context));

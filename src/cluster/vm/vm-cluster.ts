@@ -103,14 +103,16 @@ export async function buildVmParts(context: Context): Promise<VmParts> {
   };
 }
 
+export function canRunVm(): boolean {
+  return PLATFORM === SUPPORTED_PLATFORM;
+}
+
 function requireSupportedPlatform(): void {
-  if (PLATFORM !== SUPPORTED_PLATFORM)
-    throw new MachineError(`the vm cluster needs ${SUPPORTED_PLATFORM}, and this is ${PLATFORM}`);
+  if (!canRunVm()) throw new MachineError(`the vm cluster needs ${SUPPORTED_PLATFORM}, and this is ${PLATFORM}`);
 }
 
 function diagnose(): Finding[] {
-  if (PLATFORM !== SUPPORTED_PLATFORM)
-    return [{ subject: "platform", state: PLATFORM, remedy: `use ${SUPPORTED_PLATFORM}` }];
+  if (!canRunVm()) return [{ subject: "platform", state: PLATFORM, remedy: `use ${SUPPORTED_PLATFORM}` }];
   const runSetup = { remedy: `run ${commandLine("setup")}` };
   const missing = packagesToInstall();
   const kvmObstacle = findKvmObstacle(TiB);

@@ -1,0 +1,127 @@
+import { cgroupLevel, identifyCgroup, podsCgroupOf } from "../kernel-log/cgroup-path.ts";
+import type { OomEvent, Task } from "../kernel-log/oom-event.ts";
+import { rankTasks } from "../kernel-log/rank-tasks.ts";
+import { legacy } from "../model/formulas/legacy.ts";
+import { type Container, containerId, longRunningContainers, type Pod } from "../model/pod.ts";
+import { qosClass } from "../model/qos.ts";
+import { isBurstableScore, scoreContainer } from "../model/score.ts";
+import type { PodIdentity } from "../workload/pod-source.ts";
+
+/** What the user's manifests say of the node where a kill happened. */
+export interface Inventory {
+  pods: { pod: Pod; identity: PodIdentity }[];
+  capacityBytes?: number;
+}
+
+export interface KnownContainer {
+  id: string;
+  pod: Pod;
+  container: Container;
+}
+
+/** A process that the kernel could have chosen. */
+export interface Row {
+  task: Task;
+  points: number;
+  /** Resident and swapped. */
+  bytes: number;
+  /** The containers of the manifests that it could belong to. */
+  fits: KnownContainer[];
+}
+
+export type Place = "node" | "node-cgroup" | "pods" | "pod" | "container" | "cgroup" | "numa" | "unknown";
+
+/** All that is known about one kill. */
+export interface Scene {
+  event: OomEvent;
+  place: Place;
+  /** What the kubelet divides by. A cgroup's limit says nothing about it. */
+  capacityBytes: number | null;
+  /** Highest points first. Empty where the log has no table or no total. */
+  rows: Row[];
+  victim: ReturnType<typeof identifyCgroup> & {
+    row: Row | undefined;
+    oomScoreAdj: number | null;
+    fits: KnownContainer[];
+    /** By pod UID or container id, and so beyond doubt. */
+    isMatched: boolean;
+  };
+  hasManifests: boolean;
+}
+
+export function setScene(event: OomEvent, inventory: Inventory | undefined, givenCapacityBytes?: number): Scene {
+  const loggedCapacityBytes = event.ramPages && event.pageSize ? event.ramPages * event.pageSize : null;
+  const capacityBytes = givenCapacityBytes ?? inventory?.capacityBytes ?? loggedCapacityBytes;
+  const known = (inventory?.pods ?? []).flatMap(({ pod, identity }) =>
+    longRunningContainers(pod).map((container) => ({ identity, id: containerId(pod, container), pod, container })),
+  );
+  const byScore = new Map<number | undefined, typeof known>();
+  for (const one of known) {
+    const score = kubeletScoreOf(one, capacityBytes);
+    byScore.set(score, [...(byScore.get(score) ?? []), one]);
+  }
+
+  const cgroup = identifyCgroup(event.victimCgroup ?? "");
+  const oomScoreAdj =
+    event.victim.oomScoreAdj ?? event.tasks.find(({ pid }) => pid === event.victim.pid)?.oomScoreAdj ?? null;
+  const byContainerId = known.filter(
+    ({ identity, container }) => identity.containerNamesById.get(cgroup.containerId ?? "") === container.name,
+  );
+  const byUid = known.filter(
+    ({ identity }) => cgroup.podUid !== null && [identity.uid, identity.staticUid].includes(cgroup.podUid),
+  );
+  const withItsScore = byScore.get(oomScoreAdj ?? Number.NaN) ?? [];
+  const inferred = withItsScore.filter(({ identity, pod }) =>
+    // A pod with another UID is ruled out, and so is every pod if the victim was in none.
+    event.victimCgroup === null ? true : cgroup.podUid !== null && !identity.uid && qosClass(pod) === cgroup.qos,
+  );
+  const isPause = oomScoreAdj === PAUSE_SCORE;
+  const inItsPod =
+    byUid.length > 1 && capacityBytes !== null ? byUid.filter((one) => withItsScore.includes(one)) : byUid;
+  const matched = byContainerId.length > 0 ? byContainerId : isPause ? [] : inItsPod;
+  const fits = matched.length > 0 ? matched : inferred;
+
+  const rows = (rankTasks(event) ?? []).map(({ task, points }) => ({
+    task,
+    points,
+    bytes: (task.residentPages + task.swapPages) * (event.pageSize ?? 0),
+    fits: task.pid === event.victim.pid ? fits : (byScore.get(task.oomScoreAdj) ?? []),
+  }));
+  const row = rows.find(({ task }) => task.pid === event.victim.pid);
+  const victim = {
+    ...cgroup,
+    row,
+    oomScoreAdj,
+    fits,
+    isMatched: byContainerId.length > 0 || (matched.length > 0 && byUid.length === 1),
+  };
+  return { event, place: placeOf(event), capacityBytes, rows, victim, hasManifests: inventory !== undefined };
+}
+
+const PAUSE_SCORE = -998;
+
+/** Undefined for a Burstable container on a node of unknown size. */
+export function kubeletScoreOf({ pod, container }: KnownContainer, capacityBytes: number | null): number | undefined {
+  const score = scoreContainer(legacy, pod, container, capacityBytes ?? Number.MAX_SAFE_INTEGER);
+  return capacityBytes === null && isBurstableScore(score) ? undefined : score;
+}
+
+export function soleContainer(fits: readonly KnownContainer[]): KnownContainer | undefined {
+  return fits.length === 1 ? fits[0] : undefined;
+}
+
+/** Whether every row of the table is a pod's process. */
+export function holdsOnlyPods({ place }: Scene): boolean {
+  return place === "pods" || place === "pod" || place === "container";
+}
+
+function placeOf({ constraint, limitCgroup, victimCgroup }: OomEvent): Place {
+  if (constraint === null) return "unknown";
+  if (constraint === "global") return "node";
+  if (constraint !== "memcg") return "numa";
+  if (limitCgroup === null) return "cgroup";
+  const level = cgroupLevel(limitCgroup);
+  if (level === "pods") return "pods";
+  if (level === "container") return identifyCgroup(limitCgroup).containerId ? "container" : "pod";
+  return podsCgroupOf(victimCgroup ?? "") ? "node-cgroup" : "cgroup";
+}

@@ -1,0 +1,124 @@
+import type { Attribution, Explanation } from "../explain/explain.ts";
+import type { Place } from "../explain/scene.ts";
+import { formatBytes } from "../model/quantity.ts";
+import { formatTable, groupDigits, type Paint, plural } from "./text.ts";
+
+const MOST_CANDIDATES_SHOWN = 8;
+
+const OPENINGS: Record<Place, string> = {
+  container: "No formula would have helped: the container reached its own memory limit.",
+  pod: "No formula would have helped: the pod reached its own memory limit.",
+  pods: "The pods' cgroup reached its limit, so all the node's pods were candidates.",
+  "node-cgroup": "The cgroup that holds the whole node reached its limit.",
+  cgroup: "A cgroup reached its limit. The log does not show it to be a pod's.",
+  node: "The whole machine ran out of memory.",
+  numa: "Memory ran out within a cpuset or a NUMA policy, not on the whole machine.",
+  unknown: "The log does not say where memory ran out.",
+};
+
+export function renderExplanations({ events }: { events: Explanation[] }, paint: Paint): string {
+  return events
+    .map((event, index) => {
+      const { victim, firstLine, timestamp, kernelVersion } = event;
+      const where = [`line ${firstLine}`, timestamp, kernelVersion && `Linux ${kernelVersion}`]
+        .filter(Boolean)
+        .join(", ");
+      const title = `${paint(`Kill ${index + 1} of ${events.length}: ${victim.name}, pid ${victim.pid}`, "bold")} ${paint(`(${where})`)}`;
+      return [title, "", ...renderBody(event, paint).map((line) => line && `  ${line}`), ""].join("\n");
+    })
+    .join("\n");
+}
+
+function renderBody(event: Explanation, paint: Paint): string[] {
+  const { place, victim, inversion, whatIf, advice, killedPids, isForced } = event;
+  const labelled = (label: string, text: string | false | null): string[] =>
+    text ? [`${paint(label.padEnd(11), "dim")}${paint(text)}`] : [];
+  const answers = new Map([
+    [true, "yes"],
+    [false, "no"],
+    [null, "cannot tell"],
+  ]);
+  const aboutPods = victim.podUid !== null || whatIf.length > 0;
+  return [
+    paint(isForced ? "This kill was forced; memory had not run out." : OPENINGS[place]),
+    "",
+    ...candidateTable(event, paint),
+    ...labelled("total", describeTotal(event)),
+    ...labelled("model", describeAgreement(event)),
+    ...labelled("victim", describeVictim(event)),
+    ...labelled(
+      "with it",
+      killedPids.length > 1 && `a group kill also took ${plural(killedPids.length - 1, "process", "processes")}`,
+    ),
+    ...labelled("request", describeRequest(event)),
+    ...labelled("inversion", aboutPods && `${answers.get(inversion.answer)}: ${inversion.reason}`),
+    ...whatIf.flatMap(({ formula, victimSpared, reason }) =>
+      labelled("predicted", `under ${formula}, ${victimSpared === null ? "cannot tell: " : ""}${reason}`),
+    ),
+    ...advice.flatMap((text) => labelled("advice", text)),
+  ];
+}
+
+function candidateTable({ candidates, victim }: Explanation, paint: Paint): string[] {
+  if (candidates.length === 0) return [];
+  const shown = candidates.filter(({ pid }, rank) => rank < MOST_CANDIDATES_SHOWN || pid === victim.pid);
+  const [title = "", ...lines] = formatTable(
+    [
+      { title: "process" },
+      ...["pid", "memory", "score", "points"].map((name) => ({ title: name, alignRight: true })),
+      { title: "" },
+    ],
+    shown.map(({ name, pid, bytes, oomScoreAdj, points, attribution }) => [
+      name,
+      String(pid),
+      formatBytes(bytes),
+      String(oomScoreAdj),
+      groupDigits(points),
+      [pid === victim.pid && "<- victim", describeAttribution(attribution)].filter(Boolean).join(" "),
+    ]),
+  );
+  const hidden = candidates.length - shown.length;
+  return [paint(title, "dim"), ...lines, ...(hidden > 0 ? [paint(`and ${hidden} more`, "dim")] : []), ""];
+}
+
+function describeAttribution(attribution: Attribution): string | null {
+  return attribution && `${attribution.container}${attribution.basis === "inferred" ? " (inferred)" : ""}`;
+}
+
+function describeTotal({ totalPages, pageSize, totalIsAssumed, swapBytes }: Explanation): string {
+  if (totalPages === null || pageSize === null) return "unknown";
+  const note = totalIsAssumed
+    ? ", assumed to be the cgroup's limit"
+    : swapBytes
+      ? `, of which ${formatBytes(swapBytes)} is swap`
+      : "";
+  return `${formatBytes(totalPages * pageSize)}${note}; one point of score weighs ${formatBytes(Math.floor(totalPages / 1000) * pageSize)}`;
+}
+
+function describeAgreement({ modelAgrees, marginBytes, candidates, quirk, tableIsComplete }: Explanation): string {
+  if (modelAgrees === null) return "cannot rank the candidates: the log lacks the task table or the total";
+  if (!modelAgrees)
+    return `picks ${candidates[0]?.name} (pid ${candidates[0]?.pid}), not the victim${quirk ? `: ${quirk}` : ""}`;
+  return `picks the same victim${marginBytes === null ? "" : `, by ${formatBytes(marginBytes)}`}${tableIsComplete ? "" : ", among the rows that the log has"}`;
+}
+
+function describeVictim({ victim: { podUid, containerId, qos, attribution }, victimCgroup }: Explanation): string {
+  if (podUid === null)
+    return victimCgroup === null ? "the log does not give its cgroup" : `in no pod; its cgroup is ${victimCgroup}`;
+  return [
+    describeAttribution(attribution),
+    qos,
+    `pod ${podUid}`,
+    containerId && `container ${containerId.slice(0, 13)}`,
+  ]
+    .filter(Boolean)
+    .join(", ");
+}
+
+function describeRequest({ victim: { impliedRequest, impliedThousandths, oomScoreAdj } }: Explanation): string | null {
+  const range = impliedRequest
+    ? `${formatBytes(impliedRequest.least)} to ${formatBytes(impliedRequest.most)}`
+    : impliedThousandths &&
+      `${impliedThousandths.least / 10}% to ${impliedThousandths.most / 10}% of the node, whose capacity the log does not give`;
+  return range && `under legacy, a score of ${oomScoreAdj} means ${range}`;
+}

@@ -1,0 +1,192 @@
+import { describe, expect, test } from "vitest";
+import { explainScene } from "../../src/explain/explain.ts";
+import { impliedRequest } from "../../src/explain/implied-request.ts";
+import { readInventories } from "../../src/explain/inventory.ts";
+import { setScene } from "../../src/explain/scene.ts";
+import { parseKernelLog } from "../../src/kernel-log/parse-log.ts";
+import { chooseFormulas } from "../../src/model/formulas/index.ts";
+import { legacy } from "../../src/model/formulas/legacy.ts";
+import { GiB, MiB } from "../../src/model/quantity.ts";
+import { oomlab, temporaryFile } from "../support/cli.ts";
+import { CONTAINER_ID, kernelReport, POD_UID, podCgroup } from "../support/kernel-report.ts";
+import { container } from "../support/workloads.ts";
+
+function livePod(name, containers, { uid = name, nodeName = "big", killed = undefined } = {}) {
+  const containerStatuses = killed && [
+    { name: killed, lastState: { terminated: { containerID: `containerd://${CONTAINER_ID}` } } },
+  ];
+  return {
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata: { name, uid },
+    spec: { nodeName, containers },
+    status: { phase: "Running", containerStatuses },
+  };
+}
+
+async function explain(report, pods = undefined, formulas = ["legacy", "proposed"]) {
+  const [event] = parseKernelLog(kernelReport(report));
+  const paths = pods
+    ? [temporaryFile("pods.json", JSON.stringify({ apiVersion: "v1", kind: "List", items: pods }))]
+    : [];
+  const findInventory = await readInventories(paths, undefined, () => {});
+  return explainScene(setScene(event, findInventory(event)), chooseFormulas(formulas));
+}
+
+const JOB = { totalGib: 1024, rows: [["boss", 200, 999], ...Array(12).fill(["worker", 128, 999]), ["sshd", 8, 0]] };
+const jobPod = (bossLimit) =>
+  livePod("job", [container("boss", "500Mi", bossLimit), container("workers", "500Mi", "32Gi")], {
+    uid: POD_UID,
+    killed: "boss",
+  });
+
+describe("the orchestrator's kill", () => {
+  test("with a dump of the cluster, is an inversion that proposed would have avoided", async () => {
+    const elsewhere = livePod("other", [container("app", "1Mi")], { nodeName: "small" });
+    const { victim, inversion, whatIf, candidates } = await explain(JOB, [jobPod("500Mi"), elsewhere]);
+    expect(victim).toMatchObject({
+      podUid: POD_UID,
+      qos: "Burstable",
+      attribution: { container: "job/boss", basis: "matched" },
+    });
+    expect(candidates[1].attribution).toBeNull();
+    expect(inversion).toMatchObject({
+      answer: true,
+      reason: expect.stringContaining("job/workers (inferred) held at least 1.207Gi"),
+    });
+    expect(whatIf).toMatchObject([{ victimSpared: false }, { victimSpared: true, dies: "job/workers" }]);
+  });
+
+  test("cannot be judged if the workers could all have been in the victim's container", async () => {
+    const { inversion, whatIf } = await explain(JOB, [jobPod(undefined)]);
+    expect([inversion.answer, whatIf[1].victimSpared]).toEqual([null, null]);
+  });
+
+  test("cannot be judged from the log alone, which still gives the margin and a request that would have helped", async () => {
+    const { inversion, whatIf, modelAgrees, marginBytes, advice, victim } = await explain(JOB);
+    expect(inversion).toMatchObject({ answer: null, reason: expect.stringContaining("--manifests") });
+    expect([modelAgrees, Math.round(marginBytes / MiB), whatIf[1].victimSpared]).toEqual([true, 72, null]);
+    expect(victim.impliedRequest).toEqual({ least: 0, most: 2199023255 });
+    expect(advice.join()).toContain("A memory request of 2098Mi (score 998)");
+  });
+});
+
+test.each([
+  [
+    "was above any request that its score allows",
+    {
+      rows: [
+        ["leak", 4000, 900],
+        ["calm", 100, 990],
+      ],
+    },
+  ],
+  [
+    "was BestEffort",
+    {
+      qos: "besteffort",
+      rows: [
+        ["batch", 10, 1000],
+        ["calm", 100, 900],
+      ],
+    },
+  ],
+  [
+    "was in no pod",
+    {
+      qos: null,
+      rows: [
+        ["backup", 4000, 0],
+        ["sshd", 8, 0],
+      ],
+    },
+  ],
+])("it is no inversion if the victim %s", async (_, report) => {
+  expect((await explain(report)).inversion.answer).toBe(false);
+});
+
+test("it is no inversion if nobody was above a request", async () => {
+  const pods = [livePod("a", [container("app", "1Gi")], { uid: POD_UID }), livePod("b", [container("app", "4Gi")])];
+  const { inversion, candidates } = await explain(
+    {
+      rows: [
+        ["a", 900, 938],
+        ["b", 3000, 750],
+      ],
+    },
+    pods,
+  );
+  expect(inversion).toEqual({ answer: false, reason: "no container was above its request" });
+  expect(candidates.map(({ attribution }) => attribution.basis)).toEqual(["matched", "inferred"]);
+});
+
+test("a live pod with another UID is never taken for the victim's", async () => {
+  const { victim } = await explain(
+    {
+      rows: [
+        ["a", 900, 938],
+        ["b", 10, 0],
+      ],
+    },
+    [livePod("lookalike", [container("app", "1Gi")])],
+  );
+  expect(victim.attribution).toBeNull();
+});
+
+test("a cgroup's limit is not taken for the node's capacity", async () => {
+  const { place, capacityBytes, victim, whatIf } = await explain({
+    limitCgroup: "/kubepods",
+    rows: [
+      ["a", 900, 938],
+      ["b", 3000, 750],
+    ],
+  });
+  expect([place, capacityBytes, victim.impliedRequest, whatIf[1].victimSpared]).toEqual(["pods", null, null, null]);
+  expect(victim.impliedThousandths).toEqual({ least: 62, most: 63 });
+});
+
+test("nothing is claimed for a user's formula where a request is only a range", async () => {
+  const report = {
+    qos: "besteffort",
+    rows: [
+      ["batch", 50, 1000],
+      ["web", 600, 938],
+    ],
+  };
+  const { whatIf } = await explain(report, undefined, ["proposed", "mine=R > 1*Gi ? 999 : 3"]);
+  expect(whatIf.map(({ victimSpared }) => victimSpared)).toEqual([false, null]);
+});
+
+test.each([3, 4, 500, 968, 998, 999])(
+  "the requests that a score of %d implies are exactly those that give it",
+  (score) => {
+    const capacity = 16 * GiB + 4096;
+    const { least, most } = impliedRequest(score, capacity);
+    const scoreOf = (request) => Math.max(3, Math.min(999, legacy.burstable({ request, capacity })));
+    const inRange = [least - 1, least, most, most + 1].filter((request) => request >= 0 && request <= capacity);
+    expect(inRange.filter((request) => scoreOf(request) === score)).toEqual([least, most]);
+  },
+);
+
+describe("the command", () => {
+  test("opens a kill at a container's own limit by saying that no formula would have helped", async () => {
+    const input = kernelReport({
+      totalGib: 1,
+      limitCgroup: `${podCgroup("burstable")}/${CONTAINER_ID}`,
+      rows: [["app", 1000, 990]],
+    });
+    const { code, stdout } = await oomlab(["explain", "-"], { input });
+    expect(code).toBe(0);
+    expect(stdout.split("\n")[2]).toContain("No formula would have helped");
+    expect(stdout).toContain("Raise the limit of 1Gi");
+  });
+
+  test.each([
+    ["all is well\n", 0, "has no kill by the kernel's OOM killer. Other usual killers"],
+    ["", 2, "is empty"],
+    [Buffer.from(Array.from({ length: 4096 }, (_, index) => (index * 37) % 256)), 2, "is not UTF-8 text"],
+  ])("gives a file with no kill one line (%#)", async (content, exitCode, message) => {
+    const { code, stdout, stderr } = await oomlab(["explain", temporaryFile("log", content)]);
+    expect([code, (stdout + stderr).trimEnd().split("\n")]).toEqual([exitCode, [expect.stringContaining(message)]]);
+  });
+});
