@@ -1,13 +1,44 @@
+import type { QosClass } from "../model/qos.ts";
+
+export interface CgroupIdentity {
+  podUid: string | null;
+  containerId: string | null;
+  qos: QosClass | null;
+}
+
 const PODS_SEGMENT = /^(.*?\/[^/]*kubepods(?:\.slice)?)(\/|$)/;
+const ALL_PODS_OR_A_CLASS = /^kubepods(?:[-/](?:burstable|besteffort))?(?:\.slice)?\/?$/;
+const POD = /^kubepods[-/](?:(burstable|besteffort)[-/])?pod([^/.:]+)/;
+/** A static pod has a hash for a UID. */
+const POD_UID = /^(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32})$/;
+/** CRI-O's monitor has a cgroup named after the container, but runs outside it. */
+const CONTAINER_ID = /(?<=[-_/:])(?<!conmon-)[0-9a-f]{64}(?=\.scope|\/|$)/g;
 
 /** The cgroup that holds all of a node's pods, if this path lies in it. It has one name under each cgroup driver. */
 export function podsCgroupOf(path: string): string | undefined {
   return PODS_SEGMENT.exec(path)?.[1];
 }
 
-/** Whose limit a cgroup's is: that of all pods, of one pod or container, or of something else. */
+/** Whose limit a cgroup's is: that of all pods or a QoS class, of one pod or container, or of something else. */
 export function cgroupLevel(path: string): "pods" | "container" | "other" {
-  const pods = podsCgroupOf(path);
-  if (pods === undefined) return "other";
-  return /pod[0-9a-f]{8}/.test(path.slice(pods.length)) ? "container" : "pods";
+  const inner = innermostPart(path);
+  if (POD.test(inner)) return "container";
+  return ALL_PODS_OR_A_CLASS.test(inner) ? "pods" : "other";
+}
+
+export function identifyCgroup(path: string): CgroupIdentity {
+  const inner = innermostPart(path);
+  const [pod, qosName, escapedUid = ""] = POD.exec(inner) ?? [];
+  const uid = escapedUid.replaceAll("_", "-");
+  const containerId = inner.match(CONTAINER_ID)?.at(-1) ?? null;
+  const named = qosName ?? ALL_PODS_OR_A_CLASS.exec(inner)?.[0] ?? "";
+  let qos: QosClass | null = pod ? "Guaranteed" : null;
+  if (named.includes("burstable")) qos = "Burstable";
+  if (named.includes("besteffort")) qos = "BestEffort";
+  return { podUid: POD_UID.test(uid) ? uid : null, containerId, qos };
+}
+
+/** A node may itself be a container or a pod, and systemd repeats the parents' names in each slice's. */
+function innermostPart(path: string): string {
+  return path.slice(Math.max(0, path.lastIndexOf("kubepods")));
 }

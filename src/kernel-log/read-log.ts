@@ -1,0 +1,78 @@
+import { parseEcho } from "./echo.ts";
+import { type Hint, OTHER_KILLERS, showsSignOf } from "./hints.ts";
+import { LineSieve } from "./line-sieve.ts";
+import type { OomEvent } from "./oom-event.ts";
+import { assemble, checkEventCount, eventsOf, MOST_EVENTS } from "./parse-log.ts";
+import { emptyReport, type NamingLine } from "./report.ts";
+import { toEvent } from "./report-event.ts";
+
+export interface LogReading {
+  events: OomEvent[];
+  content: "empty" | "binary" | "text";
+  hints: Hint[];
+}
+
+const LONGEST_LINE = 65_536;
+const SAMPLE_LENGTH = 8192;
+const NOT_TEXT = /[^\P{Cc}\s]|\uFFFD/gu;
+const LARGEST_SHARE_NOT_TEXT = 0.1;
+const NO_MOMENT = { printed: null, uptimeSeconds: null, secondOfDay: null };
+
+export async function readKernelLog(source: AsyncIterable<Uint8Array>): Promise<LogReading> {
+  const sieve = new LineSieve();
+  const hints = new Set<Hint>();
+  const echoes = new Map<number, NamingLine>();
+  let sample = "";
+  let hasNul = false;
+  let number = 0;
+  for await (const block of readBlocks(source, () => {
+    hasNul = true;
+  })) {
+    if (sample.length < SAMPLE_LENGTH) sample += block.trim().slice(0, SAMPLE_LENGTH);
+    for (const killer of OTHER_KILLERS) if (!hints.has(killer) && showsSignOf(killer, block)) hints.add(killer);
+    for (const wholeLine of block.split("\n")) {
+      const line = wholeLine.slice(0, LONGEST_LINE);
+      number += 1;
+      sieve.add(line);
+      const echo = echoes.size <= MOST_EVENTS && parseEcho(line);
+      if (echo && (echoes.get(echo.kill.pid)?.virtualKib ?? null) === null)
+        echoes.set(echo.kill.pid, { ...echo, number, moment: NO_MOMENT });
+    }
+  }
+  const logs = assemble(sieve);
+  let events = eventsOf(logs);
+  if (events.length === 0) events = secondHandEvents([...logs.flatMap(({ strays }) => strays), ...echoes.values()]);
+  if (logs.some((log) => log.foundNoKillable)) hints.add("no-killable");
+  if (logs.some((log) => log.hasUnfinishedReport)) hints.add("unfinished-report");
+  const content = events.length > 0 ? "text" : classify(sample, hasNul);
+  return { events, content, hints: content === "text" ? [...hints].sort() : [] };
+}
+
+/** Whole lines, as many at a time as have arrived. A crash leaves runs of NULs in a syslog, so those are dropped. */
+async function* readBlocks(source: AsyncIterable<Uint8Array>, onNul: () => void): AsyncGenerator<string> {
+  const decoder = new TextDecoder();
+  let unfinished = "";
+  for await (const chunk of source) {
+    if (chunk.includes(0)) onNul();
+    const text = decoder.decode(chunk, { stream: true }).replace(/\0+/g, "");
+    const end = text.lastIndexOf("\n");
+    if (end >= 0) {
+      yield unfinished + text.slice(0, end);
+      unfinished = "";
+    }
+    if (unfinished.length < LONGEST_LINE) unfinished += text.slice(end + 1);
+  }
+  yield unfinished + decoder.decode();
+}
+
+/** These cannot tell a choice from a group's member, so they count only where the log has nothing better. */
+function secondHandEvents(namings: readonly NamingLine[]): OomEvent[] {
+  const byPid = new Map(namings.map((naming) => [naming.kill.pid, naming]));
+  checkEventCount(byPid.size);
+  return [...byPid.values()].sort((a, b) => a.number - b.number).map((naming) => toEvent(emptyReport(), naming));
+}
+
+function classify(sample: string, hasNul: boolean): LogReading["content"] {
+  if (sample === "") return hasNul ? "binary" : "empty";
+  return (sample.match(NOT_TEXT)?.length ?? 0) > sample.length * LARGEST_SHARE_NOT_TEXT ? "binary" : "text";
+}
