@@ -26,13 +26,14 @@ export function judgeInversion(scene: Scene): Finding {
   const victimBytes = victim.row?.bytes ?? event.victim.residentBytes ?? 0;
   const impliedBytes =
     victim.qos === "Burstable" ? impliedRequest(victim.oomScoreAdj ?? 0, capacityBytes)?.most : undefined;
-  const mostRequestBytes = victim.fits.length > 0 ? highest(victim.fits.map(requestOf)) : impliedBytes;
+  const isKnown = victim.fits.length > 0 && (victim.isMatched || scene.manifestsCoverNode);
+  const mostRequestBytes = isKnown ? highest(victim.fits.map(requestOf)) : impliedBytes;
   if (mostRequestBytes !== undefined && victimBytes > mostRequestBytes) {
     return no(
       `the victim alone held ${formatBytes(victimBytes)}, above a request of at most ${formatBytes(mostRequestBytes)}`,
     );
   }
-  if (victim.fits.length === 0) return cannotTell(`the victim's request is unknown; ${COLLECT_PODS}`);
+  if (!isKnown) return cannotTell(`the victim's request is unknown; ${COLLECT_PODS}`);
   if (!victim.row || !event.tableIsComplete)
     return cannotTell("the log lacks the whole task table; collect the report from `invoked oom-killer` on");
   if (victim.fits.some((one) => kubeletScoreOf(one, capacityBytes) === undefined)) {
@@ -47,7 +48,7 @@ export function judgeInversion(scene: Scene): Finding {
   const classes = [...rowsByScore(scene)]
     .filter(([score]) => score === BEST_EFFORT_SCORE || isBurstableScore(score))
     .map(([, rows]) => rows);
-  if (classes.every((rows) => isSurelyWithin(rows))) return no("no container was above its request");
+  if (scene.manifestsCoverNode && classes.every(isSurelyWithin)) return no("no container was above its request");
   const leastRequestBytes = -highest(victim.fits.map((one) => -requestOf(one)));
   const mostBytes =
     victim.oomScoreAdj === GUARANTEED_SCORE && victim.qos === "Guaranteed" ? leastRequestBytes : mostVictimBytes(scene);

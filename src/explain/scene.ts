@@ -47,6 +47,8 @@ export interface Scene {
     isMatched: boolean;
   };
   hasManifests: boolean;
+  /** False if a Burstable score fits none of them. Then any row may be of a pod that they leave out. */
+  manifestsCoverNode: boolean;
 }
 
 export function setScene(event: OomEvent, inventory: Inventory | undefined, givenCapacityBytes?: number): Scene {
@@ -62,8 +64,7 @@ export function setScene(event: OomEvent, inventory: Inventory | undefined, give
   }
 
   const cgroup = identifyCgroup(event.victimCgroup ?? "");
-  const oomScoreAdj =
-    event.victim.oomScoreAdj ?? event.tasks.find(({ pid }) => pid === event.victim.pid)?.oomScoreAdj ?? null;
+  const { oomScoreAdj } = event.victim;
   const byContainerId = known.filter(
     ({ identity, container }) => identity.containerNamesById.get(cgroup.containerId ?? "") === container.name,
   );
@@ -87,6 +88,9 @@ export function setScene(event: OomEvent, inventory: Inventory | undefined, give
     bytes: (task.residentPages + task.swapPages) * (event.pageSize ?? 0),
     fits: task.pid === event.victim.pid ? fits : (byScore.get(task.oomScoreAdj) ?? []),
   }));
+  const manifestsCoverNode = rows.every(
+    ({ task }) => !isBurstableScore(task.oomScoreAdj) || byScore.has(task.oomScoreAdj),
+  );
   const row = rows.find(({ task }) => task.pid === event.victim.pid);
   const victim = {
     ...cgroup,
@@ -95,7 +99,15 @@ export function setScene(event: OomEvent, inventory: Inventory | undefined, give
     fits,
     isMatched: byContainerId.length > 0 || (matched.length > 0 && byUid.length === 1),
   };
-  return { event, place: placeOf(event), capacityBytes, rows, victim, hasManifests: inventory !== undefined };
+  return {
+    event,
+    place: placeOf(event),
+    capacityBytes,
+    rows,
+    victim,
+    hasManifests: inventory !== undefined,
+    manifestsCoverNode,
+  };
 }
 
 const PAUSE_SCORE = -998;
@@ -115,8 +127,8 @@ export function holdsOnlyPods({ place }: Scene): boolean {
   return place === "pods" || place === "pod" || place === "container";
 }
 
-function placeOf({ constraint, limitCgroup, victimCgroup }: OomEvent): Place {
-  if (constraint === null) return "unknown";
+function placeOf({ constraint, isAtCgroupLimit, limitCgroup, victimCgroup }: OomEvent): Place {
+  if (constraint === null) return isAtCgroupLimit ? "cgroup" : "unknown";
   if (constraint === "global") return "node";
   if (constraint !== "memcg") return "numa";
   if (limitCgroup === null) return "cgroup";

@@ -29,8 +29,9 @@ export function mostVictimBytes(scene: Scene): number {
   return fits.length > 0 ? Math.min(alikeBytes, highest(limits)) : alikeBytes;
 }
 
-/** The containers that rows of one score could belong to, but for one that is surely the victim's. */
-export function otherContainersOf(rows: readonly Row[], { victim }: Scene): KnownContainer[] {
+/** The containers that rows of one score could belong to, but for one that is surely the victim's. None if they are unknown. */
+export function otherContainersOf(rows: readonly Row[], { victim, manifestsCoverNode }: Scene): KnownContainer[] {
+  if (!manifestsCoverNode) return [];
   const all = rows.find((row) => row !== victim.row)?.fits ?? [];
   return victim.fits.length === 1 ? all.filter(({ id }) => id !== victim.fits[0]?.id) : all;
 }

@@ -29,6 +29,7 @@ export function askWhatIf(scene: Scene, formula: Formula): WhatIf {
   const { event, rows, victim, capacityBytes } = scene;
   const cannotTell = (reason: string): WhatIf => ({ formula: formula.name, dies: null, victimSpared: null, reason });
   if (!victim.row || !event.tableIsComplete) return cannotTell("the log lacks the whole task table or the total");
+  if (event.totalIsAssumed && event.swapInUse) return cannotTell("the log does not say how much swap was in the total");
   if (!modelAgrees(event)) return cannotTell("today's arithmetic does not explain the logged choice");
   if (capacityBytes === null && rows.some(({ task }) => isBurstableScore(task.oomScoreAdj))) {
     return cannotTell("the node's capacity is unknown; give --node-memory, or a Node in the manifests");
@@ -83,7 +84,8 @@ function possibilitiesOf(row: Row, scene: Scene, formula: Formula): Possibility[
   const name = `${task.name} (pid ${task.pid})`;
   const scoreOf = ({ pod, container }: KnownContainer): number =>
     scoreContainer(formula, pod, container, scene.capacityBytes ?? 1);
-  if (fits.length > 0) return fits.map((one) => exactly(one.id, scoreOf(one)));
+  const isKnown = scene.manifestsCoverNode || (row === scene.victim.row && scene.victim.isMatched);
+  if (fits.length > 0 && isKnown) return fits.map((one) => exactly(one.id, scoreOf(one)));
 
   const isVictim = row === scene.victim.row && scene.event.victimCgroup !== null;
   const range =

@@ -85,8 +85,10 @@ function describeAttribution(attribution: Attribution): string | null {
   return attribution && `${attribution.container}${attribution.basis === "inferred" ? " (inferred)" : ""}`;
 }
 
-function describeTotal({ totalPages, pageSize, totalIsAssumed, swapBytes }: Explanation): string {
+function describeTotal({ totalPages, pageSize, totalIsAssumed, swapBytes, swapInUse }: Explanation): string {
   if (totalPages === null || pageSize === null) return "unknown";
+  if (totalIsAssumed && swapInUse)
+    return `at least ${formatBytes(totalPages * pageSize)}, the cgroup's limit; the log does not say how much swap adds`;
   const note = totalIsAssumed
     ? ", assumed to be the cgroup's limit"
     : swapBytes
@@ -95,11 +97,11 @@ function describeTotal({ totalPages, pageSize, totalIsAssumed, swapBytes }: Expl
   return `${formatBytes(totalPages * pageSize)}${note}; one point of score weighs ${formatBytes(Math.floor(totalPages / 1000) * pageSize)}`;
 }
 
-function describeAgreement({ modelAgrees, marginBytes, candidates, quirk, tableIsComplete }: Explanation): string {
-  if (modelAgrees === null) return "cannot rank the candidates: the log lacks the task table or the total";
+function describeAgreement({ modelAgrees, marginBytes, candidates, quirk }: Explanation): string {
+  if (modelAgrees === null) return `cannot tell: ${quirk ?? "the log lacks the task table or the total"}`;
   if (!modelAgrees)
     return `picks ${candidates[0]?.name} (pid ${candidates[0]?.pid}), not the victim${quirk ? `: ${quirk}` : ""}`;
-  return `picks the same victim${marginBytes === null ? "" : `, by ${formatBytes(marginBytes)}`}${tableIsComplete ? "" : ", among the rows that the log has"}`;
+  return `picks the same victim${marginBytes === null ? "" : `, by ${formatBytes(marginBytes)}`}`;
 }
 
 function describeVictim({ victim: { podUid, containerId, qos, attribution }, victimCgroup }: Explanation): string {

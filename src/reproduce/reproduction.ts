@@ -52,9 +52,9 @@ function findObstacle(scene: Scene): string | undefined {
   if (place === "unknown" || !victim.row)
     return `the log is too short: it lacks the task table, the total or the victim's row. ${COLLECT}`;
   if (rows.length < 2) return "the victim was the only candidate, so there is no choice to repeat";
+  if (!event.tableIsComplete) return `the log is too short: rows are missing from its task table. ${COLLECT}`;
   const quirk = findQuirk(scene);
-  if (quirk) return `today's kernel cannot repeat this choice: ${quirk}. Collect a report from a current kernel`;
-  return event.tableIsComplete ? undefined : `the log is too short: rows are missing from its task table. ${COLLECT}`;
+  return quirk && `today's kernel cannot repeat this choice: ${quirk}. Collect a report from a current kernel`;
 }
 
 /** The same workload, asking whether the logged victim lives. */

@@ -12,7 +12,7 @@ const PLACES: Record<Mechanism, string> = {
 
 /** Where memory ran out. */
 export function mechanismOf({ constraint, limitCgroup }: OomEvent): Mechanism | null {
-  if (constraint === null) return null;
+  if (constraint === null || (constraint === "memcg" && limitCgroup === null)) return null;
   if (constraint === "global") return "node";
   return constraint === "memcg" ? cgroupLevel(limitCgroup ?? "") : "other";
 }

@@ -62,6 +62,13 @@ describe("the orchestrator's kill", () => {
     expect([inversion.answer, whatIf[1].victimSpared]).toEqual([null, null]);
   });
 
+  test("cannot be judged if a score shows that the manifests leave pods out", async () => {
+    const { inversion, whatIf } = await explain({ ...JOB, rows: [...JOB.rows, ["unlisted", 10, 990]] }, [
+      jobPod("500Mi"),
+    ]);
+    expect([inversion.answer, whatIf[1].dies]).toEqual([null, null]);
+  });
+
   test("cannot be judged from the log alone, which still gives the margin and a request that would have helped", async () => {
     const { inversion, whatIf, modelAgrees, marginBytes, advice, victim } = await explain(JOB);
     expect(inversion).toMatchObject({ answer: null, reason: expect.stringContaining("--manifests") });
