@@ -1,4 +1,7 @@
+import { tmpdir } from "node:os";
 import type * as Testcontainers from "testcontainers";
+import { Cleanup } from "../../host/cleanup.ts";
+import { makeScratch } from "../../host/scratch.ts";
 import { type Engine, UnfitEngineError } from "./engine.ts";
 
 /** Loads the library, bound to this engine. Left to itself, it ignores `docker context` and falls back to other sockets. */
@@ -14,5 +17,15 @@ export async function loadTestcontainers({ endpoint, info }: Engine): Promise<ty
       "remove tc.host from ~/.testcontainers.properties",
     );
   }
+  await withPrivateTemporaryFolder(() => library.getReaper(client));
   return library;
+}
+
+/** Even a reaper that is turned off leaves a lock file behind, the first time that it is asked for. */
+async function withPrivateTemporaryFolder(work: () => Promise<unknown>): Promise<void> {
+  await using cleanup = new Cleanup();
+  const shared = tmpdir();
+  process.env.TMPDIR = await makeScratch(shared, cleanup);
+  cleanup.defer(() => Object.assign(process.env, { TMPDIR: shared }));
+  await work();
 }
