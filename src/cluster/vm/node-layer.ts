@@ -64,7 +64,6 @@ function kubeletConfiguration({ kubeletPort, kubeletSettings }: NodeLayerOptions
     oomScoreAdj: -1000,
     cgroupDriver: "cgroupfs",
     makeIPTablesUtilChains: false,
-    localStorageCapacityIsolation: false,
     ...kubeletSettings,
     // No cluster file can open the kubelet to other users of the host.
     apiVersion: "kubelet.config.k8s.io/v1beta1",
