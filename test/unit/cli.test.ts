@@ -30,8 +30,8 @@ describe("report", () => {
 
   test("shows the processes, the kernel's line and the reason in plain text", async () => {
     const { stdout } = await oomlab(["report", RECORDED_RUN]);
-    expect(stdout).toMatch(/job\/orchestrator +orchestrato-hv0 +500Mi +500Mi +200Mi +999 +268,217,871 +<- victim/);
-    expect(stdout).toContain("Out of memory: Killed process 309 (orchestrato-hv0)");
+    expect(stdout).toMatch(/job\/orchestrator +orchestrato-e40 +500Mi +500Mi +200Mi +999 +268,217,871 +<- victim/);
+    expect(stdout).toContain("Out of memory: Killed process 315 (orchestrato-e40)");
     expect(stdout).toContain("both score 999, so the larger single process lost: 200Mi against 128Mi");
     expect(stdout).not.toContain("\u001b");
   });

@@ -27,7 +27,7 @@ describe("a trial does not count", () => {
       "$140000$2",
       "held 156.3Mi, not the planned 200Mi ± 4Mi",
     ],
-    ["a missing process", /.* 147 orchestrato.*\n/, "", "has 0 of the 1 processes of job/orchestrator"],
+    ["a missing process", /.* 147 orchestrato.*\n/, "", "of job/orchestrator is not in the kernel's table"],
     ["a leading outsider", /-1000 kubelet/, "  999 kubelet", "kubelet (score 999) is not part of the workload"],
     ["another total", /\d+ pages RAM/, "200000000 pages RAM", "not the planned 1Ti"],
     ["another domain", "CONSTRAINT_NONE", "CONSTRAINT_CPUSET", "unplanned kill"],
@@ -47,7 +47,7 @@ describe("a trial does not count", () => {
 });
 
 test("a victim that the model did not predict is valid, decides the verdict and is reported", () => {
-  const [orchestrator] = judge(proposed.plan, proposed.evidence).processes.slice(-1);
+  const [orchestrator] = judge(proposed.plan, proposed.evidence).kills[0].processes.slice(-1);
   const evidence = editLog(
     proposed.evidence,
     /Killed process .*? total-vm:\d+/,
