@@ -1,4 +1,5 @@
 import { packagePath } from "../../src/host/paths.ts";
+import { parseKernelLog } from "../../src/kernel-log/parse-log.ts";
 import { RunFolder } from "../../src/report/run-folder.ts";
 
 /** A real run of the default workload on `vm`: two trials under `legacy` and two under `proposed`. */
@@ -16,4 +17,13 @@ export function editLog(evidence, pattern, replacement) {
   const kernelLog = evidence.kernelLog.replace(pattern, replacement);
   if (kernelLog === evidence.kernelLog) throw new Error(`${pattern} is not in the log`);
   return { ...evidence, kernelLog };
+}
+
+/** The same report, with the first process whose name starts so as its victim. */
+export function withVictim(evidence, nameStart) {
+  const [{ victim, tasks }] = parseKernelLog(evidence.kernelLog);
+  const { pid, name, virtualPages } = tasks.find((task) => task.name.startsWith(nameStart));
+  const killed = new RegExp(`process ${victim.pid} \\(${victim.name}\\) total-vm:\\d+`, "g");
+  const edited = editLog(evidence, killed, `process ${pid} (${name}) total-vm:${virtualPages * 4}`);
+  return editLog(edited, `task=${victim.name},pid=${victim.pid}`, `task=${name},pid=${pid}`);
 }

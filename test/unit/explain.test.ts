@@ -57,9 +57,11 @@ describe("the orchestrator's kill", () => {
     expect(whatIf).toMatchObject([{ victimSpared: false }, { victimSpared: true, dies: "job/workers" }]);
   });
 
-  test("cannot be judged if the workers could all have been in the victim's container", async () => {
+  test("is not called an inversion if the workers could all have been in the victim's container", async () => {
     const { inversion, whatIf } = await explain(JOB, [jobPod(undefined)]);
-    expect([inversion.answer, whatIf[1].victimSpared]).toEqual([null, null]);
+    expect(inversion.answer).toBeNull();
+    // With no limit it scores above the workers under proposed, so it dies whoever owns them.
+    expect(whatIf[1].victimSpared).toBe(false);
   });
 
   test("cannot be judged if a score shows that the manifests leave pods out", async () => {

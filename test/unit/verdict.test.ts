@@ -3,7 +3,7 @@ import { exitCodeOf } from "../../src/cli/exit-code.ts";
 import { MiB } from "../../src/model/quantity.ts";
 import { judgeCell, needsAnotherTrial } from "../../src/verdict/judge-cell.ts";
 import { judgeTrial } from "../../src/verdict/judge-trial.ts";
-import { editLog, recordedTrial } from "../support/recorded.ts";
+import { editLog, recordedTrial, withVictim } from "../support/recorded.ts";
 
 const legacy = await recordedTrial("legacy");
 const proposed = await recordedTrial("proposed");
@@ -47,12 +47,7 @@ describe("a trial does not count", () => {
 });
 
 test("a victim that the model did not predict is valid, decides the verdict and is reported", () => {
-  const [orchestrator] = judge(proposed.plan, proposed.evidence).kills[0].processes.slice(-1);
-  const evidence = editLog(
-    proposed.evidence,
-    /Killed process .*? total-vm:\d+/,
-    `Killed process ${orchestrator.pid} (${orchestrator.process}) total-vm:205268`,
-  );
+  const evidence = withVictim(proposed.evidence, "orchestr");
   expect(cell(proposed.plan, [evidence])).toMatchObject({
     verdict: "violated",
     disagreements: ["the kernel killed job/orchestrator, where the model predicted job/executor"],
@@ -60,7 +55,7 @@ test("a victim that the model did not predict is valid, decides the verdict and 
 });
 
 test("an outsider's death is never a pass", () => {
-  const evidence = editLog(proposed.evidence, /(Killed process \d+) \(.*?\)/, "$1 (stranger)");
+  const evidence = withVictim(proposed.evidence, "kubelet");
   const result = cell(proposed.plan, [evidence]);
   expect([result.trials[0].valid, result.verdict, exitCodeOf([result])]).toEqual([true, "inconclusive", 1]);
 });

@@ -1,9 +1,8 @@
 import { expect, test } from "vitest";
-import { parseKernelLog } from "../../src/kernel-log/parse-log.ts";
 import { TiB } from "../../src/model/quantity.ts";
 import { oomlab } from "../support/cli.ts";
 import { kernelReport } from "../support/kernel-report.ts";
-import { editLog, recordedTrial } from "../support/recorded.ts";
+import { recordedTrial, withVictim } from "../support/recorded.ts";
 
 const { evidence } = await recordedTrial("legacy");
 
@@ -25,18 +24,7 @@ test("a report that oomlab recorded at 1Ti is reproduced, and a what-if runs aft
 });
 
 test("the same report, edited to name a worker, is not reproduced", async () => {
-  const [{ victim, tasks }] = parseKernelLog(evidence.kernelLog);
-  const worker = tasks.find(({ name }) => name.startsWith("executor"));
-  const named = editLog(
-    evidence,
-    new RegExp(`process ${victim.pid} \\(${victim.name}\\) total-vm:\\d+`, "g"),
-    `process ${worker.pid} (${worker.name}) total-vm:${worker.virtualPages * 4}`,
-  );
-  const { kernelLog } = editLog(
-    named,
-    `task=${victim.name},pid=${victim.pid}`,
-    `task=${worker.name},pid=${worker.pid}`,
-  );
+  const { kernelLog } = withVictim(evidence, "executor");
   expect(await reproduce(kernelLog)).toMatchObject({
     code: 1,
     reproduced: false,
