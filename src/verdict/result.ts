@@ -92,6 +92,8 @@ export interface CellResult extends CellKey {
   kills: Record<string, number>;
   /** Each is a place where the real kernel or kubelet did not do what the model says. */
   disagreements: string[];
+  /** The formula whose trials these are, where it gives every process the same score as this one. */
+  sharedWith?: string;
   plan: Plan | null;
   trials: TrialResult[];
 }
