@@ -68,7 +68,7 @@ async function bootWith(
     { seconds, signal: AbortSignal.any([signal, stopped]) },
     () => /^oomlab: MemTotal (\d+) kB/m.exec(readConsole())?.[1],
   ).catch((error: unknown) => {
-    throw new MachineError(`the guest did not boot: ${messageOf(error)}\n${lastLines(readConsole())}`.trimEnd());
+    throw new MachineError(`the guest did not boot: ${messageOf(error)}\n${relevantEndOf(readConsole())}`.trimEnd());
   });
   const surplusBytes = Number(bootedKib) * KiB - totalBytes;
   if (surplusBytes < 0) throw new MachineError(`the guest booted ${formatBytes(-surplusBytes)} short of its size`);
@@ -78,7 +78,7 @@ async function bootWith(
   return {
     accelerator,
     signal: stopped,
-    consoleTail: () => lastLines(readConsole()),
+    consoleTail: () => relevantEndOf(readConsole()),
     [Symbol.asyncDispose]: () => owner[Symbol.asyncDispose](),
   };
 }
@@ -101,4 +101,9 @@ function watchGuest(qemu: Daemon, allowedBytes: number, cleanup: Cleanup): Abort
   }, MEMORY_CHECK_INTERVAL_MS);
   cleanup.defer(() => clearInterval(timer));
   return trouble.signal;
+}
+
+/** After a panic's own line comes only a dump of the stack and the registers. */
+function relevantEndOf(console: string): string {
+  return lastLines(/^[\s\S]*?Kernel panic.*/.exec(console)?.[0] ?? console);
 }

@@ -17,6 +17,8 @@ echo 0 0 0 0 0 >lowmem_reserve_ratio
 echo 1 >watermark_scale_factor
 echo 0 >watermark_boost_factor
 echo 16384 >min_free_kbytes
+# So do its per-CPU lists of free pages. What a victim frees would stay there unseen, and the kills would go on.
+echo 10000000 >percpu_pagelist_high_fraction
 echo 0 >compaction_proactiveness
 # From here on, freeing the page structures of a huge page would add them to MemTotal.
 echo 0 >hugetlb_optimize_vmemmap
