@@ -1,5 +1,6 @@
 import { InvalidArgumentError } from "@commander-js/extra-typings";
 import { messageOf } from "../errors.ts";
+import type { Shard } from "../model/matrix.ts";
 import { parseBytes } from "../model/quantity.ts";
 
 const LARGEST_COUNT = 10_000;
@@ -30,4 +31,20 @@ export function gatesValue(text: string, earlier: Record<string, boolean> = {}):
     return [gate, value === "true"];
   });
   return { ...earlier, ...Object.fromEntries(gates) };
+}
+
+export function sizesValue(text: string, earlier: number[] = []): number[] {
+  return [...earlier, bytesValue(text)];
+}
+
+export function shardValue(text: string): Shard {
+  const [, index = "", count = ""] = /^(\d+)\/(\d+)$/.exec(text) ?? [];
+  if (!(Number(index) >= 1 && Number(index) <= Number(count)))
+    throw new InvalidArgumentError("Write it as I/N, from 1/N to N/N.");
+  return { index: Number(index), count: countValue(count) };
+}
+
+export function seedValue(text: string): number {
+  if (!/^\d{1,10}$/.test(text)) throw new InvalidArgumentError("It must be a whole number of up to ten digits.");
+  return Number(text);
 }

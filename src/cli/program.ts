@@ -2,24 +2,23 @@ import { Command, Option } from "@commander-js/extra-typings";
 import { PRESSURES } from "../model/workload.ts";
 import { visible } from "../report/text.ts";
 import { VERSION } from "../version.ts";
-import { bytesValue, collect, countValue, gatesValue } from "./option-values.ts";
+import { bytesValue, collect, countValue, gatesValue, seedValue, shardValue, sizesValue } from "./option-values.ts";
 
 const JSON_HELP = "print one JSON document on standard output";
 const CLUSTER_HELP = "a shipped cluster or a cluster file (default: kind where a fit Docker engine answers, else vm)";
 
 const USAGE_HELP = "POD/CONTAINER=SIZE, or a file from kubectl top pod --containers; repeatable";
 const OUT_HELP = "the run folder (default: a new one under runs/)";
+const NODE_MEMORY_HELP = "the node's capacity, whatever the files say";
+const BASELINE_HELP = "known verdicts; only a change then fails";
+const UPDATE_HELP = "write this run's verdicts into the baseline";
 const LOG_HELP = "a kernel log; - reads standard input";
 
-type PodCommand = Command<
-  [],
-  { formula?: string[]; manifests?: string[]; node?: string; nodeMemory?: number; json?: true }
->;
+type PodCommand = Command<[], { formula?: string[]; manifests?: string[]; node?: string; json?: true }>;
 
 function withPodOptions(command: Command, formulaDefault: string): PodCommand {
   return command
     .option("--formula <formula>", `a name, all, or NAME=EXPRESSION; repeatable (default: ${formulaDefault})`, collect)
-    .option("--node-memory <quantity>", "the node's capacity, whatever the files say", bytesValue)
     .option("--manifests <file>", "Kubernetes manifests; - reads standard input; repeatable", collect)
     .option("--node <name>", "the node to take from a dump of a whole cluster")
     .option("--json", JSON_HELP);
@@ -50,6 +49,12 @@ export async function runCommand(words: string[]): Promise<number> {
     .option("--kubernetes-bin <directory>", "on vm, run the kubelet and kube-apiserver in this folder")
     .option("--feature-gates <gates>", "on vm, for both: Gate=true,Other=false", gatesValue)
     .option("--trials <count>", "valid trials for each workload and formula", countValue, 1)
+    .option("--node-memory <quantity>", `${NODE_MEMORY_HELP}; repeatable`, sizesValue)
+    .option("--seed <number>", "orders the starts of pods and containers (default: a new one)", seedValue)
+    .option("--shard <I/N>", "run one of N even parts of the matrix", shardValue)
+    .option("--resume [run]", "finish an interrupted run (default: the one in --out)")
+    .option("--baseline <file>", BASELINE_HELP)
+    .option("--update-baseline", UPDATE_HELP)
     .option("--dry-run", "print the plan and start nothing")
     .option("--out <directory>", OUT_HELP)
     .action(async (workloads, options) => {
@@ -59,18 +64,21 @@ export async function runCommand(words: string[]): Promise<number> {
   withPodOptions(program.command("predict"), "legacy and proposed")
     .description("scores, kill order and eviction order from the model, with no node")
     .argument("[workload]", "a shipped name or a file (default: orchestrator-executor)")
+    .option("--node-memory <quantity>", NODE_MEMORY_HELP, bytesValue)
     .option("--usage <usage>", USAGE_HELP, collect)
     .action(async (workload, options) => (await import("./commands/predict.ts")).predict(workload, options));
 
   withPodOptions(program.command("explain"), "all")
     .description("say what a kernel OOM report shows, and why that process lost")
     .argument("<log>", LOG_HELP)
+    .option("--node-memory <quantity>", NODE_MEMORY_HELP, bytesValue)
     .option("--event <number>", "only this kill, counted from 1", countValue)
     .action(async (log, options) => (await import("./commands/explain.ts")).explain(log, options));
 
   withPodOptions(program.command("reproduce"), "no what-if")
     .description("make a workload from a kernel OOM report, and run it on a real node")
     .argument("<log>", LOG_HELP)
+    .option("--node-memory <quantity>", NODE_MEMORY_HELP, bytesValue)
     .option("--event <number>", "this kill, counted from 1 (default: the first)", countValue)
     .option("--write <file>", "only write the workload")
     .option("--cluster <cluster>", "a shipped cluster or a cluster file (default: vm where it can run)")
@@ -82,11 +90,14 @@ export async function runCommand(words: string[]): Promise<number> {
 
   program
     .command("report")
-    .description("judge a stored run again, with no node")
-    .argument("<run>", "a run folder")
+    .description("judge stored runs again, merge them and write the reports, with no node")
+    .argument("<runs...>", "run folders")
+    .option("--out <directory>", "for the reports (default: the one run's folder, or a new one under runs/)")
+    .option("--baseline <file>", BASELINE_HELP)
+    .option("--update-baseline", UPDATE_HELP)
     .option("--json", JSON_HELP)
-    .action(async (directory, options) => {
-      exitCode = await (await import("./commands/report.ts")).report(directory, options);
+    .action(async (directories, options) => {
+      exitCode = await (await import("./commands/report.ts")).report(directories, options);
     });
 
   program

@@ -20,9 +20,18 @@ export interface Cost {
   seconds: number;
 }
 
+/** Enough to tell whether two runs had the same cluster, and no path of the user's. */
+export interface ClusterSetup {
+  /** A fingerprint of the cluster file. */
+  settings: string;
+  featureGates?: Record<string, boolean>;
+  hasOwnKubernetes: boolean;
+}
+
 /** A way to get Kubernetes nodes. Trials see only the `TestNode`, so they are the same everywhere. */
 export interface Cluster {
   readonly name: string;
+  readonly setup: ClusterSetup;
   /** Looks, and changes nothing. */
   diagnose(signal: AbortSignal): Promise<Finding[]>;
   /** Installs and builds all that is missing. Only this may need root. */

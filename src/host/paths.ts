@@ -13,7 +13,7 @@ export function cacheDirectory(): string {
 
 /** How this user starts oomlab, for messages that name the next command to type. */
 export function commandLine(...words: string[]): string {
-  if (!["chaos", "setup", "test"].includes(process.env.npm_lifecycle_event ?? ""))
+  if (!["chaos", "nightly", "setup", "test"].includes(process.env.npm_lifecycle_event ?? ""))
     return ["oomlab", ...words].join(" ");
   const [script, rest] = words[0] === "setup" ? ["setup", words.slice(1)] : ["chaos", words];
   return ["npm run", script, ...(rest.length > 0 ? ["--", ...rest] : [])].join(" ");

@@ -53,6 +53,8 @@ export type SqueezeEnd = (typeof SQUEEZE_ENDS)[number];
 export interface Evidence {
   startedAt: string;
   seconds: number;
+  /** Orders the starts of pods and containers. */
+  startSeed?: number;
   node: NodeFacts;
   processes: NamedProcess[];
   assignments: Assignment[];

@@ -51,6 +51,8 @@ export interface Plan extends CellKey, Pick<Contenders, "containers" | "groups">
   method: Method;
   /** What usage is multiplied by, unless it is true. Containers keep their stated sizes, and groups have the real ones. */
   factor?: number;
+  /** An earlier formula that gives every process the same score. Its trials are this plan's too. */
+  sharesWith?: string;
   kernel: Kernel;
   node: NodeSpec;
   domain: Domain;

@@ -7,7 +7,7 @@ import { describeRule, findSurvivors } from "./expectation.ts";
 import { findNodeMisfit, findTestbedMisfit } from "./fit.ts";
 import type { Formula } from "./formulas/formula.ts";
 import { legacy } from "./formulas/legacy.ts";
-import { ANY_FORMULA, type Cell, type CellKey, KUBELET_FORMULA } from "./plan.ts";
+import { ANY_FORMULA, type Cell, type CellKey, KUBELET_FORMULA, type SkippedCell } from "./plan.ts";
 import { MiB } from "./quantity.ts";
 import { scaleGroups } from "./scaling.ts";
 import { stage } from "./staging.ts";
@@ -25,11 +25,25 @@ export const kubeletFormula: Formula = {
   summary: "whatever the node's own kubelet gives",
 };
 
+export class MisfitError extends InputError {
+  /** For a caller that would rather skip the workload. */
+  readonly cells: SkippedCell[];
+
+  constructor(message: string, cells: SkippedCell[]) {
+    super(message);
+    this.cells = cells;
+  }
+}
+
 /** One cell for each formula, or one in all for eviction. A workload that its own node could not hold is refused. */
 export function planWorkload(workload: Workload, formulas: readonly Formula[], testbed: Testbed): Cell[] {
   const contenders = listContenders(workload, legacy);
   const misfit = findTestbedMisfit(workload, contenders, testbed) ?? findNodeMisfit(workload, contenders);
-  if (misfit) throw new InputError(`${workload.nodeMemorySource}: ${workload.name}: ${misfit}`);
+  if (misfit) {
+    const names = workload.pressure === "slow" ? [ANY_FORMULA] : formulas.map(({ name }) => name);
+    const cells = names.map((name) => ({ ...keyOf(workload, name, testbed), skipped: misfit }));
+    throw new MisfitError(`${workload.nodeMemorySource}: ${workload.name}: ${misfit}`, cells);
+  }
   if (workload.pressure === "slow") {
     const key = keyOf(workload, ANY_FORMULA, testbed);
     return [{ ...key, ...planEviction(key, workload, contenders, testbed) }];

@@ -37,7 +37,7 @@ export function describeKills(kills: CellResult["kills"]): string {
     .join(", ");
 }
 
-function listEntries(plan: Plan, { trials, kills }: CellResult, paint: Paint): Entry[] {
+function listEntries(plan: Plan, { trials, kills, sharedWith }: CellResult, paint: Paint): Entry[] {
   const shown = trials.find(({ outcome }) => outcome === "broken") ?? trials.find(({ valid }) => valid);
   const note = METHOD_NOTES[plan.method];
   const optional = (label: string, text: string | false | undefined): Entry[] => (text ? [[label, text]] : []);
@@ -49,6 +49,7 @@ function listEntries(plan: Plan, { trials, kills }: CellResult, paint: Paint): E
       shown?.scoresMatch &&
         `the kubelet's own, which match ${shown.scoresMatch.join(" and ") || "none of our formulas"}`,
     ),
+    ...optional("shared", sharedWith && `these are the trials of ${sharedWith}, which gives the same scores`),
     ...optional("note", shown && note),
     ...optional("victims", shown && trials.length > 1 && describeKills(kills)),
     ...trials.flatMap(({ reason }, index) =>

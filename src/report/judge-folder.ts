@@ -1,26 +1,110 @@
-import { isPlanned } from "../model/plan.ts";
+import { join, relative } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { InputError } from "../errors.ts";
+import { BUILT_IN_FORMULAS, chooseFormulas } from "../model/formulas/index.ts";
+import { keyOf, trialOwnerOf } from "../model/matrix.ts";
+import { highest } from "../model/numbers.ts";
+import { type Cell, isPlanned, type Plan } from "../model/plan.ts";
 import { judgeCell } from "../verdict/judge-cell.ts";
 import { judgeTrial } from "../verdict/judge-trial.ts";
-import type { CellResult, RunResult } from "../verdict/result.ts";
-import { toJson } from "./json.ts";
-import type { RunFolder } from "./run-folder.ts";
+import type { RunResult, TrialResult } from "../verdict/result.ts";
+import type { ReportInput } from "./report-input.ts";
+import type { RunFolder, StoredTrial } from "./run-folder.ts";
 
-/** Judges from the record alone. */
-export async function judgeFolder(folder: RunFolder): Promise<RunResult> {
-  const results: CellResult[] = [];
-  for (const cell of folder.header.cells) {
-    const stored = await folder.readTrials(cell);
-    const trials = isPlanned(cell)
-      ? stored.map(({ evidence, kernelLogPath }) => judgeTrial(cell, evidence, kernelLogPath))
-      : [];
-    // Under `--formula kubelet` the scores, and so the real plan, are known only once a trial has read them.
-    const plan = stored.find(({ evidence }) => evidence.plan)?.evidence.plan;
-    results.push(judgeCell(plan ?? cell, trials, folder.header.wantedTrials));
-  }
-  return { directory: folder.directory, results };
+export interface JudgedRun {
+  result: RunResult;
+  reportInput: ReportInput;
 }
 
-/** People publish run folders, so the stored results do not say where the folder was. */
-export function storeResults(folder: RunFolder, { results }: RunResult): Promise<void> {
-  return folder.write("results.json", toJson({ formatVersion: folder.header.formatVersion, results }));
+/** One cell's record, from however many folders. */
+interface Pool {
+  cell: Cell;
+  source: RunFolder;
+  wantedTrials: number;
+  trials: Map<TrialResult, StoredTrial>;
+}
+
+/** `base` is the folder that the paths of kernel logs are relative to. */
+export async function judgeStoredTrials(
+  folder: RunFolder,
+  plan: Plan,
+  base = folder.directory,
+): Promise<Map<TrialResult, StoredTrial>> {
+  const stored = await folder.readTrials(trialOwnerOf(plan, folder.header.cells));
+  return new Map(
+    stored.map((trial) => [
+      judgeTrial(plan, trial.evidence, relative(base, join(folder.directory, trial.kernelLogPath))),
+      trial,
+    ]),
+  );
+}
+
+/** Judges from the record alone. Trials of one cell in several folders count together. */
+export async function judgeFolders(given: readonly RunFolder[], directory: string): Promise<JudgedRun> {
+  // A copy of a folder is no second opinion.
+  const folders = given.filter(
+    ({ header }, index) => given.findIndex((one) => isDeepStrictEqual(one.header, header)) === index,
+  );
+  const pools = [...(await poolCells(folders, directory)).values()];
+  const results = pools.map(({ cell, wantedTrials, trials }) => {
+    // Under `--formula kubelet` the scores, and so the real plan, are known only once a trial has read them.
+    const plan = [...trials.values()].find(({ evidence }) => evidence.plan)?.evidence.plan;
+    const judged = [...trials.keys()];
+    // Several runs together may have more valid trials than any wanted, and so may have more invalid ones.
+    return judgeCell(plan ?? cell, judged, Math.max(wantedTrials, judged.filter(({ valid }) => valid).length));
+  });
+  const headers = folders.map(({ header }) => header);
+  const builtIn = BUILT_IN_FORMULAS.filter(({ name }) => results.some(({ formula }) => formula === name));
+  const expressions = [...new Set(headers.flatMap(({ formulas = [] }) => formulas))];
+  return {
+    result: { directory, results, missingShards: findMissingShards(folders) },
+    reportInput: {
+      results,
+      formulas: [...builtIn, ...(expressions.length > 0 ? chooseFormulas(expressions) : [])],
+      createdAt: headers.map(({ createdAt }) => createdAt).sort()[0] ?? "",
+      oomlabVersion: [...new Set(headers.map(({ oomlabVersion }) => oomlabVersion))].join(", "),
+      wantedTrials: highest(headers.map(({ wantedTrials }) => wantedTrials)),
+      missingShards: findMissingShards(folders),
+      kernelLogs: new Map(
+        pools.flatMap(({ trials }) => [...trials].map(([trial, { evidence }]) => [trial, evidence.kernelLog] as const)),
+      ),
+    },
+  };
+}
+
+async function poolCells(folders: readonly RunFolder[], base: string): Promise<Map<string, Pool>> {
+  const pools = new Map<string, Pool>();
+  for (const source of folders) {
+    const { cells, wantedTrials } = source.header;
+    for (const cell of cells) {
+      const earlier = pools.get(keyOf(cell));
+      const trials = isPlanned(cell) ? await judgeStoredTrials(source, cell, base) : new Map();
+      if (!earlier || !isPlanned(earlier.cell)) pools.set(keyOf(cell), { cell, source, wantedTrials, trials });
+      else if (isPlanned(cell)) {
+        requireSameExperiment(earlier, cell, source);
+        earlier.wantedTrials = Math.max(earlier.wantedTrials, wantedTrials);
+        earlier.trials = new Map([...earlier.trials, ...trials]);
+      }
+    }
+  }
+  return pools;
+}
+
+function requireSameExperiment({ cell, source }: Pool, plan: Plan, other: RunFolder): void {
+  const experimentOf = (one: Cell, { header }: RunFolder): unknown => [{ ...one, sharesWith: null }, header.setup];
+  if (isDeepStrictEqual(experimentOf(cell, source), experimentOf(plan, other)) && !other.header.setup?.hasOwnKubernetes)
+    return;
+  throw new InputError(
+    `${source.directory} and ${other.directory} ran ${plan.workload} under ${plan.formula} differently, so their trials cannot count together`,
+  );
+}
+
+function findMissingShards(folders: readonly RunFolder[]): string[] {
+  const shards = folders.flatMap(({ header }) => header.shard ?? []);
+  const missing = shards.flatMap(({ count, matrix }) =>
+    Array.from({ length: count }, (_, index) => index + 1)
+      .filter((index) => !shards.some((one) => one.index === index && one.count === count && one.matrix === matrix))
+      .map((index) => `${index}/${count}`),
+  );
+  return [...new Set(missing)];
 }

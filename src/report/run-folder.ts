@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
-import { mkdir, mkdtemp, readdir, rename, rm, rmdir, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, readdir, rm, rmdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { z } from "zod";
 import { InputError, messageOf } from "../errors.ts";
+import { replaceFile } from "../host/files.ts";
 import { readTextFile } from "../input/text-file.ts";
 import type { Evidence } from "../model/evidence.ts";
 import type { Cell } from "../model/plan.ts";
@@ -31,12 +32,19 @@ export class RunFolder {
     this.header = header;
   }
 
-  static async create(out: string | undefined, cells: Cell[], wantedTrials: number): Promise<RunFolder> {
-    const createdAt = new Date().toISOString();
-    const header = { formatVersion: FORMAT_VERSION, oomlabVersion: VERSION, createdAt, wantedTrials, cells };
+  static async create(
+    out: string | undefined,
+    intent: Omit<RunHeader, "formatVersion" | "oomlabVersion" | "createdAt">,
+  ): Promise<RunFolder> {
+    const header = {
+      formatVersion: FORMAT_VERSION,
+      oomlabVersion: VERSION,
+      createdAt: new Date().toISOString(),
+      ...intent,
+    };
     try {
-      await mkdir(out ?? DEFAULT_PARENT, { recursive: true });
-      const directory = out ?? (await mkdtemp(join(DEFAULT_PARENT, `${createdAt.slice(0, 19).replaceAll(":", "-")}-`)));
+      if (out) await mkdir(out, { recursive: true });
+      const directory = out ?? (await makeDefaultFolder());
       if ((await readdir(directory)).length > 0) throw new Error("it is not empty, and oomlab overwrites nothing");
       await writeFile(join(directory, HEADER_FILE), toJson(header), { flag: "wx" });
       return new RunFolder(directory, header);
@@ -47,7 +55,7 @@ export class RunFolder {
 
   static async open(directory: string): Promise<RunFolder> {
     const path = join(directory, HEADER_FILE);
-    if (!existsSync(path)) throw new InputError(`${directory} is not a run folder: it has no ${HEADER_FILE}`);
+    if (!isRunFolder(directory)) throw new InputError(`${directory} is not a run folder: it has no ${HEADER_FILE}`);
     const { formatVersion } = await readJson(path, versionSchema);
     if (formatVersion > FORMAT_VERSION) {
       throw new InputError(
@@ -88,11 +96,12 @@ export class RunFolder {
     await rmdir(this.directory).catch(() => {});
   }
 
-  /** Replaces a file in one step. */
-  async write(relativePath: string, content: string): Promise<void> {
-    const path = join(this.directory, relativePath);
-    await writeFile(`${path}.partial`, content);
-    await rename(`${path}.partial`, path);
+  hasTrials(): boolean {
+    return existsSync(join(this.directory, "trials"));
+  }
+
+  write(relativePath: string, content: string): Promise<void> {
+    return replaceFile(join(this.directory, relativePath), content);
   }
 
   #cellFolder(cell: Cell): string {
@@ -112,6 +121,15 @@ export class RunFolder {
       .map(Number)
       .sort((a, b) => a - b);
   }
+}
+
+export function isRunFolder(directory: string): boolean {
+  return existsSync(join(directory, HEADER_FILE));
+}
+
+export async function makeDefaultFolder(): Promise<string> {
+  await mkdir(DEFAULT_PARENT, { recursive: true });
+  return mkdtemp(join(DEFAULT_PARENT, `${new Date().toISOString().slice(0, 19).replaceAll(":", "-")}-`));
 }
 
 async function readJson<Value>(path: string, schema: z.ZodType<Value>): Promise<Value> {

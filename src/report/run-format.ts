@@ -1,5 +1,7 @@
 import { z } from "zod";
+import type { ClusterSetup } from "../cluster/cluster.ts";
 import { type Evidence, SQUEEZE_ENDS } from "../model/evidence.ts";
+import type { Shard } from "../model/matrix.ts";
 import { type Cell, METHODS, type Plan } from "../model/plan.ts";
 import type { Pod } from "../model/pod.ts";
 import { QOS_CLASSES } from "../model/qos.ts";
@@ -15,6 +17,12 @@ export interface RunHeader {
   createdAt: string;
   wantedTrials: number;
   cells: Cell[];
+  seed?: number;
+  /** `matrix` tells the shards of one run from those of another. */
+  shard?: Shard & { matrix: string };
+  /** The user's own, as NAME=EXPRESSION. */
+  formulas?: string[];
+  setup?: ClusterSetup;
 }
 
 const text = z.string();
@@ -50,6 +58,7 @@ const plan: z.ZodType<Plan> = z.object({
   ...cellKey,
   method: z.enum(METHODS),
   factor: number.optional(),
+  sharesWith: text.optional(),
   kernel: z.object({ pageBytes: number, cpus: number }),
   domain: z.object({ kind: z.enum(DOMAIN_KINDS), totalBytes: number }),
   node: z.object({
@@ -106,6 +115,12 @@ export const headerSchema: z.ZodType<RunHeader> = versionSchema.extend({
   oomlabVersion: text,
   createdAt: text,
   wantedTrials: z.int().positive(),
+  seed: number.optional(),
+  shard: z.object({ index: z.int().positive(), count: z.int().positive().max(10_000), matrix: text }).optional(),
+  formulas: texts.optional(),
+  setup: z
+    .object({ settings: text, featureGates: z.record(text, z.boolean()).optional(), hasOwnKubernetes: z.boolean() })
+    .optional(),
   cells: z.array(z.union([plan, z.object({ ...cellKey, skipped: text })])),
 });
 
@@ -113,6 +128,7 @@ export const headerSchema: z.ZodType<RunHeader> = versionSchema.extend({
 export const evidenceSchema: z.ZodType<Omit<Evidence, "kernelLog">> = z.object({
   startedAt: text,
   seconds: number,
+  startSeed: number.optional(),
   node: z.object({
     capacityBytes: number,
     kernel: text,

@@ -1,10 +1,16 @@
+import { formatBytes } from "../model/quantity.ts";
 import type { CellResult, RunResult } from "../verdict/result.ts";
 import { describeKills, renderCell } from "./cell-section.ts";
+import type { BaselineChange } from "./report-input.ts";
 import { formatTable, type Paint } from "./text.ts";
 
-export function renderRun({ directory, results }: RunResult, paint: Paint): string {
+type ShownRun = Omit<RunResult, "missingShards"> & { missingShards?: string[]; changes?: BaselineChange[] };
+
+export function renderRun({ directory, results, missingShards = [], changes }: ShownRun, paint: Paint): string {
   const sections = results.map((result) => renderCell(result, paint));
   if (results.length > 1) sections.push(renderSummary(results, paint));
+  if (missingShards.length > 0) sections.push([paint(`Missing shards: ${missingShards.join(", ")}`, "bold", "yellow")]);
+  if (changes) sections.push(renderChanges(changes, paint));
   const nodes = results
     .flatMap(({ trials }) => trials)
     .map(
@@ -13,15 +19,18 @@ export function renderRun({ directory, results }: RunResult, paint: Paint): stri
     );
   const scope =
     nodes.length > 0 ? ["The contest was among the listed processes: all else on the node was protected."] : [];
-  sections.push([...new Set(nodes), ...scope, `Evidence: ${directory}`].map((line) => paint(line, "dim")));
+  sections.push(
+    [...new Set(nodes), ...scope, `Evidence and report.html: ${directory}`].map((line) => paint(line, "dim")),
+  );
   return `\n${sections.map((lines) => lines.join("\n")).join("\n\n")}\n`;
 }
 
 function renderSummary(results: CellResult[], paint: Paint): string[] {
   const [title = "", ...lines] = formatTable(
-    ["workload", "formula", "method", "verdict", "first victim"].map((name) => ({ title: name })),
-    results.map(({ workload, formula, method, verdict, kills }) => [
+    ["workload", "node", "formula", "method", "verdict", "first victim"].map((name) => ({ title: name })),
+    results.map(({ workload, nodeMemoryBytes, formula, method, verdict, kills }) => [
       workload,
+      formatBytes(nodeMemoryBytes),
       formula,
       method ?? "",
       verdict,
@@ -29,4 +38,15 @@ function renderSummary(results: CellResult[], paint: Paint): string[] {
     ]),
   );
   return [paint(title, "dim"), ...lines];
+}
+
+function renderChanges(changes: readonly BaselineChange[], paint: Paint): string[] {
+  if (changes.length === 0) return ["No verdict differs from the baseline."];
+  return changes.map(({ workload, nodeMemoryBytes, formula, was, is }) =>
+    paint(
+      `CHANGED: ${workload} on ${formatBytes(nodeMemoryBytes)} under ${formula} is ${is}; the baseline has ${was ?? "no verdict"}`,
+      "bold",
+      "red",
+    ),
+  );
 }

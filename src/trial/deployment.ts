@@ -5,6 +5,7 @@ import type { ProcessGroup } from "../model/contenders.ts";
 import type { Assignment, ContainerStatus, Eviction, WorkingSet } from "../model/evidence.ts";
 import type { Plan } from "../model/plan.ts";
 import { containerId } from "../model/pod.ts";
+import { shuffled } from "../model/shuffle.ts";
 import { isOutside } from "../model/workload.ts";
 import type { NodeProcess } from "./helper.ts";
 import { readKubeletWorkingSets } from "./kubelet-statistics.ts";
@@ -45,10 +46,10 @@ export class Deployment {
     );
   }
 
-  /** Returns once every process is there, small and waiting. */
-  async start(): Promise<RunningMember[]> {
+  /** Returns once every process is there, small and waiting. The kernel breaks ties by age, so they start in a random order. */
+  async start(random: () => number): Promise<RunningMember[]> {
     const { api, helper, node, signal } = this.#session;
-    for (const [podIndex, pod] of this.#plan.pods.entries()) {
+    for (const [podIndex, pod] of shuffled([...this.#plan.pods.entries()], random)) {
       const priorityClass = priorityClassOf(pod);
       if (priorityClass?.valueToCreate) await api.createPriorityClass(priorityClass.name, priorityClass.valueToCreate);
       await api.createPod(
@@ -56,6 +57,7 @@ export class Deployment {
           node,
           trialLabel: this.#label,
           podIndex,
+          random,
           argumentsFor: (container) =>
             container.role === "init" ? ["done"] : this.#holdArguments(containerId(pod, container)),
         }),

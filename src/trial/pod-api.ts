@@ -9,7 +9,7 @@ import {
   type V1Pod,
 } from "@kubernetes/client-node";
 import { MachineError, messageOf } from "../errors.ts";
-import { within } from "../host/wait.ts";
+import { DeadlineError, within } from "../host/wait.ts";
 
 export const NAMESPACE = "oomlab";
 const REQUEST_SECONDS = 60;
@@ -94,6 +94,7 @@ export class PodApi {
       return await within("the API server", { seconds: REQUEST_SECONDS, signal: this.#signal }, request);
     } catch (error) {
       this.#signal.throwIfAborted();
+      if (error instanceof DeadlineError) throw error;
       throw new MachineError(
         `cannot ${action}: ${error instanceof ApiException ? statusMessage(error.body) : messageOf(error)}`,
       );

@@ -1,6 +1,7 @@
 import type { V1Container, V1Pod, V1PodSpec, V1ResourceRequirements } from "@kubernetes/client-node";
 import type { TestNode } from "../cluster/cluster.ts";
 import { type Amounts, type Container, isCritical, type Pod, type Resources, SYSTEM_PRIORITIES } from "../model/pod.ts";
+import { shuffled } from "../model/shuffle.ts";
 
 export const HELPER_NAME = "helper";
 export const LABEL = "oomlab";
@@ -26,10 +27,14 @@ export interface WorkloadPodOptions {
   node: TestNode;
   trialLabel: string;
   podIndex: number;
+  random(): number;
   argumentsFor(container: Container): string[];
 }
 
-export function workloadManifest(pod: Pod, { node, trialLabel, podIndex, argumentsFor }: WorkloadPodOptions): V1Pod {
+export function workloadManifest(
+  pod: Pod,
+  { node, trialLabel, podIndex, random, argumentsFor }: WorkloadPodOptions,
+): V1Pod {
   const manifestsOf = (...roles: Container["role"][]): V1Container[] =>
     pod.containers.flatMap((container, index) => {
       if (!roles.includes(container.role)) return [];
@@ -46,7 +51,7 @@ export function workloadManifest(pod: Pod, { node, trialLabel, podIndex, argumen
       priorityClassName: priorityClassOf(pod)?.name,
       resources: pod.resources && requirements(pod.resources),
       initContainers: manifestsOf("init", "sidecar"),
-      containers: manifestsOf("regular"),
+      containers: shuffled(manifestsOf("regular"), random),
     },
   };
 }

@@ -3,6 +3,7 @@ import { DeadlineError, waitFor } from "../host/wait.ts";
 import { eventsOfTrial, ownPartOfLog } from "../kernel-log/trial-events.ts";
 import type { Evidence } from "../model/evidence.ts";
 import { KUBELET_FORMULA, type Plan, type Trigger } from "../model/plan.ts";
+import { seededRandom } from "../model/random.ts";
 import type { Step } from "../progress.ts";
 import { endedContainers } from "../verdict/casualties.ts";
 import { Deployment } from "./deployment.ts";
@@ -23,6 +24,7 @@ export interface TrialSetting {
   session: Session;
   namer: ProcessNamer;
   replan: Replan;
+  startSeed: number;
 }
 
 const STATUS_SECONDS = 15;
@@ -49,6 +51,7 @@ export class Trial {
     this.#evidence = {
       startedAt: new Date().toISOString(),
       seconds: 0,
+      startSeed: setting.startSeed,
       node: setting.session.facts,
       processes: this.#deployment.members.map(({ name, group }) => ({ name, group: group.id })),
       assignments: [],
@@ -79,12 +82,12 @@ export class Trial {
   }
 
   async #provoke(): Promise<void> {
-    const { session, replan } = this.#setting;
+    const { session, replan, startSeed } = this.#setting;
     const [evidence, deployment, step] = [this.#evidence, this.#deployment, this.#step];
     await session.helper.readKernelLog();
 
     step.update("deploying pods");
-    const members = await deployment.start();
+    const members = await deployment.start(seededRandom(startSeed));
     evidence.assignments = await deployment.readAssignments(members);
     if (this.#plan.formula === KUBELET_FORMULA) {
       evidence.plan = replan(

@@ -1,5 +1,6 @@
 import { type Cell, findNothingToTest, isPlanned, isWorthRunning, type Plan } from "../model/plan.ts";
 import { formatBytes } from "../model/quantity.ts";
+import { isTooCloseToCall } from "../model/ranking.ts";
 import type { CellResult, TrialResult } from "./result.ts";
 
 type Ruling = Pick<CellResult, "verdict" | "reason">;
@@ -35,9 +36,21 @@ export function judgeCell(cell: Cell, trials: TrialResult[], wantedTrials: numbe
     ...ruling,
     kills: Object.fromEntries(kills),
     disagreements: [...new Set(trials.flatMap(({ disagreements }) => disagreements))],
+    ...(plan?.sharesWith && { sharedWith: plan.sharesWith }),
+    lacksTrials: plan !== null && canBeDecided(plan) && hasTooFewValid(trials, wantedTrials),
     plan,
     trials,
   };
+}
+
+function hasTooFewValid(trials: readonly TrialResult[], wantedTrials: number): boolean {
+  const validCount = trials.filter(({ valid }) => valid).length;
+  return validCount < wantedTrials || trials.length - validCount > allowedInvalidTrials(wantedTrials);
+}
+
+function canBeDecided(plan: Plan): boolean {
+  const [first] = plan.deaths;
+  return findNothingToTest(plan) === undefined && !(first && isTooCloseToCall(first.leaders, first.breaking));
 }
 
 function rule(plan: Plan, trials: TrialResult[], wantedTrials: number): Ruling {
@@ -50,7 +63,7 @@ function rule(plan: Plan, trials: TrialResult[], wantedTrials: number): Ruling {
 
   if (nothingToTest && !isWorthRunning(plan)) return inconclusive(nothingToTest);
   if (count("broken") > 0) return { verdict: "violated", reason: `${count("broken")} ${ofValid} broke the rule` };
-  if (valid.length < wantedTrials || invalid.length > allowedInvalidTrials(wantedTrials)) {
+  if (hasTooFewValid(trials, wantedTrials)) {
     const lastFault = invalid.length > 0 ? `, and ${invalid.length} invalid: ${invalid.at(-1)?.reason}` : "";
     return inconclusive(`${valid.length} of ${wantedTrials} valid trials${lastFault}`);
   }

@@ -94,6 +94,8 @@ export interface CellResult extends CellKey {
   disagreements: string[];
   /** The formula whose trials these are, where it gives every process the same score as this one. */
   sharedWith?: string;
+  /** Fewer were valid than wanted, in a cell that trials could decide. */
+  lacksTrials: boolean;
   plan: Plan | null;
   trials: TrialResult[];
 }
@@ -101,4 +103,6 @@ export interface CellResult extends CellKey {
 export interface RunResult {
   directory: string;
   results: CellResult[];
+  /** Such as "2/4". */
+  missingShards: string[];
 }

@@ -1,9 +1,9 @@
 import { afterAll, beforeAll } from "vitest";
 import { Cleanup } from "../../src/host/cleanup.ts";
 import { silentProgress } from "../../src/progress.ts";
-import { judgeFolder } from "../../src/report/judge-folder.ts";
+import { judgeFolders } from "../../src/report/judge-folder.ts";
 import { RunFolder } from "../../src/report/run-folder.ts";
-import { runTrials } from "../../src/run/run-on-node.ts";
+import { runTrials } from "../../src/run/run-trials.ts";
 import { openSession } from "../../src/trial/session.ts";
 import { temporaryFolder } from "./cli.ts";
 
@@ -19,9 +19,9 @@ export function useLiveNode(startNode) {
       const real = live.session.helper;
       const replaced = tamper(real);
       const helper = new Proxy(real, { get: (_, name) => replaced[name] ?? real[name].bind(real) });
-      const folder = await RunFolder.create(temporaryFolder(), [plan], trials);
+      const folder = await RunFolder.create(temporaryFolder(), { cells: [plan], wantedTrials: trials });
       await runTrials({ ...live.session, helper }, [plan], { ...quietContext, folder });
-      return (await judgeFolder(folder)).results[0];
+      return (await judgeFolders([folder], folder.directory)).result.results[0];
     },
   };
   beforeAll(async () => {

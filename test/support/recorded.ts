@@ -1,6 +1,9 @@
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { packagePath } from "../../src/host/paths.ts";
 import { parseKernelLog } from "../../src/kernel-log/parse-log.ts";
 import { RunFolder } from "../../src/report/run-folder.ts";
+import { temporaryFolder } from "./cli.ts";
 
 /** A real run of the default workload on `vm`: two trials under `legacy` and two under `proposed`. */
 export const RECORDED_RUN = packagePath("test/fixtures/run-format-1");
@@ -26,4 +29,13 @@ export function withVictim(evidence, nameStart) {
   const killed = new RegExp(`process ${victim.pid} \\(${victim.name}\\) total-vm:\\d+`, "g");
   const edited = editLog(evidence, killed, `process ${pid} (${name}) total-vm:${virtualPages * 4}`);
   return editLog(edited, `task=${victim.name},pid=${victim.pid}`, `task=${name},pid=${pid}`);
+}
+
+/** `report` writes into the folder that it reads. */
+export function copyOfRecordedRun(editHeader = (header) => header) {
+  const directory = temporaryFolder();
+  cpSync(RECORDED_RUN, directory, { recursive: true });
+  const path = join(directory, "run.json");
+  writeFileSync(path, JSON.stringify(editHeader(JSON.parse(readFileSync(path, "utf8"))), null, 2));
+  return directory;
 }

@@ -1,13 +1,14 @@
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { oomlab, temporaryFile, temporaryFolder } from "../support/cli.ts";
-import { RECORDED_RUN } from "../support/recorded.ts";
+import { copyOfRecordedRun, RECORDED_RUN } from "../support/recorded.ts";
 import { container, pod, workloadFile } from "../support/workloads.ts";
 
 describe("report", () => {
   test("judges a folder of format 1", async () => {
-    const { code, stdout } = await oomlab(["report", RECORDED_RUN, "--json"]);
+    const directory = copyOfRecordedRun();
+    const { code, stdout } = await oomlab(["report", directory, "--json"]);
     const [legacy, proposed] = JSON.parse(stdout).results;
     expect(code).toBe(1);
     expect(legacy).toMatchObject({
@@ -29,7 +30,7 @@ describe("report", () => {
   });
 
   test("shows the processes, the kernel's line and the reason in plain text", async () => {
-    const { stdout } = await oomlab(["report", RECORDED_RUN]);
+    const { stdout } = await oomlab(["report", copyOfRecordedRun()]);
     expect(stdout).toMatch(/job\/orchestrator +orchestrato-e40 +500Mi +500Mi +200Mi +999 +268,217,871 +<- victim/);
     expect(stdout).toContain("Out of memory: Killed process 315 (orchestrato-e40)");
     expect(stdout).toContain("both score 999, so the larger single process lost: 200Mi against 128Mi");
@@ -40,8 +41,7 @@ describe("report", () => {
     [(text) => text.replace('"formatVersion": 1', '"formatVersion": 99'), "Upgrade oomlab"],
     [(text) => text.slice(0, 500), "damaged or cut short"],
   ])("refuses a folder that it cannot read (%#)", async (edit, message) => {
-    const directory = temporaryFolder();
-    cpSync(RECORDED_RUN, directory, { recursive: true });
+    const directory = copyOfRecordedRun();
     writeFileSync(join(directory, "run.json"), edit(readFileSync(join(directory, "run.json"), "utf8")));
     expect(await oomlab(["report", directory])).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
   });

@@ -42,18 +42,9 @@ test("a real kernel decides every shipped workload as on record, and as the mode
   expect(exitCodes("own-limit")).toEqual([137, 137]);
   expect(exitCodes("own-limit-single-process")).toEqual([137, 137, null]);
 
+  expect(cell("four-pods", "any")).toMatchObject({ pressure: "slow", method: "scaled", verdict: "held" });
+  expect(trialOf("four-pods", "any")).toMatchObject({ killer: "kubelet", evicted: ["A", "B", "D", "C"], kills: [] });
+
   expect(JSON.parse(readFileSync(join(out, "results.json"), "utf8")).results).toEqual(results);
   expect([processesUnder(TMPDIR), readdirSync(TMPDIR)]).toEqual([[], []]);
-});
-
-test("under slow pressure the kubelet evicts the four pods in the predicted order, once for all formulas", async () => {
-  const { code, stdout, stderr } = await oomlab(["four-pods", "--pressure", "slow", "--formula", "all", "--json"]);
-  expect(code, stderr).toBe(0);
-  expect(JSON.parse(stdout).results).toMatchObject([
-    {
-      method: "scaled",
-      verdict: "held",
-      trials: [{ valid: true, killer: "kubelet", evicted: ["A", "B", "D", "C"], kills: [] }],
-    },
-  ]);
 });

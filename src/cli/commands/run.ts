@@ -1,51 +1,74 @@
 import { type ClusterOptions, chooseCluster } from "../../cluster/choose-cluster.ts";
 import type { Cluster } from "../../cluster/cluster.ts";
+import { fingerprint } from "../../host/cache.ts";
+import { commandLine } from "../../host/paths.ts";
 import type { Formula } from "../../model/formulas/formula.ts";
-import { chooseFormulas } from "../../model/formulas/index.ts";
+import { BUILT_IN_FORMULAS } from "../../model/formulas/index.ts";
+import { keyOf, type Shard, shareTrials, takeShard } from "../../model/matrix.ts";
 import { highest, sum } from "../../model/numbers.ts";
-import { type Cell, KUBELET_FORMULA } from "../../model/plan.ts";
+import type { Cell } from "../../model/plan.ts";
 import { kubeletFormula } from "../../model/planner.ts";
 import type { Workload } from "../../model/workload.ts";
 import { type DryRun, renderDryRun } from "../../report/dry-run.ts";
 import { renderRun } from "../../report/terminal.ts";
+import type { RunOutcome } from "../../run/run.ts";
 import { groupByNode, makeSchedule } from "../../run/schedule.ts";
-import { EXIT, exitCodeOf } from "../exit-code.ts";
+import { type BaselineOptions, conclude, openBaseline } from "../conclusion.ts";
+import { EXIT } from "../exit-code.ts";
 import { interruptibleContext } from "../interruption.ts";
+import { chooseRunFormulas, loadRows, type MatrixOptions } from "../matrix-options.ts";
 import { type OutputOptions, print, say } from "../output.ts";
-import { loadWorkloads, type WorkloadOptions } from "../workload-options.ts";
 
-export interface RunOptions extends WorkloadOptions, ClusterOptions, OutputOptions {
-  formula?: string[];
+export interface RunOptions extends MatrixOptions, ClusterOptions, BaselineOptions, OutputOptions {
   trials: number;
   dryRun?: boolean;
   out?: string;
+  seed?: number;
+  shard?: Shard;
+  resume?: string | true;
 }
 
 export async function run(choices: string[], options: RunOptions): Promise<number> {
-  const formulas = chooseRunFormulas(options.formula ?? []);
-  const workloads = await loadWorkloads(choices, options, say);
+  const baseline = await openBaseline(options);
+  const outcome = options.resume
+    ? await (await import("./resume.ts")).resume(choices, options)
+    : await start(choices, options);
+  if (!outcome) return EXIT.ok;
+  // A shard answers for its own cells.
+  const own = { ...outcome, result: { ...outcome.result, missingShards: [] } };
+  if (!outcome.interruption) return conclude(own, baseline, options);
+  print(own.result, renderRun, options);
+  say(`To go on: ${commandLine("--resume", outcome.result.directory)}`);
+  throw outcome.interruption;
+}
+
+/** Returns nothing for a dry run. */
+async function start(choices: string[], options: RunOptions): Promise<RunOutcome | undefined> {
+  const { trials, out, seed, shard } = options;
+  const formulas = chooseRunFormulas(options.formula);
+  const workloads = await loadRows(choices, options);
   const context = interruptibleContext();
   const cluster = await chooseCluster(options, context, findNeedOfVm(workloads, formulas));
-  const schedule = makeSchedule(workloads, formulas, await cluster.survey(context));
+  const isOverridden = options.nodeMemory !== undefined || options.all === true;
+  const whole = makeSchedule(workloads, formulas, await cluster.survey(context), isOverridden);
+  const cells = shard ? takeShard(whole.cells, shard) : whole.cells;
   if (options.dryRun) {
-    print(estimate(cluster, schedule.cells, options.trials), renderDryRun, options);
-    return EXIT.ok;
+    print(estimate(cluster, shareTrials(cells), trials), renderDryRun, options);
+    return undefined;
   }
 
   const { runCells } = await import("../../run/run.ts");
-  const { result, interruption } = await runCells(
-    { cluster, schedule, trials: options.trials, out: options.out },
-    context,
-  );
-  print(result, renderRun, options);
-  if (interruption) throw interruption;
-  return exitCodeOf(result.results);
-}
-
-function chooseRunFormulas(choices: string[]): Formula[] {
-  const ours = choices.filter((choice) => choice !== KUBELET_FORMULA);
-  if (ours.length === choices.length) return chooseFormulas(ours);
-  return [...(ours.length > 0 ? chooseFormulas(ours) : []), kubeletFormula];
+  const expressions = formulas.filter((formula) => formula !== kubeletFormula && !BUILT_IN_FORMULAS.includes(formula));
+  const request = {
+    cluster,
+    schedule: { ...whole, cells },
+    trials,
+    out,
+    seed,
+    shard: shard && { ...shard, matrix: fingerprint(whole.cells.map(keyOf), []) },
+    formulas: expressions.map(({ name, summary }) => `${name}=${summary}`),
+  };
+  return runCells(request, context);
 }
 
 function findNeedOfVm(workloads: Workload[], formulas: Formula[]): string | undefined {

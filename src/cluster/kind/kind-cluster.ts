@@ -1,4 +1,4 @@
-import { isBuilt } from "../../host/cache.ts";
+import { fingerprint, isBuilt } from "../../host/cache.ts";
 import { commandLine } from "../../host/paths.ts";
 import { highest } from "../../model/numbers.ts";
 import type { Plan } from "../../model/plan.ts";
@@ -31,6 +31,7 @@ export function kindCluster(name: string, settings: KindSettings): Cluster {
   };
   return {
     name,
+    setup: { settings: fingerprint(settings, []), hasOwnKubernetes: false },
     diagnose: (signal) => diagnose(name, settings, signal),
     setUp: async (context) => void (await prepare(context)),
     async survey(context) {

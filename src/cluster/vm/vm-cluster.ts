@@ -1,6 +1,6 @@
 import { MachineError } from "../../errors.ts";
 import { type HostPackage, installPackages, missingPackages } from "../../host/apt.ts";
-import { ensureBuilt, isBuilt, type Part } from "../../host/cache.ts";
+import { ensureBuilt, fingerprint, isBuilt, type Part } from "../../host/cache.ts";
 import { availableHostBytes } from "../../host/memory.ts";
 import { commandLine } from "../../host/paths.ts";
 import { formatBytes, GiB, KiB, TiB } from "../../model/quantity.ts";
@@ -34,6 +34,11 @@ export function vmCluster(
   const ownPrograms = kubernetesBin === undefined ? undefined : requireKubernetesBin(kubernetesBin);
   return {
     name,
+    setup: {
+      settings: fingerprint(settings, []),
+      ...(Object.keys(featureGates).length > 0 && { featureGates }),
+      hasOwnKubernetes: ownPrograms !== undefined,
+    },
     diagnose: async () => diagnose(),
     async setUp(context) {
       requireSupportedPlatform();

@@ -1,0 +1,61 @@
+import { existsSync } from "node:fs";
+import { dirname } from "node:path";
+import { InputError } from "../errors.ts";
+import { readBaseline, writeBaseline } from "../report/baseline-file.ts";
+import type { JudgedRun } from "../report/judge-folder.ts";
+import { renderRun } from "../report/terminal.ts";
+import { writeReports } from "../report/write-reports.ts";
+import { findChanges, type KnownVerdict, updateBaseline } from "../verdict/baseline.ts";
+import { EXIT, exitCodeAgainstBaseline, exitCodeOf } from "./exit-code.ts";
+import { type OutputOptions, print, say } from "./output.ts";
+
+export interface BaselineOptions {
+  baseline?: string;
+  updateBaseline?: boolean;
+}
+
+export interface Baseline {
+  path: string;
+  verdicts: KnownVerdict[];
+  isToBeUpdated: boolean;
+}
+
+/** Read before any trial, so that a mistake in it costs no night. */
+export async function openBaseline({
+  baseline: path,
+  updateBaseline: isToBeUpdated = false,
+}: BaselineOptions): Promise<Baseline | undefined> {
+  if (path === undefined) {
+    if (isToBeUpdated) throw new InputError("--update-baseline needs --baseline FILE");
+    return undefined;
+  }
+  const isNew = isToBeUpdated && !existsSync(path) && existsSync(dirname(path));
+  return { path, verdicts: isNew ? [] : await readBaseline(path), isToBeUpdated };
+}
+
+/** Prints the run, holds it against the baseline or updates that, and returns the exit code. */
+export async function conclude(
+  { result, reportInput }: JudgedRun,
+  baseline: Baseline | undefined,
+  options: OutputOptions,
+): Promise<number> {
+  const { results, missingShards, directory } = result;
+  if (!baseline) {
+    print(result, renderRun, options);
+    const code = exitCodeOf(results);
+    return code === EXIT.ok && missingShards.length > 0 ? EXIT.inconclusive : code;
+  }
+
+  const changes = findChanges(baseline.verdicts, results);
+  await writeReports(directory, { ...reportInput, changes });
+  print({ ...result, changes }, renderRun, options);
+  const code = exitCodeAgainstBaseline(result, baseline.isToBeUpdated ? [] : changes);
+  if (!baseline.isToBeUpdated) return code;
+  if (code === EXIT.ok) await writeBaseline(baseline.path, updateBaseline(baseline.verdicts, results));
+  say(
+    code === EXIT.ok
+      ? `Wrote ${baseline.path}.`
+      : `Left ${baseline.path} as it was: the run is incomplete, or disagrees with the model.`,
+  );
+  return code;
+}

@@ -1,0 +1,34 @@
+import type { Formula } from "../model/formulas/formula.ts";
+import { chooseFormulas } from "../model/formulas/index.ts";
+import { KUBELET_FORMULA } from "../model/plan.ts";
+import { kubeletFormula } from "../model/planner.ts";
+import type { Workload } from "../model/workload.ts";
+import { say } from "./output.ts";
+import { loadWorkloads, type WorkloadOptions } from "./workload-options.ts";
+
+export interface MatrixOptions extends Omit<WorkloadOptions, "nodeMemory"> {
+  formula?: string[];
+  nodeMemory?: number[];
+}
+
+export function chooseRunFormulas(choices: string[] = []): Formula[] {
+  const ours = choices.filter((choice) => choice !== KUBELET_FORMULA);
+  if (ours.length === choices.length) return chooseFormulas(ours);
+  return [...(ours.length > 0 ? chooseFormulas(ours) : []), kubeletFormula];
+}
+
+/** Each workload at each size. `--all` also takes the evictions that workloads expect. */
+export async function loadRows(choices: string[], options: MatrixOptions): Promise<Workload[]> {
+  const sizes = [...new Set(options.nodeMemory)];
+  const workloads = await loadWorkloads(choices, { ...options, nodeMemory: sizes[0] }, say);
+  const sized =
+    sizes.length > 1
+      ? workloads.flatMap((workload) => sizes.map((nodeMemoryBytes) => ({ ...workload, nodeMemoryBytes })))
+      : workloads;
+  if (!options.all || options.pressure) return sized;
+  return sized.flatMap((workload) =>
+    workload.expect?.evicted && workload.pressure === "sudden"
+      ? [workload, { ...workload, pressure: "slow" as const }]
+      : [workload],
+  );
+}

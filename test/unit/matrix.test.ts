@@ -1,0 +1,169 @@
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { loadRows } from "../../src/cli/matrix-options.ts";
+import { packagePath } from "../../src/host/paths.ts";
+import { chooseFormulas } from "../../src/model/formulas/index.ts";
+import { keyOf, shareTrials, takeShard } from "../../src/model/matrix.ts";
+import { predict } from "../../src/model/prediction.ts";
+import { GiB } from "../../src/model/quantity.ts";
+import { readBaseline } from "../../src/report/baseline-file.ts";
+import { fitToHost, groupByNode, makeSchedule } from "../../src/run/schedule.ts";
+import { findChanges } from "../../src/verdict/baseline.ts";
+import { loadWorkload } from "../../src/workload/load-workload.ts";
+import { oomlab, temporaryFolder } from "../support/cli.ts";
+import { copyOfRecordedRun } from "../support/recorded.ts";
+import { KIND_TESTBED, VM_TESTBED } from "../support/workloads.ts";
+
+const formulas = chooseFormulas(["all"]);
+const rows = await loadRows([], { all: true });
+const cellsOn = (testbed) => makeSchedule(rows, formulas, testbed).cells;
+
+test.each([1, 2, 3, 7, 200])("%d shards cover the matrix once, evenly, and alike on every machine", (count) => {
+  const split = (testbed) => {
+    const cells = cellsOn(testbed);
+    return Array.from({ length: count }, (_, index) => takeShard(cells, { index: index + 1, count }).map(keyOf));
+  };
+  const shards = split(KIND_TESTBED);
+  const sizes = shards.map(({ length }) => length);
+  expect(shards.flat().sort()).toEqual(cellsOn(KIND_TESTBED).map(keyOf).sort());
+  expect(Math.max(...sizes) - Math.min(...sizes)).toBeLessThanOrEqual(1);
+  expect(split({ ...KIND_TESTBED, kernel: { cpus: 64, pageBytes: 4096 } })).toEqual(shards);
+});
+
+test("formulas that give the same scores share their trials, and no others do", async () => {
+  const cells = shareTrials(makeSchedule([await loadWorkload("four-pods")], formulas, VM_TESTBED).cells);
+  expect(cells.map(({ sharesWith }) => sharesWith)).toEqual([undefined, undefined, undefined, "legacy"]);
+  expect(groupByNode(cells).map(({ length }) => length)).toEqual([3]);
+});
+
+test("with several sizes, a workload is skipped where it does not fit", async () => {
+  const sized = await loadRows(["big-leak"], { nodeMemory: [16 * GiB, 256 * GiB] });
+  const { cells } = makeSchedule(sized, formulas.slice(0, 1), VM_TESTBED, true);
+  expect(cells.map((cell) => cell.skipped ?? cell.method)).toEqual([
+    expect.stringContaining("would not admit"),
+    "aliased",
+  ]);
+});
+
+test("cells too large for the host are skipped as long as one is not", () => {
+  const cluster = { estimate: ([plan]) => ({ hostBytes: plan.footprintBytes }) };
+  const fitted = fitToHost(cluster, cellsOn(VM_TESTBED), GiB);
+  expect(fitted.filter(({ skipped }) => skipped).map(({ workload }) => workload)).toContain("orchestrator-executor");
+  expect(fitted.every(({ footprintBytes = 0 }) => footprintBytes <= GiB)).toBe(true);
+  expect(() => fitToHost(cluster, cellsOn(VM_TESTBED), 1)).toThrow("of this machine's memory");
+});
+
+test("the committed baseline covers the nightly's matrix, and the model still predicts it", async () => {
+  const baseline = await readBaseline(packagePath("baseline.json"));
+  const predicted = rows
+    .filter(({ pressure }) => pressure === "sudden")
+    .flatMap((row) =>
+      predict(row, formulas).predictions.map(({ formula, verdict }) => ({
+        ...row,
+        workload: row.name,
+        formula,
+        verdict,
+      })),
+    );
+  expect(baseline).toHaveLength(cellsOn(VM_TESTBED).length);
+  expect(findChanges(baseline, predicted)).toEqual([]);
+});
+
+/** The recorded run with one of its two cells, as a shard would have left it. */
+function recordedShard(index) {
+  return copyOfRecordedRun((header) => ({
+    ...header,
+    shard: { index, count: 2, matrix: "recorded" },
+    // A cell's folder is numbered by its place.
+    cells: header.cells.map((cell, place) =>
+      place + 1 === index ? cell : { ...cell, groups: undefined, skipped: "in the other shard" },
+    ),
+  }));
+}
+
+async function report(...words) {
+  const { code, stdout, stderr } = await oomlab(["report", ...words, "--json"]);
+  return { code, stderr, ...(stdout && JSON.parse(stdout)) };
+}
+
+const verdictsOf = ({ results }) => results.map(({ formula, verdict, trials }) => [formula, verdict, trials.length]);
+
+describe("report", () => {
+  test("merges shards to the verdicts of the whole run, with paths that lead to the evidence", async () => {
+    const out = join(temporaryFolder(), "merged");
+    const merged = await report(recordedShard(1), recordedShard(2), "--out", out);
+    expect(verdictsOf(merged)).toEqual(verdictsOf(await report(copyOfRecordedRun())));
+    const files = ["report.html", "report.md", "junit.xml", "results.json", merged.results[1].trials[0].kernelLog];
+    expect(files.map((name) => existsSync(join(out, name)))).toEqual(Array(5).fill(true));
+  });
+
+  test("names a missing shard, and does not exit 0", async () => {
+    expect(await report(recordedShard(2))).toMatchObject({ code: 3, missingShards: ["1/2"] });
+  });
+
+  test("counts a copy of a folder once, another run too, and refuses one with another plan", async () => {
+    const later = (header) => ({ ...header, createdAt: "2030-01-01T00:00:00.000Z" });
+    const changed = (header) => ({
+      ...later(header),
+      cells: header.cells.map((cell) => ({ ...cell, rule: "another" })),
+    });
+    expect(verdictsOf(await report(copyOfRecordedRun(), copyOfRecordedRun()))[0]).toEqual(["legacy", "violated", 2]);
+    expect(verdictsOf(await report(copyOfRecordedRun(), copyOfRecordedRun(later)))[0]).toEqual([
+      "legacy",
+      "violated",
+      4,
+    ]);
+    expect(await report(copyOfRecordedRun(), copyOfRecordedRun(changed))).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("differently"),
+    });
+  });
+});
+
+describe("a baseline", () => {
+  async function writtenBaseline() {
+    const path = join(temporaryFolder(), "baseline.json");
+    expect((await report(copyOfRecordedRun(), "--baseline", path, "--update-baseline")).code).toBe(0);
+    return path;
+  }
+
+  test("makes a known inversion pass", async () => {
+    expect(await report(copyOfRecordedRun(), "--baseline", await writtenBaseline())).toMatchObject({
+      code: 0,
+      changes: [],
+    });
+  });
+
+  test.each([
+    ['"violated"', '"held"', { formula: "legacy", was: "held", is: "violated" }],
+    ['"held"', '"violated"', { formula: "proposed", was: "violated", is: "held" }],
+    ['"legacy"', '"other"', { formula: "legacy", was: null, is: "violated" }],
+  ])("fails the night when %s reads %s", async (from, to, change) => {
+    const path = await writtenBaseline();
+    writeFileSync(path, readFileSync(path, "utf8").replace(from, to));
+    expect(await report(copyOfRecordedRun(), "--baseline", path)).toMatchObject({ code: 1, changes: [change] });
+  });
+
+  test("exits 3 on too few trials, even for a known inversion, and is not updated from them", async () => {
+    const path = await writtenBaseline();
+    const before = readFileSync(path, "utf8");
+    const directory = copyOfRecordedRun();
+    rmSync(join(directory, "trials/1-orchestrator-executor-legacy/2/evidence.json"));
+    expect((await report(directory, "--baseline", path)).code).toBe(3);
+    expect((await report(directory, "--baseline", path, "--update-baseline")).stderr).toContain("as it was");
+    expect(readFileSync(path, "utf8")).toBe(before);
+  });
+
+  test("is not failed by cells that are too close to call", async () => {
+    const tied = (cell) => ({
+      ...cell,
+      deaths: [{ ...cell.deaths[0], leaders: ["job/orchestrator", "job/executor"] }],
+    });
+    const directory = copyOfRecordedRun((header) => ({ ...header, cells: header.cells.map(tied) }));
+    expect(await report(directory, "--baseline", await writtenBaseline())).toMatchObject({
+      code: 0,
+      results: Array(2).fill({ verdict: "inconclusive" }),
+    });
+  });
+});
