@@ -1,0 +1,56 @@
+import { highest } from "../../model/numbers.ts";
+import { isWorthRunning } from "../../model/plan.ts";
+import { formatBytes } from "../../model/quantity.ts";
+import { UNKILLABLE_SCORE } from "../../model/score.ts";
+import { allowedInvalidTrials } from "../../verdict/judge-cell.ts";
+import type { CellResult, ObservedKill, ObservedProcess, TrialResult, Verdict } from "../../verdict/result.ts";
+
+/** So that no report relies on colour. */
+export const VERDICT_MARKS: Record<Verdict, string> = { held: "✓", violated: "✗", inconclusive: "?", skipped: "–" };
+
+export interface Duel {
+  victim: ObservedProcess;
+  /** The highest-ranked process of any other group. */
+  rival: ObservedProcess;
+}
+
+export function validTrials({ trials }: CellResult): TrialResult[] {
+  return trials.filter(({ valid }) => valid);
+}
+
+/** Other inconclusive cells would stay so however often they ran. */
+export function lacksValidTrials(cell: CellResult, wantedTrials: number): boolean {
+  if (cell.verdict !== "inconclusive" || !cell.plan || !isWorthRunning(cell.plan)) return false;
+  const validCount = validTrials(cell).length;
+  return validCount < wantedTrials || cell.trials.length - validCount > allowedInvalidTrials(wantedTrials);
+}
+
+export function findDuel(kill: ObservedKill): Duel | undefined {
+  const victim = kill.processes.find(({ pid }) => pid === kill.victim.pid);
+  const rival = kill.processes.find(
+    ({ group, oomScoreAdj }) => group !== victim?.group && oomScoreAdj !== UNKILLABLE_SCORE,
+  );
+  return victim && rival && { victim, rival };
+}
+
+/**
+ * The first victim's lead over its rival in the valid trials. A kill's own `marginBytes` will not do: it passes over
+ * rivals within the counting error, and is the leader's even when another died.
+ */
+export function describeMargin(cell: CellResult): string | undefined {
+  const { plan } = cell;
+  if (!plan) return undefined;
+  const leads = validTrials(cell).flatMap(({ kills: [first] }) => {
+    const duel = first && findDuel(first);
+    return duel ? [(duel.victim.points - duel.rival.points) * plan.kernel.pageBytes] : [];
+  });
+  if (leads.length === 0) return undefined;
+  const ends = new Set([leads.reduce((a, b) => Math.min(a, b)), highest(leads)].map(formatBytes));
+  return `${[...ends].join(" to ")} (counting error ${formatBytes(plan.countingErrorBytes)})`;
+}
+
+export function describeAgreement(cell: CellResult): string | undefined {
+  const valid = validTrials(cell);
+  if (valid.length === 0) return undefined;
+  return `${valid.filter(({ modelAgrees }) => modelAgrees).length} of ${valid.length}`;
+}

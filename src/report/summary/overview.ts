@@ -1,0 +1,110 @@
+import type { CellResult, Verdict } from "../../verdict/result.ts";
+import type { BaselineChange, ReportInput } from "../report-input.ts";
+import { plural } from "../text.ts";
+import { lacksValidTrials, VERDICT_MARKS, validTrials } from "./cell-facts.ts";
+import { rowKey } from "./grid.ts";
+
+export const TITLE = "Who dies when the node runs out of memory";
+
+export const VERDICT_MEANINGS: Record<Verdict, string> = {
+  held: "the valid trials met the workload's rule",
+  violated: "a valid trial broke it",
+  inconclusive: "too few valid trials, too close to call, or nothing to test",
+  skipped: "not run",
+};
+
+export const STAND_IN_NOTE =
+  "A stand-in runs at sizes chosen with the model's help. It shows the mechanism on a real kernel, not the margin " +
+  "at full size. For that, use --cluster vm.";
+
+export const SCOPE_NOTE =
+  "Each shortage of memory was forced, so nothing here says how likely one is. " +
+  "The contest was among the workload's processes: all else on the node was protected.";
+
+/** What a reader must know before any figure. */
+export interface Notice {
+  isAlarm: boolean;
+  headline: string;
+  items: { key: CellResult | BaselineChange; cell: CellResult | undefined; text: string }[];
+}
+
+export function listNotices({ results, missingShards, changes, wantedTrials }: ReportInput): Notice[] {
+  const alarm = (headline: string, items: Notice["items"]): Notice[] =>
+    items.length > 0 ? [{ isAlarm: true, headline, items }] : [];
+  const incomplete = `This report is incomplete. Missing ${missingShards.length > 1 ? "shards" : "shard"}: ${missingShards.join(", ")}.`;
+  const unchanged = "No held or violated cell differs from the baseline.";
+  const short = results.filter((cell) => lacksValidTrials(cell, wantedTrials));
+  return [
+    ...(missingShards.length > 0 ? [{ isAlarm: true, headline: incomplete, items: [] }] : []),
+    ...alarm(
+      "The model is wrong here. The verdicts follow what happened, not the model.",
+      results.flatMap((cell) => cell.disagreements.map((text) => ({ key: cell, cell, text }))),
+    ),
+    ...alarm(
+      `${plural(changes?.length ?? 0, "verdict differs", "verdicts differ")} from the baseline.`,
+      (changes ?? []).map((change) => ({
+        key: change,
+        cell: results.find((cell) => isChangeOf(cell, change)),
+        text: describeChange(change),
+      })),
+    ),
+    ...alarm(
+      `${plural(short.length, "cell has", "cells have")} too few valid trials, or too many invalid ones.`,
+      short.map((cell) => ({ key: cell, cell, text: cell.reason.split("\n")[0] ?? "" })),
+    ),
+    ...(changes?.length === 0 ? [{ isAlarm: false, headline: unchanged, items: [] }] : []),
+  ];
+}
+
+/** A baseline names no cluster, so the verdict tells apart the cells of a report that has several. */
+export function isChangeOf(cell: CellResult, change: BaselineChange): boolean {
+  const isSameRow = rowKey({ ...change, cluster: cell.cluster }) === rowKey(cell);
+  return isSameRow && change.formula === cell.formula && change.is === cell.verdict;
+}
+
+export function describeChange({ was, is }: BaselineChange): string {
+  return was === null ? `is ${is}, and is not in the baseline` : `was ${was}, is ${is}`;
+}
+
+export function describeRun({ results, createdAt, oomlabVersion, wantedTrials }: ReportInput): string {
+  const counts = Object.keys(VERDICT_MARKS).flatMap((verdict) => {
+    const count = results.filter((cell) => cell.verdict === verdict).length;
+    return count > 0 ? [`${count} ${verdict}`] : [];
+  });
+  return (
+    `${plural(results.length, "cell")}${counts.length > 0 ? `: ${counts.join(", ")}` : ""}. ` +
+    `${plural(wantedTrials, "valid trial")} wanted for each. Started ${createdAt.slice(0, 10)}; oomlab ${oomlabVersion}.`
+  );
+}
+
+export function describeTrials(results: readonly CellResult[]): string {
+  const bySource = new Map(results.map((cell) => [rowKey(cell) + (cell.sharedWith ?? cell.formula), cell]));
+  const cells = [...bySource.values()];
+  const trials = cells.flatMap((cell) => cell.trials);
+  const valid = cells.flatMap(validTrials);
+  const counted = cells.filter(({ method }) => method !== "stand-in");
+  const tested = counted.flatMap(validTrials);
+  const agreeing = tested.filter(({ modelAgrees }) => modelAgrees);
+  const loose = counted.filter(({ plan }) => plan?.deaths.some(({ leaders }) => leaders.length > 1));
+  const looseCount = loose.flatMap(validTrials).length;
+  return [
+    `${plural(valid.length, "valid trial")} and ${trials.length - valid.length} invalid`,
+    cells.length < results.length ? ", counting once those that formulas share." : ".",
+    tested.length > 0 &&
+      ` The prediction, stored before the trial, was right in ${agreeing.length} of ${tested.length}.`,
+    looseCount > 0 && ` In ${looseCount} of the ${tested.length} it allowed more than one victim.`,
+    tested.length < valid.length &&
+      ` Agreement with the model is not counted for ${plural(valid.length - tested.length, "stand-in trial")}.`,
+  ]
+    .filter(Boolean)
+    .join("");
+}
+
+export function listNodes(results: readonly CellResult[]): string[] {
+  const nodes = results.flatMap(({ cluster, trials }) =>
+    trials.map(
+      ({ node }) => `${cluster}: Linux ${node.kernel}, kubelet ${node.kubelet}, ${node.runtime}, ${node.platform}`,
+    ),
+  );
+  return [...new Set(nodes)];
+}
