@@ -7,6 +7,9 @@ export default defineConfig({
     projects: [
       { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: MINUTE_MS } },
       {
+        test: { name: "browser", include: ["test/browser/*.test.ts"], testTimeout: MINUTE_MS, hookTimeout: MINUTE_MS },
+      },
+      {
         test: {
           name: "kind",
           include: ["test/kind/*.test.ts"],

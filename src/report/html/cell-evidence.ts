@@ -1,0 +1,90 @@
+import { describeMethod } from "../../model/method.ts";
+import { KUBELET_FORMULA, type Method, type Plan } from "../../model/plan.ts";
+import { formatBytes } from "../../model/quantity.ts";
+import type { CellResult, TrialResult } from "../../verdict/result.ts";
+import { describeKills } from "../cell-section.ts";
+import type { ReportInput } from "../report-input.ts";
+import { describeAgreement, describeMargin } from "../summary/cell-facts.ts";
+import { nameCell, type Row } from "../summary/grid.ts";
+import { describeChange, isChangeOf, STAND_IN_NOTE } from "../summary/overview.ts";
+import { anchorOf, linkTo, verdictLabel } from "./links.ts";
+import { type Content, html, type Markup } from "./markup.ts";
+import { chooseTrials, observations, rawReport } from "./trial-evidence.ts";
+
+const METHOD_NOTES: Record<Method, string> = {
+  "true-size": "Nothing is scaled.",
+  aliased: "The largest processes map one block many times. The kernel scores them at their full size.",
+  scaled: "The measured sizes and margins are the scaled ones. That the order is the same at full size is algebra.",
+  "stand-in": STAND_IN_NOTE,
+};
+
+export function cellEvidence(cell: CellResult, row: Row, input: ReportInput): Markup {
+  const { plan, verdict, reason, disagreements, sharedWith, trials } = cell;
+  const source = sharedWith === undefined ? undefined : row.cells.get(sharedWith);
+  const raw = (trial: TrialResult): Content => !source && rawReport(trial, input);
+  const change = input.changes?.find((one) => isChangeOf(cell, one));
+  const invalid = trials.flatMap((trial, index) =>
+    trial.valid ? [] : html`<li>Trial ${index + 1}: <span class="reason">${trial.reason}</span>${raw(trial)}</li>`,
+  );
+  return html`<section class="cell" id="${anchorOf(cell)}">
+    <h3>${nameCell(cell)}</h3>
+    <p>${verdictLabel(verdict)}: ${reason}</p>
+    ${disagreements.map((text) => html`<p class="notice alarm"><b>⚠ The model is wrong here:</b> ${text}</p>`)}
+    ${change && html`<p class="notice alarm"><b>⚠ Differs from the baseline:</b> ${describeChange(change)}</p>`}
+    ${
+      plan && [
+        facts(cell, plan, source),
+        statedContainers(plan),
+        chooseTrials(cell).map(
+          (trial) =>
+            html`<h4>Observed in trial ${trials.indexOf(trial) + 1} of ${trials.length}</h4>${observations(plan, trial)}${raw(trial)}`,
+        ),
+      ]
+    }
+    ${invalid.length > 0 && html`<h4>Invalid trials, which count for nothing</h4><ul>${invalid}</ul>`}
+    ${source && html`<p>${linkTo(source, `The raw kernel logs are with ${source.formula}.`)}</p>`}
+    <p><a href="#grid">↑ Back to the grid</a></p></section>\n`;
+}
+
+function facts(cell: CellResult, plan: Plan, source: CellResult | undefined): Markup {
+  const { kills, sharedWith, trials } = cell;
+  const margin = describeMargin(cell);
+  const agreement = describeAgreement(cell);
+  const scoresMatch = trials.find((trial) => trial.scoresMatch)?.scoresMatch;
+  // Until a trial has read the kubelet's scores, the plan has legacy's in their place.
+  const hasPrediction = plan.formula !== KUBELET_FORMULA || scoresMatch !== undefined;
+  const entries: Record<string, Content> = {
+    Rule: plan.rule,
+    Method: html`${describeMethod(plan)} <small>${METHOD_NOTES[plan.method]}</small>`,
+    Scores: scoresMatch && `the kubelet's own, which match ${scoresMatch.join(" and ") || "none of our formulas"}`,
+    "Shared trials":
+      sharedWith &&
+      html`These are the trials of ${source ? linkTo(source, sharedWith) : sharedWith}, which gives every process the same score. They are not further evidence.`,
+    "First victim": describeKills(kills),
+    Margin: margin && html`${margin} <small>The first victim's lead over the highest process of another group.</small>`,
+    Predicted: hasPrediction && html`${describePrediction(plan)} <small>By the model, before the trial.</small>`,
+    "As predicted":
+      agreement &&
+      html`${agreement} valid trials ${plan.method === "stand-in" && html`<small>Left out of the model's record, as a stand-in.</small>`}`,
+  };
+  return html`<dl>${Object.entries(entries).map(([label, content]) => content && html`<dt>${label}</dt><dd>${content}</dd>`)}</dl>`;
+}
+
+function describePrediction({ deaths, trigger }: Plan): string {
+  return deaths
+    .map(({ leaders, marginBytes }) => {
+      const hasMargin = trigger.kind === "squeeze" && leaders.length === 1 && marginBytes !== null;
+      return `${leaders.join(" or ")}${hasMargin ? ` (by ${formatBytes(marginBytes)})` : ""}`;
+    })
+    .join(", then ");
+}
+
+function statedContainers({ containers }: Plan): Markup {
+  const amount = (bytes: number | null): string => (bytes ? formatBytes(bytes) : "none");
+  const rows = containers.map(
+    ({ id, qos, requestBytes, limitBytes, usageBytes, usageAssumed }) =>
+      html`<tr><td>${id} <small>${qos}</small></td><td>${amount(requestBytes)}</td><td>${amount(limitBytes)}</td><td>${formatBytes(usageBytes)}${usageAssumed && " (assumed)"}</td></tr>`,
+  );
+  return html`<div class="scrolls"><table class="stated">
+    <tr><th>As the workload states it</th><th>Request</th><th>Limit</th><th>Usage</th></tr>${rows}</table></div>`;
+}

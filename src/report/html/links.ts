@@ -1,0 +1,22 @@
+import { createHash } from "node:crypto";
+import type { CellKey } from "../../model/plan.ts";
+import type { Verdict } from "../../verdict/result.ts";
+import { VERDICT_MARKS } from "../summary/cell-facts.ts";
+import { rowKey } from "../summary/grid.ts";
+import { type Content, html, type Markup } from "./markup.ts";
+
+/** Made from the key alone, so that a link to a cell still finds it in the next night's report. */
+export function anchorOf(key: CellKey): string {
+  const digest = createHash("sha256")
+    .update(`${rowKey(key)}${key.formula}`)
+    .digest("hex");
+  return `${`${key.workload}-${key.formula}`.replace(/[^A-Za-z0-9]+/g, "-").slice(0, 60)}-${digest.slice(0, 8)}`;
+}
+
+export function linkTo(key: CellKey, content: Content): Markup {
+  return html`<a href="#${anchorOf(key)}">${content}</a>`;
+}
+
+export function verdictLabel(verdict: Verdict): Markup {
+  return html`<b class="verdict ${verdict}"><span aria-hidden="true">${VERDICT_MARKS[verdict]}</span> ${verdict}</b>`;
+}

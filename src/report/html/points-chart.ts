@@ -1,0 +1,88 @@
+import { scaleLinear } from "d3-scale";
+import { badness } from "../../model/badness.ts";
+import { highest } from "../../model/numbers.ts";
+import { formatBytes, MiB } from "../../model/quantity.ts";
+import type { ObservedKill, ObservedProcess } from "../../verdict/result.ts";
+import { findDuel } from "../summary/cell-facts.ts";
+import { groupDigits } from "../text.ts";
+import { html, type Markup } from "./markup.ts";
+
+const VICTIM = "victim";
+
+interface Bar {
+  process: ObservedProcess;
+  count: number;
+  fate: string;
+  usageBytes: number;
+  scoreBytes: number;
+}
+
+export function pointsChart(kill: ObservedKill, pageBytes: number): Markup {
+  const pagesPerScore = badness(0, 1, (kill.totalBytes ?? 0) / pageBytes);
+  const takenAlong = new Set(kill.alsoKilled.map(({ pid }) => pid));
+  const toBar = (process: ObservedProcess, baseScore = 0): Bar => ({
+    process,
+    count: 1,
+    fate: process.pid === kill.victim.pid ? VICTIM : takenAlong.has(process.pid) ? "killed with it" : "",
+    usageBytes: (process.points - process.oomScoreAdj * pagesPerScore) * pageBytes,
+    scoreBytes: (process.oomScoreAdj - baseScore) * pagesPerScore * pageBytes,
+  });
+  const bars = kill.processes.map((process) => toBar(process));
+  const whole = html`<figure class="points">
+    <figcaption><b>Points of each process</b>, recomputed from the kernel's task table.
+    Usage includes page tables. One unit of score weighs ${formatBytes(pagesPerScore * pageBytes)} here.<br>
+    <span class="key score"></span> score + <span class="key usage"></span> usage = <span class="key end"></span> points</figcaption>
+    ${drawBars(mergeAlike(bars), describeInFull)}</figure>`;
+
+  const duel = findDuel(kill);
+  if (!duel) return whole;
+  // What both scores are worth can be thousands of times the difference that decides.
+  const { victim, rival } = duel;
+  const baseScore = Math.min(victim.oomScoreAdj, rival.oomScoreAdj);
+  const leadBytes = (victim.points - rival.points) * pageBytes;
+  return html`<div class="charts">${whole}<figure class="close-up">
+    <figcaption><b>The deciding difference: ${formatBytes(Math.abs(leadBytes))}${leadBytes < 0 && ", with the victim behind"}.</b>
+    The victim and the highest process of another group, with both scores counted from ${baseScore}.</figcaption>
+    ${drawBars([toBar(victim, baseScore), toBar(rival, baseScore)], describeCloseUp)}</figure></div>`;
+}
+
+/** A group's processes share a bar where they have one fate, one score and, to the nearest MiB, one size. */
+function mergeAlike(bars: readonly Bar[]): Bar[] {
+  const merged = new Map<string, Bar>();
+  for (const bar of bars) {
+    const key = `${bar.process.group} ${bar.fate} ${bar.scoreBytes} ${Math.round(bar.usageBytes / MiB)}`;
+    const earlier = merged.get(key);
+    merged.set(key, earlier ? { ...earlier, count: earlier.count + 1 } : bar);
+  }
+  return [...merged.values()];
+}
+
+function describeInFull({ process, usageBytes, scoreBytes }: Bar): string {
+  return `score ${process.oomScoreAdj} (${formatBytes(scoreBytes)}) + usage ${formatBytes(usageBytes)} = ${groupDigits(process.points)} points`;
+}
+
+function describeCloseUp({ usageBytes, scoreBytes }: Bar): string {
+  return `extra score ${formatBytes(scoreBytes)} + usage ${formatBytes(usageBytes)}`;
+}
+
+/** Usage starts where the score ends, so a negative score runs left of zero and usage leads back from there. */
+function drawBars(bars: readonly Bar[], describe: (bar: Bar) => string): Markup {
+  const least = -highest([0, ...bars.map(({ scoreBytes }) => -scoreBytes)]);
+  const most = highest([0, ...bars.map(({ scoreBytes, usageBytes }) => scoreBytes + usageBytes)]);
+  const x = scaleLinear([least, most], [0, 100]);
+  const span = (kind: string, from: number, to: number): Markup =>
+    html`<i class="${kind}" style="left:${x(Math.min(from, to)).toFixed(2)}%;width:${Math.abs(x(to) - x(from)).toFixed(2)}%"></i>`;
+  const rows = bars.map((bar) => {
+    const { process, count, fate, scoreBytes, usageBytes } = bar;
+    const endBytes = scoreBytes + usageBytes;
+    return html`<li>${process.group} <small>${count > 1 ? `each of ${count} processes, to within 1Mi` : `pid ${process.pid}`}</small>
+      ${fate && html`<b class="${fate === VICTIM ? "tag loud" : "tag"}">${fate === VICTIM && "✗ "}${fate}</b>`}
+      <div class="bar" aria-hidden="true">${[
+        span("score", 0, scoreBytes),
+        span("usage", scoreBytes, endBytes),
+        least < 0 && span("zero", 0, 0),
+        span("end", endBytes, endBytes),
+      ]}</div><small>${describe(bar)}</small></li>`;
+  });
+  return html`<ol class="bars">${rows}</ol>${least < 0 && html`<small>The dotted line is zero. A negative score runs to its left.</small>`}`;
+}

@@ -1,0 +1,55 @@
+import junit, { type Builder } from "junit-report-builder";
+import { describeMethod } from "../model/method.ts";
+import type { CellResult } from "../verdict/result.ts";
+import { describeKills } from "./cell-section.ts";
+import type { ReportInput } from "./report-input.ts";
+import { describeMargin, lacksValidTrials } from "./summary/cell-facts.ts";
+import { nameCell } from "./summary/grid.ts";
+import { describeChange, isChangeOf } from "./summary/overview.ts";
+import { visible } from "./text.ts";
+
+export function renderJunit(input: ReportInput): string {
+  // The package's types put the builder under `default`, but Node imports the builder itself.
+  const builder = (junit as unknown as Builder).newBuilder();
+  const suite = builder.testSuite().name("oomlab").timestamp(input.createdAt);
+  suite.property("oomlabVersion", input.oomlabVersion);
+  if (input.missingShards.length > 0) suite.property("missingShards", input.missingShards.join(", "));
+  for (const cell of input.results) {
+    const testCase = suite
+      .testCase()
+      .className(visible(cell.workload))
+      .name(visible(nameCell(cell)));
+    testCase.standardOutput(listFacts(cell).map(visible).join("\n"));
+    const failures = listFailures(cell, input);
+    const isError = input.changes ? lacksValidTrials(cell, input.wantedTrials) : cell.verdict === "inconclusive";
+    if (failures.length > 0) testCase.failure(visible(failures.join("; ")));
+    else if (isError) testCase.error(visible(cell.reason));
+    else if (cell.verdict === "inconclusive" || cell.verdict === "skipped") testCase.skipped();
+  }
+  return `${builder.build()}\n`;
+}
+
+function listFailures(cell: CellResult, { changes }: ReportInput): string[] {
+  const violation = cell.verdict === "violated" ? [`violated: ${cell.reason}`] : [];
+  return [
+    ...(changes?.filter((change) => isChangeOf(cell, change)).map(describeChange) ?? violation),
+    ...cell.disagreements.map((text) => `the model is wrong here: ${text}`),
+  ];
+}
+
+/** A case that passes against a baseline may be a known violation, so each states its verdict. */
+function listFacts(cell: CellResult): string[] {
+  const { verdict, reason, plan, kills, sharedWith, trials } = cell;
+  const facts = {
+    [verdict]: reason,
+    rule: plan?.rule,
+    method: plan && describeMethod(plan),
+    "first victim": describeKills(kills),
+    margin: describeMargin(cell),
+    "trials shared with": sharedWith,
+  };
+  return [
+    ...Object.entries(facts).flatMap(([label, text]) => (text ? [`${label}: ${text}`] : [])),
+    ...trials.flatMap((trial, index) => (trial.valid ? [] : [`invalid trial ${index + 1}: ${trial.reason}`])),
+  ];
+}

@@ -1,0 +1,140 @@
+import { describeMethod } from "../model/method.ts";
+import { ANY_FORMULA } from "../model/plan.ts";
+import type { CellResult } from "../verdict/result.ts";
+import { describeKills } from "./cell-section.ts";
+import type { ReportInput } from "./report-input.ts";
+import { describeAgreement, describeMargin, VERDICT_MARKS, validTrials } from "./summary/cell-facts.ts";
+import {
+  COMPARISON_TERMS,
+  compareWithLegacy,
+  describeCase,
+  describeComparison,
+  listDifferences,
+  NOTHING_TO_COMPARE,
+} from "./summary/comparison.ts";
+import { arrangeGrid, type Grid, nameCell } from "./summary/grid.ts";
+import {
+  describeRun,
+  describeTrials,
+  listNodes,
+  listNotices,
+  SCOPE_NOTE,
+  STAND_IN_NOTE,
+  TITLE,
+  VERDICT_MEANINGS,
+} from "./summary/overview.ts";
+import { plural, visible } from "./text.ts";
+
+/** In characters. With at most three long notices, the whole stays within the 65,536 of a GitHub comment. */
+const BUDGETS = { notice: 3000, comparison: 8000, grid: 16_000, cells: 22_000, nodes: 1500 };
+const LONGEST_TEXT = 240;
+
+export function renderMarkdown(input: ReportInput): string {
+  const { results } = input;
+  const grid = arrangeGrid(results);
+  const legend = Object.entries(VERDICT_MEANINGS).map(([verdict, meaning]) => `**${verdict}**: ${meaning}.`);
+  const blocks = [
+    `## ${TITLE}`,
+    describeRun(input),
+    ...listNotices(input).map(({ isAlarm, headline, items }) => {
+      const lines = items.map(({ key, text }) => `- ${code(nameCell(key))}: ${code(text)}`);
+      return [isAlarm ? `**⚠ ${headline}**` : headline, within(BUDGETS.notice, lines)].join("\n\n").trimEnd();
+    }),
+    "### What each formula mends and breaks, against legacy",
+    ...renderComparisons(grid),
+    "### Verdicts and first victims",
+    within(BUDGETS.grid, gridLines(grid)),
+    legend.join(" "),
+    results.some(({ method }) => method === "stand-in") && STAND_IN_NOTE,
+    `${describeTrials(results)} ${SCOPE_NOTE}`,
+    "<details><summary>Each cell's rule, method and margin</summary>",
+    within(BUDGETS.cells, cellLines(results)),
+    "</details>",
+    within(
+      BUDGETS.nodes,
+      listNodes(results).map((node) => `- ${code(node)}`),
+    ),
+    "The evidence for each cell is in `report.html`.",
+  ];
+  return `${blocks.filter(Boolean).join("\n\n")}\n`;
+}
+
+function renderComparisons(grid: Grid): string[] {
+  const lines = compareWithLegacy(grid).flatMap((comparison) => [
+    `- ${code(comparison.formula)} ${describeComparison(comparison)}`,
+    ...listDifferences(comparison).map(
+      ([label, cells]) =>
+        `  - ${label}: ${cells.map((cell) => code(`${cell.workload} (${describeCase(cell)})`)).join(", ")}`,
+    ),
+  ]);
+  return lines.length > 0 ? [within(BUDGETS.comparison, lines), COMPARISON_TERMS] : [NOTHING_TO_COMPARE];
+}
+
+function gridLines({ formulas, rows }: Grid): string[] {
+  return table(
+    ["Workload", ...formulas.map(code)],
+    rows.map(({ workload, setting, cells }) => [
+      `${code(workload)}<br>${code(setting)}`,
+      ...formulas.map((formula, column) => {
+        const cell = cells.get(formula) ?? cells.get(ANY_FORMULA);
+        if (!cell) return "not in this report";
+        return cell.formula === ANY_FORMULA && column > 0 ? "← the same eviction cell" : gridCell(cell);
+      }),
+    ]),
+  );
+}
+
+function gridCell({ verdict, method, kills, disagreements }: CellResult): string {
+  const word = `${VERDICT_MARKS[verdict]} ${verdict}`;
+  return [
+    `${verdict === "violated" ? `**${word}**` : word}${method && method !== "true-size" ? ` (${method})` : ""}`,
+    code(describeKills(kills)),
+    disagreements.length > 0 && "**⚠ the model is wrong**",
+  ]
+    .filter(Boolean)
+    .join("<br>");
+}
+
+function cellLines(results: readonly CellResult[]): string[] {
+  return table(
+    ["Cell", "Rule", "Method", "Margin", "As predicted", "Notes"],
+    results.map((cell) => {
+      const { plan, verdict, reason, sharedWith, trials } = cell;
+      const invalidCount = trials.length - validTrials(cell).length;
+      const notes = [
+        verdict !== "held" && code(reason),
+        invalidCount > 0 && plural(invalidCount, "invalid trial"),
+        sharedWith && `trials of ${code(sharedWith)}`,
+      ];
+      return [
+        code(nameCell(cell)),
+        code(plan?.rule ?? ""),
+        plan ? describeMethod(plan) : "",
+        describeMargin(cell) ?? "",
+        plan?.method === "stand-in" ? "not counted" : (describeAgreement(cell) ?? ""),
+        notes.filter(Boolean).join("; "),
+      ];
+    }),
+  );
+}
+
+function table(titles: string[], rows: string[][]): string[] {
+  return [titles, titles.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`);
+}
+
+function within(budget: number, lines: readonly string[]): string {
+  let length = 0;
+  const kept = lines.filter((line) => {
+    length += line.length + 1;
+    return length <= budget;
+  });
+  const cut = lines.length - kept.length;
+  return `${kept.join("\n")}${cut > 0 ? `\n\n_${plural(cut, "more line")} left out for length; see report.html._` : ""}`;
+}
+
+/** Users' text. Only within code does GitHub leave mentions, references and addresses alone. */
+function code(text: string): string {
+  const shown = visible(text.length > LONGEST_TEXT ? `${text.slice(0, LONGEST_TEXT)}…` : text);
+  if (!/[`|<]/.test(shown)) return shown && `\`${shown}\``;
+  return `<code>${shown.replace(/[!-/:-@[-`{-~]/g, (mark) => `&#${mark.charCodeAt(0)};`)}</code>`;
+}
