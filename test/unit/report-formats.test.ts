@@ -106,6 +106,18 @@ describe("HTML", () => {
     expect(section).not.toMatch(/<dt>Margin|The kernel killed/);
   });
 
+  test("a difference decides only if the victim led by more than the counting error", () => {
+    const imprecise = { ...VIOLATED, plan: { ...VIOLATED.plan, countingErrorBytes: 2 ** 27 } };
+    const captions = [VIOLATED, imprecise, SURPRISING].map(
+      (cell) => /"close-up">\s*<figcaption><b>(.*?)</.exec(renderHtml(reportInput([cell])))[1],
+    );
+    expect(captions).toEqual([
+      "The deciding difference: 72.14Mi.",
+      "The difference, 72.14Mi, is within the counting error, so either could have died.",
+      "The victim was behind by 72.14Mi.",
+    ]);
+  });
+
   test("a later death has its own chart", () => {
     const trials = [{ ...VIOLATED.trials[0], kills: [...VIOLATED.trials[0].kills, ...HELD.trials[0].kills] }];
     const page = renderHtml(reportInput([{ ...VIOLATED, trials }]));

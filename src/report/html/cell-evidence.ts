@@ -14,7 +14,7 @@ import { chooseTrials, observations, rawReport } from "./trial-evidence.ts";
 const METHOD_NOTES: Record<Method, string> = {
   "true-size": "Nothing is scaled.",
   aliased: "The largest processes map one block many times. The kernel scores them at their full size.",
-  scaled: "The measured sizes and margins are the scaled ones. That the order is the same at full size is algebra.",
+  scaled: "Measured sizes and margins are the scaled ones. The order at full size is inferred from them, not observed.",
   "stand-in": STAND_IN_NOTE,
 };
 

@@ -1,6 +1,7 @@
 import { scaleLinear } from "d3-scale";
 import { badness } from "../../model/badness.ts";
 import { highest } from "../../model/numbers.ts";
+import type { Plan } from "../../model/plan.ts";
 import { formatBytes, MiB } from "../../model/quantity.ts";
 import type { ObservedKill, ObservedProcess } from "../../verdict/result.ts";
 import { findDuel } from "../summary/cell-facts.ts";
@@ -17,7 +18,7 @@ interface Bar {
   scoreBytes: number;
 }
 
-export function pointsChart(kill: ObservedKill, pageBytes: number): Markup {
+export function pointsChart(kill: ObservedKill, { kernel: { pageBytes }, countingErrorBytes }: Plan): Markup {
   const pagesPerScore = badness(0, 1, (kill.totalBytes ?? 0) / pageBytes);
   const takenAlong = new Set(kill.alsoKilled.map(({ pid }) => pid));
   const toBar = (process: ObservedProcess, baseScore = 0): Bar => ({
@@ -41,9 +42,16 @@ export function pointsChart(kill: ObservedKill, pageBytes: number): Markup {
   const baseScore = Math.min(victim.oomScoreAdj, rival.oomScoreAdj);
   const leadBytes = (victim.points - rival.points) * pageBytes;
   return html`<div class="charts">${whole}<figure class="close-up">
-    <figcaption><b>The deciding difference: ${formatBytes(Math.abs(leadBytes))}${leadBytes < 0 && ", with the victim behind"}.</b>
+    <figcaption><b>${describeLead(leadBytes, countingErrorBytes)}</b>
     The victim and the highest process of another group, with both scores counted from ${baseScore}.</figcaption>
     ${drawBars([toBar(victim, baseScore), toBar(rival, baseScore)], describeCloseUp)}</figure></div>`;
+}
+
+function describeLead(leadBytes: number, countingErrorBytes: number): string {
+  const gap = formatBytes(Math.abs(leadBytes));
+  if (Math.abs(leadBytes) <= countingErrorBytes)
+    return `The difference, ${gap}, is within the counting error, so either could have died.`;
+  return leadBytes > 0 ? `The deciding difference: ${gap}.` : `The victim was behind by ${gap}.`;
 }
 
 /** A group's processes share a bar where they have one fate, one score and, to the nearest MiB, one size. */

@@ -37,10 +37,10 @@ function nameVictim({ victim }: ObservedKill): string {
   return victim.group ?? `${victim.process} (outside the workload)`;
 }
 
-function death({ kernel }: Plan, kill: ObservedKill): Markup {
+function death(plan: Plan, kill: ObservedKill): Markup {
   return html`<p>The kernel killed <b>${nameVictim(kill)}</b>${kill.mechanism && `, ${describeMechanism(kill.mechanism)}`}.
     ${explainChoice(kill)}</p>
-    ${pointsChart(kill, kernel.pageBytes)}
+    ${pointsChart(kill, plan)}
     <p class="quoted">${kill.killedLine}</p>`;
 }
 
