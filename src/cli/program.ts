@@ -90,6 +90,25 @@ export async function runCommand(words: string[]): Promise<number> {
     });
 
   program
+    .command("hunt")
+    .description("search the model for inversions of a formula, and compare formulas' rates")
+    .option(
+      "--formula <formula>",
+      "a name, all, or NAME=EXPRESSION; repeatable (default: legacy and proposed)",
+      collect,
+    )
+    .option("--seed <number>", "chooses the workloads", "1")
+    .option("--samples <count>", "how many workloads to judge", "200000")
+    .option("--write <file>", "save the first formula's find as a workload")
+    .option("--confirm", "run each find on a real kernel at true size")
+    .option("--cluster <cluster>", "with --confirm, a cluster of type vm (default: vm)")
+    .option("--out <directory>", `with --confirm, ${OUT_HELP}`)
+    .option("--json", JSON_HELP)
+    .action(async (options) => {
+      exitCode = await (await import("./commands/hunt.ts")).hunt(options);
+    });
+
+  program
     .command("setup")
     .description("install and build what a cluster needs")
     .option("--cluster <cluster>", CLUSTER_HELP)
