@@ -1,0 +1,56 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, it } from "vitest";
+import { exitCodeOfConfirmations, judgeConfirmation } from "../../src/cli/commands/hunt.ts";
+import { formatRate } from "../../src/report/hunt-text.ts";
+import { oomlab, temporaryFolder } from "../support/cli.ts";
+
+describe("oomlab hunt", () => {
+  it("writes the first formula's find, which predict calls violated, and never overwrites", async () => {
+    const file = join(temporaryFolder(), "find.yaml");
+    const args = ["hunt", "--samples", "3000", "--write", file, "--json"];
+    const first = await oomlab(args);
+    const { hunts, written, run } = JSON.parse(first.stdout);
+    expect([first.code, run, written.formula]).toEqual([0, undefined, "legacy"]);
+    expect(hunts.map(({ find }) => find.workload)).toEqual(["hunt-legacy", "hunt-proposed"]);
+
+    const predicted = await oomlab(["predict", file, "--formula", "legacy", "--json"]);
+    expect(JSON.parse(predicted.stdout).predictions[0].verdict).toBe("violated");
+    expect((await oomlab([...args, "--formula", "proposed"])).code).toBe(2);
+    expect(readFileSync(file, "utf8")).toBe(hunts[0].find.yaml);
+  });
+
+  it("labels its rates as the model's, and writes nothing where it finds nothing", async () => {
+    const file = join(temporaryFolder(), "find.yaml");
+    const { code, stdout } = await oomlab(["hunt", "--samples", "1", "--write", file]);
+    expect([code, existsSync(file)]).toEqual([0, false]);
+    expect(stdout).toContain("These rates are the model's");
+    expect(stdout).toContain("Wrote nothing: there is no find for legacy");
+  });
+
+  it.each([
+    [["--formula", "kubelet"], "only a real node knows"],
+    [["--samples", "0"], "--samples: it must be a whole number"],
+    [["--seed", "4294967296"], "--seed: it must be a whole number"],
+    [["--out", "somewhere"], "need --confirm"],
+    [["--confirm", "--cluster", "kind"], "kind would scale the workload"],
+  ])("refuses %j", async (args, message) => {
+    const { code, stderr } = await oomlab(["hunt", ...args]);
+    expect([code, stderr]).toEqual([2, expect.stringContaining(message)]);
+  });
+});
+
+it.each([
+  ["violated", [], true, 0],
+  ["violated", ["the kubelet gave another score"], false, 1],
+  ["held", [], false, 1],
+  ["inconclusive", [], null, 3],
+])("takes a run that is %s, with disagreements %j, as confirmed: %s", (verdict, disagreements, confirmed, code) => {
+  const confirmation = judgeConfirmation({ formula: "legacy", verdict, reason: "", kills: {}, disagreements });
+  expect([confirmation.confirmed, exitCodeOfConfirmations([confirmation])]).toEqual([confirmed, code]);
+});
+
+it("never rounds a rate to none or all", () => {
+  const shares = [0, 1, 5000, 9999, 10_000].map((inverted) => formatRate({ inverted, possible: 10_000, tooClose: 0 }));
+  expect(shares.map((text) => /\((.*)\)/.exec(text)[1])).toEqual(["0.0%", "<0.1%", "50.0%", ">99.9%", "100.0%"]);
+});
