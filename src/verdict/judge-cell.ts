@@ -5,7 +5,7 @@ import type { CellResult, TrialResult } from "./result.ts";
 
 type Ruling = Pick<CellResult, "verdict" | "reason">;
 
-export function allowedInvalidTrials(wantedTrials: number): number {
+function allowedInvalidTrials(wantedTrials: number): number {
   return Math.max(2, Math.floor(wantedTrials / 10));
 }
 

@@ -2,14 +2,14 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { legacy } from "../../src/model/formulas/legacy.ts";
 import { proposed } from "../../src/model/formulas/proposed.ts";
-import { judgeFolder } from "../../src/report/judge-folder.ts";
+import { judgeFolders } from "../../src/report/judge-folder.ts";
 import { RunFolder } from "../../src/report/run-folder.ts";
 import { judgeCell } from "../../src/verdict/judge-cell.ts";
 import { judgeTrial } from "../../src/verdict/judge-trial.ts";
 import { RECORDED_RUN, recordedTrial, withVictim } from "./recorded.ts";
 
 /** The recorded run's cells: violated under `legacy`, and held under `proposed`. */
-export const [VIOLATED, HELD] = (await judgeFolder(await RunFolder.open(RECORDED_RUN))).results;
+export const [VIOLATED, HELD] = (await judgeFolders([await RunFolder.open(RECORDED_RUN)], RECORDED_RUN)).result.results;
 
 const { plan, evidence } = await recordedTrial("legacy");
 const judged = (trialEvidence) => judgeTrial(plan, trialEvidence, VIOLATED.trials[0].kernelLog);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { describeMargin, lacksValidTrials } from "../../src/report/summary/cell-facts.ts";
+import { describeMargin } from "../../src/report/summary/cell-facts.ts";
 import { compareWithLegacy, describeComparison } from "../../src/report/summary/comparison.ts";
 import { arrangeGrid } from "../../src/report/summary/grid.ts";
 import { describeTrials, listNotices } from "../../src/report/summary/overview.ts";
@@ -81,12 +81,7 @@ test("the margin is the observed victim's own, and never the predicted one", () 
 });
 
 test("only a cell that more trials could decide lacks valid ones", () => {
-  expect([SHORT, TOO_CLOSE, SKIPPED, HELD].map((cell) => lacksValidTrials(cell, 2))).toEqual([
-    true,
-    false,
-    false,
-    false,
-  ]);
+  expect([SHORT, TOO_CLOSE, SKIPPED, HELD].map((cell) => cell.lacksTrials)).toEqual([true, false, false, false]);
 });
 
 test("the baseline is mentioned only where one was given", () => {

@@ -1,8 +1,6 @@
 import { highest } from "../../model/numbers.ts";
-import { isWorthRunning } from "../../model/plan.ts";
 import { formatBytes } from "../../model/quantity.ts";
 import { UNKILLABLE_SCORE } from "../../model/score.ts";
-import { allowedInvalidTrials } from "../../verdict/judge-cell.ts";
 import type { CellResult, ObservedKill, ObservedProcess, TrialResult, Verdict } from "../../verdict/result.ts";
 
 /** So that no report relies on colour. */
@@ -16,13 +14,6 @@ export interface Duel {
 
 export function validTrials({ trials }: CellResult): TrialResult[] {
   return trials.filter(({ valid }) => valid);
-}
-
-/** Other inconclusive cells would stay so however often they ran. */
-export function lacksValidTrials(cell: CellResult, wantedTrials: number): boolean {
-  if (cell.verdict !== "inconclusive" || !cell.plan || !isWorthRunning(cell.plan)) return false;
-  const validCount = validTrials(cell).length;
-  return validCount < wantedTrials || cell.trials.length - validCount > allowedInvalidTrials(wantedTrials);
 }
 
 export function findDuel(kill: ObservedKill): Duel | undefined {

@@ -1,7 +1,7 @@
 import type { CellResult, Verdict } from "../../verdict/result.ts";
 import type { BaselineChange, ReportInput } from "../report-input.ts";
 import { plural } from "../text.ts";
-import { lacksValidTrials, VERDICT_MARKS, validTrials } from "./cell-facts.ts";
+import { VERDICT_MARKS, validTrials } from "./cell-facts.ts";
 import { rowKey } from "./grid.ts";
 
 export const TITLE = "Who dies when the node runs out of memory";
@@ -28,12 +28,12 @@ export interface Notice {
   items: { key: CellResult | BaselineChange; cell: CellResult | undefined; text: string }[];
 }
 
-export function listNotices({ results, missingShards, changes, wantedTrials }: ReportInput): Notice[] {
+export function listNotices({ results, missingShards, changes }: ReportInput): Notice[] {
   const alarm = (headline: string, items: Notice["items"]): Notice[] =>
     items.length > 0 ? [{ isAlarm: true, headline, items }] : [];
   const incomplete = `This report is incomplete. Missing ${missingShards.length > 1 ? "shards" : "shard"}: ${missingShards.join(", ")}.`;
   const unchanged = "No held or violated cell differs from the baseline.";
-  const short = results.filter((cell) => lacksValidTrials(cell, wantedTrials));
+  const short = results.filter((cell) => cell.lacksTrials);
   return [
     ...(missingShards.length > 0 ? [{ isAlarm: true, headline: incomplete, items: [] }] : []),
     ...alarm(
