@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
-import { mkdir, rename } from "node:fs/promises";
+import { existsSync, lstatSync, readdirSync, readFileSync } from "node:fs";
+import { mkdir, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Context } from "../progress.ts";
 import { Cleanup } from "./cleanup.ts";
 import { cacheDirectory } from "./paths.ts";
-import { makeScratch } from "./scratch.ts";
+import { makeScratch, removeTree } from "./scratch.ts";
 
 export interface BuildSite {
   /** Becomes the cached folder. */
@@ -36,19 +36,39 @@ export function partDirectory({ name, settings, sources }: Part): string {
   return join(cacheDirectory(), `${name}-${fingerprint(settings, sources)}`);
 }
 
+const CONTENTS_FILE = ".contents";
+
+/** Names, sizes and times show a lost or rewritten file without reading hundreds of megabytes. */
+function listContents(directory: string): string {
+  return readdirSync(directory)
+    .filter((name) => name !== CONTENTS_FILE)
+    .sort()
+    .map((name) => {
+      const found = lstatSync(join(directory, name));
+      return found.isFile() ? `${name} ${found.size} ${Math.floor(found.mtimeMs / 1000)}\n` : `${name}\n`;
+    })
+    .join("");
+}
+
+/** A damaged part counts as not built. */
 export function isBuilt(part: Part): boolean {
-  return existsSync(partDirectory(part));
+  const directory = partDirectory(part);
+  const record = join(directory, CONTENTS_FILE);
+  return existsSync(record) && readFileSync(record, "utf8") === listContents(directory);
 }
 
 /** Returns the part's folder. It appears by one rename, so an interrupted or rival build never shows. */
 export async function ensureBuilt(part: Part, { progress, signal }: Context): Promise<string> {
   const directory = partDirectory(part);
   if (isBuilt(part)) return directory;
+  const isDamaged = existsSync(directory);
   await using cleanup = new Cleanup();
   const scratch = await makeScratch(cacheDirectory(), cleanup);
   const [output, work] = [join(scratch, "output"), join(scratch, "work")];
   await Promise.all([mkdir(output), mkdir(work)]);
   await progress.step(part.activity, () => part.build({ output, work, signal }));
+  await writeFile(join(output, CONTENTS_FILE), listContents(output));
+  if (isDamaged && !isBuilt(part)) await removeTree(directory);
   await rename(output, directory).catch((error: unknown) => {
     if (!isBuilt(part)) throw error;
   });

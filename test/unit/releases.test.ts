@@ -49,7 +49,9 @@ async function fetchFrom(files, partAt = kubernetesAt) {
 
 test("without conda, the programs come from the release downloads", async () => {
   const directory = await fetchFrom(FILES);
-  const paths = readdirSync(directory).map((name) => join(directory, name));
+  const paths = readdirSync(directory)
+    .filter((name) => !name.startsWith("."))
+    .map((name) => join(directory, name));
   expect(paths.map((path) => readFileSync(path, "utf8"))).toEqual(["the etcd", "the API server", "the kubelet"]);
   expect(paths.every((path) => statSync(path).mode & 0o100)).toBe(true);
 });

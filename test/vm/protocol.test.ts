@@ -1,6 +1,9 @@
+import { once } from "node:events";
 import { get } from "node:https";
-import { describe, expect, test } from "vitest";
+import { createServer } from "node:net";
+import { describe, expect, test, vi } from "vitest";
 import { openCluster } from "../../src/cluster/choose-cluster.ts";
+import { findFreePort } from "../../src/host/ports.ts";
 import { proposed } from "../../src/model/formulas/proposed.ts";
 import { GiB, MiB } from "../../src/model/quantity.ts";
 import { quietContext, useLiveNode } from "../support/live-node.ts";
@@ -13,7 +16,14 @@ const pair = {
   usage: { "job/calm": "50Mi", "job/greedy": { memory: "120Mi", processes: 2 } },
 };
 
-const live = useLiveNode(async () => {
+vi.mock("../../src/host/ports.ts", { spy: true });
+
+const live = useLiveNode(async (cleanup) => {
+  // The first port that the node is offered has just been taken.
+  const squatter = createServer((socket) => socket.destroy()).listen(0, "127.0.0.1");
+  await once(squatter, "listening");
+  cleanup.defer(() => squatter.close());
+  vi.mocked(findFreePort).mockResolvedValueOnce(squatter.address().port);
   const roomForAll = { node: { memoryBytes: 2 * GiB, groupKill: true }, footprintBytes: 2 * GiB };
   return (await openCluster("vm")).start([roomForAll], quietContext);
 });
@@ -22,6 +32,10 @@ function expectInconclusive(result, reason) {
   expect(result).toMatchObject({ verdict: "inconclusive", reason: expect.stringMatching(reason), kills: {} });
   expect(result.trials.map(({ valid }) => valid)).toEqual([false, false, false]);
 }
+
+test("a node whose port was taken starts on others", () => {
+  expect(findFreePort).toHaveBeenCalledTimes(4);
+});
 
 test("the smallest node has its exact size, and an undisturbed trial counts", async () => {
   expect(live.session.facts.capacityBytes).toBe(2 * GiB);

@@ -40,7 +40,21 @@ export interface VmNodeOptions extends VmParts {
 
 const NODE_READY_SECONDS = 180;
 
+const MOST_START_ATTEMPTS = 3;
+const PORT_IS_TAKEN = /address already in use|Could not set up host forwarding/;
+
+/** Another program can take a free port before the node does, so that is tried again with others. */
 export async function startVmNode(options: VmNodeOptions, context: Context): Promise<TestNode> {
+  for (let attempt = 1; ; attempt += 1) {
+    try {
+      return await startOnFreePorts(options, context);
+    } catch (error) {
+      if (attempt === MOST_START_ATTEMPTS || !PORT_IS_TAKEN.test(messageOf(error))) throw error;
+    }
+  }
+}
+
+async function startOnFreePorts(options: VmNodeOptions, context: Context): Promise<TestNode> {
   const { settings, node, memory, programs, featureGates, ...parts } = options;
   await using cleanup = new Cleanup();
   const home = { directory: await makeScratch(tmpdir(), cleanup), tether: join(parts.cPrograms, "tether") };
