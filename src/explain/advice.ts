@@ -1,8 +1,9 @@
 import { modelAgrees } from "../kernel-log/rank-tasks.ts";
 import { countingErrorBytes, REFERENCE_KERNEL } from "../model/badness.ts";
 import { roundUp } from "../model/numbers.ts";
+import { effectiveMemoryLimit } from "../model/pod.ts";
 import { formatBytes, MiB } from "../model/quantity.ts";
-import { BEST_EFFORT_SCORE, isBurstableScore } from "../model/score.ts";
+import { BEST_EFFORT_SCORE, GUARANTEED_SCORE, isBurstableScore } from "../model/score.ts";
 import { impliedRequest } from "./implied-request.ts";
 import { type Row, type Scene, soleContainer } from "./scene.ts";
 import { bytesOf } from "./usage-bounds.ts";
@@ -65,16 +66,22 @@ function adviseOnRequest({ event, rows, victim, capacityBytes }: Scene): string[
     999,
     score - Math.floor((row.points - rival.points + errorPages) / Math.floor((event.totalPages ?? 0) / 1000)) - 1,
   );
-  if (!isBurstableScore(neededScore))
-    return [`No Burstable request would have ranked the victim behind ${describe(rival)}. Make its pod Guaranteed.`];
+  if (!isBurstableScore(neededScore)) {
+    const remedy =
+      neededScore >= GUARANTEED_SCORE ? "Make its pod Guaranteed." : "Nor would a Guaranteed pod: it must use less.";
+    return [`No Burstable request would have ranked the victim behind ${describe(rival)}. ${remedy}`];
+  }
   const leastBytes = impliedRequest(neededScore, capacityBytes)?.least;
   const request =
     leastBytes === undefined
       ? `${(1000 - neededScore) / 10}% of the node's memory`
       : `${roundUp(Math.max(1, leastBytes), MiB) / MiB}Mi`;
+  const known = soleContainer(victim.fits);
+  const limitBytes = known && effectiveMemoryLimit(known.pod, known.container);
+  const andLimit = limitBytes && (leastBytes ?? 0) > limitBytes ? ", with a limit at least as high," : "";
   const proviso = rival.task.oomScoreAdj === score ? ", if that is in another container" : "";
   return [
-    `A memory request of ${request} (score ${neededScore}) would have ranked the victim behind ${describe(rival)}${proviso}.`,
+    `A memory request of ${request} (score ${neededScore})${andLimit} would have ranked the victim behind ${describe(rival)}${proviso}.`,
   ];
 }
 

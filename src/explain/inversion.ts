@@ -3,7 +3,7 @@ import { formatBytes } from "../model/quantity.ts";
 import { BEST_EFFORT_SCORE, GUARANTEED_SCORE, isBurstableScore } from "../model/score.ts";
 import { impliedRequest } from "./implied-request.ts";
 import { holdsOnlyPods, kubeletScoreOf, type Row, type Scene } from "./scene.ts";
-import { bytesOf, mostVictimBytes, otherContainersOf, requestOf, rowsByScore } from "./usage-bounds.ts";
+import { bytesOf, mostRequestOf, mostVictimBytes, otherContainersOf, requestOf, rowsByScore } from "./usage-bounds.ts";
 
 /** Null is "cannot tell". */
 export interface Finding {
@@ -27,7 +27,7 @@ export function judgeInversion(scene: Scene): Finding {
   const impliedBytes =
     victim.qos === "Burstable" ? impliedRequest(victim.oomScoreAdj ?? 0, capacityBytes)?.most : undefined;
   const isKnown = victim.fits.length > 0 && (victim.isMatched || scene.manifestsCoverNode);
-  const mostRequestBytes = isKnown ? highest(victim.fits.map(requestOf)) : impliedBytes;
+  const mostRequestBytes = isKnown ? highest(victim.fits.map(mostRequestOf)) : impliedBytes;
   if (mostRequestBytes !== undefined && victimBytes > mostRequestBytes) {
     return no(
       `the victim alone held ${formatBytes(victimBytes)}, above a request of at most ${formatBytes(mostRequestBytes)}`,
@@ -77,7 +77,7 @@ function findAbove(rows: readonly Row[], scene: Scene): string | undefined {
   const holdsVictim = rows.some((row) => row === victim.row);
   if (others.length > 0) {
     const heldBytes = bytesOf(rows) - (holdsVictim ? mostVictimBytes(scene) : 0);
-    const requestedBytes = sum(others.map(requestOf));
+    const requestedBytes = sum(others.map(mostRequestOf));
     const who =
       others.length === 1 ? `${others[0]?.id} (inferred)` : `the containers that score ${rows[0]?.task.oomScoreAdj}`;
     return heldBytes > requestedBytes

@@ -2,9 +2,9 @@ import { cgroupLevel, identifyCgroup, podsCgroupOf } from "../kernel-log/cgroup-
 import type { OomEvent, Task } from "../kernel-log/oom-event.ts";
 import { rankTasks } from "../kernel-log/rank-tasks.ts";
 import { legacy } from "../model/formulas/legacy.ts";
-import { type Container, containerId, longRunningContainers, type Pod } from "../model/pod.ts";
+import { type Container, containerId, type Pod } from "../model/pod.ts";
 import { qosClass } from "../model/qos.ts";
-import { isBurstableScore, scoreContainer } from "../model/score.ts";
+import { GUARANTEED_SCORE, isBurstableScore, scoreContainer } from "../model/score.ts";
 import type { PodIdentity } from "../workload/pod-source.ts";
 
 /** What the user's manifests say of the node where a kill happened. */
@@ -47,7 +47,7 @@ export interface Scene {
     isMatched: boolean;
   };
   hasManifests: boolean;
-  /** False if a Burstable score fits none of them. Then any row may be of a pod that they leave out. */
+  /** False if the score of what must be a pod's process fits none of them. Then any row may be of a pod that they leave out. */
   manifestsCoverNode: boolean;
 }
 
@@ -55,10 +55,10 @@ export function setScene(event: OomEvent, inventory: Inventory | undefined, give
   const loggedCapacityBytes = event.ramPages && event.pageSize ? event.ramPages * event.pageSize : null;
   const capacityBytes = givenCapacityBytes ?? inventory?.capacityBytes ?? loggedCapacityBytes;
   const known = (inventory?.pods ?? []).flatMap(({ pod, identity }) =>
-    longRunningContainers(pod).map((container) => ({ identity, id: containerId(pod, container), pod, container })),
+    pod.containers.map((container) => ({ identity, id: containerId(pod, container), pod, container })),
   );
   const byScore = new Map<number | undefined, typeof known>();
-  for (const one of known) {
+  for (const one of known.filter(({ container }) => container.role !== "init")) {
     const score = kubeletScoreOf(one, capacityBytes);
     byScore.set(score, [...(byScore.get(score) ?? []), one]);
   }
@@ -71,7 +71,7 @@ export function setScene(event: OomEvent, inventory: Inventory | undefined, give
   const byUid = known.filter(
     ({ identity }) => cgroup.podUid !== null && [identity.uid, identity.staticUid].includes(cgroup.podUid),
   );
-  const withItsScore = byScore.get(oomScoreAdj ?? Number.NaN) ?? [];
+  const withItsScore = known.filter((one) => kubeletScoreOf(one, capacityBytes) === oomScoreAdj);
   const inferred = withItsScore.filter(({ identity, pod }) =>
     // A pod with another UID is ruled out, and so is every pod if the victim was in none.
     event.victimCgroup === null ? true : cgroup.podUid !== null && !identity.uid && qosClass(pod) === cgroup.qos,
@@ -88,9 +88,11 @@ export function setScene(event: OomEvent, inventory: Inventory | undefined, give
     bytes: (task.residentPages + task.swapPages) * (event.pageSize ?? 0),
     fits: task.pid === event.victim.pid ? fits : (byScore.get(task.oomScoreAdj) ?? []),
   }));
-  const manifestsCoverNode = rows.every(
-    ({ task }) => !isBurstableScore(task.oomScoreAdj) || byScore.has(task.oomScoreAdj),
-  );
+  const place = placeOf(event);
+  const isAccountedFor = (score: number): boolean =>
+    byScore.has(score) ||
+    (!isBurstableScore(score) && (!holdsOnlyPods({ place }) || [PAUSE_SCORE, GUARANTEED_SCORE].includes(score)));
+  const manifestsCoverNode = rows.every(({ task }) => isAccountedFor(task.oomScoreAdj));
   const row = rows.find(({ task }) => task.pid === event.victim.pid);
   const victim = {
     ...cgroup,
@@ -101,7 +103,7 @@ export function setScene(event: OomEvent, inventory: Inventory | undefined, give
   };
   return {
     event,
-    place: placeOf(event),
+    place,
     capacityBytes,
     rows,
     victim,
@@ -123,7 +125,7 @@ export function soleContainer(fits: readonly KnownContainer[]): KnownContainer |
 }
 
 /** Whether every row of the table is a pod's process. */
-export function holdsOnlyPods({ place }: Scene): boolean {
+export function holdsOnlyPods({ place }: Pick<Scene, "place">): boolean {
   return place === "pods" || place === "pod" || place === "container";
 }
 

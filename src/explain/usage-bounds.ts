@@ -6,6 +6,11 @@ export function requestOf({ pod, container }: KnownContainer): number {
   return effectiveMemoryRequest(pod, container);
 }
 
+/** A container is within its request for as long as its pod keeps within a pod-level one. */
+export function mostRequestOf(known: KnownContainer): number {
+  return Math.max(requestOf(known), known.pod.resources?.requests.memory ?? 0);
+}
+
 export function bytesOf(rows: readonly Row[]): number {
   return sum(rows.map(({ bytes }) => bytes));
 }

@@ -63,6 +63,20 @@ export function describeEvictionRule({ expect }: Workload): string {
     : "no pod within its memory request is evicted while another is above its own";
 }
 
+/** All the pods that the kubelet could take next, given how it measures them. */
+export function findNextEvicted(left: readonly PodStanding[]): string[] {
+  const shifted = (standing: PodStanding, sign: number): PodStanding => ({
+    ...standing,
+    usageBytes: standing.usageBytes + sign * measuringErrorBytes(standing),
+  });
+  const couldLead = (one: PodStanding): boolean =>
+    left.every((other) => other === one || compareForEviction(shifted(one, 1), shifted(other, -1)) <= 0);
+  return left
+    .filter(couldLead)
+    .sort(compareForEviction)
+    .map(({ pod }) => pod);
+}
+
 /** `standings` are as the node will have them. The rule goes by the stated `containers`. */
 export function planEvictions(
   { pods, expect }: Workload,
@@ -76,19 +90,13 @@ export function planEvictions(
   );
   const statesUsage = containers.some(({ usageAssumed }) => !usageAssumed);
   const order = expect?.evicted ?? evictionOrder(standings).slice(0, MOST_EVICTIONS_AWAITED);
-  const shifted = (standing: PodStanding, sign: number): PodStanding => ({
-    ...standing,
-    usageBytes: standing.usageBytes + sign * measuringErrorBytes(standing),
-  });
   return order.map((expected, position) => {
-    const left = standings.filter(({ pod }) => !order.slice(0, position).includes(pod)).sort(compareForEviction);
-    const couldLead = (one: PodStanding): boolean =>
-      left.every((other) => other === one || compareForEviction(shifted(one, 1), shifted(other, -1)) <= 0);
+    const left = standings.filter(({ pod }) => !order.slice(0, position).includes(pod));
     const someoneIsAbove = statesUsage && left.some(({ pod }) => above.has(pod));
     const breaks = ({ pod }: PodStanding): boolean =>
       expect?.evicted ? pod !== expected : someoneIsAbove && !above.has(pod);
     return {
-      leaders: left.filter(couldLead).map(({ pod }) => pod),
+      leaders: findNextEvicted(left),
       marginBytes: null,
       breaking: left.filter(breaks).map(({ pod }) => pod),
     };

@@ -40,11 +40,7 @@ export async function judgeStoredTrials(
 }
 
 /** Judges from the record alone. Trials of one cell in several folders count together. */
-export async function judgeFolders(given: readonly RunFolder[], directory: string): Promise<JudgedRun> {
-  // A copy of a folder is no second opinion.
-  const folders = given.filter(
-    ({ header }, index) => given.findIndex((one) => isDeepStrictEqual(one.header, header)) === index,
-  );
+export async function judgeFolders(folders: readonly RunFolder[], directory: string): Promise<JudgedRun> {
   const pools = [...(await poolCells(folders, directory)).values()];
   const results = pools.map(({ cell, wantedTrials, trials }) => {
     // Under `--formula kubelet` the scores, and so the real plan, are known only once a trial has read them.
@@ -78,12 +74,16 @@ async function poolCells(folders: readonly RunFolder[], base: string): Promise<M
     const { cells, wantedTrials } = source.header;
     for (const cell of cells) {
       const earlier = pools.get(keyOf(cell));
-      const trials = isPlanned(cell) ? await judgeStoredTrials(source, cell, base) : new Map();
+      const trials: Pool["trials"] = isPlanned(cell) ? await judgeStoredTrials(source, cell, base) : new Map();
       if (!earlier || !isPlanned(earlier.cell)) pools.set(keyOf(cell), { cell, source, wantedTrials, trials });
       else if (isPlanned(cell)) {
         requireSameExperiment(earlier, cell, source);
         earlier.wantedTrials = Math.max(earlier.wantedTrials, wantedTrials);
-        earlier.trials = new Map([...earlier.trials, ...trials]);
+        for (const [trial, stored] of trials) {
+          // A copy of a trial is no second opinion.
+          if (![...earlier.trials.values()].some(({ evidence }) => isDeepStrictEqual(evidence, stored.evidence)))
+            earlier.trials.set(trial, stored);
+        }
       }
     }
   }

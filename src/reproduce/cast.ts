@@ -45,14 +45,10 @@ export function castRoles({ rows, victim, event }: Scene, { totalBytes, smallest
   if (sizeOf(cast) > totalBytes) cast = cast.map((role) => ({ ...role, count: 1 }));
   const rivals = roles.filter(({ isVictim, isLeader }) => !isVictim && !isLeader);
   const needed = [...cast, ...rivals.slice(0, 1).map((role) => ({ ...role, count: 1 }))];
-  // Without a rival nothing would be tested, so the largest gives way. The caller checks that the order stands.
-  const excessBytes = sizeOf(needed) - totalBytes;
-  if (excessBytes > 0) {
-    const largest = needed.reduce((best, role) => (role.bytes > best.bytes ? role : best));
-    return needed.map((role) =>
-      role === largest ? { ...role, bytes: Math.max(smallestBytes, role.bytes - excessBytes / role.count) } : role,
-    );
-  }
+  // Without a rival nothing would be tested, so all give way alike. The caller checks that the order stands.
+  const share = (totalBytes - needed.length * smallestBytes) / sizeOf(needed);
+  if (sizeOf(needed) > totalBytes)
+    return needed.map((role) => ({ ...role, bytes: Math.max(smallestBytes, role.bytes * share) }));
   for (const rival of rivals) {
     const count = Math.min(rival.count, Math.floor((totalBytes - sizeOf(cast)) / rival.bytes));
     if (count > 0) cast.push({ ...rival, count });

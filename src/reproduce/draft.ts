@@ -131,12 +131,10 @@ function resourcesFor(
   const earned = clampBurstable(
     legacy.burstable({ request: requestBytes, limit: limitBytes, capacity: nodeMemoryBytes }),
   );
-  if (earned !== score || requestBytes === 0) return { earnsScore: false };
-  return {
-    requestBytes,
-    ...(limitBytes && limitBytes >= Math.max(heldBytes, requestBytes) && { limitBytes }),
-    earnsScore: true,
-  };
+  // A formula may depend on the limit, so one that the rows do not fit under leaves the score fixed.
+  const isOverLimit = limitBytes !== undefined && limitBytes < Math.max(heldBytes, requestBytes);
+  if (earned !== score || requestBytes === 0 || isOverLimit) return { earnsScore: false };
+  return { requestBytes, limitBytes, earnsScore: true };
 }
 
 function podFields({ pod, container, requestBytes, limitBytes }: Home): object {
@@ -176,7 +174,9 @@ function notesOn(homes: readonly Home[], stage: Stage): string[] {
       ? [`Requests are inferred from scores, and limits are unknown, for: ${names(inferred)}.`]
       : []),
     ...(fixed.length > 0 && stage.domain !== "container"
-      ? [`No known request gives the logged score, so it is fixed and no formula changes it, for: ${names(fixed)}.`]
+      ? [
+          `No known request and limit give the logged score, so it is fixed and no formula changes it, for: ${names(fixed)}.`,
+        ]
       : []),
   ];
 }

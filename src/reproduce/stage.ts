@@ -1,5 +1,5 @@
 import type { Scene } from "../explain/scene.ts";
-import { formatBytes, GiB, MiB } from "../model/quantity.ts";
+import { formatBytes, GiB, MiB, TiB } from "../model/quantity.ts";
 import type { DomainKind } from "../model/workload.ts";
 import type { Budget } from "./cast.ts";
 
@@ -17,6 +17,7 @@ export interface Stage {
 }
 
 const SMALLEST_NODE_BYTES = 2 * GiB;
+const LARGEST_NODE_BYTES = 4 * TiB;
 const SMALLEST_PODS_LIMIT_BYTES = GiB;
 const LARGEST_CONTAINER_BYTES = 2 * GiB;
 const NODE_OWN_BYTES = 640 * MiB;
@@ -35,7 +36,10 @@ export function chooseStage({ event, place, capacityBytes }: Scene): Stage {
         ];
 
   if (place === "node") {
-    const factor = Math.max(1, doublingsTo(SMALLEST_NODE_BYTES));
+    const factor =
+      totalBytes > LARGEST_NODE_BYTES
+        ? doublingsTo(LARGEST_NODE_BYTES / 2)
+        : Math.max(1, doublingsTo(SMALLEST_NODE_BYTES));
     const swapNotes = event.swapBytes
       ? [`The node's size includes ${formatBytes(event.swapBytes)} of swap, and swapped pages are resident here.`]
       : [];

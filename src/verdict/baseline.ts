@@ -13,8 +13,7 @@ export function findChanges(baseline: readonly KnownVerdict[], results: readonly
   return results.flatMap((result) => {
     const { workload, formula, nodeMemoryBytes, pressure, verdict } = result;
     const was = known.get(questionOf(result)) ?? null;
-    const hasChanged =
-      verdict === "violated" ? was === "held" || was === null : verdict === "held" && was === "violated";
+    const hasChanged = verdict === "violated" ? was !== "violated" : verdict === "held" && was === "violated";
     return hasChanged ? [{ workload, formula, nodeMemoryBytes, pressure, was, is: verdict }] : [];
   });
 }

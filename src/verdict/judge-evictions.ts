@@ -1,5 +1,5 @@
 import { eventsOfTrial } from "../kernel-log/trial-events.ts";
-import { isMeasuredAsPlanned, type PodStanding } from "../model/eviction.ts";
+import { findNextEvicted, isMeasuredAsPlanned, type PodStanding } from "../model/eviction.ts";
 import type { Evidence } from "../model/evidence.ts";
 import type { Plan } from "../model/plan.ts";
 import { formatBytes } from "../model/quantity.ts";
@@ -30,7 +30,10 @@ export function judgeEvictions(plan: Plan, standings: readonly PodStanding[], ev
   const unrelated = evictions.find(({ message }) => !message.includes("low on resource: memory"));
   if (unrelated) return invalid(`${unrelated.pod} was not evicted for memory: ${unrelated.message}`);
 
-  const steps = plan.deaths.map(({ leaders, breaking }, position): Step => {
+  const steps = plan.deaths.map(({ breaking }, position): Step => {
+    // Pods that tie may go in either order, so each prediction starts from those that are really left.
+    const gone = evictions.slice(0, position).map(({ pod }) => pod);
+    const leaders = findNextEvicted(standings.filter(({ pod }) => !gone.includes(pod)));
     const victim = evictions[position]?.pod ?? "";
     const outcome = isTooCloseToCall(leaders, breaking) ? "too-close" : breaking.includes(victim) ? "broken" : "met";
     return { victim, predicted: leaders, outcome };

@@ -199,3 +199,48 @@ describe("the command", () => {
     expect([code, (stdout + stderr).trimEnd().split("\n")]).toEqual([exitCode, [expect.stringContaining(message)]]);
   });
 });
+
+test("an init container's kill is its own", async () => {
+  const pod = livePod("db", [container("app", "100Mi")], { uid: POD_UID, killed: "migrate" });
+  pod.spec.initContainers = [container("migrate", "1Gi")];
+  const { victim, inversion } = await explain(
+    {
+      rows: [
+        ["migrate", 900, 938],
+        ["sshd", 8, 0],
+      ],
+    },
+    [pod],
+  );
+  expect(victim.attribution).toEqual({ container: "db/migrate", basis: "matched" });
+  expect(inversion.reason).not.toContain("100Mi");
+});
+
+test("a container is not above its request while its pod may be within a pod-level one", async () => {
+  const shared = livePod("shared", [container("a", "1Gi"), container("b", "5Gi")]);
+  shared.spec.resources = { requests: { memory: "6Gi" } };
+  const pods = [livePod("calm", [container("app", "100Mi")], { uid: POD_UID }), shared];
+  expect(
+    (
+      await explain(
+        {
+          rows: [
+            ["calm", 90, 994],
+            ["a", 1100, 938],
+          ],
+        },
+        pods,
+      )
+    ).inversion.answer,
+  ).toBeNull();
+});
+
+test("a Guaranteed pod is not advised where it would have died too", async () => {
+  const { advice } = await explain({
+    rows: [
+      ["large", 9000, 500],
+      ["database", 1000, -997],
+    ],
+  });
+  expect(advice.join()).toContain("Nor would a Guaranteed pod");
+});

@@ -102,18 +102,23 @@ describe("report", () => {
     expect(await report(recordedShard(2))).toMatchObject({ code: 3, missingShards: ["1/2"] });
   });
 
-  test("counts a copy of a folder once, another run too, and refuses one with another plan", async () => {
+  test("counts each distinct trial once, and refuses one with another plan", async () => {
     const later = (header) => ({ ...header, createdAt: "2030-01-01T00:00:00.000Z" });
+    const other = copyOfRecordedRun(later);
+    const evidence = join(other, "trials/1-orchestrator-executor-legacy/1/evidence.json");
+    writeFileSync(evidence, readFileSync(evidence, "utf8").replace(/"startedAt": "\d+/, '"startedAt": "2030'));
+    const partial = copyOfRecordedRun();
+    rmSync(join(partial, "trials/1-orchestrator-executor-legacy"), { recursive: true });
     const changed = (header) => ({
       ...later(header),
       cells: header.cells.map((cell) => ({ ...cell, rule: "another" })),
     });
-    expect(verdictsOf(await report(copyOfRecordedRun(), copyOfRecordedRun()))[0]).toEqual(["legacy", "violated", 2]);
-    expect(verdictsOf(await report(copyOfRecordedRun(), copyOfRecordedRun(later)))[0]).toEqual([
+    expect(verdictsOf(await report(partial, copyOfRecordedRun(), copyOfRecordedRun()))[0]).toEqual([
       "legacy",
       "violated",
-      4,
+      2,
     ]);
+    expect(verdictsOf(await report(copyOfRecordedRun(), other))[0]).toEqual(["legacy", "violated", 3]);
     expect(await report(copyOfRecordedRun(), copyOfRecordedRun(changed))).toMatchObject({
       code: 2,
       stderr: expect.stringContaining("differently"),
@@ -138,6 +143,7 @@ describe("a baseline", () => {
   test.each([
     ['"violated"', '"held"', { formula: "legacy", was: "held", is: "violated" }],
     ['"held"', '"violated"', { formula: "proposed", was: "violated", is: "held" }],
+    ['"violated"', '"inconclusive"', { formula: "legacy", was: "inconclusive", is: "violated" }],
     ['"legacy"', '"other"', { formula: "legacy", was: null, is: "violated" }],
   ])("fails the night when %s reads %s", async (from, to, change) => {
     const path = await writtenBaseline();

@@ -164,3 +164,32 @@ test("--write keeps a file that is already there", async () => {
   });
   expect([code, readFileSync(file, "utf8")]).toEqual([2, "mine"]);
 });
+
+test("rows that share pages, and so add up to more than the limit, shrink alike", async () => {
+  const limitCgroup = `${podCgroup("burstable")}/${CONTAINER_ID}`;
+  const { plan, victimId } = await planOf(
+    kernelReport({
+      totalGib: 1,
+      limitCgroup,
+      rows: [
+        ["db", 950, 990],
+        ["db", 930, 990],
+      ],
+    }),
+  );
+  expect(plan.deaths[0].leaders).toEqual([victimId]);
+});
+
+test("a machine beyond 4Ti is scaled down", async () => {
+  const { plan } = await planOf(
+    kernelReport({
+      totalGib: 8192,
+      qos: null,
+      rows: [
+        ["a", 900_000, 0],
+        ["b", 800, 0],
+      ],
+    }),
+  );
+  expect(plan.domain.totalBytes).toBeLessThanOrEqual(4 * TiB);
+});
