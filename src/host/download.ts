@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { writeFile } from "node:fs/promises";
 import { MachineError, messageOf } from "../errors.ts";
+import { withTimeLimit } from "./wait.ts";
 
 export interface Download {
   url: string;
@@ -8,7 +9,7 @@ export interface Download {
   checksum: { sha256: string } | { url: string };
 }
 
-const DOWNLOAD_TIMEOUT_MS = 20 * 60_000;
+const DOWNLOAD_SECONDS = 1200;
 
 /** Writes the file only if it has the right checksum. */
 export async function download({ url, checksum }: Download, path: string, signal: AbortSignal): Promise<void> {
@@ -22,7 +23,7 @@ export async function download({ url, checksum }: Download, path: string, signal
 
 async function fetchBytes(url: string, signal: AbortSignal): Promise<Buffer> {
   try {
-    const response = await fetch(url, { signal: AbortSignal.any([signal, AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS)]) });
+    const response = await fetch(url, { signal: withTimeLimit("the download", { seconds: DOWNLOAD_SECONDS, signal }) });
     if (!response.ok) throw new Error(`HTTP ${response.status}`);
     return Buffer.from(await response.arrayBuffer());
   } catch (error) {

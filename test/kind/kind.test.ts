@@ -29,8 +29,13 @@ async function startRun(cluster, args) {
 async function runOutOfMemoryElsewhere() {
   const limits = ["--memory=32m", "--memory-swap=32m", "--network=none"];
   const id = await engine.docker("run", "--detach", ...limits, engine.stressImage(), "hold", "unrelated:99000000:0");
-  await engine.docker("kill", "--signal=USR1", id);
-  await engine.docker("wait", id);
+  // A signal that comes before the program is ready is lost, and none can be sent once it has died.
+  await waitFor("the unrelated OOM", deadline(120), () =>
+    engine.docker("kill", "--signal=USR1", id).then(
+      () => false,
+      () => true,
+    ),
+  );
   await engine.docker("rm", id);
 }
 

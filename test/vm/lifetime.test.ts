@@ -1,7 +1,13 @@
 import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { findKvmObstacle } from "../../src/cluster/vm/accelerator.ts";
+import { bootGuest } from "../../src/cluster/vm/guest.ts";
+import { layOutMemory } from "../../src/cluster/vm/guest-memory.ts";
+import { buildVmParts } from "../../src/cluster/vm/vm-cluster.ts";
 import { GiB } from "../../src/model/quantity.ts";
 import { oomlab, processesUnder, startOomlab, temporaryFile, temporaryFolder } from "../support/cli.ts";
+import { quietContext } from "../support/live-node.ts";
 
 function expectNothingLeftIn(TMPDIR) {
   expect(processesUnder(TMPDIR)).toEqual([]);
@@ -32,4 +38,14 @@ test("a node that cannot start exits 4 with the end of its log", async () => {
   expect([code, stdout]).toEqual([4, ""]);
   expect(stderr).toMatch(/the node did not start[\s\S]*memory\.availabel[\s\S]*kubelet ended/);
   expectNothingLeftIn(TMPDIR);
+});
+
+test("a guest that is offered KVM first boots with it, or else is emulated", async () => {
+  const { image, cPrograms } = await buildVmParts(quietContext);
+  const home = { directory: temporaryFolder(), tether: join(cPrograms, "tether") };
+  const spec = { cpus: 1, memory: layOutMemory(2 * GiB, GiB), image, layers: [], guestPorts: [], hostPorts: [] };
+  const guest = await bootGuest(spec, ["kvm", "tcg"], home, quietContext.signal);
+  await guest[Symbol.asyncDispose]();
+  expect(findKvmObstacle(2 * GiB) ? ["tcg"] : ["kvm", "tcg"]).toContain(guest.accelerator);
+  expect(processesUnder(home.directory)).toEqual([]);
 });

@@ -1,7 +1,9 @@
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { fetchKubernetesPrograms } from "../../src/cluster/vm/kubernetes-programs.ts";
 import { ensureBuilt } from "../../src/host/cache.ts";
-import { oomlab } from "../support/cli.ts";
+import { oomlab, temporaryFolder } from "../support/cli.ts";
 import { quietContext } from "../support/live-node.ts";
 import { container, pod, workloadFile } from "../support/workloads.ts";
 
@@ -77,4 +79,12 @@ test("a kubelet from before the sidecar cap gives scores that match none of our 
       node: { kubelet: expect.stringContaining("v1.31.4") },
     },
   ]);
+});
+
+test("a kubelet that cannot talk to containerd gets that as its error", async () => {
+  const bin = temporaryFolder();
+  symlinkSync(join(await kubernetes("1.23.6"), "kubelet"), join(bin, "kubelet"));
+  symlinkSync(join(await kubernetes("1.31.4"), "kube-apiserver"), join(bin, "kube-apiserver"));
+  const { code, stderr } = await oomlab(["--node-memory", "4Gi", "--kubernetes-bin", bin]);
+  expect([code, stderr]).toEqual([4, expect.stringContaining("this kubelet cannot work with the guest's containerd")]);
 });

@@ -2,8 +2,9 @@ import { z } from "zod";
 import { MachineError, messageOf } from "../../errors.ts";
 import { LOOPBACK } from "../../host/ports.ts";
 import { findProgram, runProgram } from "../../host/programs.ts";
+import { withTimeLimit } from "../../host/wait.ts";
 
-const ANSWER_TIMEOUT_MS = 30_000;
+const ANSWER_SECONDS = 30;
 const LOCAL_HOSTS = [LOOPBACK, "localhost", "[::1]"];
 
 const infoSchema = z.object({
@@ -42,7 +43,7 @@ export class UnfitEngineError extends MachineError {
 export async function findEngine(runSignal: AbortSignal): Promise<Engine> {
   if (!findProgram("docker"))
     throw new UnfitEngineError("there is no docker on PATH", "install Docker, or use --cluster vm");
-  const signal = AbortSignal.any([runSignal, AbortSignal.timeout(ANSWER_TIMEOUT_MS)]);
+  const signal = withTimeLimit("docker", { seconds: ANSWER_SECONDS, signal: runSignal });
   try {
     const endpoint = (
       await runProgram(["docker", "context", "inspect", "--format", "{{.Endpoints.docker.Host}}"], { signal })
