@@ -46,16 +46,18 @@ export async function conclude(
     return code === EXIT.ok && missingShards.length > 0 ? EXIT.inconclusive : code;
   }
 
-  const changes = findChanges(baseline.verdicts, results);
+  const isComplete = exitCodeAgainstBaseline(result, []) === EXIT.ok;
+  const isUpdated = baseline.isToBeUpdated && isComplete;
+  const verdicts = isUpdated ? updateBaseline(baseline.verdicts, results) : baseline.verdicts;
+  const changes = findChanges(verdicts, results);
+  if (isUpdated) await writeBaseline(baseline.path, verdicts);
   await writeReports(directory, { ...reportInput, changes });
   print({ ...result, changes }, renderRun, options);
-  const code = exitCodeAgainstBaseline(result, baseline.isToBeUpdated ? [] : changes);
-  if (!baseline.isToBeUpdated) return code;
-  if (code === EXIT.ok) await writeBaseline(baseline.path, updateBaseline(baseline.verdicts, results));
+  if (!baseline.isToBeUpdated) return exitCodeAgainstBaseline(result, changes);
   say(
-    code === EXIT.ok
+    isUpdated
       ? `Wrote ${baseline.path}.`
       : `Left ${baseline.path} as it was: the run is incomplete, or disagrees with the model.`,
   );
-  return code;
+  return exitCodeAgainstBaseline(result, []);
 }

@@ -12,6 +12,9 @@ export function explainChoice(kill: ObservedKill): string {
 
   const sizes = `${formatBytes(victim.residentBytes)} against ${formatBytes(rival.residentBytes)}`;
   if (victim.oomScoreAdj === rival.oomScoreAdj) {
+    if (formatBytes(victim.residentBytes) === formatBytes(rival.residentBytes)) {
+      return `${victim.group} and ${rival.group} have the same score and all but the same size, so either could have lost.`;
+    }
     return `${victim.group} and ${rival.group} both score ${victim.oomScoreAdj}, so the larger single process lost: ${sizes}.`;
   }
   const scores = `${victim.oomScoreAdj} against ${rival.oomScoreAdj}`;
