@@ -8,7 +8,10 @@ export interface Deadline {
 
 export class DeadlineError extends MachineError {}
 
-const POLL_INTERVAL_MS = 100;
+const SHORTEST_PAUSE_MS = 100;
+const LONGEST_PAUSE_MS = 400;
+/** A slow answer comes from a busy node, which each further question would hold up. */
+const PAUSE_PER_ANSWER_TIME = 3;
 
 /** Waits for work that cannot itself be cancelled, but no longer than the deadline or the signal allows. */
 export function within<Value>(awaited: string, { seconds, signal }: Deadline, work: Promise<Value>): Promise<Value> {
@@ -42,9 +45,11 @@ export async function waitFor<Value>(
   let waiting = true;
   const poll = async (): Promise<Value | undefined> => {
     while (waiting) {
+      const askedAt = performance.now();
       const answer = await ask();
       if (answer !== undefined && answer !== false) return answer;
-      await sleep(POLL_INTERVAL_MS);
+      const pauseMs = PAUSE_PER_ANSWER_TIME * (performance.now() - askedAt);
+      await sleep(Math.min(Math.max(pauseMs, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS));
     }
     return undefined;
   };

@@ -54,7 +54,7 @@ function processorOptions({ recentQemu }: GuestSpec, accelerator: Accelerator): 
   // With a thread for each CPU, QEMU 7.2 can run stale code while the kernel patches itself, and the guest panics.
   const threads = recentQemu ? "multi" : "single";
   // Emulated vector instructions make newer models several times slower at clearing pages.
-  return ["-accel", `tcg,thread=${threads},tb-size=384`, "-cpu", "Nehalem,+pdpe1gb,phys-bits=46"];
+  return ["-accel", `tcg,thread=${threads},tb-size=384`, "-cpu", "Nehalem,+rdrand,+pdpe1gb,phys-bits=46"];
 }
 
 function kernelArguments({ giganticPages, totalBytes, workingBytes }: GuestMemory): string {

@@ -14,6 +14,10 @@ mount --make-rshared /
 hostname oomlab
 echo -1000 >/proc/self/oom_score_adj
 
+# Go's runtime naps for microseconds and interrupts its own threads. Under emulation that doubles the context switches.
+echo 2000000 >/proc/self/timerslack_ns
+export GODEBUG=asyncpreemptoff=1
+
 run_daemon() {
   "$@" >"/var/log/$1.log" 2>&1 || true
   tail -n 12 "/var/log/$1.log"
