@@ -5,7 +5,14 @@ const MINUTE_MS = 60_000;
 export default defineConfig({
   test: {
     projects: [
-      { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: MINUTE_MS } },
+      {
+        test: {
+          name: "unit",
+          globalSetup: ["test/unit/set-up.ts"],
+          include: ["test/unit/**/*.test.ts"],
+          testTimeout: MINUTE_MS,
+        },
+      },
       {
         test: { name: "browser", include: ["test/browser/*.test.ts"], testTimeout: MINUTE_MS, hookTimeout: MINUTE_MS },
       },

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { mkdtempSync, readdirSync, readFileSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { onTestFinished } from "vitest";
+import { inject, onTestFinished } from "vitest";
 import { packagePath } from "../../src/host/paths.ts";
 
 /** Its name has a space and a comma, which shells and QEMU both give a meaning. */
@@ -19,8 +19,11 @@ export function temporaryFile(name, content) {
   return path;
 }
 
-export function startOomlab(args, { env = {}, input = "" } = {}) {
-  const child = spawn(process.execPath, [packagePath("scripts/chaos.js"), ...args], {
+export function startOomlab(
+  args,
+  { env = {}, input = "", entryPoint = inject("entryPoint") ?? "scripts/chaos.js" } = {},
+) {
+  const child = spawn(process.execPath, [packagePath(entryPoint), ...args], {
     cwd: temporaryFolder(),
     env: { ...process.env, TSX_DISABLE_CACHE: "1", npm_lifecycle_event: "chaos", ...env },
   });

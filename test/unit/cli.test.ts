@@ -106,6 +106,13 @@ test("list names what ships", async () => {
   );
 });
 
+test("a checkout's command runs the sources, and passes on the exit code", async () => {
+  expect(await oomlab(["report", copyOfRecordedRun()], { entryPoint: "scripts/chaos.js" })).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("VIOLATED"),
+  });
+});
+
 test("doctor names the command that fills an empty cache", async () => {
   const { code, stdout } = await oomlab(["doctor", "--cluster", "vm"], { env: { XDG_CACHE_HOME: temporaryFolder() } });
   expect(code).toBe(4);
