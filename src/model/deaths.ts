@@ -5,7 +5,7 @@ import { endsContainer, findBreakingVictims, isNamedBy } from "./expectation.ts"
 import { highest, roundDown, sum } from "./numbers.ts";
 import type { PlannedDeath } from "./plan.ts";
 import { MiB } from "./quantity.ts";
-import { findLead, rankGroups } from "./ranking.ts";
+import { findLead, type Lead, rankGroups } from "./ranking.ts";
 import type { Workload } from "./workload.ts";
 
 /** The processes as one kernel will see them. */
@@ -30,43 +30,70 @@ export function planDeaths(workload: Workload, arena: Arena): PlannedDeath[] {
   return deaths;
 }
 
-function deathsInSqueeze(
-  workload: Workload,
-  { kernel, totalBytes, containers, groups, statedGroups }: Arena,
-): PlannedDeath[] {
-  const errorBytes = countingErrorBytes(kernel);
-  const deaths: PlannedDeath[] = [];
-  let alive = groups;
-  for (const [position, expected] of (workload.expect?.order ?? [undefined]).entries()) {
-    const byId = new Map(alive.map((group) => [group.id, group]));
-    const ranked = rankGroups(alive, totalBytes, kernel);
-    const victim = ranked
-      .map(({ id }) => byId.get(id))
-      .find((group) => group && (expected === undefined || isNamedBy([expected], group)));
-    if (!victim) break;
+const MOST_FUTURES = 1000;
 
-    const lead = findLead(ranked, errorBytes);
-    // What the test itself changes must not be what decides.
-    const statedLead = findLead(
-      rankGroups(
-        statedGroups.filter(({ id }) => byId.has(id)),
-        totalBytes,
-        kernel,
-      ),
-      errorBytes,
-    );
+/** Processes that tie may go in either order, so each death is planned for all who may be left by then. */
+function deathsInSqueeze(workload: Workload, arena: Arena): PlannedDeath[] {
+  const deaths: PlannedDeath[] = [];
+  let futures = [arena.groups];
+  for (const [position, expected] of (workload.expect?.order ?? [undefined]).entries()) {
+    if (position > 0) futures = afterNextKill(workload, arena, futures, workload.expect?.order?.[position - 1]);
+    if (!futures.some((alive) => alive.some((group) => isExpected(expected, group)))) break;
+    const leads = futures.map((alive) => findSureLead(alive, arena));
     deaths.push({
-      leaders: [...new Set([...lead.leaders, ...statedLead.leaders])],
-      marginBytes: lead.marginBytes,
-      breaking: findBreakingVictims(workload, containers, alive, position),
+      leaders: [...new Set(leads.flatMap(({ leaders }) => leaders))],
+      marginBytes: leads[0]?.marginBytes ?? null,
+      breaking: [
+        ...new Set(futures.flatMap((alive) => findBreakingVictims(workload, arena.containers, alive, position))),
+      ],
     });
-    alive = endsContainer(victim, alive, workload.groupKill)
-      ? alive.filter(({ container }) => container !== victim.container)
-      : alive
-          .map((group) => (group === victim ? { ...group, count: group.count - 1 } : group))
-          .filter(({ count }) => count > 0);
   }
   return deaths;
+}
+
+function isExpected(expected: string | undefined, group: ProcessGroup): boolean {
+  return expected === undefined || isNamedBy([expected], group);
+}
+
+/** What the test itself changes must not be what decides, so those who lead at their stated sizes count too. */
+function findSureLead(alive: readonly ProcessGroup[], { kernel, totalBytes, statedGroups }: Arena): Lead {
+  const leadOf = (groups: readonly ProcessGroup[]): Lead =>
+    findLead(rankGroups(groups, totalBytes, kernel), countingErrorBytes(kernel));
+  const ids = new Set(alive.map(({ id }) => id));
+  const { leaders, marginBytes } = leadOf(alive);
+  return { leaders: [...leaders, ...leadOf(statedGroups.filter(({ id }) => ids.has(id))).leaders], marginBytes };
+}
+
+/** Each distinct set of groups that the expected kill can leave, the likeliest first. */
+function afterNextKill(
+  { name, groupKill }: Workload,
+  arena: Arena,
+  futures: readonly ProcessGroup[][],
+  expected: string | undefined,
+): ProcessGroup[][] {
+  const distinct = new Map<string, ProcessGroup[]>();
+  for (const alive of futures) {
+    const candidates = alive.filter((group) => isExpected(expected, group));
+    for (const id of new Set(findSureLead(candidates, arena).leaders)) {
+      const left = without(id, alive, groupKill);
+      distinct.set(JSON.stringify(left.map((group) => [group.id, group.count])), left);
+      if (distinct.size > MOST_FUTURES) {
+        throw new InputError(
+          `${name}: expect.order: too many processes of ${expected} tie. Give equal ones one name and a count`,
+        );
+      }
+    }
+  }
+  return [...distinct.values()];
+}
+
+function without(victimId: string, alive: readonly ProcessGroup[], groupKill: boolean): ProcessGroup[] {
+  const victim = alive.find(({ id }) => id === victimId);
+  if (victim && endsContainer(victim, alive, groupKill))
+    return alive.filter(({ container }) => container !== victim.container);
+  return alive
+    .map((group) => (group === victim ? { ...group, count: group.count - 1 } : group))
+    .filter(({ count }) => count > 0);
 }
 
 /** What a cgroup may be charged for beside its processes' pages. */

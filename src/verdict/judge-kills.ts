@@ -20,7 +20,11 @@ export function judgeKills(plan: Plan, evidence: Evidence): Judgement {
   const judgement = (reason: string | null): Judgement => ({ reason, kills, steps, evictions: [] });
 
   for (const [position, death] of plan.deaths.entries()) {
-    if (alive.size === 0) break;
+    if (alive.size === 0) {
+      // Process 1 went in place of its equal and took the rest along, so this death was never put to the test.
+      steps.push({ victim: death.leaders[0] ?? "", predicted: death.leaders, outcome: "too-close" });
+      break;
+    }
     const field = death.limit
       ? new Map([...alive].filter(([, group]) => group.container === death.limit?.container))
       : alive;
