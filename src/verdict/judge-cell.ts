@@ -70,8 +70,13 @@ function rule(plan: Plan, trials: TrialResult[], wantedTrials: number): Ruling {
   if (nothingToTest) return inconclusive(nothingToTest);
   if (count("too-close") > 0)
     return inconclusive(`too close to call: a passing and a failing victim lie within ${describeUncertainty(plan)}`);
-  if (count("outsider") > 0)
-    return inconclusive("the kernel killed a process outside the workload that did not rank first");
+  if (count("outsider") > 0) {
+    return inconclusive(
+      plan.trigger.kind === "eviction"
+        ? "the kubelet evicted a critical pod"
+        : "the kernel killed a process outside the workload that did not rank first",
+    );
+  }
   return { verdict: "held", reason: `${valid.length} ${ofValid} met the rule` };
 }
 

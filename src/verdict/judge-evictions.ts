@@ -35,6 +35,7 @@ export function judgeEvictions(plan: Plan, standings: readonly PodStanding[], ev
     const gone = evictions.slice(0, position).map(({ pod }) => pod);
     const leaders = findNextEvicted(standings.filter(({ pod }) => !gone.includes(pod)));
     const victim = evictions[position]?.pod ?? "";
+    if (!standings.some(({ pod }) => pod === victim)) return { victim, predicted: leaders, outcome: "outsider" };
     const outcome = isTooCloseToCall(leaders, breaking) ? "too-close" : breaking.includes(victim) ? "broken" : "met";
     return { victim, predicted: leaders, outcome };
   });

@@ -50,3 +50,11 @@ test.each(["a b c", "b a c"])("equal pods may go in either order: %s", async (or
   const evidence = { ...recorded.evidence, assignments: [], workingSets, evictions: inOrder(...order.split(" ")) };
   expect(judge(plan, evidence)).toMatchObject({ verdict: "held", disagreements: [] });
 });
+
+test("the eviction of a pod that the kubelet should never take does not pass for the expected one", () => {
+  expect(judge(recorded.plan, { ...recorded.evidence, evictions: inOrder("critical", "B", "D", "C") })).toMatchObject({
+    verdict: "inconclusive",
+    reason: "the kubelet evicted a critical pod",
+    disagreements: ["the kubelet evicted critical, where the model predicted A"],
+  });
+});
