@@ -8,7 +8,7 @@ export const MOST_EVENTS = 20_000;
 
 export function parseKernelLog(text: string): OomEvent[] {
   const sieve = new LineSieve();
-  for (const line of text.split("\n")) sieve.add(line);
+  for (const line of text.split(/\r\n?|\n/)) sieve.add(line);
   return eventsOf(assemble(sieve));
 }
 

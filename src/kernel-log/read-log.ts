@@ -52,9 +52,13 @@ export async function readKernelLog(source: AsyncIterable<Uint8Array>): Promise<
 async function* readBlocks(source: AsyncIterable<Uint8Array>, onNul: () => void): AsyncGenerator<string> {
   const decoder = new TextDecoder();
   let unfinished = "";
+  let isAfterCr = false;
   for await (const chunk of source) {
     if (chunk.includes(0)) onNul();
-    const text = decoder.decode(chunk, { stream: true }).replace(/\0+/g, "");
+    const decoded = decoder.decode(chunk, { stream: true }).replace(/\0+/g, "");
+    // A chunk may end between the two halves of a CRLF.
+    const text = decoded.slice(isAfterCr && decoded.startsWith("\n") ? 1 : 0).replace(/\r\n?/g, "\n");
+    isAfterCr = decoded.endsWith("\r");
     const end = text.lastIndexOf("\n");
     if (end >= 0) {
       yield unfinished + text.slice(0, end);

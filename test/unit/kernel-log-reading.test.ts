@@ -64,6 +64,13 @@ test.each<[string, string | null, (message: string) => string]>([
   }
 });
 
+test.each(["\r", "\r\n"])("a recorded log reads the same, on the same lines, with the line end %j", async (end) => {
+  const [log] = RECORDED;
+  const saved = log.replaceAll("\n", end);
+  for (const chunkBytes of [1, 1000]) expect(await read(saved, chunkBytes)).toEqual(await read(log));
+  expect(parseKernelLog(saved)).toEqual(parseKernelLog(log));
+});
+
 test("a recorded log reads the same newest first", () => {
   for (const log of RECORDED)
     expect(placeless(parseKernelLog(log.split("\n").reverse().join("\n")))).toEqual(placeless(parseKernelLog(log)));
