@@ -1,11 +1,8 @@
-import { cp } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import type { ContainerRuntimeClient } from "testcontainers";
 import { MachineError, messageOf } from "../../errors.ts";
 import { fingerprint } from "../../host/cache.ts";
-import { Cleanup } from "../../host/cleanup.ts";
+import { lastLines } from "../../host/log-tail.ts";
 import { packagePath } from "../../host/paths.ts";
-import { makeScratch } from "../../host/scratch.ts";
 import { within } from "../../host/wait.ts";
 import type { Context } from "../../progress.ts";
 import { STRESS_REPOSITORY, STRESS_SOURCES } from "../stress-program.ts";
@@ -14,6 +11,11 @@ import { loadTestcontainers } from "./testcontainers.ts";
 
 const DOCKERFILE = "Dockerfile.stress";
 const BUILD_SECONDS = 1200;
+
+interface BuildMessage {
+  stream?: string;
+  errorDetail?: { message: string };
+}
 
 export function stressImageName(builderImage: string): string {
   return `${STRESS_REPOSITORY}:${fingerprint(builderImage, [packagePath(DOCKERFILE), ...STRESS_SOURCES])}`;
@@ -34,26 +36,34 @@ export async function ensureStressImage(engine: Engine, builderImage: string, co
   const { progress, signal } = context;
   const image = stressImageName(builderImage);
   if (await hasImage(engine, image, signal)) return image;
-  // The library hides why a build failed, and a failed pull is the likeliest cause.
+  // Unlike the engine's API, docker pulls with the user's registry logins.
   await ensurePulled(engine, builderImage, context);
   await progress.step("Build the stress image", async () => {
-    await using cleanup = new Cleanup();
-    const buildContext = await makeScratch(tmpdir(), cleanup);
-    for (const path of [DOCKERFILE, "src/stress"])
-      await cp(packagePath(path), join(buildContext, path), { recursive: true });
-    const { GenericContainer } = await loadTestcontainers(engine);
-    const build = GenericContainer.fromDockerfile(buildContext, DOCKERFILE)
-      .withBuildArgs({ BUILDER_IMAGE: builderImage })
-      .build(image, { deleteOnExit: false });
-    await within("the build", { seconds: BUILD_SECONDS, signal }, build).catch((error: unknown) => {
+    const client = await (await loadTestcontainers(engine)).getContainerRuntimeClient();
+    const building = build(client, image, builderImage);
+    await within("the build", { seconds: BUILD_SECONDS, signal }, building).catch((error: unknown) => {
       signal.throwIfAborted();
       const command = `docker build --file ${DOCKERFILE} --build-arg BUILDER_IMAGE=${builderImage} .`;
       throw new MachineError(
-        `cannot build the stress image: ${messageOf(error)}. To see why, run in ${packagePath()}: ${command}`,
+        `cannot build the stress image: ${messageOf(error).trim()}\nTo try it by hand, run in ${packagePath()}: ${command}`,
       );
     });
   });
   return image;
+}
+
+/** The library's `fromDockerfile` leaves a refused request as an unhandled rejection, and hides why a step failed. */
+async function build(client: ContainerRuntimeClient, image: string, builderImage: string): Promise<void> {
+  const { dockerode } = client.container;
+  const response = await dockerode.buildImage(
+    { context: packagePath(), src: [DOCKERFILE, "src/stress"] },
+    { t: image, dockerfile: DOCKERFILE, buildargs: { BUILDER_IMAGE: builderImage }, version: "1" },
+  );
+  const messages = await new Promise<BuildMessage[]>((resolve, reject) =>
+    dockerode.modem.followProgress(response, (error, all) => (error ? reject(error) : resolve(all))),
+  );
+  const failure = messages.find(({ errorDetail }) => errorDetail)?.errorDetail;
+  if (failure) throw new Error(`${failure.message}\n${lastLines(messages.map(({ stream = "" }) => stream).join(""))}`);
 }
 
 /** Returns the names of the images that it removed. */
