@@ -37,7 +37,7 @@ export const SYSTEM_PRIORITIES: ReadonlyMap<string, number> = new Map([
   ["system-node-critical", 2_000_001_000],
 ]);
 
-export function containerId(pod: Pod, container: Container): string {
+export function containerId(pod: Pod, container: Pick<Container, "name">): string {
   return `${pod.name}/${container.name}`;
 }
 

@@ -38,3 +38,13 @@ export function parseTopOutput(text: string, file: string): TopRow[] {
   if (mistakes.length > 0) throw refusal(mistakes);
   return rows;
 }
+
+/** Those in the row's namespace, or else those that name none. */
+export function inNamespaceOf<One extends { namespace?: string }>({ namespace }: TopRow, all: readonly One[]): One[] {
+  const exact = all.filter((one) => !namespace || one.namespace === namespace);
+  return exact.length > 0 ? exact : all.filter((one) => !one.namespace);
+}
+
+export function describeDoubt(one: string, other: string): string {
+  return `this may be ${one} or ${other}; use kubectl top with --all-namespaces`;
+}

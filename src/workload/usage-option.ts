@@ -8,9 +8,10 @@ import { readInput, STANDARD_INPUT } from "../input/text-file.ts";
 import { SMALLEST_PROCESS_BYTES } from "../model/contenders.ts";
 import { containerId, longRunningContainers } from "../model/pod.ts";
 import { singleProcess } from "../model/workload.ts";
+import { assignToReplicas } from "./generated-names.ts";
 import type { NamedPod } from "./name-pods.ts";
 import type { StatedUsage } from "./read-usage.ts";
-import { parseTopOutput, type TopRow } from "./top-output.ts";
+import { describeDoubt, inNamespaceOf, parseTopOutput, type TopRow } from "./top-output.ts";
 
 /** What `--usage` gave. */
 export interface UsageOption {
@@ -49,19 +50,21 @@ export function matchTable(
       candidates.set(key, others);
     }
   }
+  const measured = rows.map((row) => ({ ...row, bytes: findings.parse(row.memory, bytesSchema) ?? 0 }));
+  const namesakesOf = (row: TopRow) => inNamespaceOf(row, candidates.get(`${row.pod}/${row.container}`) ?? []);
+  const generated = measured.filter((row) => namesakesOf(row).length === 0);
+  const replicas = assignToReplicas(generated, pods, findings);
+
   const matched = new Map<string, StatedUsage>();
   const strangers: string[] = [];
-  for (const { namespace, pod, container, memory: field } of rows) {
-    const namesakes = candidates.get(`${pod}/${container}`) ?? [];
-    const exact = namesakes.filter((one) => !namespace || one.namespace === namespace);
-    const [match, rival] = exact.length > 0 ? exact : namesakes.filter((one) => !one.namespace);
-    const bytes = findings.parse(field, bytesSchema) ?? 0;
-    if (!match) strangers.push(`${pod}/${container}`);
-    else if (rival)
-      findings.refuse(field, `this may be ${match.id} or ${rival.id}; use kubectl top with --all-namespaces`);
-    else if (matched.has(match.id)) findings.refuse(field, `an earlier line is also about ${match.id}`);
+  for (const row of measured) {
+    const { pod, container, memory: field, bytes } = row;
+    const [id = replicas.get(row), rival] = namesakesOf(row).map((one) => one.id);
+    if (!id) strangers.push(`${pod}/${container}`);
+    else if (rival) findings.refuse(field, describeDoubt(id, rival));
+    else if (matched.has(id)) findings.refuse(field, `an earlier line is also about ${id}`);
     // kubectl rounds down, so a small container shows 0Mi.
-    else matched.set(match.id, { id: match.id, field, usage: singleProcess(Math.max(bytes, SMALLEST_PROCESS_BYTES)) });
+    else matched.set(id, { id, field, usage: singleProcess(Math.max(bytes, SMALLEST_PROCESS_BYTES)) });
   }
   if (strangers.length === rows.length)
     findings.add(`${file}: no line is about one of the containers, which are ${listSome([...candidates.keys()])}`);

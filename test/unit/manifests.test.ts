@@ -181,6 +181,49 @@ test("a line of kubectl top must be about exactly one container", async () => {
   await expect(withTable("NAME CPU(cores) MEMORY(bytes)\na 1m 20Mi")).rejects.toThrow("--containers");
 });
 
+const controller = (kind, name, replicas = 1, metadata = {}) =>
+  object(
+    kind,
+    name,
+    { spec: kind === "CronJob" ? { jobTemplate: { spec: { template } } } : { replicas, template } },
+    metadata,
+  );
+const readWithTop = (objects, ...lines) => read(objects, { usage: [temporaryFile("top", lines.join("\n"))] });
+
+test.each([
+  ["Deployment", "web", "web-7c5ddbdf54-x2k9q"],
+  ["DaemonSet", "web", "web-x2k9q"],
+  ["ReplicaSet", "web", "web-x2k9q"],
+  ["Job", "web", "web-3-x2k9q"],
+  ["CronJob", "web", "web-29451360-x2k9q"],
+  ["Deployment", "a".repeat(52), `${"a".repeat(52)}-7c5ddx2k9q`],
+  ["Deployment", "a".repeat(63), `${"a".repeat(58)}x2k9q`],
+])("kubectl top gives the usage of %s %s from its pod %s", async (kind, name, podName) => {
+  const others = ["web-admin-7c5ddbdf54-x2k9q app 1m 90Mi", "web-proxy app 1m 90Mi", `${podName} injected 1m 90Mi`];
+  const { usage, said } = await readWithTop([controller(kind, name)], `${podName} app 1m 20Mi`, ...others);
+  expect(usage).toEqual({ [`${name}/app`]: 20 });
+  expect(said).toContain("3 of 4 lines");
+});
+
+test("each replica takes one pod of kubectl top, and a warning says if their numbers differ", async () => {
+  const lines = ["db-0 app 1m 5Mi", "web-7c5ddbdf54-bbbbb app 1m 20Mi", "web-6d4cf56db6-ccccc app 1m 30Mi"];
+  const withReplicas = (count) =>
+    readWithTop([controller("Deployment", "web", count), controller("StatefulSet", "db")], ...lines);
+  const both = { "db-0/app": 5, "web-0/app": 30, "web-1/app": 20 };
+  expect(await withReplicas(2).then(({ usage, said }) => [usage, said])).toEqual([both, ""]);
+  expect(await withReplicas(3)).toMatchObject({ usage: both, said: expect.stringContaining("the rest get no usage") });
+  expect(await withReplicas(1)).toMatchObject({
+    usage: { "web/app": 30 },
+    said: expect.stringContaining("lists 2 of the pods of Deployment web, and the node runs 1"),
+  });
+});
+
+test("a generated name must be that of exactly one controller", async () => {
+  const twins = ["x", "y"].map((namespace) => controller("DaemonSet", "web", 1, { namespace }));
+  expect((await readWithTop(twins, "y web-x2k9q app 1m 20Mi")).usage).toEqual({ "web.y/app": 20 });
+  await expect(readWithTop(twins, "web-x2k9q app 1m 20Mi")).rejects.toThrow("DaemonSet x/web or DaemonSet y/web");
+});
+
 test("a controller's name gives usage to each replica that has none of its own", async () => {
   const web = object("Deployment", "web", { spec: { replicas: 2, template } });
   const { usage } = await read([web], { usage: ["web-1/app=9Mi", "web/app=5Mi"] });
