@@ -18,10 +18,12 @@ export function findChanges(baseline: readonly KnownVerdict[], results: readonly
   });
 }
 
-/** Cells that this run does not have, or skipped, keep their entries. */
+/** Cells that this run does not have, or skipped, keep their entries. Of two clusters, one that decided a cell wins. */
 export function updateBaseline(baseline: readonly KnownVerdict[], results: readonly CellResult[]): KnownVerdict[] {
   const entries = new Map(baseline.map((entry) => [questionOf(entry), entry]));
-  for (const { workload, formula, nodeMemoryBytes, pressure, verdict } of results) {
+  const isDecided = ({ verdict }: CellResult): number => Number(verdict !== "inconclusive");
+  const decidedLast = results.toSorted((a, b) => isDecided(a) - isDecided(b));
+  for (const { workload, formula, nodeMemoryBytes, pressure, verdict } of decidedLast) {
     const key = { workload, formula, nodeMemoryBytes, pressure };
     if (verdict !== "skipped") entries.set(questionOf(key), { ...key, verdict });
   }

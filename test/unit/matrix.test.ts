@@ -9,7 +9,7 @@ import { predict } from "../../src/model/prediction.ts";
 import { GiB } from "../../src/model/quantity.ts";
 import { readBaseline } from "../../src/report/baseline-file.ts";
 import { fitToHost, groupByNode, makeSchedule } from "../../src/run/schedule.ts";
-import { findChanges } from "../../src/verdict/baseline.ts";
+import { findChanges, updateBaseline } from "../../src/verdict/baseline.ts";
 import { loadWorkload } from "../../src/workload/load-workload.ts";
 import { oomlab, temporaryFolder } from "../support/cli.ts";
 import { copyOfRecordedRun } from "../support/recorded.ts";
@@ -68,6 +68,16 @@ test("the committed baseline covers the nightly's matrix, and the model still pr
     );
   expect(baseline).toHaveLength(cellsOn(VM_TESTBED).length);
   expect(findChanges(baseline, predicted)).toEqual([]);
+});
+
+test("a cluster that cannot decide a cell does not erase another's verdict from the baseline", () => {
+  const [cell] = cellsOn(VM_TESTBED);
+  const results = [
+    { ...cell, verdict: "violated" },
+    { ...cell, cluster: "kind", verdict: "inconclusive" },
+  ];
+  for (const merged of [results, results.toReversed()])
+    expect(updateBaseline([], merged)).toMatchObject([{ verdict: "violated" }]);
 });
 
 /** The recorded run with one of its two cells, as a shard would have left it. */
