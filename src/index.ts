@@ -5,6 +5,7 @@ import { type Prediction, predict as predictUnder } from "./model/prediction.ts"
 import type { Workload } from "./model/workload.ts";
 import { type Progress, silentProgress } from "./progress.ts";
 import { makeSchedule } from "./run/schedule.ts";
+import { runSchedule } from "./run-schedule.ts";
 import type { RunResult } from "./verdict/result.ts";
 
 export { InputError, MachineError } from "./errors.ts";
@@ -37,12 +38,11 @@ export function predict(workload: Workload, { formulas = [] }: PredictOptions = 
 export async function run(workload: Workload, options: RunOptions = {}): Promise<RunResult> {
   const { formulas = [], trials = 1, out, signal = new AbortController().signal, progress = silentProgress } = options;
   if (!Number.isInteger(trials) || trials < 1) throw new InputError("trials must be a whole number from 1");
+  const chosen = chooseFormulas(formulas);
   const context = { signal, progress };
   const cluster = await chooseCluster({ cluster: options.cluster }, context);
-  const schedule = makeSchedule([workload], chooseFormulas(formulas), await cluster.survey(context));
-  const { runCells } = await import("./run/run.ts");
-  const request = { cluster, schedule, trials, out, formulas: formulas.filter((choice) => choice.includes("=")) };
-  const { result, interruption } = await runCells(request, context);
+  const schedule = makeSchedule([workload], chosen, await cluster.survey(context));
+  const { result, interruption } = await runSchedule({ cluster, schedule, trials, out, formulas: chosen }, context);
   if (interruption) throw interruption;
   return result;
 }

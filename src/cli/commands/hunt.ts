@@ -6,8 +6,8 @@ import { InputError, messageOf } from "../../errors.ts";
 import { commandLine } from "../../host/paths.ts";
 import { findShipped } from "../../input/shipped.ts";
 import type { Formula } from "../../model/formulas/formula.ts";
-import { chooseFormulas } from "../../model/formulas/index.ts";
-import { formulaChoice, planFind, writeFind } from "../../model/hunt/find.ts";
+import { chooseFormulas, formulaChoice } from "../../model/formulas/index.ts";
+import { planFind, writeFind } from "../../model/hunt/find.ts";
 import { COUNTING_ERROR_BYTES } from "../../model/hunt/judge.ts";
 import { type Search, search } from "../../model/hunt/search.ts";
 import { KUBELET_FORMULA, type Plan } from "../../model/plan.ts";
@@ -23,6 +23,7 @@ import {
 } from "../../report/hunt-text.ts";
 import type { RunOutcome } from "../../run/run.ts";
 import { makeSchedule } from "../../run/schedule.ts";
+import { runSchedule } from "../../run-schedule.ts";
 import type { CellResult } from "../../verdict/result.ts";
 import { parseWorkload } from "../../workload/load-workload.ts";
 import { EXIT } from "../exit-code.ts";
@@ -40,6 +41,7 @@ interface HuntOptions extends OutputOptions {
 }
 
 interface Find {
+  formula: Formula;
   yaml: string;
   workload: Workload;
   plan: Plan;
@@ -98,7 +100,7 @@ async function checkFind({ formula, smallest }: Search, testbed: Testbed): Promi
   if (!smallest) return undefined;
   const yaml = writeFind(smallest, formula);
   const workload = await parseWorkload(yaml, "hunt");
-  return { yaml, workload, plan: planFind(workload, formula, testbed) };
+  return { formula, yaml, workload, plan: planFind(workload, formula, testbed) };
 }
 
 function reportFind({ yaml, plan: { workload, deaths, containers } }: Find): ReportedFind {
@@ -128,8 +130,8 @@ async function play(
   // Each find runs under its own formula alone, and is already planned so.
   const schedule = { ...makeSchedule(workloads, [], testbed), cells: finds.map(({ plan }) => plan) };
   const files = Object.fromEntries(finds.map(({ workload, yaml }) => [`${workload.name}.yaml`, yaml]));
-  const { runCells } = await import("../../run/run.ts");
-  return runCells({ cluster, schedule, trials: 1, out, files }, context);
+  const formulas = finds.map(({ formula }) => formula);
+  return runSchedule({ cluster, schedule, formulas, trials: 1, out, files }, context);
 }
 
 export function judgeConfirmation({ formula, verdict, reason, kills, disagreements }: CellResult): Confirmation {

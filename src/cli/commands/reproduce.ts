@@ -10,6 +10,7 @@ import { planWorkload } from "../../model/planner.ts";
 import { type ReproductionResult, renderReproduction } from "../../report/reproduction-text.ts";
 import { asWhatIf, makeReproduction, type Reproduction } from "../../reproduce/reproduction.ts";
 import { makeSchedule } from "../../run/schedule.ts";
+import { runSchedule } from "../../run-schedule.ts";
 import { EXIT } from "../exit-code.ts";
 import { interruptibleContext } from "../interruption.ts";
 import { type LogOptions, openLog } from "../log-options.ts";
@@ -64,15 +65,9 @@ async function play(
   const schedule = makeSchedule([reproduction.workload], [legacy], testbed);
   schedule.cells.push(...planWorkload(asWhatIf(reproduction), formulas, testbed));
 
-  const { runCells } = await import("../../run/run.ts");
-  const request = {
-    cluster,
-    schedule,
-    trials: options.trials,
-    out: options.out,
-    files: { "workload.yaml": reproduction.text },
-  };
-  const { result, interruption } = await runCells(request, context);
+  const { trials, out } = options;
+  const files = { "workload.yaml": reproduction.text };
+  const { result, interruption } = await runSchedule({ cluster, schedule, formulas, trials, out, files }, context);
   if (interruption) throw interruption;
   const { verdict, reason = "" } = result.results[0] ?? {};
   const reproduced = verdict === "held" ? true : verdict === "violated" ? false : null;

@@ -3,7 +3,6 @@ import type { Cluster } from "../../cluster/cluster.ts";
 import { fingerprint } from "../../host/cache.ts";
 import { commandLine } from "../../host/paths.ts";
 import type { Formula } from "../../model/formulas/formula.ts";
-import { BUILT_IN_FORMULAS } from "../../model/formulas/index.ts";
 import { keyOf, type Shard, shareTrials, takeShard } from "../../model/matrix.ts";
 import { highest, sum } from "../../model/numbers.ts";
 import type { Cell } from "../../model/plan.ts";
@@ -13,6 +12,7 @@ import { type DryRun, renderDryRun } from "../../report/dry-run.ts";
 import { renderRun } from "../../report/terminal.ts";
 import type { RunOutcome } from "../../run/run.ts";
 import { groupByNode, makeSchedule } from "../../run/schedule.ts";
+import { runSchedule } from "../../run-schedule.ts";
 import { type BaselineOptions, conclude, openBaseline } from "../conclusion.ts";
 import { EXIT } from "../exit-code.ts";
 import { interruptibleContext } from "../interruption.ts";
@@ -57,18 +57,8 @@ async function start(choices: string[], options: RunOptions): Promise<RunOutcome
     return undefined;
   }
 
-  const { runCells } = await import("../../run/run.ts");
-  const expressions = formulas.filter((formula) => formula !== kubeletFormula && !BUILT_IN_FORMULAS.includes(formula));
-  const request = {
-    cluster,
-    schedule: { ...whole, cells },
-    trials,
-    out,
-    seed,
-    shard: shard && { ...shard, matrix: fingerprint(whole.cells.map(keyOf), []) },
-    formulas: expressions.map(({ name, summary }) => `${name}=${summary}`),
-  };
-  return runCells(request, context);
+  const part = shard && { ...shard, matrix: fingerprint(whole.cells.map(keyOf), []) };
+  return runSchedule({ cluster, schedule: { ...whole, cells }, formulas, trials, out, seed, shard: part }, context);
 }
 
 function findNeedOfVm(workloads: Workload[], formulas: Formula[]): string | undefined {

@@ -28,6 +28,11 @@ export function chooseFormulas(choices: readonly string[]): Formula[] {
   return [...chosen.values()];
 }
 
+/** The `--formula` value that gives this formula. */
+export function formulaChoice(formula: Formula): string {
+  return BUILT_IN_FORMULAS.includes(formula) ? formula.name : `${formula.name}=${formula.summary}`;
+}
+
 function readChoice(choice: string): readonly Formula[] {
   if (choice === "all") return BUILT_IN_FORMULAS;
   const [, name, expression] = DEFINITION.exec(choice) ?? [];

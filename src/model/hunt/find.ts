@@ -1,5 +1,5 @@
 import type { Formula } from "../formulas/formula.ts";
-import { BUILT_IN_FORMULAS } from "../formulas/index.ts";
+import { formulaChoice } from "../formulas/index.ts";
 import { isPlanned, type Plan } from "../plan.ts";
 import { planWorkload } from "../planner.ts";
 import { predict } from "../prediction.ts";
@@ -7,11 +7,6 @@ import type { Testbed } from "../testbed.ts";
 import type { Workload } from "../workload.ts";
 import { type Pair, sketchOf } from "./pair.ts";
 import { toWorkloadText } from "./workload-text.ts";
-
-/** The `--formula` value that gives this formula. */
-export function formulaChoice(formula: Formula): string {
-  return BUILT_IN_FORMULAS.includes(formula) ? formula.name : `${formula.name}=${formula.summary}`;
-}
 
 export function writeFind(pair: Pair, formula: Formula): string {
   return toWorkloadText(sketchOf(pair), {
