@@ -144,10 +144,9 @@ describe("a baseline", () => {
   }
 
   test("makes a known inversion pass", async () => {
-    expect(await report(copyOfRecordedRun(), "--baseline", await writtenBaseline())).toMatchObject({
-      code: 0,
-      changes: [],
-    });
+    const directory = copyOfRecordedRun();
+    expect(await report(directory, "--baseline", await writtenBaseline())).toMatchObject({ code: 0, changes: [] });
+    expect(JSON.parse(readFileSync(join(directory, "results.json"), "utf8")).changes).toEqual([]);
   });
 
   test.each([

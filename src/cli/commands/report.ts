@@ -20,6 +20,7 @@ export async function report(
   }
   const judged = await judgeFolders(folders, out);
   await mkdir(out, { recursive: true });
-  await writeReports(out, judged.reportInput);
+  // With a baseline, they are written once the changes are known.
+  if (!baseline) await writeReports(out, judged.reportInput);
   return conclude(judged, baseline, options);
 }
