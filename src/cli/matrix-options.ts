@@ -20,7 +20,8 @@ export function chooseRunFormulas(choices: string[] = []): Formula[] {
 /** Each workload at each size. `--all` also takes the evictions that workloads expect. */
 export async function loadRows(choices: string[], options: MatrixOptions): Promise<Workload[]> {
   const sizes = [...new Set(options.nodeMemory)];
-  const workloads = await loadWorkloads(choices, { ...options, nodeMemory: sizes[0] }, say);
+  // Read at the largest, so that a size that is too small for a workload only skips it there.
+  const workloads = await loadWorkloads(choices, { ...options, nodeMemory: sizes.toSorted((a, b) => b - a)[0] }, say);
   const sized =
     sizes.length > 1
       ? workloads.flatMap((workload) => sizes.map((nodeMemoryBytes) => ({ ...workload, nodeMemoryBytes })))

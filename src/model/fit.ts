@@ -10,6 +10,8 @@ export const MOST_PODS_ON_A_NODE = 500;
 /** Why no node of the workload's size could hold it. */
 export function findNodeMisfit(workload: Workload, contenders: Contenders): string | undefined {
   const { nodeMemoryBytes, podsLimitBytes, pods } = workload;
+  if (podsLimitBytes !== undefined && podsLimitBytes > nodeMemoryBytes)
+    return `the pods' limit of ${formatBytes(podsLimitBytes)} is above the node's ${formatBytes(nodeMemoryBytes)}`;
   const roomBytes = podsLimitBytes ?? nodeMemoryBytes;
   const room = `${podsLimitBytes === undefined ? "a node" : "a pods' limit"} of ${formatBytes(roomBytes)}`;
   const requestedBytes = sum(pods.map(podMemoryRequest));

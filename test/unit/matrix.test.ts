@@ -13,7 +13,7 @@ import { findChanges, updateBaseline } from "../../src/verdict/baseline.ts";
 import { loadWorkload } from "../../src/workload/load-workload.ts";
 import { oomlab, temporaryFolder } from "../support/cli.ts";
 import { copyOfRecordedRun } from "../support/recorded.ts";
-import { KIND_TESTBED, VM_TESTBED } from "../support/workloads.ts";
+import { container, KIND_TESTBED, pod, VM_TESTBED, workloadFile } from "../support/workloads.ts";
 
 const formulas = chooseFormulas(["all"]);
 const rows = await loadRows([], { all: true });
@@ -43,6 +43,19 @@ test("with several sizes, a workload is skipped where it does not fit", async ()
   expect(cells.map((cell) => cell.skipped ?? cell.method)).toEqual([
     expect.stringContaining("would not admit"),
     "aliased",
+  ]);
+});
+
+test.each([
+  [4, 16],
+  [16, 4],
+])("of nodes of %dGi and %dGi, the one below the pods' limit is skipped", async (...sizes) => {
+  const pods = [pod("p", [container("a", "1Gi")])];
+  const path = workloadFile({ node: { memory: "16Gi", podsLimit: "8Gi" }, pods });
+  const sized = await loadRows([path], { nodeMemory: sizes.map((size) => size * GiB) });
+  const { cells } = makeSchedule(sized, formulas.slice(0, 1), VM_TESTBED, true);
+  expect(cells.filter(({ skipped }) => skipped)).toMatchObject([
+    { nodeMemoryBytes: 4 * GiB, skipped: expect.stringContaining("limit of 8Gi is above the node's 4Gi") },
   ]);
 });
 
