@@ -89,6 +89,7 @@ test.each([
   [["L <= R ? 3 : 999"], "NAME=EXPRESSION"],
   [["R==L ? 3 : 999"], "NAME=EXPRESSION"],
   [["propsed"], "tie-break, all or kubelet"],
+  [["kubelet"], "only oomlab run takes it"],
   [["a=R", "a=L"], 'already a formula "a"'],
   [["a=R", "A=R"], 'already a formula "a"'],
   ...["legacy", "Tie-Break", "all", "kubelet", "any"].map((name) => [[`${name}=R`], "is taken"]),

@@ -10,7 +10,7 @@ import { chooseFormulas, formulaChoice } from "../../model/formulas/index.ts";
 import { planFind, writeFind } from "../../model/hunt/find.ts";
 import { COUNTING_ERROR_BYTES } from "../../model/hunt/judge.ts";
 import { type Search, search } from "../../model/hunt/search.ts";
-import { KUBELET_FORMULA, type Plan } from "../../model/plan.ts";
+import type { Plan } from "../../model/plan.ts";
 import type { Testbed } from "../../model/testbed.ts";
 import type { Workload } from "../../model/workload.ts";
 import type { Context } from "../../progress.ts";
@@ -83,9 +83,7 @@ export async function hunt(options: HuntOptions): Promise<number> {
   return exitCodeOfConfirmations(result.run?.confirmations ?? []);
 }
 
-async function checkOptions({ formula, confirm, cluster, out }: HuntOptions): Promise<void> {
-  if (formula?.includes(KUBELET_FORMULA))
-    throw new InputError("--formula kubelet: only a real node knows its kubelet's scores, and hunt searches the model");
+async function checkOptions({ confirm, cluster, out }: HuntOptions): Promise<void> {
   if (!confirm && (cluster ?? out) !== undefined) throw new InputError("--cluster and --out need --confirm");
   if (cluster && (await readClusterFile(findShipped("cluster", cluster).path)).type !== "vm")
     throw new InputError(`--cluster: ${cluster} would scale the workload, and --confirm needs its true size. Use vm`);

@@ -49,7 +49,8 @@ async function write(file: string, { text, notes }: Reproduction, options: Outpu
   await writeFile(file, text, { flag: "wx" }).catch((error: unknown) => {
     throw new InputError(`--write: ${messageOf(error)}`);
   });
-  const lines = [...notes, `Wrote ${file}. Nothing was run. Next: ${commandLine(file, "--formula", "legacy")}`];
+  const next = commandLine(file, ...(canRunVm() ? ["--cluster", "vm"] : []), "--formula", "legacy");
+  const lines = [...notes, `Wrote ${file}. Nothing was run. Next: ${next}`];
   print({ reproduced: null, file, notes }, (_, paint) => lines.map((line) => `${paint(line)}\n`).join(""), options);
   return EXIT.ok;
 }
