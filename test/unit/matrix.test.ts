@@ -11,7 +11,7 @@ import { readBaseline } from "../../src/report/baseline-file.ts";
 import { fitToHost, groupByNode, makeSchedule } from "../../src/run/schedule.ts";
 import { findChanges, updateBaseline } from "../../src/verdict/baseline.ts";
 import { loadWorkload } from "../../src/workload/load-workload.ts";
-import { oomlab, temporaryFolder } from "../support/cli.ts";
+import { oomlab, temporaryFile, temporaryFolder } from "../support/cli.ts";
 import { copyOfRecordedRun } from "../support/recorded.ts";
 import { container, KIND_TESTBED, pod, VM_TESTBED, workloadFile } from "../support/workloads.ts";
 
@@ -150,10 +150,16 @@ describe("report", () => {
 });
 
 describe("a baseline", () => {
+  let text: string | undefined;
+
+  /** A copy of what `--update-baseline` writes for the recorded run. */
   async function writtenBaseline() {
-    const path = join(temporaryFolder(), "baseline.json");
-    expect((await report(copyOfRecordedRun(), "--baseline", path, "--update-baseline")).code).toBe(0);
-    return path;
+    if (text === undefined) {
+      const path = join(temporaryFolder(), "baseline.json");
+      expect((await report(copyOfRecordedRun(), "--baseline", path, "--update-baseline")).code).toBe(0);
+      text = readFileSync(path, "utf8");
+    }
+    return temporaryFile("baseline.json", text);
   }
 
   test("makes a known inversion pass", async () => {
