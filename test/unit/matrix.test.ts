@@ -9,11 +9,11 @@ import { predict } from "../../src/model/prediction.ts";
 import { GiB } from "../../src/model/quantity.ts";
 import { readBaseline } from "../../src/report/baseline-file.ts";
 import { fitToHost, groupByNode, makeSchedule } from "../../src/run/schedule.ts";
-import { findChanges } from "../../src/verdict/baseline.ts";
+import { findChanges, updateBaseline } from "../../src/verdict/baseline.ts";
 import { loadWorkload } from "../../src/workload/load-workload.ts";
-import { oomlab, temporaryFolder } from "../support/cli.ts";
+import { oomlab, temporaryFile, temporaryFolder } from "../support/cli.ts";
 import { copyOfRecordedRun } from "../support/recorded.ts";
-import { KIND_TESTBED, VM_TESTBED } from "../support/workloads.ts";
+import { container, KIND_TESTBED, pod, VM_TESTBED, workloadFile } from "../support/workloads.ts";
 
 const formulas = chooseFormulas(["all"]);
 const rows = await loadRows([], { all: true });
@@ -46,6 +46,19 @@ test("with several sizes, a workload is skipped where it does not fit", async ()
   ]);
 });
 
+test.each([
+  [4, 16],
+  [16, 4],
+])("of nodes of %dGi and %dGi, the one below the pods' limit is skipped", async (...sizes) => {
+  const pods = [pod("p", [container("a", "1Gi")])];
+  const path = workloadFile({ node: { memory: "16Gi", podsLimit: "8Gi" }, pods });
+  const sized = await loadRows([path], { nodeMemory: sizes.map((size) => size * GiB) });
+  const { cells } = makeSchedule(sized, formulas.slice(0, 1), VM_TESTBED, true);
+  expect(cells.filter(({ skipped }) => skipped)).toMatchObject([
+    { nodeMemoryBytes: 4 * GiB, skipped: expect.stringContaining("limit of 8Gi is above the node's 4Gi") },
+  ]);
+});
+
 test("cells too large for the host are skipped as long as one is not", () => {
   const cluster = { estimate: ([plan]) => ({ hostBytes: plan.footprintBytes }) };
   const fitted = fitToHost(cluster, cellsOn(VM_TESTBED), GiB);
@@ -68,6 +81,16 @@ test("the committed baseline covers the nightly's matrix, and the model still pr
     );
   expect(baseline).toHaveLength(cellsOn(VM_TESTBED).length);
   expect(findChanges(baseline, predicted)).toEqual([]);
+});
+
+test("a cluster that cannot decide a cell does not erase another's verdict from the baseline", () => {
+  const [cell] = cellsOn(VM_TESTBED);
+  const results = [
+    { ...cell, verdict: "violated" },
+    { ...cell, cluster: "kind", verdict: "inconclusive" },
+  ];
+  for (const merged of [results, results.toReversed()])
+    expect(updateBaseline([], merged)).toMatchObject([{ verdict: "violated" }]);
 });
 
 /** The recorded run with one of its two cells, as a shard would have left it. */
@@ -127,17 +150,22 @@ describe("report", () => {
 });
 
 describe("a baseline", () => {
+  let text: string | undefined;
+
+  /** A copy of what `--update-baseline` writes for the recorded run. */
   async function writtenBaseline() {
-    const path = join(temporaryFolder(), "baseline.json");
-    expect((await report(copyOfRecordedRun(), "--baseline", path, "--update-baseline")).code).toBe(0);
-    return path;
+    if (text === undefined) {
+      const path = join(temporaryFolder(), "baseline.json");
+      expect((await report(copyOfRecordedRun(), "--baseline", path, "--update-baseline")).code).toBe(0);
+      text = readFileSync(path, "utf8");
+    }
+    return temporaryFile("baseline.json", text);
   }
 
   test("makes a known inversion pass", async () => {
-    expect(await report(copyOfRecordedRun(), "--baseline", await writtenBaseline())).toMatchObject({
-      code: 0,
-      changes: [],
-    });
+    const directory = copyOfRecordedRun();
+    expect(await report(directory, "--baseline", await writtenBaseline())).toMatchObject({ code: 0, changes: [] });
+    expect(JSON.parse(readFileSync(join(directory, "results.json"), "utf8")).changes).toEqual([]);
   });
 
   test.each([

@@ -28,6 +28,11 @@ export function chooseFormulas(choices: readonly string[]): Formula[] {
   return [...chosen.values()];
 }
 
+/** The `--formula` value that gives this formula. */
+export function formulaChoice(formula: Formula): string {
+  return BUILT_IN_FORMULAS.includes(formula) ? formula.name : `${formula.name}=${formula.summary}`;
+}
+
 function readChoice(choice: string): readonly Formula[] {
   if (choice === "all") return BUILT_IN_FORMULAS;
   const [, name, expression] = DEFINITION.exec(choice) ?? [];
@@ -38,6 +43,8 @@ function readChoice(choice: string): readonly Formula[] {
 function findFormula(name: string): Formula {
   const formula = BUILT_IN_FORMULAS.find((candidate) => candidate.name === name);
   if (formula) return formula;
+  if (name === "kubelet")
+    throw new InputError("--formula kubelet: only a real node knows its kubelet's scores, so only oomlab run takes it");
   throw new InputError(
     `--formula: there is no formula "${name}". Choose from ${BUILT_IN_NAMES.join(", ")}, all or kubelet, ` +
       "or write your own as NAME=EXPRESSION",
