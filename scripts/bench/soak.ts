@@ -1,0 +1,29 @@
+// Runs many trials on one node, and shows whether time or memory grows from one part of the run to the next.
+import { parseArgs } from "node:util";
+import { interruptibleContext } from "../../src/cli/interruption.ts";
+import { GiB, MiB, TiB } from "../../src/model/quantity.ts";
+import { showFigure } from "./figures.ts";
+import { type TimedTrial, timeOomlab } from "./time-oomlab.ts";
+
+const PARTS = 4;
+const MEASURES: [string, string, (trial: TimedTrial) => number][] = [
+  ["Time", "s", ({ seconds }) => seconds],
+  ["Host memory", "GiB", ({ peakBytes }) => peakBytes / GiB],
+  ["Free in the guest", "MiB", ({ freeGuestBytes }) => freeGuestBytes / MiB],
+];
+
+const { values } = parseArgs({ options: { trials: { type: "string", default: "100" } } });
+const { trials } = await timeOomlab(TiB, Number(values.trials), interruptibleContext().signal);
+
+const partLength = Math.ceil(trials.length / PARTS);
+for (const [label, unit, measure] of MEASURES) {
+  for (let first = 0; first < trials.length; first += partLength) {
+    const part = trials.slice(first, first + partLength);
+    showFigure(`${label}, trials ${first + 1} to ${first + part.length}`, unit, part.map(measure));
+  }
+}
+const results = trials.map(({ result }) => result);
+const validCount = results.filter(({ valid }) => valid).length;
+const surpriseCount = results.filter(({ disagreements }) => disagreements.length > 0).length;
+const bootCount = new Set(results.map(({ node }) => node.bootId)).size;
+console.log(`Valid: ${validCount} of ${results.length}. Against the model: ${surpriseCount}. Boots: ${bootCount}`);
