@@ -20,11 +20,6 @@ export function judgeKills(plan: Plan, evidence: Evidence): Judgement {
   const judgement = (reason: string | null): Judgement => ({ reason, kills, steps, evictions: [] });
 
   for (const [position, death] of plan.deaths.entries()) {
-    if (alive.size === 0) {
-      // Process 1 went in place of its equal and took the rest along, so this death was never put to the test.
-      steps.push({ victim: death.leaders[0] ?? "", predicted: death.leaders, outcome: "too-close" });
-      break;
-    }
     const field = death.limit
       ? new Map([...alive].filter(([, group]) => group.container === death.limit?.container))
       : alive;
@@ -36,8 +31,13 @@ export function judgeKills(plan: Plan, evidence: Evidence): Judgement {
     kills.push(kill);
     const fault = findInvalidity(plan, death, field, evidence, event) ?? findWrongKindOfKill(plan, event, kill);
     if (fault) return judgement(fault);
-    steps.push(judgeChoice(plan, death, kill));
     for (const name of listCasualties(plan, evidence, event)) alive.delete(name);
+    const step = judgeChoice(plan, death, kill);
+    // Process 1 went in place of its equal and took the rest along, so the later deaths were never put to the test.
+    const isCutShort =
+      !death.limit && position < plan.deaths.length - 1 && (alive.size === 0 || tookItsEquals(plan, kill));
+    steps.push(isCutShort && step.outcome === "met" ? { ...step, outcome: "too-close" } : step);
+    if (isCutShort) break;
   }
   return judgement(null);
 }
@@ -63,18 +63,22 @@ function findWrongKindOfKill(
   return `the node ${isGroupKill ? "killed the whole container" : "killed one process alone"}, which the plan did not ask for`;
 }
 
-function judgeChoice(
-  plan: Plan,
-  { leaders, breaking }: PlannedDeath,
-  { victim, alsoKilled, processes }: ObservedKill,
-): Step {
+/** With no group kill, only a container's process 1 takes others along. Among equals, that it was chosen is chance. */
+function tookItsEquals({ node }: Plan, { victim, alsoKilled }: ObservedKill): boolean {
+  return !node.groupKill && alsoKilled.some(({ group }) => group === victim.group);
+}
+
+function judgeChoice(plan: Plan, { leaders, breaking }: PlannedDeath, kill: ObservedKill): Step {
+  const { victim, alsoKilled, processes } = kill;
   const step = { victim: victim.group ?? `${victim.process} (outside the workload)`, predicted: leaders };
   if (victim.group === null) return { ...step, outcome: "outsider" };
   const observed = findLead(rank(plan, processes), plan.countingErrorBytes).leaders;
   if (isTooCloseToCall(leaders, breaking) || isTooCloseToCall(observed, breaking))
     return { ...step, outcome: "too-close" };
-  const tookSurvivor = alsoKilled.some(({ group }) => group !== null && plan.mustSurvive.includes(group));
-  return { ...step, outcome: breaking.includes(victim.group) || tookSurvivor ? "broken" : "met" };
+  if (breaking.includes(victim.group)) return { ...step, outcome: "broken" };
+  if (!alsoKilled.some(({ group }) => group !== null && plan.mustSurvive.includes(group)))
+    return { ...step, outcome: "met" };
+  return { ...step, outcome: tookItsEquals(plan, kill) ? "too-close" : "broken" };
 }
 
 export function observeKill(plan: Plan, evidence: Evidence, event: OomEvent, everyone: Field): ObservedKill {

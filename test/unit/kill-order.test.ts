@@ -8,12 +8,12 @@ import { container, planOf, pod } from "../support/workloads.ts";
 const recorded = await recordedTrial("legacy");
 
 /** With no group kill. Container `job/main` has the processes, and `job/side` one of 50Mi. */
-function planWith(processes, order) {
+function planWith(processes, order, survives = undefined) {
   return planOf({
     node: { memory: "16Gi", groupKill: false },
     pods: [pod("job", [container("main", "1Gi"), container("side", "1Gi")])],
     usage: { "job/main": { processes }, "job/side": { processes: { side: "50Mi" } } },
-    expect: { order },
+    expect: { order, survives },
   });
 }
 
@@ -69,6 +69,17 @@ test("an order does not hold if nobody is left for its last death", async () => 
   });
   expect(judgeVictims(plan, ["a1", "a0"]).verdict).toBe("held");
   expect(judgeVictims(plan, ["a0"])).toMatchObject({ verdict: "inconclusive", disagreements: [] });
+});
+
+test("where process 1 is one of several equals, its death by chance breaks no rule", async () => {
+  const processes = { a: { memory: "200Mi", count: 3 }, b: "10Mi" };
+  const plan = await planWith(processes, ["job/main/a", "job/main/a"]);
+  expect(judgeVictims(plan, ["a2", "a1"]).verdict).toBe("held");
+  expect(judgeVictims(plan, ["a0", "side0"])).toMatchObject({ verdict: "inconclusive", disagreements: [] });
+
+  const sparing = await planWith(processes, undefined, ["job/main/b"]);
+  expect(judgeVictims(sparing, ["a2"]).verdict).toBe("held");
+  expect(judgeVictims(sparing, ["a0"])).toMatchObject({ verdict: "inconclusive", disagreements: [] });
 });
 
 test("an order among very many equal processes is refused", async () => {
