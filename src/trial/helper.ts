@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
 import { MachineError } from "../errors.ts";
-import { within } from "../host/wait.ts";
+import { DeadlineError, within } from "../host/wait.ts";
 import { kmsgToText } from "../kernel-log/kmsg.ts";
 import { SQUEEZE_ENDS, type SqueezeEnd } from "../model/evidence.ts";
 
@@ -35,6 +35,8 @@ export class Helper {
   readonly #requests: Writable;
   readonly #signal: AbortSignal;
   readonly #waiting: ((answer: Answer) => void)[] = [];
+  /** Every later request would wait behind one that got no answer. */
+  #missedDeadline: DeadlineError | undefined;
 
   constructor(requests: Writable, answers: Readable, signal: AbortSignal) {
     this.#requests = requests;
@@ -80,6 +82,10 @@ export class Helper {
     return (await this.#ask(`read ${path}`)).join("\n");
   }
 
+  async writeFile(path: string, word: string | number): Promise<void> {
+    await this.#ask(`write ${path} ${word}`);
+  }
+
   async pinProgram(pid: number): Promise<void> {
     await this.#ask(`pin ${pid}`, { excused: PROCESS_IS_GONE });
   }
@@ -100,8 +106,8 @@ export class Helper {
   }
 
   /** Moves it to the node's root cgroup, where no pod's settings apply. */
-  async moveOutOfPod(pid: number): Promise<void> {
-    await this.#ask(`write /sys/fs/cgroup/cgroup.procs ${pid}`);
+  moveOutOfPod(pid: number): Promise<void> {
+    return this.writeFile("/sys/fs/cgroup/cgroup.procs", pid);
   }
 
   async endWorkload(): Promise<void> {
@@ -113,10 +119,16 @@ export class Helper {
     { excused, extraSeconds = 0 }: { excused?: RegExp; extraSeconds?: number } = {},
   ): Promise<string[]> {
     this.#signal.throwIfAborted();
+    if (this.#missedDeadline) throw this.#missedDeadline;
     const answer = new Promise<Answer>((resolve) => this.#waiting.push(resolve));
     this.#requests.write(`${request}\n`);
     const deadline = { seconds: ANSWER_SECONDS + extraSeconds, signal: this.#signal };
-    const { lines, error } = await within(`the helper to answer "${request}"`, deadline, answer);
+    const { lines, error } = await within(`the helper to answer "${request}"`, deadline, answer).catch(
+      (cause: unknown) => {
+        if (cause instanceof DeadlineError) this.#missedDeadline = cause;
+        throw cause;
+      },
+    );
     if (error && !excused?.test(error)) throw new MachineError(`the helper could not "${request}": ${error}`);
     return lines;
   }
