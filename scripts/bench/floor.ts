@@ -13,8 +13,8 @@ import { waitFor } from "../../src/host/wait.ts";
 import { MiB } from "../../src/model/quantity.ts";
 import type { Context } from "../../src/progress.ts";
 
-/** The workload's 1736Mi, and as much again for the filler as a node leaves it. */
-const WORKING_BYTES = 2240 * MiB;
+/** The workload's 1736Mi, and as much for the filler as a node leaves it. */
+const WORKING_BYTES = 2112 * MiB;
 
 /** Seconds from the start of a bare guest, with a node's kernel and tuning, to its first kill. */
 export async function timeBareGuest(nodeBytes: number, context: Context): Promise<number> {

@@ -19,7 +19,9 @@ export interface GuestMemory {
 }
 
 /** Left for the filler, so that the OOM comes when the trial asks for it and not before. */
-const SQUEEZE_ROOM_BYTES = 256 * MiB;
+const SQUEEZE_ROOM_BYTES = 128 * MiB;
+/** Under a pods' limit, the filler stops if the kernel has less than this available. */
+const SPARED_BYTES = 256 * MiB;
 /** The kernel describes every 4 KiB page in 64 bytes, and needs that room at boot even for huge pages. */
 const PAGE_STRUCTURE_SHARE = 1 / 64;
 const KERNEL_IMAGE_BYTES = 96 * MiB;
@@ -44,7 +46,7 @@ export function memoryForPlans(plans: NodePlans): GuestMemory {
   // The kubelet does not count ballast as used, so a node that evicts has none.
   if (evictionThresholdBytes) return layOutMemory(memoryBytes, memoryBytes);
   const podsBytes = highest([
-    podsLimitBytes + (podsLimitBytes && SQUEEZE_ROOM_BYTES),
+    podsLimitBytes + (podsLimitBytes && SPARED_BYTES),
     ...plans.map(({ footprintBytes }) => footprintBytes),
   ]);
   return layOutMemory(memoryBytes, NODE_BASE_BYTES + podsBytes + SQUEEZE_ROOM_BYTES);

@@ -18,9 +18,12 @@ echo -1000 >/proc/self/oom_score_adj
 echo 2000000 >/proc/self/timerslack_ns
 export GODEBUG=asyncpreemptoff=1
 
+# A log file would use up the node's memory. The console gets the kubelet's errors as they come, and a daemon's last lines.
 run_daemon() {
-  "$@" >"/var/log/$1.log" 2>&1 || true
-  tail -n 12 "/var/log/$1.log"
+  "$@" 2>&1 | awk '
+    /^[EF][0-9]/ { print; fflush() }
+    { kept[NR % 12] = $0 }
+    END { for (line = NR - 11; line <= NR; line++) if (line > 0) print kept[line % 12] }'
   echo "oomlab: $1 ended"
   poweroff -f
 }
@@ -33,6 +36,4 @@ until [ -S /run/containerd/containerd.sock ]; do usleep 50000; done
 } &
 # shellcheck disable=SC2046 # one flag a word
 run_daemon kubelet $(cat /etc/oomlab/kubelet.flags) &
-# A node that never gets ready says why on its console.
-tail -F /var/log/kubelet.log 2>/dev/null | grep '^[EF]' &
 wait
