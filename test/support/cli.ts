@@ -21,9 +21,10 @@ export function temporaryFile(name, content) {
 
 export function startOomlab(
   args,
-  { env = {}, input = "", entryPoint = inject("entryPoint") ?? "scripts/chaos.js" } = {},
+  { env = {}, input = "", launcher = [], entryPoint = inject("entryPoint") ?? "scripts/chaos.js" } = {},
 ) {
-  const child = spawn(process.execPath, [packagePath(entryPoint), ...args], {
+  const [program, ...words] = [...launcher, process.execPath, packagePath(entryPoint), ...args];
+  const child = spawn(program, words, {
     cwd: temporaryFolder(),
     env: { ...process.env, TSX_DISABLE_CACHE: "1", npm_lifecycle_event: "chaos", ...env },
   });

@@ -1,21 +1,22 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { cacheDirectory, packagePath } from "../../src/host/paths.ts";
 import { waitFor } from "../../src/host/wait.ts";
-import { oomlab, processesUnder, startOomlab, temporaryFolder } from "../support/cli.ts";
-import { container, pod, workloadFile } from "../support/workloads.ts";
+import { oomlab, processesUnder } from "../support/cli.ts";
+import { startSmallRun } from "../support/small-run.ts";
 
-function startSmallRun(trials) {
-  const [TMPDIR, out] = [temporaryFolder(), temporaryFolder()];
-  const path = workloadFile({
-    node: { memory: "2Gi" },
-    pods: [pod("job", [container("calm", "100Mi"), container("greedy", "20Mi")])],
-    usage: { "job/calm": "50Mi", "job/greedy": "200Mi" },
-  });
-  const args = [path, "--cluster", "vm", "--formula", "legacy", "--trials", String(trials), "--out", out, "--json"];
-  const run = startOomlab(args, { env: { TMPDIR } });
-  const signalProcess = (name, signal) =>
-    process.kill(processesUnder(TMPDIR).find((one) => one.name === name).pid, signal);
-  return { ...run, TMPDIR, out, signalProcess };
+/** Also in base64, as a kubeconfig has it. */
+const KEY_OR_CERTIFICATE = /-----BEGIN|LS0tLS1CRUdJTi/;
+
+function expectFitToPublish({ out, TMPDIR }) {
+  const files = readdirSync(out, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  expect(files.map(({ name }) => name)).toEqual(expect.arrayContaining(["evidence.json", "report.html"]));
+  for (const { parentPath, name } of files) {
+    const text = readFileSync(join(parentPath, name), "utf8");
+    expect(text, name).not.toMatch(KEY_OR_CERTIFICATE);
+    for (const path of [TMPDIR, cacheDirectory(), packagePath()]) expect(text, name).not.toContain(path);
+  }
 }
 
 test("when QEMU and then the API server are killed in mid-trial, the node is replaced and the run finishes", async () => {
@@ -30,6 +31,21 @@ test("when QEMU and then the API server are killed in mid-trial, the node is rep
   const { trials } = JSON.parse(stdout).results[0];
   expect(trials.map(({ valid }) => valid)).toEqual([true, false, true, false, true]);
   expect(new Set(trials.map(({ node }) => node.bootId)).size).toBe(3);
+  expect([processesUnder(run.TMPDIR), readdirSync(run.TMPDIR)]).toEqual([[], []]);
+  expectFitToPublish(run);
+});
+
+test("a guest that freezes is replaced, and the run finishes", async () => {
+  const run = startSmallRun(1);
+  await run.saw(/start +Trial 1\/1/);
+  run.signalProcess("qemu-system-x86", "SIGSTOP");
+
+  const { code, stdout, stderr } = await run.ended;
+  expect(code, stderr).toBe(0);
+  expect(JSON.parse(stdout).results[0].trials.map(({ reason }) => reason)).toEqual([
+    expect.stringMatching(/^waited 60 s for the helper/),
+    null,
+  ]);
   expect([processesUnder(run.TMPDIR), readdirSync(run.TMPDIR)]).toEqual([[], []]);
 });
 

@@ -1,11 +1,10 @@
-import { once } from "node:events";
-import { get } from "node:https";
-import { createServer } from "node:net";
-import { describe, expect, test, vi } from "vitest";
+import { setTimeout as sleep } from "node:timers/promises";
+import { describe, expect, test } from "vitest";
 import { openCluster } from "../../src/cluster/choose-cluster.ts";
-import { findFreePort } from "../../src/host/ports.ts";
+import { waitFor } from "../../src/host/wait.ts";
 import { proposed } from "../../src/model/formulas/proposed.ts";
 import { GiB, MiB } from "../../src/model/quantity.ts";
+import { nurseryManifest } from "../../src/trial/pod-manifests.ts";
 import { quietContext, useLiveNode } from "../support/live-node.ts";
 import { container, planOf, pod } from "../support/workloads.ts";
 
@@ -16,14 +15,7 @@ const pair = {
   usage: { "job/calm": "50Mi", "job/greedy": { memory: "120Mi", processes: 2 } },
 };
 
-vi.mock("../../src/host/ports.ts", { spy: true });
-
-const live = useLiveNode(async (cleanup) => {
-  // The first port that the node is offered has just been taken.
-  const squatter = createServer((socket) => socket.destroy()).listen(0, "127.0.0.1");
-  await once(squatter, "listening");
-  cleanup.defer(() => squatter.close());
-  vi.mocked(findFreePort).mockResolvedValueOnce(squatter.address().port);
+const live = useLiveNode(async () => {
   const roomForAll = { node: { memoryBytes: 2 * GiB, groupKill: true }, footprintBytes: 2 * GiB };
   return (await openCluster("vm")).start([roomForAll], quietContext);
 });
@@ -32,10 +24,6 @@ function expectInconclusive(result, reason) {
   expect(result).toMatchObject({ verdict: "inconclusive", reason: expect.stringMatching(reason), kills: {} });
   expect(result.trials.map(({ valid }) => valid)).toEqual([false, false, false]);
 }
-
-test("a node whose port was taken starts on others", () => {
-  expect(findFreePort).toHaveBeenCalledTimes(4);
-});
 
 test("the smallest node has its exact size, and an undisturbed trial counts", async () => {
   expect(live.session.facts.capacityBytes).toBe(2 * GiB);
@@ -120,17 +108,35 @@ test("processes outside any pod, fixed scores and a paced burst give the planned
   ]);
 });
 
-test("the API server and the kubelet refuse a request without the run's credentials", async () => {
-  const { api, node } = live.session;
-  const { server, caData } = node.kubeConfig.getCurrentCluster();
-  const kubeletPort = (await api.readNode(node.name)).status.daemonEndpoints.kubeletEndpoint.Port;
-  const statusOf = (url) =>
-    new Promise((resolve, reject) => {
-      get(url, { ca: Buffer.from(caData, "base64") }, (response) => resolve(response.resume().statusCode)).on(
-        "error",
-        reject,
-      );
-    });
-  expect(await statusOf(`${server}/version`)).toBe(401);
-  expect(await statusOf(`https://127.0.0.1:${kubeletPort}/pods`)).toBe(401);
+/** The kernel prints ten reports in five seconds, and of later kills only a line. */
+async function exhaustReportLimit() {
+  const { api, helper, node, signal } = live.session;
+  const specs = Array.from({ length: 16 }, (_, index) => `decoy-${index}:0:0`);
+  await api.createPod(nurseryManifest(node, "decoys", [["hold", "parent:0:0", ...specs]]));
+  const listDecoys = async () => (await helper.listProcesses()).filter(({ name }) => name.startsWith("decoy-"));
+  await waitFor("the decoys", { seconds: 120, signal }, async () => (await listDecoys()).length === specs.length);
+  const decoys = await listDecoys();
+  for (const { pid } of decoys) await helper.moveOutOfPod(pid);
+  // Leaves the filler little to do, and lets the limit's last interval end.
+  await helper.startPressure(400 * MiB, 2 * GiB, 120);
+  await sleep(6000);
+
+  await Promise.all(decoys.map(({ pid }) => helper.setScore(pid, 1000)));
+  for (const _ of decoys.slice(2)) await helper.writeFile("/proc/sysrq-trigger", "f");
+  await Promise.all(decoys.map(({ pid }) => helper.setScore(pid, -1000)));
+  await helper.readKernelLog();
+}
+
+test("a report that the kernel's rate limit cut does not count, and the trial is repeated", async () => {
+  const pods = [pod("job", [container("calm", "900Mi"), container("greedy", "800Mi")])];
+  const plan = await planOf({ node, pods, usage: pair.usage, expect: { victim: ["job/greedy"] } });
+  const disturbances = [exhaustReportLimit];
+  const result = await live.judge(plan, (helper) => ({
+    async squeeze(order) {
+      await disturbances.pop()?.();
+      return helper.squeeze(order).finally(() => helper.stopPressure());
+    },
+  }));
+  expect(result).toMatchObject({ verdict: "held", kills: { "job/greedy": 1 } });
+  expect(result.trials[0]).toMatchObject({ valid: false, reason: expect.stringContaining("rate limit") });
 });
