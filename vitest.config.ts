@@ -1,6 +1,7 @@
 import { defineConfig } from "vitest/config";
 
 const MINUTE_MS = 60_000;
+const COMPILE = "test/support/compile.ts";
 
 export default defineConfig({
   test: {
@@ -8,7 +9,7 @@ export default defineConfig({
       {
         test: {
           name: "unit",
-          globalSetup: ["test/unit/set-up.ts"],
+          globalSetup: [COMPILE],
           include: ["test/unit/**/*.test.ts"],
           testTimeout: MINUTE_MS,
         },
@@ -19,6 +20,7 @@ export default defineConfig({
       {
         test: {
           name: "kind",
+          globalSetup: [COMPILE],
           include: ["test/kind/*.test.ts"],
           testTimeout: 30 * MINUTE_MS,
           hookTimeout: 20 * MINUTE_MS,
@@ -27,7 +29,7 @@ export default defineConfig({
       {
         test: {
           name: "vm",
-          globalSetup: ["test/vm/set-up.ts"],
+          globalSetup: [COMPILE, "test/vm/set-up.ts"],
           include: ["test/vm/**/*.test.ts"],
           // One guest at a time, and none beside the unit tests.
           fileParallelism: false,

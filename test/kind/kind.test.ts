@@ -18,6 +18,8 @@ async function startRun(cluster, args) {
   const volumes = await engine.volumes();
   const env = { ...engine.env(), TMPDIR };
   const run = startOomlab([...args, "--cluster", engine.clusterFile(cluster), "--out", out, "--json"], { env });
+  // A step takes minutes on the rig, so its progress is shown.
+  run.child.stderr.pipe(process.stderr);
   const expectNothingLeft = async () => {
     expect(await engine.containersOf(run.child.pid)).toEqual([]);
     expect(await engine.volumes()).toEqual(volumes);
