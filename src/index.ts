@@ -4,8 +4,8 @@ import { chooseFormulas } from "./model/formulas/index.ts";
 import { type Prediction, predict as predictUnder } from "./model/prediction.ts";
 import type { Workload } from "./model/workload.ts";
 import { type Progress, silentProgress } from "./progress.ts";
+import { runSchedule } from "./run/run-schedule.ts";
 import { makeSchedule } from "./run/schedule.ts";
-import { runSchedule } from "./run-schedule.ts";
 import type { RunResult } from "./verdict/result.ts";
 
 export { InputError, MachineError } from "./errors.ts";

@@ -22,8 +22,8 @@ import {
   renderHunt,
 } from "../../report/hunt-text.ts";
 import type { RunOutcome } from "../../run/run.ts";
+import { runSchedule } from "../../run/run-schedule.ts";
 import { makeSchedule } from "../../run/schedule.ts";
-import { runSchedule } from "../../run-schedule.ts";
 import type { CellResult } from "../../verdict/result.ts";
 import { parseWorkload } from "../../workload/load-workload.ts";
 import { EXIT } from "../exit-code.ts";
