@@ -41,6 +41,19 @@ async function runOutOfMemoryElsewhere() {
   await engine.docker("rm", id);
 }
 
+async function setPodsLimit(run, limit) {
+  const [node] = await engine.containersOf(run.child.pid);
+  await engine.docker(
+    "exec",
+    node,
+    "systemctl",
+    "set-property",
+    "--runtime",
+    "kubelet-kubepods.slice",
+    `MemoryMax=${limit}`,
+  );
+}
+
 test("setup builds the stress image, after which doctor finds the cluster ready", async () => {
   const options = ["--cluster", engine.clusterFile("kind")];
   const { code, stderr } = await oomlab(["setup", ...options], { env: engine.env() });
@@ -72,11 +85,14 @@ test("a workload with no honest factor is skipped, with the reason", async () =>
   });
 });
 
-test("on one node, legacy kills the orchestrator and proposed a worker, and the engine's other containers notice nothing", async () => {
+test("on one node, legacy kills the orchestrator and proposed a worker, the filler refuses without the limit, and the engine's other containers notice nothing", async () => {
   const bystander = await engine.startBystander();
   const run = await startRun("kind", ["orchestrator-executor", "single-executor", "--trials", "3"]);
   await run.saw(/start +Trial 1\/3/);
   for (let count = 0; count < 3; count += 1) await runOutOfMemoryElsewhere();
+  await setPodsLimit(run, "infinity");
+  await run.saw(/invalid: the filler refused to run/);
+  await setPodsLimit(run, 2 * GiB);
   const { code, stdout, stderr } = await run.ended;
   expect(code, stderr).toBe(1);
 
@@ -91,9 +107,12 @@ test("on one node, legacy kills the orchestrator and proposed a worker, and the 
     ["single-executor", "proposed", "stand-in", "held", { "job/executor": 3 }],
   ]);
   expect(results.flatMap(({ disagreements }) => disagreements)).toEqual([]);
-  for (const trial of results.flatMap(({ trials }) => trials)) {
+  const trials = results.flatMap((result) => result.trials);
+  const faults = trials.filter(({ valid }) => !valid).map(({ reason, victim }) => `${reason}; victim: ${victim}`);
+  expect([...new Set(faults)]).toEqual([expect.stringMatching(/^the filler refused to run.*victim: null$/)]);
+  for (const trial of trials.filter(({ valid }) => valid)) {
     const report = readFileSync(join(run.out, trial.kernelLog), "utf8");
-    expect(trial).toMatchObject({ valid: true, kills: [{ totalBytes: 2 * GiB }] });
+    expect(trial).toMatchObject({ kills: [{ totalBytes: 2 * GiB }] });
     expect(report).toMatch(/constraint=CONSTRAINT_MEMCG.*oom_memcg=[^,]*\/kubelet-kubepods\.slice,/);
     expect(report).toContain("swap: usage 0kB, limit 0kB");
     expect(report).toMatch(/-1000 kube-apiserver/);
@@ -106,30 +125,34 @@ test("on one node, legacy kills the orchestrator and proposed a worker, and the 
   await run.expectNothingLeft();
 });
 
-test("on a worker, trials count until the limit is removed; then the filler refuses, and Ctrl-C leaves nothing", async () => {
+fullTest("on a worker, trials count, and Ctrl-C in mid-run leaves nothing", async () => {
   const run = await startRun("kind-worker", ["--trials", "5"]);
   await run.saw(/start +Trial 2\/5/);
-  const worker = (await engine.containersOf(run.child.pid)).find((name) => name.endsWith("-worker"));
-  await engine.docker(
-    "exec",
-    worker,
-    "systemctl",
-    "set-property",
-    "--runtime",
-    "kubelet-kubepods.slice",
-    "MemoryMax=infinity",
-  );
-  await run.saw(/invalid: the filler refused to run/);
   run.child.kill("SIGINT");
 
   const { code, stdout } = await run.ended;
-  const [legacy, proposed] = JSON.parse(stdout).results;
   expect(code).toBe(130);
-  expect([legacy, proposed].map(({ trials }) => [trials[0].valid, trials[0].victim.container])).toEqual([
+  expect(JSON.parse(stdout).results.map(({ trials }) => [trials[0].valid, trials[0].victim.container])).toEqual([
     [true, "job/orchestrator"],
     [true, "job/executor"],
   ]);
-  expect([...legacy.trials, ...proposed.trials].find(({ valid }) => !valid)).toMatchObject({ victim: null });
+  await run.expectNothingLeft();
+});
+
+async function waitForNodes(run, count) {
+  await run.saw(/start +Create the kind cluster/);
+  await waitFor(
+    "the nodes' containers",
+    deadline(120),
+    async () => (await engine.containersOf(run.child.pid)).length === count,
+  );
+}
+
+test("Ctrl-C while a cluster with a worker is created leaves nothing", async () => {
+  const run = await startRun("kind-worker", []);
+  await waitForNodes(run, 2);
+  run.child.kill("SIGINT");
+  expect((await run.ended).code).toBe(130);
   await run.expectNothingLeft();
 });
 
@@ -157,12 +180,7 @@ async function expectCleanAfterKill(run) {
 
 test("clean spares a live run; after a SIGKILL it removes that run's node and spares another kind cluster's", async () => {
   const run = await startRun("kind", []);
-  await run.saw(/start +Create the kind cluster/);
-  await waitFor(
-    "the node's container",
-    deadline(120),
-    async () => (await engine.containersOf(run.child.pid)).length > 0,
-  );
+  await waitForNodes(run, 1);
   await expectCleanAfterKill(run);
 });
 
