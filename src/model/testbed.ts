@@ -30,6 +30,8 @@ export type Testbed = TrueSizeTestbed | FixedSizeTestbed;
 
 /** The node's programs, which it keeps in memory, and its daemons. */
 export const NODE_BASE_BYTES = 420 * MiB;
+/** Under a pods' limit, what the kernel must keep available. The filler in `stress/filler.c` stops at the same figure. */
+export const SPARED_BYTES = 256 * MiB;
 /** A shim and a pause process, and the runtime while it starts them. */
 const PER_POD_BYTES = 12 * MiB;
 const PER_PROCESS_BYTES = MiB / 4;

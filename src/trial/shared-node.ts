@@ -2,12 +2,12 @@ import { MachineError } from "../errors.ts";
 import { waitFor } from "../host/wait.ts";
 import type { NodeFacts } from "../model/evidence.ts";
 import type { Plan } from "../model/plan.ts";
-import { formatBytes, KiB, MiB } from "../model/quantity.ts";
+import { formatBytes, KiB } from "../model/quantity.ts";
+import { SPARED_BYTES } from "../model/testbed.ts";
 import type { Helper } from "./helper.ts";
 import type { Session } from "./session.ts";
 
 const REMOVAL_SECONDS = 300;
-const SPARED_BYTES = 256 * MiB;
 
 /** Prepares a node that lives in a container, on somebody else's kernel. Returns what is to know of that kernel. */
 export async function settleSharedNode(

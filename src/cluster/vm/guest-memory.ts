@@ -1,6 +1,6 @@
 import { highest, roundUp } from "../../model/numbers.ts";
 import { GiB, MiB } from "../../model/quantity.ts";
-import { NODE_BASE_BYTES } from "../../model/testbed.ts";
+import { NODE_BASE_BYTES, SPARED_BYTES } from "../../model/testbed.ts";
 import type { NodePlans } from "../cluster.ts";
 
 /**
@@ -20,8 +20,6 @@ export interface GuestMemory {
 
 /** Left for the filler, so that the OOM comes when the trial asks for it and not before. */
 const SQUEEZE_ROOM_BYTES = 128 * MiB;
-/** Under a pods' limit, the filler stops if the kernel has less than this available. */
-const SPARED_BYTES = 256 * MiB;
 /** The kernel describes every 4 KiB page in 64 bytes, and needs that room at boot even for huge pages. */
 const PAGE_STRUCTURE_SHARE = 1 / 64;
 const KERNEL_IMAGE_BYTES = 96 * MiB;
