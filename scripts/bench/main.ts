@@ -3,7 +3,7 @@ import { parseArgs } from "node:util";
 import { interruptibleContext } from "../../src/cli/interruption.ts";
 import { highest, sum } from "../../src/model/numbers.ts";
 import { GiB, parseBytes } from "../../src/model/quantity.ts";
-import { showFigure } from "./figures.ts";
+import { showFigure, showValidity } from "./figures.ts";
 import { timeBareGuest } from "./floor.ts";
 import { type Phase, type TimedRun, timeOomlab } from "./time-oomlab.ts";
 
@@ -43,3 +43,4 @@ for (const [index, { name }] of rounds.slice(0, 1).flatMap(toFirstVerdict).entri
 showAgainstFloor("Start to first verdict", (round) => secondsOf(toFirstVerdict(round)));
 showAgainstFloor("Each further trial", ({ trials }) => secondsOf(trials.slice(1)) / (trials.length - 1));
 show("Peak host memory", "GiB", ({ trials }) => highest(trials.map(({ peakBytes }) => peakBytes)) / GiB);
+showValidity(rounds.flatMap(({ trials }) => trials));

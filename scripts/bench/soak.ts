@@ -2,7 +2,7 @@
 import { parseArgs } from "node:util";
 import { interruptibleContext } from "../../src/cli/interruption.ts";
 import { GiB, MiB, TiB } from "../../src/model/quantity.ts";
-import { showFigure } from "./figures.ts";
+import { showFigure, showValidity } from "./figures.ts";
 import { type TimedTrial, timeOomlab } from "./time-oomlab.ts";
 
 const PARTS = 4;
@@ -22,8 +22,4 @@ for (const [label, unit, measure] of MEASURES) {
     showFigure(`${label}, trials ${first + 1} to ${first + part.length}`, unit, part.map(measure));
   }
 }
-const results = trials.map(({ result }) => result);
-const validCount = results.filter(({ valid }) => valid).length;
-const surpriseCount = results.filter(({ disagreements }) => disagreements.length > 0).length;
-const bootCount = new Set(results.map(({ node }) => node.bootId)).size;
-console.log(`Valid: ${validCount} of ${results.length}. Against the model: ${surpriseCount}. Boots: ${bootCount}`);
+showValidity(trials);
