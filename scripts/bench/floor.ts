@@ -20,7 +20,7 @@ const WORKING_BYTES = 2112 * MiB;
 export async function timeBareGuest(nodeBytes: number, context: Context): Promise<number> {
   const { image, cPrograms } = await buildVmParts(context);
   await using cleanup = new Cleanup();
-  const home = { directory: await makeScratch(tmpdir(), cleanup), tether: join(cPrograms, "tether") };
+  const home = { directory: await makeScratch(tmpdir(), cleanup), cPrograms };
   const layer = join(home.directory, "floor.tar");
   const files = {
     init: await readFile(packagePath("scripts/bench/floor.sh")),

@@ -1,5 +1,4 @@
 import { readdirSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
 import { findKvmObstacle } from "../../src/cluster/vm/accelerator.ts";
 import { bootGuest } from "../../src/cluster/vm/guest.ts";
@@ -42,7 +41,7 @@ test("a node that cannot start exits 4 with the end of its log", async () => {
 
 test("a guest that is offered KVM first boots with it, or else is emulated", async () => {
   const { image, cPrograms } = await buildVmParts(quietContext);
-  const home = { directory: temporaryFolder(), tether: join(cPrograms, "tether") };
+  const home = { directory: temporaryFolder(), cPrograms };
   const spec = { cpus: 1, memory: layOutMemory(2 * GiB, GiB), image, layers: [], guestPorts: [], hostPorts: [] };
   const guest = await bootGuest(spec, ["kvm", "tcg"], home, quietContext.signal);
   await guest[Symbol.asyncDispose]();

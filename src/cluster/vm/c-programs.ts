@@ -10,18 +10,23 @@ export const COMPILER_PACKAGES: HostPackage[] = [
   { name: "libc6-dev", provides: "/usr/include/stdio.h" },
 ];
 
-const FLAGS = ["-static", "-O2", "-s", "-Wall", "-Wextra"];
+const FLAGS = ["-O2", "-s", "-Wall", "-Wextra"];
 const TETHER_SOURCE = packagePath("src/cluster/vm/tether.c");
+const LOW_MEMORY_SOURCE = packagePath("src/cluster/vm/low-memory.c");
 
-/** `stress` for the pods and `tether` for the host. */
+export const LOW_MEMORY_LIBRARY = "low-memory.so";
+
+/** `stress` for the pods, and `tether` and QEMU's library for the host. */
 export const cPrograms: Part = {
   name: "c-programs",
   activity: "Compile the stress program",
   settings: FLAGS,
-  sources: [...STRESS_SOURCES, TETHER_SOURCE],
+  sources: [...STRESS_SOURCES, TETHER_SOURCE, LOW_MEMORY_SOURCE],
   async build({ output, signal }) {
-    const units = STRESS_SOURCES.filter((path) => path.endsWith(".c"));
-    await runProgram(["gcc", ...FLAGS, "-o", join(output, "stress"), ...units], { signal });
-    await runProgram(["gcc", ...FLAGS, "-o", join(output, "tether"), TETHER_SOURCE], { signal });
+    const compile = (name: string, words: string[]): Promise<unknown> =>
+      runProgram(["gcc", ...FLAGS, "-o", join(output, name), ...words], { signal });
+    await compile("stress", ["-static", ...STRESS_SOURCES.filter((path) => path.endsWith(".c"))]);
+    await compile("tether", ["-static", TETHER_SOURCE]);
+    await compile(LOW_MEMORY_LIBRARY, ["-shared", "-fPIC", "-pthread", LOW_MEMORY_SOURCE]);
   },
 };

@@ -1,11 +1,13 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { join } from "node:path";
 import { MachineError } from "../../errors.ts";
 import { lastLines } from "../../host/log-tail.ts";
 
 /** Where a node's host processes run. */
 export interface DaemonHome {
   directory: string;
-  tether: string;
+  /** The folder of that part. */
+  cPrograms: string;
 }
 
 const KEPT_LOG_CHARACTERS = 64 * 1024;
@@ -17,13 +19,13 @@ export class Daemon {
   readonly #closed: Promise<unknown>;
   #log = "";
 
-  constructor(name: string, command: string[], { directory, tether }: DaemonHome) {
+  constructor(name: string, command: string[], { directory, cPrograms }: DaemonHome, env: NodeJS.ProcessEnv = {}) {
     // In a process group of its own, so that Ctrl-C reaches only oomlab, which then stops things in order.
-    this.process = spawn(tether, [String(process.pid), ...command], {
+    this.process = spawn(join(cPrograms, "tether"), [String(process.pid), ...command], {
       cwd: directory,
       detached: true,
       // etcd would take ETCD_* variables as flags.
-      env: { PATH: process.env.PATH },
+      env: { PATH: process.env.PATH, ...env },
     });
     this.process.stderr.setEncoding("utf8").on("data", (text: string) => {
       this.#log = (this.#log + text).slice(-KEPT_LOG_CHARACTERS);

@@ -8,6 +8,7 @@ import { lastLines } from "../../host/log-tail.ts";
 import { waitFor } from "../../host/wait.ts";
 import { formatBytes, KiB, TiB } from "../../model/quantity.ts";
 import type { Accelerator } from "./accelerator.ts";
+import { LOW_MEMORY_LIBRARY } from "./c-programs.ts";
 import { Daemon, type DaemonHome } from "./daemon.ts";
 import { hostBytesOf } from "./guest-memory.ts";
 import { CONSOLE_FILE, type GuestSpec, IMAGE_LINK, layerLink, qemuCommand } from "./qemu-command.ts";
@@ -48,12 +49,14 @@ async function bootWith(
 ): Promise<Guest> {
   const directory = await mkdtemp(join(home.directory, "guest-"));
   await symlink(spec.image, join(directory, IMAGE_LINK));
+  await symlink(join(home.cPrograms, LOW_MEMORY_LIBRARY), join(directory, LOW_MEMORY_LIBRARY));
   for (const [index, layer] of spec.layers.entries()) await symlink(layer, join(directory, layerLink(index)));
   const consolePath = join(directory, CONSOLE_FILE);
   const readConsole = (): string => (existsSync(consolePath) ? readFileSync(consolePath, "utf8") : "");
 
   await using cleanup = new Cleanup();
-  const qemu = new Daemon("QEMU", qemuCommand(spec, accelerator), { ...home, directory });
+  const env = { LD_PRELOAD: `./${LOW_MEMORY_LIBRARY}`, OOMLAB_WORKING_BYTES: String(spec.memory.workingBytes) };
+  const qemu = new Daemon("QEMU", qemuCommand(spec, accelerator), { ...home, directory }, env);
   cleanup.defer(() => qemu.stop());
   const stopped = AbortSignal.any([qemu.signal, watchGuest(qemu, hostBytesOf(spec.memory), cleanup)]);
   const order = (execute: string, parameters: object = {}): void => {

@@ -57,7 +57,7 @@ export async function startVmNode(options: VmNodeOptions, context: Context): Pro
 async function startOnFreePorts(options: VmNodeOptions, context: Context): Promise<TestNode> {
   const { settings, node, memory, programs, featureGates, ...parts } = options;
   await using cleanup = new Cleanup();
-  const home = { directory: await makeScratch(tmpdir(), cleanup), tether: join(parts.cPrograms, "tether") };
+  const home = { directory: await makeScratch(tmpdir(), cleanup), cPrograms: parts.cPrograms };
   const credentials = await makeCredentials(NODE_NAME, [LOOPBACK, HOST_ADDRESS]);
   const [apiPort, kubeletPort] = await Promise.all([findFreePort(), findFreePort()]);
   const daemons = await startControlPlane(

@@ -44,7 +44,7 @@ export async function startRig(context, cleanup) {
   await installPackages(missingPackages([...DEBIAN_BUILD_PACKAGES, ...COMPILER_PACKAGES, mke2fs]), context);
   const compiled = await ensureBuilt(cPrograms, context);
   const rig = await ensureBuilt(rigPart(join(compiled, "stress")), context);
-  const home = { directory: await makeScratch(tmpdir(), cleanup), tether: join(compiled, "tether") };
+  const home = { directory: await makeScratch(tmpdir(), cleanup), cPrograms: compiled };
   const [dockerPort, apiServerPort] = await Promise.all([findFreePort(), findFreePort()]);
 
   const layer = join(home.directory, "enter.tar");
