@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import {
   type Document,
   type ErrorCode,
@@ -106,9 +107,9 @@ function offsetOf(document: Document, path: Path): number {
   return offset;
 }
 
-/** Undoes what web pages and chat do to YAML, and keeps every line's number. */
+/** Undoes what web pages, chat and terminals do to YAML, and keeps every line's number. */
 function tidyPaste(text: string): string {
-  return text
+  return stripVTControlCharacters(text)
     .replace(/\r\n?/g, "\n")
     .replaceAll("\u00a0", " ")
     .replace(/^```\w*$/gm, "");

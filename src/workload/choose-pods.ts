@@ -16,15 +16,18 @@ export function choosePods(manifests: Manifests, wanted: string | undefined, fin
   const nodeName = chooseNode(manifests, wanted, findings);
   const isCovered = coverageOf(manifests.sources);
   const reasonToPass = (source: PodSource): string | undefined => {
-    const { kind, phase = "Running", count, identity } = source;
+    const { kind, phase = "Running", count, identity, idleness } = source;
     if (phase !== "Running") return `Pod (${phase})`;
     if (isCovered(source)) return `${kind} (its pods are already counted)`;
+    if (idleness) return `${kind} (${idleness})`;
     if (count === 0) return `${kind} (runs no pod)`;
     return nodeName && identity.nodeName && identity.nodeName !== nodeName ? `${kind} (on another node)` : undefined;
   };
   const sources = manifests.sources.filter((source) => !reasonToPass(source));
   const reasons = [...manifests.sources.flatMap((source) => reasonToPass(source) ?? []), ...manifests.otherKinds];
   if (reasons.length > 0) findings.note(`Passed over: ${tally(reasons)}`);
+  const filledIn = sources.filter(({ isFilledIn }) => isFilledIn).map(({ identity }) => identity.name);
+  if (filledIn.length > 0) findings.note(`A LimitRange fills in the resources of ${listSome(filledIn)}`);
   for (const source of sources) warnAboutPod(source, manifests.priorities, findings);
 
   const named = nodeNamesOf(sources);

@@ -72,13 +72,20 @@ function isPrefixOf({ kind, identity }: PodSource, prefix: string): boolean {
 }
 
 function pairUp({ source, replicas, measured }: Controller, findings: Findings): [TopRow, string][] {
-  if (measured.size > 0 && measured.size !== replicas.length) {
+  const rows = [...measured.values()].flat();
+  const stranger = rows.find(({ namespace }) => namespace !== rows[0]?.namespace);
+  if (stranger) {
+    findings.refuse(
+      stranger.memory,
+      `${describe(source)} names no namespace, and both ${rows[0]?.namespace} and ${stranger.namespace} have such pods; use kubectl top with --namespace`,
+    );
+  } else if (measured.size > 0 && measured.size !== replicas.length) {
     const outcome = measured.size > replicas.length ? "those that use most are taken" : "the rest get no usage from it";
     findings.note(
       `warning: kubectl top lists ${measured.size} of the pods of ${describe(source)}, and the node runs ${replicas.length}; ${outcome}`,
     );
   }
-  const bytesOf = (rows: MeasuredRow[]): number => sum(rows.map(({ bytes }) => bytes));
+  const bytesOf = (own: MeasuredRow[]): number => sum(own.map(({ bytes }) => bytes));
   const largestFirst = [...measured.values()].sort((a, b) => bytesOf(b) - bytesOf(a));
   return replicas.flatMap(({ pod }, index) =>
     (largestFirst[index] ?? []).map((row): [TopRow, string] => [row, containerId(pod, { name: row.container })]),

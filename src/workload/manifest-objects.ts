@@ -11,7 +11,7 @@ export interface ManifestObject {
   field: Field;
 }
 
-const KINDS_READ = ["Pod", "Node", "PriorityClass", ...CONTROLLER_KINDS.keys()];
+const KINDS_READ = ["Pod", "Node", "PriorityClass", "LimitRange", ...CONTROLLER_KINDS.keys()];
 /** An alias can put a List inside itself. */
 const LONGEST_LIST_PATH = 6;
 

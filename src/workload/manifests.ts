@@ -1,5 +1,6 @@
 import type { Field } from "../input/field.ts";
 import type { Findings } from "../input/findings.ts";
+import { readContainerDefaults } from "./limit-ranges.ts";
 import type { ManifestObject } from "./manifest-objects.ts";
 import { CONTROLLER_KINDS, nodeSchema, priorityClassSchema } from "./object-schemas.ts";
 import { type PodSource, type Priorities, readPodSource } from "./pod-source.ts";
@@ -23,12 +24,13 @@ export interface Manifests {
 
 export function toManifests(objects: readonly ManifestObject[], findings: Findings): Manifests {
   const priorities = readPriorities(objects, findings);
+  const containerDefaults = readContainerDefaults(objects, findings);
   const nodes = new Map<string, NodeSize | undefined>();
   const manifests: Manifests = { sources: [], nodes, priorities, unreadable: [], otherKinds: [] };
   for (const object of objects) {
     const { kind, field } = object;
     if (kind === "Pod" || CONTROLLER_KINDS.has(kind)) {
-      const source = readPodSource(object, priorities, findings);
+      const source = readPodSource(object, { priorities, containerDefaults }, findings);
       if (source) manifests.sources.push(source);
       else manifests.unreadable.push(field);
     } else if (kind === "Node") {
@@ -36,7 +38,7 @@ export function toManifests(objects: readonly ManifestObject[], findings: Findin
       const bytes = node?.status?.capacity?.memory;
       const size = bytes === undefined ? undefined : { bytes, field: field.at("status", "capacity", "memory") };
       if (node) nodes.set(node.metadata.name, size);
-    } else if (kind !== "PriorityClass") {
+    } else if (kind !== "PriorityClass" && kind !== "LimitRange") {
       manifests.otherKinds.push(kind);
     }
   }

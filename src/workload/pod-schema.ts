@@ -41,7 +41,7 @@ export function manifestPart<Shape extends z.ZodRawShape>(
 
 const OTHER_RESOURCE = /^(ephemeral-storage|hugepages-.+|.+\/.+)$/;
 
-const amountsSchema = z
+export const amountsSchema = z
   .looseObject({ memory: bytesSchema.optional(), cpu: millicoresSchema.optional() })
   .superRefine((amounts, context) => {
     for (const key of Object.keys(amounts)) {
@@ -121,10 +121,13 @@ export function toPod(name: string, spec: PodSpec): Pod {
   });
 }
 
-function toResources(resources: PodSpec["resources"]): Resources {
-  const toAmounts = (amounts: Amounts | null | undefined): Amounts => ({
+export function toAmounts(amounts: Amounts | null | undefined): Amounts {
+  return {
     ...(amounts?.memory !== undefined && { memory: amounts.memory }),
     ...(amounts?.cpu !== undefined && { cpu: amounts.cpu }),
-  });
+  };
+}
+
+function toResources(resources: PodSpec["resources"]): Resources {
   return { requests: toAmounts(resources?.requests), limits: toAmounts(resources?.limits) };
 }

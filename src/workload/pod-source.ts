@@ -1,8 +1,10 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Field } from "../input/field.ts";
 import type { Findings } from "../input/findings.ts";
 import { withDraClaims } from "../model/dra.ts";
 import { type Pod, SYSTEM_PRIORITIES } from "../model/pod.ts";
 import { qosClass } from "../model/qos.ts";
+import { type ContainerDefaults, withContainerDefaults } from "./limit-ranges.ts";
 import type { ManifestObject } from "./manifest-objects.ts";
 import {
   CONTROLLER_KINDS,
@@ -37,6 +39,10 @@ export interface PodSource extends ManifestObject {
   /** Only a Pod from a cluster has one. */
   phase?: string;
   statedQos?: string;
+  /** A LimitRange gave it resources. */
+  isFilledIn: boolean;
+  /** Why it starts no pod once it is installed. */
+  idleness?: string;
 }
 
 export interface Priorities {
@@ -44,15 +50,25 @@ export interface Priorities {
   globalDefault: number;
 }
 
+/** The objects by which an API server completes a new pod. */
+export interface Admission {
+  priorities: Priorities;
+  containerDefaults: ContainerDefaults[];
+}
+
 export function readPodSource(
   object: ManifestObject,
-  priorities: Priorities,
+  { priorities, containerDefaults }: Admission,
   findings: Findings,
 ): PodSource | undefined {
   const { kind, field } = object;
   const toSource = (metadata: Metadata, spec: PodSpec, specField: Field, status: PodStatus = {}): PodSource => {
     const identity = identityOf(field, metadata, spec, status);
-    const pod = toPod(identity.name, spec);
+    const stated = toPod(identity.name, spec);
+    const isAdmitted = kind === "Pod" && Boolean(identity.uid ?? status.phase);
+    const pod = isAdmitted
+      ? stated
+      : withContainerDefaults(stated, { namespace: identity.namespace, field }, containerDefaults, findings);
     findings.refuseAll(specField, findPodMistakes(pod));
     return {
       ...object,
@@ -64,6 +80,8 @@ export function readPodSource(
       firstOrdinal: 0,
       phase: status.phase ?? undefined,
       statedQos: status.qosClass ?? undefined,
+      isFilledIn: !isDeepStrictEqual(pod, stated),
+      idleness: isAdmitted ? undefined : findIdleness(field),
     };
   };
 
@@ -116,6 +134,13 @@ function priorityOf(spec: PodSpec, { staticUid }: PodIdentity, { byClass, global
     (className ? (byClass.get(className) ?? 0) : globalDefault);
   // The kubelet takes every static pod for a critical one.
   return staticUid ? Math.max(priority, Math.min(...SYSTEM_PRIORITIES.values())) : priority;
+}
+
+function findIdleness(object: Field): string | undefined {
+  if (object.at("spec", "suspend").value === true) return "suspended";
+  const hooks = object.at("metadata", "annotations", "helm.sh/hook").value;
+  const isTest = (hook: string): boolean => /^test(-success|-failure)?$/.test(hook.trim());
+  return typeof hooks === "string" && hooks.split(",").every(isTest) ? "a Helm test" : undefined;
 }
 
 function hasFinished(controller: Field): boolean {

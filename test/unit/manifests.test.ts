@@ -50,6 +50,20 @@ test("each kind gives the pods that it runs at once, and the rest is counted", a
   );
 });
 
+test("what starts no pod once it is installed is passed over", async () => {
+  const hook = (events) => ({ annotations: { "helm.sh/hook": events } });
+  const { names, said } = await read([
+    pod("test-connection", {}, hook("test")),
+    object("Job", "old-test", { spec: { template } }, hook("test-success, test-failure")),
+    object("Job", "migrate", { spec: { template, suspend: false } }, hook("pre-upgrade,test")),
+    live("testing-now", undefined, {}, hook("test")),
+    object("Job", "queued", { spec: { template, suspend: true } }),
+    object("CronJob", "off", { spec: { suspend: true, jobTemplate: { spec: { template } } } }),
+  ]);
+  expect(names).toEqual(["migrate", "testing-now"]);
+  expect(said).toBe("Passed over: 1 Pod (a Helm test), 1 Job (a Helm test), 1 Job (suspended), 1 CronJob (suspended)");
+});
+
 const two = [pod("a"), pod("b")];
 test.each([
   ["a YAML List", stringify({ items: two, kind: "List" })],
@@ -57,6 +71,7 @@ test.each([
   ["a PodList", JSON.stringify({ kind: "PodList", items: two.map(({ kind, ...rest }) => rest) })],
   ["a stream of JSON", two.map((one) => JSON.stringify(one, null, 2)).join("\r\n")],
   ["Helm's output", `Pulled: chart\n---\n# Source: none.yaml\n---\n${yamlOf(two)}`.replaceAll("\n", "\r\n")],
+  ["yq's colours", yamlOf(two).replace(/^(\w+):/gm, "\x1b[36m$1\x1b[0m:")],
   ["a repeated key", `kind: Service\n${yamlOf(two)}`],
 ])("%s reads like plain documents", async (_, text) => {
   expect((await read(text)).pods).toEqual((await read(two)).pods);
@@ -203,6 +218,12 @@ test.each([
   const { usage, said } = await readWithTop([controller(kind, name)], `${podName} app 1m 20Mi`, ...others);
   expect(usage).toEqual({ [`${name}/app`]: 20 });
   expect(said).toContain("3 of 4 lines");
+});
+
+test("a controller with no namespace does not take its pods from two", async () => {
+  const web = object("Deployment", "web", { spec: { replicas: 2, template } });
+  const lines = ["prod web-7c5ddbdf54-x2k9q app 1m 400Mi", "staging web-6d5ddbdf54-x2k9z app 1m 900Mi"];
+  await expect(readWithTop([web], ...lines)).rejects.toThrow("both prod and staging have such pods");
 });
 
 test("each replica takes one pod of kubectl top, and a warning says if their numbers differ", async () => {

@@ -1,0 +1,64 @@
+import { isDeepStrictEqual } from "node:util";
+import { z } from "zod";
+import type { Field } from "../input/field.ts";
+import type { Findings } from "../input/findings.ts";
+import type { Pod, Resources } from "../model/pod.ts";
+import type { ManifestObject } from "./manifest-objects.ts";
+import { amountsSchema, manifestPart, toAmounts } from "./pod-schema.ts";
+
+/** What a LimitRange gives the containers that state nothing. */
+export interface ContainerDefaults extends Resources {
+  namespace?: string;
+}
+
+const amounts = amountsSchema.nullish();
+const itemSchema = manifestPart({
+  type: z.string(),
+  default: amounts,
+  defaultRequest: amounts,
+  min: amounts,
+  max: amounts,
+});
+const limitRangeSchema = z.looseObject({
+  metadata: z.looseObject({ namespace: z.string().nullish() }).nullish(),
+  spec: z.looseObject({ limits: z.array(itemSchema).nullish() }).nullish(),
+});
+
+export function readContainerDefaults(objects: readonly ManifestObject[], findings: Findings): ContainerDefaults[] {
+  return objects
+    .filter(({ kind }) => kind === "LimitRange")
+    .flatMap(({ field }) => {
+      const range = findings.parse(field, limitRangeSchema);
+      return (range?.spec?.limits ?? [])
+        .filter(({ type }) => type === "Container")
+        .map((item) => {
+          const limits = { ...toAmounts(item.max), ...toAmounts(item.default) };
+          const requests = { ...toAmounts(item.min), ...limits, ...toAmounts(item.defaultRequest) };
+          return { namespace: range?.metadata?.namespace || undefined, requests, limits };
+        });
+    });
+}
+
+/** What admission makes of a pod. An object that names no namespace is taken to be installed with the others. */
+export function withContainerDefaults(
+  pod: Pod,
+  { namespace, field }: { namespace: string | undefined; field: Field },
+  all: readonly ContainerDefaults[],
+  findings: Findings,
+): Pod {
+  const own = all.filter((one) => !namespace || !one.namespace || one.namespace === namespace);
+  if (own.length === 0) return pod;
+  const admitted = own.reduce(fillIn, pod);
+  // The API server takes several in no fixed order.
+  if (!isDeepStrictEqual(admitted, own.reduceRight(fillIn, pod)))
+    findings.refuse(field, "several LimitRanges would give it different resources; state them, or its namespace");
+  return admitted;
+}
+
+function fillIn(pod: Pod, defaults: Resources): Pod {
+  const containers = pod.containers.map(({ resources: { requests, limits }, ...container }) => ({
+    ...container,
+    resources: { requests: { ...defaults.requests, ...requests }, limits: { ...defaults.limits, ...limits } },
+  }));
+  return { ...pod, containers };
+}
