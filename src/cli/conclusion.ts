@@ -48,9 +48,8 @@ export async function conclude(
 
   const isComplete = exitCodeAgainstBaseline(result, []) === EXIT.ok;
   const isUpdated = baseline.isToBeUpdated && isComplete;
-  const verdicts = isUpdated ? updateBaseline(baseline.verdicts, results) : baseline.verdicts;
-  const changes = findChanges(verdicts, results);
-  if (isUpdated) await writeBaseline(baseline.path, verdicts);
+  const changes = findChanges(baseline.verdicts, results);
+  if (isUpdated) await writeBaseline(baseline.path, updateBaseline(baseline.verdicts, results));
   await writeReports(directory, { ...reportInput, changes });
   print({ ...result, changes }, renderRun, options);
   if (!baseline.isToBeUpdated) return exitCodeAgainstBaseline(result, changes);

@@ -1,4 +1,4 @@
-import { highest, sum } from "../model/numbers.ts";
+import { highest, lowest, sum } from "../model/numbers.ts";
 import { formatBytes } from "../model/quantity.ts";
 import { BEST_EFFORT_SCORE, GUARANTEED_SCORE, isBurstableScore } from "../model/score.ts";
 import { impliedRequest } from "./implied-request.ts";
@@ -49,7 +49,7 @@ export function judgeInversion(scene: Scene): Finding {
     .filter(([score]) => score === BEST_EFFORT_SCORE || isBurstableScore(score))
     .map(([, rows]) => rows);
   if (scene.manifestsCoverNode && classes.every(isSurelyWithin)) return no("no container was above its request");
-  const leastRequestBytes = -highest(victim.fits.map((one) => -requestOf(one)));
+  const leastRequestBytes = lowest(victim.fits.map(requestOf));
   const mostBytes =
     victim.oomScoreAdj === GUARANTEED_SCORE && victim.qos === "Guaranteed" ? leastRequestBytes : mostVictimBytes(scene);
   if (mostBytes > leastRequestBytes)

@@ -3,7 +3,7 @@ import { countingErrorBytes, REFERENCE_KERNEL } from "../model/badness.ts";
 import type { Formula } from "../model/formulas/formula.ts";
 import { BUILT_IN_FORMULAS } from "../model/formulas/index.ts";
 import { legacy } from "../model/formulas/legacy.ts";
-import { highest } from "../model/numbers.ts";
+import { highest, lowest } from "../model/numbers.ts";
 import { clampBurstable, isBurstableScore, scoreContainer } from "../model/score.ts";
 import { impliedRequest, type Range } from "./implied-request.ts";
 import { COLLECT_PODS } from "./inversion.ts";
@@ -40,7 +40,7 @@ export function askWhatIf(scene: Scene, formula: Formula): WhatIf {
 
   const byRow = new Map(rows.map((row) => [row, possibilitiesOf(row, scene, formula)]));
   const possibilities = [...byRow.values()].flat();
-  const leastOf = (list: readonly Possibility[]): number => -highest(list.map(({ least }) => -least));
+  const leastOf = (list: readonly Possibility[]): number => lowest(list.map(({ least }) => least));
   const floors = [...byRow.values()].map(leastOf);
   // More rows have the victim's score than its container can hold, so one of them is another's.
   const alike = rowsByScore(scene).get(victim.row.task.oomScoreAdj) ?? [];

@@ -40,6 +40,24 @@ export function shareTrials(cells: readonly Cell[]): Cell[] {
   });
 }
 
+/** Whether two plans put the same question to the same node, so that only their scores may differ. */
+export function isSameCase(a: Plan, b: Plan): boolean {
+  const caseOf = ({ rule, node, domain, containers, groups }: Plan): unknown => [
+    rule,
+    node,
+    domain,
+    containers.map((container) => ({ ...container, oomScoreAdj: null })),
+    groups.map(({ id, count, bytes, oomScoreAdj, hasFixedScore }) => ({
+      id,
+      count,
+      fixedScore: hasFixedScore ? oomScoreAdj : null,
+      // A stand-in's factor depends on the other formulas of its run.
+      bytes: a.factor === b.factor ? bytes : null,
+    })),
+  ];
+  return isDeepStrictEqual(caseOf(a), caseOf(b));
+}
+
 /** The cell under which a plan's trials are run and stored. */
 export function trialOwnerOf(plan: Plan, cells: readonly Cell[]): Cell {
   const key = keyOf({ ...plan, formula: plan.sharesWith ?? plan.formula });

@@ -7,6 +7,10 @@ export function highest(values: readonly number[]): number {
   return values.reduce((best, value) => Math.max(best, value), Number.NEGATIVE_INFINITY);
 }
 
+export function lowest(values: readonly number[]): number {
+  return values.reduce((best, value) => Math.min(best, value), Number.POSITIVE_INFINITY);
+}
+
 export function roundDown(value: number, unit: number): number {
   return Math.floor(value / unit) * unit;
 }

@@ -5,12 +5,12 @@ import { describeMechanism } from "../verdict/domain.ts";
 import type { CellResult, ObservedKill, TrialResult } from "../verdict/result.ts";
 import { evictionTable } from "./eviction-table.ts";
 import { processTable } from "./process-table.ts";
+import { STAND_IN_NOTE } from "./summary/overview.ts";
 import { formatTable, type Paint, VERDICT_STYLES } from "./text.ts";
 import { explainChoice } from "./why.ts";
 
 const METHOD_NOTES: Partial<Record<Method, string>> = {
-  "stand-in":
-    "A stand-in shows the mechanism on a real kernel, not the margin at full size. For that, use --cluster vm.",
+  "stand-in": STAND_IN_NOTE,
   aliased: "The largest processes map one block many times. The kernel scores them at their full size.",
 };
 

@@ -2,7 +2,7 @@ import { join, relative } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { InputError } from "../errors.ts";
 import { BUILT_IN_FORMULAS, chooseFormulas } from "../model/formulas/index.ts";
-import { keyOf, trialOwnerOf } from "../model/matrix.ts";
+import { isSameCase, keyOf, trialOwnerOf } from "../model/matrix.ts";
 import { highest } from "../model/numbers.ts";
 import { type Cell, isPlanned, type Plan } from "../model/plan.ts";
 import { judgeCell } from "../verdict/judge-cell.ts";
@@ -10,6 +10,7 @@ import { judgeTrial } from "../verdict/judge-trial.ts";
 import type { RunResult, TrialResult } from "../verdict/result.ts";
 import type { ReportInput } from "./report-input.ts";
 import type { RunFolder, StoredTrial } from "./run-folder.ts";
+import { rowKey } from "./summary/grid.ts";
 
 export interface JudgedRun {
   result: RunResult;
@@ -42,6 +43,7 @@ export async function judgeStoredTrials(
 /** Judges from the record alone. Trials of one cell in several folders count together. */
 export async function judgeFolders(folders: readonly RunFolder[], directory: string): Promise<JudgedRun> {
   const pools = [...(await poolCells(folders, directory)).values()];
+  requireComparableRows(pools);
   const results = pools.map(({ cell, wantedTrials, trials }) => {
     // Under `--formula kubelet` the scores, and so the real plan, are known only once a trial has read them.
     const plan = [...trials.values()].find(({ evidence }) => evidence.plan)?.evidence.plan;
@@ -97,6 +99,21 @@ function requireSameExperiment({ cell, source }: Pool, plan: Plan, other: RunFol
   throw new InputError(
     `${source.directory} and ${other.directory} ran ${plan.workload} under ${plan.formula} differently, so their trials cannot count together`,
   );
+}
+
+/** The reports compare the formulas of a row, and two runs may have given one name to different workloads. */
+function requireComparableRows(pools: readonly Pool[]): void {
+  const firstOfRow = new Map<string, { plan: Plan; source: RunFolder }>();
+  for (const { cell: plan, source } of pools) {
+    if (!isPlanned(plan)) continue;
+    const first = firstOfRow.get(rowKey(plan));
+    if (!first) firstOfRow.set(rowKey(plan), { plan, source });
+    else if (first.source !== source && !isSameCase(first.plan, plan)) {
+      throw new InputError(
+        `${first.source.directory} and ${source.directory} ran different workloads named ${plan.workload}, so their formulas cannot be compared. Report on each alone`,
+      );
+    }
+  }
 }
 
 function findMissingShards(folders: readonly RunFolder[]): string[] {

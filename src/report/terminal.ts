@@ -2,6 +2,7 @@ import { formatBytes } from "../model/quantity.ts";
 import type { CellResult, RunResult } from "../verdict/result.ts";
 import { describeKills, renderCell } from "./cell-section.ts";
 import type { BaselineChange } from "./report-input.ts";
+import { UNCHANGED_NOTE } from "./summary/overview.ts";
 import { formatTable, type Paint } from "./text.ts";
 
 type ShownRun = Omit<RunResult, "missingShards"> & { missingShards?: string[]; changes?: BaselineChange[] };
@@ -41,7 +42,7 @@ function renderSummary(results: CellResult[], paint: Paint): string[] {
 }
 
 function renderChanges(changes: readonly BaselineChange[], paint: Paint): string[] {
-  if (changes.length === 0) return ["No verdict differs from the baseline."];
+  if (changes.length === 0) return [UNCHANGED_NOTE];
   return changes.map(({ workload, nodeMemoryBytes, formula, was, is }) =>
     paint(
       `CHANGED: ${workload} on ${formatBytes(nodeMemoryBytes)} under ${formula} is ${is}; the baseline has ${was ?? "no verdict"}`,

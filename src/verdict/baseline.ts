@@ -18,14 +18,13 @@ export function findChanges(baseline: readonly KnownVerdict[], results: readonly
   });
 }
 
-/** Cells that this run does not have, or skipped, keep their entries. Of two clusters, one that decided a cell wins. */
+/** One baseline serves every cluster, so what this run lacks or could not decide keeps its entry. */
 export function updateBaseline(baseline: readonly KnownVerdict[], results: readonly CellResult[]): KnownVerdict[] {
   const entries = new Map(baseline.map((entry) => [questionOf(entry), entry]));
-  const isDecided = ({ verdict }: CellResult): number => Number(verdict !== "inconclusive");
-  const decidedLast = results.toSorted((a, b) => isDecided(a) - isDecided(b));
-  for (const { workload, formula, nodeMemoryBytes, pressure, verdict } of decidedLast) {
+  for (const { workload, formula, nodeMemoryBytes, pressure, verdict } of results) {
     const key = { workload, formula, nodeMemoryBytes, pressure };
-    if (verdict !== "skipped") entries.set(questionOf(key), { ...key, verdict });
+    if (verdict === "skipped" || (verdict === "inconclusive" && entries.has(questionOf(key)))) continue;
+    entries.set(questionOf(key), { ...key, verdict });
   }
   return [...entries].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, entry]) => entry);
 }

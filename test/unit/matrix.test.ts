@@ -4,10 +4,12 @@ import { describe, expect, test } from "vitest";
 import { loadRows } from "../../src/cli/matrix-options.ts";
 import { packagePath } from "../../src/host/paths.ts";
 import { chooseFormulas } from "../../src/model/formulas/index.ts";
-import { keyOf, shareTrials, takeShard } from "../../src/model/matrix.ts";
+import { isSameCase, keyOf, shareTrials, takeShard } from "../../src/model/matrix.ts";
+import { isPlanned } from "../../src/model/plan.ts";
 import { predict } from "../../src/model/prediction.ts";
 import { GiB } from "../../src/model/quantity.ts";
 import { readBaseline } from "../../src/report/baseline-file.ts";
+import { rowKey } from "../../src/report/summary/grid.ts";
 import { fitToHost, groupByNode, makeSchedule } from "../../src/run/schedule.ts";
 import { findChanges, updateBaseline } from "../../src/verdict/baseline.ts";
 import { loadWorkload } from "../../src/workload/load-workload.ts";
@@ -91,6 +93,18 @@ test("a cluster that cannot decide a cell does not erase another's verdict from 
   ];
   for (const merged of [results, results.toReversed()])
     expect(updateBaseline([], merged)).toMatchObject([{ verdict: "violated" }]);
+  const known = updateBaseline([], results.slice(0, 1));
+  expect(updateBaseline(known, results.slice(1))).toEqual(known);
+});
+
+test("on either cluster, the formulas of each shipped workload make one case", () => {
+  for (const testbed of [VM_TESTBED, KIND_TESTBED]) {
+    const plans = cellsOn(testbed).filter(isPlanned);
+    const strangers = plans.filter((plan) =>
+      plans.some((other) => rowKey(other) === rowKey(plan) && !isSameCase(plan, other)),
+    );
+    expect([plans.length > 0, strangers]).toEqual([true, []]);
+  }
 });
 
 /** The recorded run with one of its two cells, as a shard would have left it. */
@@ -119,6 +133,23 @@ describe("report", () => {
     expect(verdictsOf(merged)).toEqual(verdictsOf(await report(copyOfRecordedRun())));
     const files = ["report.html", "report.md", "junit.xml", "results.json", merged.results[1].trials[0].kernelLog];
     expect(files.map((name) => existsSync(join(out, name)))).toEqual(Array(5).fill(true));
+  });
+
+  test.each([
+    ["rule", (cell) => ({ ...cell, rule: "another" })],
+    ["request", (cell) => ({ ...cell, containers: cell.containers.map((one) => ({ ...one, requestBytes: 1 })) })],
+    ["process count", (cell) => ({ ...cell, groups: cell.groups.map((group) => ({ ...group, count: 2 })) })],
+  ])("does not compare the formulas of two runs that differ in a %s", async (_, edit) => {
+    const edited = recordedShard(2);
+    const header = JSON.parse(readFileSync(join(edited, "run.json"), "utf8"));
+    writeFileSync(
+      join(edited, "run.json"),
+      JSON.stringify({ ...header, cells: header.cells.map((cell) => (isPlanned(cell) ? edit(cell) : cell)) }),
+    );
+    expect(await report(recordedShard(1), edited)).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("different workloads named orchestrator-executor"),
+    });
   });
 
   test("names a missing shard, and does not exit 0", async () => {
@@ -177,6 +208,17 @@ describe("a baseline", () => {
     const path = await writtenBaseline();
     writeFileSync(path, readFileSync(path, "utf8").replace(from, to));
     expect(await report(copyOfRecordedRun(), "--baseline", path)).toMatchObject({ code: 1, changes: [change] });
+  });
+
+  test("says what an update changes", async () => {
+    const path = await writtenBaseline();
+    const right = readFileSync(path, "utf8");
+    writeFileSync(path, right.replace('"violated"', '"held"'));
+    expect(await report(copyOfRecordedRun(), "--baseline", path, "--update-baseline")).toMatchObject({
+      code: 0,
+      changes: [{ formula: "legacy", was: "held", is: "violated" }],
+    });
+    expect(readFileSync(path, "utf8")).toBe(right);
   });
 
   test("exits 3 on too few trials, even for a known inversion, and is not updated from them", async () => {

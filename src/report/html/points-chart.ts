@@ -1,6 +1,6 @@
 import { scaleLinear } from "d3-scale";
 import { badness } from "../../model/badness.ts";
-import { highest } from "../../model/numbers.ts";
+import { highest, lowest } from "../../model/numbers.ts";
 import type { Plan } from "../../model/plan.ts";
 import { formatBytes, MiB } from "../../model/quantity.ts";
 import type { ObservedKill, ObservedProcess } from "../../verdict/result.ts";
@@ -75,7 +75,7 @@ function describeCloseUp({ usageBytes, scoreBytes }: Bar): string {
 
 /** Usage starts where the score ends, so a negative score runs left of zero and usage leads back from there. */
 function drawBars(bars: readonly Bar[], describe: (bar: Bar) => string): Markup {
-  const least = -highest([0, ...bars.map(({ scoreBytes }) => -scoreBytes)]);
+  const least = lowest([0, ...bars.map(({ scoreBytes }) => scoreBytes)]);
   const most = highest([0, ...bars.map(({ scoreBytes, usageBytes }) => scoreBytes + usageBytes)]);
   const x = scaleLinear([least, most], [0, 100]);
   const span = (kind: string, from: number, to: number): Markup =>

@@ -1,4 +1,4 @@
-import { highest } from "../../model/numbers.ts";
+import { highest, lowest } from "../../model/numbers.ts";
 import { formatBytes } from "../../model/quantity.ts";
 import { UNKILLABLE_SCORE } from "../../model/score.ts";
 import type { CellResult, ObservedKill, ObservedProcess, TrialResult, Verdict } from "../../verdict/result.ts";
@@ -36,7 +36,7 @@ export function describeMargin(cell: CellResult): string | undefined {
     return duel ? [(duel.victim.points - duel.rival.points) * plan.kernel.pageBytes] : [];
   });
   if (leads.length === 0) return undefined;
-  const ends = new Set([leads.reduce((a, b) => Math.min(a, b)), highest(leads)].map(formatBytes));
+  const ends = new Set([lowest(leads), highest(leads)].map(formatBytes));
   return `${[...ends].join(" to ")} (counting error ${formatBytes(plan.countingErrorBytes)})`;
 }
 

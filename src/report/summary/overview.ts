@@ -17,6 +17,8 @@ export const STAND_IN_NOTE =
   "A stand-in runs at sizes chosen with the model's help. It shows the mechanism on a real kernel, not the margin " +
   "at full size. For that, use --cluster vm.";
 
+export const UNCHANGED_NOTE = "No held or violated cell differs from the baseline.";
+
 export const SCOPE_NOTE =
   "Each shortage of memory was forced, so nothing here says how likely one is. " +
   "The contest was among the workload's processes: all else on the node was protected.";
@@ -32,7 +34,6 @@ export function listNotices({ results, missingShards, changes }: ReportInput): N
   const alarm = (headline: string, items: Notice["items"]): Notice[] =>
     items.length > 0 ? [{ isAlarm: true, headline, items }] : [];
   const incomplete = `This report is incomplete. Missing ${missingShards.length > 1 ? "shards" : "shard"}: ${missingShards.join(", ")}.`;
-  const unchanged = "No held or violated cell differs from the baseline.";
   const short = results.filter((cell) => cell.lacksTrials);
   return [
     ...(missingShards.length > 0 ? [{ isAlarm: true, headline: incomplete, items: [] }] : []),
@@ -52,7 +53,7 @@ export function listNotices({ results, missingShards, changes }: ReportInput): N
       `${plural(short.length, "cell has", "cells have")} too few valid trials, or too many invalid ones.`,
       short.map((cell) => ({ key: cell, cell, text: cell.reason.split("\n")[0] ?? "" })),
     ),
-    ...(changes?.length === 0 ? [{ isAlarm: false, headline: unchanged, items: [] }] : []),
+    ...(changes?.length === 0 ? [{ isAlarm: false, headline: UNCHANGED_NOTE, items: [] }] : []),
   ];
 }
 
