@@ -7,6 +7,10 @@ import { bytesValue, collect, countValue, gatesValue, seedValue, shardValue, siz
 const JSON_HELP = "print one JSON document on standard output";
 const CLUSTER_HELP = "a shipped cluster or a cluster file (default: kind where a fit Docker engine answers, else vm)";
 
+const PRESSURE_OPTION = new Option(
+  "--pressure <pressure>",
+  "whether the kernel (sudden) or the kubelet (slow) acts first",
+).choices(PRESSURES);
 const USAGE_HELP = "POD/CONTAINER=SIZE, or a file from kubectl top pod --containers; repeatable";
 const OUT_HELP = "the run folder (default: a new one under runs/)";
 const NODE_MEMORY_HELP = "the node's capacity, whatever the files say";
@@ -41,11 +45,7 @@ export async function runCommand(words: string[]): Promise<number> {
     .option("--usage <usage>", USAGE_HELP, collect)
     .option("--all", "run every shipped workload")
     .option("--cluster <cluster>", CLUSTER_HELP)
-    .addOption(
-      new Option("--pressure <pressure>", "whether the kernel (sudden) or the kubelet (slow) acts first").choices(
-        PRESSURES,
-      ),
-    )
+    .addOption(PRESSURE_OPTION)
     .option("--kubernetes-bin <directory>", "on vm, run the kubelet and kube-apiserver in this folder")
     .option("--feature-gates <gates>", "on vm, for both: Gate=true,Other=false", gatesValue)
     .option("--trials <count>", "valid trials for each workload and formula", countValue, 1)
@@ -66,6 +66,7 @@ export async function runCommand(words: string[]): Promise<number> {
     .argument("[workload]", "a shipped name or a file (default: orchestrator-executor)")
     .option("--node-memory <quantity>", NODE_MEMORY_HELP, bytesValue)
     .option("--usage <usage>", USAGE_HELP, collect)
+    .addOption(PRESSURE_OPTION)
     .action(async (workload, options) => (await import("./commands/predict.ts")).predict(workload, options));
 
   withPodOptions(program.command("explain"), "all")

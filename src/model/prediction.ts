@@ -1,13 +1,14 @@
 import { REFERENCE_KERNEL } from "./badness.ts";
-import { listContenders, type ScoredContainer } from "./contenders.ts";
+import { type Contenders, listContenders, type ScoredContainer } from "./contenders.ts";
 import { planDeaths } from "./deaths.ts";
-import { evictionOrder, listStandings } from "./eviction.ts";
+import { describeEvictionRule, evictionOrder, listStandings, planEvictions } from "./eviction.ts";
 import { describeRule } from "./expectation.ts";
 import { findNodeMisfit } from "./fit.ts";
 import type { Formula } from "./formulas/formula.ts";
 import { legacy } from "./formulas/legacy.ts";
+import { sum } from "./numbers.ts";
 import { findNothingToTest, type PlannedDeath } from "./plan.ts";
-import { isTooCloseToCall, rankGroups } from "./ranking.ts";
+import { isTooCloseToCall, type Ranked, rankGroups } from "./ranking.ts";
 import { isOutside, type Workload } from "./workload.ts";
 
 export interface PredictedContainer extends ScoredContainer {
@@ -41,13 +42,19 @@ export interface Prediction {
 
 export function predict(workload: Workload, formulas: readonly Formula[]): Prediction {
   const contenders = listContenders(workload, legacy);
-  const evicted = evictionOrder(listStandings(workload.pods, contenders.containers));
+  const standings = listStandings(workload.pods, contenders.containers);
+  const evicted = evictionOrder(standings);
+  // The kubelet acts first then, and the same under every formula.
+  const slowVerdict =
+    workload.pressure === "slow" &&
+    workload.domain !== "container" &&
+    predictVerdict(planEvictions(workload, contenders.containers, standings), contenders.containers, "be evicted");
   return {
     workload: workload.name,
     nodeMemoryBytes: workload.nodeMemoryBytes,
-    rule: describeRule(workload),
+    rule: slowVerdict ? describeEvictionRule(workload) : describeRule(workload),
     misfit: findNodeMisfit(workload, contenders) ?? null,
-    predictions: formulas.map((formula) => predictUnder(workload, formula, evicted[0])),
+    predictions: formulas.map((formula) => ({ ...predictUnder(workload, formula, evicted[0]), ...slowVerdict })),
     evictionOrder: evicted,
   };
 }
@@ -57,8 +64,12 @@ function predictUnder(workload: Workload, formula: Formula, firstEvicted: string
   const totalBytes = workload.podsLimitBytes ?? workload.nodeMemoryBytes;
   const deaths = planDeaths(workload, { ...contenders, totalBytes, kernel: REFERENCE_KERNEL });
   const containerOf = new Map(contenders.groups.map(({ id, container }) => [id, container]));
+  const ranking =
+    workload.domain === "container"
+      ? rankAtOwnLimits(contenders, totalBytes)
+      : rankGroups(contenders.groups, totalBytes, REFERENCE_KERNEL);
   const points = new Map<string, number>();
-  for (const { id, pointsBytes } of rankGroups(contenders.groups, totalBytes, REFERENCE_KERNEL)) {
+  for (const { id, pointsBytes } of ranking) {
     const container = containerOf.get(id) ?? id;
     if (!points.has(container)) points.set(container, pointsBytes / REFERENCE_KERNEL.pageBytes);
   }
@@ -66,7 +77,7 @@ function predictUnder(workload: Workload, formula: Formula, firstEvicted: string
   const isInFirstEvicted = (id: string): boolean => !isOutside(id) && id.startsWith(`${firstEvicted}/`);
   return {
     formula: formula.name,
-    ...predictVerdict(deaths, contenders.containers),
+    ...predictVerdict(deaths, contenders.containers, "die"),
     containers: contenders.containers.map((container) => ({ ...container, points: points.get(container.id) ?? 0 })),
     killOrder:
       workload.domain === "container" ? deaths.flatMap(({ limit }) => limit?.container ?? []) : [...points.keys()],
@@ -75,15 +86,27 @@ function predictUnder(workload: Workload, formula: Formula, firstEvicted: string
   };
 }
 
+/** At a container's limit, the kernel weighs scores by that limit, and no process gets past it. */
+function rankAtOwnLimits({ containers, groups }: Contenders, nodeBytes: number): Ranked[] {
+  return containers.flatMap(({ id, limitBytes }) => {
+    const totalBytes = limitBytes ?? nodeBytes;
+    const own = groups.filter(({ container }) => container === id);
+    const roomBytes = totalBytes - sum(own.map(({ count, steadyBytes }) => count * steadyBytes));
+    const atMost = own.map((group) => ({ ...group, bytes: Math.min(group.bytes, group.steadyBytes + roomBytes) }));
+    return rankGroups(atMost, totalBytes, REFERENCE_KERNEL);
+  });
+}
+
 function predictVerdict(
   deaths: PlannedDeath[],
   containers: ScoredContainer[],
+  fate: string,
 ): Pick<FormulaPrediction, "verdict" | "reason"> {
   const nothingToTest = findNothingToTest({ deaths, containers });
   if (nothingToTest) return { verdict: "inconclusive", reason: nothingToTest };
   for (const { leaders, breaking } of deaths) {
     if (isTooCloseToCall(leaders, breaking)) return { verdict: "inconclusive", reason: "too close to call" };
-    if (breaking.includes(leaders[0] ?? "")) return { verdict: "violated", reason: `${leaders[0]} would die` };
+    if (breaking.includes(leaders[0] ?? "")) return { verdict: "violated", reason: `${leaders[0]} would ${fate}` };
   }
-  return { verdict: "held", reason: `${deaths.map(({ leaders }) => leaders[0]).join(", then ")} would die` };
+  return { verdict: "held", reason: `${deaths.map(({ leaders }) => leaders[0]).join(", then ")} would ${fate}` };
 }
