@@ -10,6 +10,8 @@ import { bytesOf } from "./usage-bounds.ts";
 
 /** A kill that frees less than this share of the total is soon followed by another. */
 const NEGLIGIBLE_SHARE = 0.001;
+/** A process that holds less is not why memory ran out. */
+const CULPABLE_SHARE = 0.05;
 
 /** Only what follows from the report's own numbers. */
 export function advise(scene: Scene): string[] {
@@ -40,7 +42,7 @@ export function advise(scene: Scene): string[] {
         ]
       : []),
     ...adviseOnRequest(scene),
-    ...(victim.podUid === null && victim.row
+    ...(victim.podUid === null && victim.row && largest.bytes >= totalBytes * CULPABLE_SHARE
       ? [
           `Add memory, or bound ${describe(largest)}, which held ${formatBytes(largest.bytes)} of ${formatBytes(totalBytes)}.`,
         ]

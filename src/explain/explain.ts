@@ -22,6 +22,7 @@ export interface Candidate {
 
 export interface Explanation extends Omit<OomEvent, "victim"> {
   place: Place;
+  isAtOwnLimit: boolean;
   capacityBytes: number | null;
   victim: OomEvent["victim"] &
     Pick<Scene["victim"], "podUid" | "containerId" | "qos"> & {
@@ -42,7 +43,7 @@ export interface Explanation extends Omit<OomEvent, "victim"> {
 }
 
 export function explainScene(scene: Scene, formulas: readonly Formula[]): Explanation {
-  const { event, place, capacityBytes, rows, victim } = scene;
+  const { event, place, isAtOwnLimit, capacityBytes, rows, victim } = scene;
   const { podUid, containerId, qos, oomScoreAdj } = victim;
   const attribute = (fits: Scene["victim"]["fits"], isMatched: boolean): Attribution => {
     const sole = soleContainer(fits);
@@ -50,10 +51,11 @@ export function explainScene(scene: Scene, formulas: readonly Formula[]): Explan
   };
   const burstableScore = qos === "Burstable" ? (oomScoreAdj ?? 0) : 0;
   const [first, second] = rows;
-  const formulasMatter = !["container", "pod", "cgroup"].includes(place) && (podUid !== null || scene.hasManifests);
+  const formulasMatter = !isAtOwnLimit && place !== "cgroup" && (podUid !== null || scene.hasManifests);
   return {
     ...event,
     place,
+    isAtOwnLimit,
     capacityBytes,
     victim: {
       ...event.victim,

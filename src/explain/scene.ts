@@ -35,6 +35,8 @@ export type Place = "node" | "node-cgroup" | "pods" | "pod" | "container" | "cgr
 export interface Scene {
   event: OomEvent;
   place: Place;
+  /** The limit was one container's, or as good as that, so no formula could have changed the victim. */
+  isAtOwnLimit: boolean;
   /** What the kubelet divides by. A cgroup's limit says nothing about it. */
   capacityBytes: number | null;
   /** Highest points first. Empty where the log has no table or no total. */
@@ -57,11 +59,6 @@ export function setScene(event: OomEvent, inventory: Inventory | undefined, give
   const known = (inventory?.pods ?? []).flatMap(({ pod, identity }) =>
     pod.containers.map((container) => ({ identity, id: containerId(pod, container), pod, container })),
   );
-  const byScore = new Map<number | undefined, typeof known>();
-  for (const one of known.filter(({ container }) => container.role !== "init")) {
-    const score = kubeletScoreOf(one, capacityBytes);
-    byScore.set(score, [...(byScore.get(score) ?? []), one]);
-  }
 
   const cgroup = identifyCgroup(event.victimCgroup ?? "");
   const { oomScoreAdj } = event.victim;
@@ -82,13 +79,27 @@ export function setScene(event: OomEvent, inventory: Inventory | undefined, give
   const matched = byContainerId.length > 0 ? byContainerId : isPause ? [] : inItsPod;
   const fits = matched.length > 0 ? matched : inferred;
 
+  const place = placeOf(event);
+  const soleCandidatePod = place === "pod" ? (byContainerId[0] ?? byUid[0])?.pod : undefined;
+  const candidates = known.filter(
+    ({ pod, container }) => container.role !== "init" && pod === (soleCandidatePod ?? pod),
+  );
+  const byScore = new Map<number | undefined, typeof known>();
+  for (const one of candidates) {
+    const score = kubeletScoreOf(one, capacityBytes);
+    byScore.set(score, [...(byScore.get(score) ?? []), one]);
+  }
+
   const rows = (rankTasks(event) ?? []).map(({ task, points }) => ({
     task,
     points,
     bytes: (task.residentPages + task.swapPages) * (event.pageSize ?? 0),
     fits: task.pid === event.victim.pid ? fits : (byScore.get(task.oomScoreAdj) ?? []),
   }));
-  const place = placeOf(event);
+  const hasOneScoreToGive =
+    (cgroup.qos !== null && cgroup.qos !== "Burstable") ||
+    (soleCandidatePod !== undefined && candidates.length === 1) ||
+    (event.tableIsComplete && event.tasks.filter((task) => isBurstableScore(task.oomScoreAdj)).length === 1);
   const isAccountedFor = (score: number): boolean =>
     byScore.has(score) ||
     (!isBurstableScore(score) && (!holdsOnlyPods({ place }) || [PAUSE_SCORE, GUARANTEED_SCORE].includes(score)));
@@ -104,6 +115,7 @@ export function setScene(event: OomEvent, inventory: Inventory | undefined, give
   return {
     event,
     place,
+    isAtOwnLimit: place === "container" || (place === "pod" && hasOneScoreToGive),
     capacityBytes,
     rows,
     victim,

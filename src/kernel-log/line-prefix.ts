@@ -37,11 +37,7 @@ const CALLER_ID = /^[TC]\d+$/;
 
 /** Undefined for a line that is marked as not the kernel's. */
 export function openEnvelope(rawLine: string): Envelope | undefined {
-  const line = rawLine
-    .replace(COLOUR, "")
-    .replace(/[\t\u00a0]/g, " ")
-    .replace(QUOTING, "")
-    .trimEnd();
+  const line = rawLine.replace(COLOUR, "").replace(QUOTING, "").trimEnd();
   if (line.startsWith("{")) return openJournalEntry(line);
   const [marker = "", priority, microseconds] = KMSG.exec(line) ?? PRIORITY.exec(line) ?? [];
   if (Number(priority) >= PRIORITIES_PER_FACILITY) return undefined;

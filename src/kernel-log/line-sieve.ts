@@ -29,7 +29,8 @@ export class LineSieve {
   #keptCharacters = 0;
   #latest: KernelLine[] | undefined;
 
-  add(line: string): void {
+  add(pasted: string): void {
+    const line = pasted.replace(/[\t\u00a0]/g, " ");
     this.#lineNumber += 1;
     if (line.includes("journald[") && LOST_MESSAGES.test(line)) this.#markCut();
     if (OF_A_PROGRAM.test(line) || !MAY_MATTER.test(line)) return;

@@ -1,6 +1,6 @@
 import { KiB, MiB } from "../model/quantity.ts";
 import { type Details, numberOrNull } from "./message.ts";
-import type { Constraint, OomEvent } from "./oom-event.ts";
+import type { Constraint, Kill, OomEvent } from "./oom-event.ts";
 import { findPageSize } from "./page-size.ts";
 import type { NamingLine, Report } from "./report.ts";
 import { hasScoreFloor } from "./score-floor.ts";
@@ -37,7 +37,7 @@ export function toEvent(report: Report, { kill, virtualKib, number, moment, ...n
     killsAllocatingTask: cause?.includes("oom_kill_allocating_task") ?? false,
     limitCgroup: summary.limitCgroup ?? details.limitCgroup ?? details.statisticsCgroup ?? null,
     victimCgroup: isAnothersSummary ? null : (summary.victimCgroup ?? details.victimCgroup ?? null),
-    victim: { ...kill, oomScoreAdj: kill.oomScoreAdj ?? victimRow?.oomScoreAdj ?? null },
+    victim: { ...kill, oomScoreAdj: scoreOfVictim(kill, victimRow) },
     isGroupKill: false,
     alsoKilled: [],
     killedPids: [kill.pid],
@@ -60,6 +60,11 @@ export function toEvent(report: Report, { kill, virtualKib, number, moment, ...n
     firstLine: Math.min(...lineNumbers),
     lastLine: Math.max(...lineNumbers),
   };
+}
+
+/** The score ends the kill's line, where a cut may have taken its last digits. */
+function scoreOfVictim({ oomScoreAdj }: Kill, row: Row | undefined): number | null {
+  return row && String(row.oomScoreAdj).startsWith(String(oomScoreAdj ?? "")) ? row.oomScoreAdj : oomScoreAdj;
 }
 
 export function isCgroupCause(cause: string): boolean {

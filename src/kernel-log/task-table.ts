@@ -15,6 +15,8 @@ export interface Table {
 
 const HEADER = /^\[ *pid *\] +(uid .*) name$/;
 const ROW = /^\[ *(\d{1,7})\](.*)$/s;
+/** What passes for a name in a row that ends among its numbers, perhaps with a pager's mark. */
+const CUT_CELL = /^[-\d\s>$….]*$/;
 const LEADING_COLUMNS = ["uid", "tgid", "total_vm", "rss"];
 const FEWEST_COLUMNS = 7;
 const LARGEST_SCORE = 1000;
@@ -24,8 +26,8 @@ export function parseTable(header: string | undefined, lines: readonly string[])
   const layout = columns ?? commonColumns(lines);
   const rows = lines
     .flatMap((line) => parseTaskRow(line, layout) ?? [])
-    // With no header, only this tells a row from other numbers.
-    .filter(({ pid, tgid }) => columns !== undefined || pid === tgid);
+    // With no header, only this tells a row from other numbers, or from one whose score is cut off.
+    .filter(({ pid, tgid, name }) => columns !== undefined || (pid === tgid && !CUT_CELL.test(name)));
   const distinctRows = new Set(rows.map(({ pid }) => pid)).size;
   return { columns, rows, isIntact: columns !== undefined && distinctRows === lines.length };
 }

@@ -6,8 +6,8 @@ import { formatTable, groupDigits, type Paint, plural } from "./text.ts";
 const MOST_CANDIDATES_SHOWN = 8;
 
 const OPENINGS: Record<Place, string> = {
-  container: "No formula would have helped: the container reached its own memory limit.",
-  pod: "No formula would have helped: the pod reached its own memory limit.",
+  container: "The container reached its own memory limit.",
+  pod: "The pod reached its own memory limit, so only its containers were candidates.",
   pods: "The pods' cgroup reached its limit, so all the node's pods were candidates.",
   "node-cgroup": "The cgroup that holds the whole node reached its limit.",
   cgroup: "A cgroup reached its limit. The log does not show it to be a pod's.",
@@ -30,7 +30,7 @@ export function renderExplanations({ events }: { events: Explanation[] }, paint:
 }
 
 function renderBody(event: Explanation, paint: Paint): string[] {
-  const { place, victim, inversion, whatIf, advice, killedPids, isForced } = event;
+  const { victim, inversion, whatIf, advice, killedPids } = event;
   const labelled = (label: string, text: string | false | null): string[] =>
     text ? [`${paint(label.padEnd(11), "dim")}${paint(text)}`] : [];
   const answers = new Map([
@@ -40,7 +40,7 @@ function renderBody(event: Explanation, paint: Paint): string[] {
   ]);
   const aboutPods = victim.podUid !== null || whatIf.length > 0;
   return [
-    paint(isForced ? "This kill was forced; memory had not run out." : OPENINGS[place]),
+    paint(describePlace(event)),
     "",
     ...candidateTable(event, paint),
     ...labelled("total", describeTotal(event)),
@@ -52,11 +52,14 @@ function renderBody(event: Explanation, paint: Paint): string[] {
     ),
     ...labelled("request", describeRequest(event)),
     ...labelled("inversion", aboutPods && `${answers.get(inversion.answer)}: ${inversion.reason}`),
-    ...whatIf.flatMap(({ formula, victimSpared, reason }) =>
-      labelled("predicted", `under ${formula}, ${victimSpared === null ? "cannot tell: " : ""}${reason}`),
-    ),
+    ...describeWhatIfs(event).flatMap((text) => labelled("predicted", text)),
     ...advice.flatMap((text) => labelled("advice", text)),
   ];
+}
+
+function describePlace({ place, isForced, isAtOwnLimit }: Explanation): string {
+  if (isForced) return "This kill was forced; memory had not run out.";
+  return isAtOwnLimit ? `No formula would have helped: the ${place} reached its own memory limit.` : OPENINGS[place];
 }
 
 function candidateTable({ candidates, victim }: Explanation, paint: Paint): string[] {
@@ -115,6 +118,18 @@ function describeVictim({ victim: { podUid, containerId, qos, attribution }, vic
   ]
     .filter(Boolean)
     .join(", ");
+}
+
+/** Formulas with one answer share a line. */
+function describeWhatIfs({ whatIf }: Explanation): string[] {
+  const formulasByAnswer = new Map<string, string[]>();
+  for (const { formula, victimSpared, reason } of whatIf) {
+    const answer = `${victimSpared === null ? "cannot tell: " : ""}${reason}`;
+    formulasByAnswer.set(answer, [...(formulasByAnswer.get(answer) ?? []), formula]);
+  }
+  return [...formulasByAnswer].map(
+    ([answer, formulas]) => `under ${new Intl.ListFormat("en-GB").format(formulas)}, ${answer}`,
+  );
 }
 
 function describeRequest({ victim: { impliedRequest, impliedThousandths, oomScoreAdj } }: Explanation): string | null {

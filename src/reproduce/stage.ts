@@ -25,7 +25,7 @@ const SMALLEST_PROCESS_BYTES = 1.25 * MiB;
 /** A pods' limit is scaled down to about this on a test node, and its processes must still be large enough to run. */
 const SCALED_LIMIT_BYTES = 2 * GiB;
 
-export function chooseStage({ event, place, capacityBytes }: Scene): Stage {
+export function chooseStage({ event, place, isAtOwnLimit, capacityBytes }: Scene): Stage {
   const totalBytes = (event.totalPages ?? 0) * (event.pageSize ?? 0);
   const doublingsTo = (bytes: number): number => 2 ** Math.ceil(Math.log2(bytes / totalBytes));
   const scalingNotes = (factor: number): string[] =>
@@ -72,6 +72,11 @@ export function chooseStage({ event, place, capacityBytes }: Scene): Stage {
     },
     notes: [
       ...scalingNotes(factor),
+      ...(place === "pod" && !isAtOwnLimit
+        ? [
+            "The pod is played as one container, so its scores are fixed and no formula changes them. Use explain for that.",
+          ]
+        : []),
       ...(hasCapacity ? [] : ["The node's size is chosen, not logged. Only the limit takes part in this kill."]),
     ],
   };

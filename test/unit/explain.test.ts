@@ -142,6 +142,46 @@ test("a live pod with another UID is never taken for the victim's", async () => 
   expect(victim.attribution).toBeNull();
 });
 
+describe("a kill at a pod's limit", () => {
+  const APP = ["app", 600, 999];
+  const REPORT = {
+    totalGib: 1,
+    limitCgroup: podCgroup("burstable"),
+    rows: [APP, ["leaker", 420, 999], ["pause", 1, -998]],
+  };
+  const NODE = { kind: "Node", metadata: { name: "big" }, status: { capacity: { memory: "1Ti" } } };
+  const podOf = (...containers) => livePod("web", containers, { uid: POD_UID, killed: "app" });
+
+  test("turns on the formula, if its containers share the limit", async () => {
+    const pod = podOf(container("app", "700Mi", "700Mi"), container("leaker", "50Mi"));
+    pod.spec.resources = { limits: { memory: "1Gi" } };
+    const { isAtOwnLimit, whatIf, inversion } = await explain(REPORT, [
+      pod,
+      livePod("other", [container("app", "1Gi")]),
+      NODE,
+    ]);
+    expect([isAtOwnLimit, inversion.answer]).toEqual([false, null]);
+    expect(whatIf).toMatchObject([{ victimSpared: false }, { victimSpared: true, dies: "web/leaker" }]);
+    expect((await explain(REPORT)).isAtOwnLimit).toBe(false);
+  });
+
+  test.each([
+    ["one container", REPORT, [podOf(container("app", "700Mi", "1Gi")), NODE]],
+    ["one process", { ...REPORT, rows: [APP, ["pause", 1, -998]] }, undefined],
+  ])("does not, if the pod has %s", async (_, report, manifests) => {
+    expect(await explain(report, manifests)).toMatchObject({
+      isAtOwnLimit: true,
+      whatIf: [],
+      inversion: { answer: false },
+    });
+  });
+});
+
+test("only a process that held much is blamed for a shortage", async () => {
+  const adviceAt = async (totalGib) => (await explain({ totalGib, qos: null, rows: [["backup", 4000, 0]] })).advice;
+  expect([await adviceAt(16), await adviceAt(1024)]).toEqual([[expect.stringContaining("bound backup")], []]);
+});
+
 test("a cgroup's limit is not taken for the node's capacity", async () => {
   const { place, capacityBytes, victim, whatIf } = await explain({
     limitCgroup: "/kubepods",

@@ -141,3 +141,29 @@ test("a damaged log gives whole numbers or nulls, and never a crash", async () =
   );
   await fc.assert(property, { seed: 1, numRuns: 1000 });
 });
+
+test("a log with no-break spaces reads like the plain one", () => {
+  const factsOf = (log: string) => placeless(parseKernelLog(log));
+  expect(factsOf(RECORDED[0].replaceAll(" ", "\u00a0"))).toEqual(factsOf(RECORDED[0]));
+});
+
+test.each([
+  ["cut", (line: string, width: number) => line.slice(0, width)],
+  ["cut by a pager", (line: string, width: number) => (line.length > width ? `${line.slice(0, width - 1)}>` : line)],
+  ["wrapped", (line: string, width: number) => line.replace(new RegExp(`.{${width}}(?=.)`, "g"), "$&\n")],
+])("a log that is %s at any width loses facts, and invents none", (_, narrow) => {
+  const factsOf = ({ constraint, totalPages, pageSize, victim, tasks }: OomEvent) =>
+    [
+      ...Object.entries({ constraint, totalPages, pageSize, victim: victim.pid, score: victim.oomScoreAdj }),
+      ...tasks.map(({ pid, residentPages, oomScoreAdj }) => [pid, `${residentPages} pages at ${oomScoreAdj}`]),
+    ].flatMap(([name, value]) => (value === null ? [] : `${name}: ${value}`));
+  const [log] = RECORDED;
+  const facts = new Set(parseKernelLog(log).flatMap(factsOf));
+  const invented = Array.from({ length: 180 }, (_, index) => 40 + index).flatMap((width) =>
+    parseKernelLog(log.replace(/.+/g, (line) => narrow(line, width)))
+      .flatMap(factsOf)
+      .filter((fact) => !facts.has(fact))
+      .map((fact) => `at ${width}, ${fact}`),
+  );
+  expect(invented).toEqual([]);
+});
