@@ -3,9 +3,11 @@ import { dirname } from "node:path";
 import { InputError } from "../errors.ts";
 import { readBaseline, writeBaseline } from "../report/baseline-file.ts";
 import type { JudgedRun } from "../report/judge-folder.ts";
+import { nameCell } from "../report/summary/grid.ts";
+import { describeChange } from "../report/summary/overview.ts";
 import { renderRun } from "../report/terminal.ts";
 import { writeReports } from "../report/write-reports.ts";
-import { findChanges, type KnownVerdict, updateBaseline } from "../verdict/baseline.ts";
+import { findChanges, type KnownVerdict, listEdits, updateBaseline } from "../verdict/baseline.ts";
 import { EXIT, exitCodeAgainstBaseline, exitCodeOf } from "./exit-code.ts";
 import { type OutputOptions, print, say } from "./output.ts";
 
@@ -48,15 +50,16 @@ export async function conclude(
 
   const isComplete = exitCodeAgainstBaseline(result, []) === EXIT.ok;
   const isUpdated = baseline.isToBeUpdated && isComplete;
-  const changes = findChanges(baseline.verdicts, results);
-  if (isUpdated) await writeBaseline(baseline.path, updateBaseline(baseline.verdicts, results));
+  const verdicts = isUpdated ? updateBaseline(baseline.verdicts, results) : baseline.verdicts;
+  const changes = findChanges(verdicts, results);
+  if (isUpdated) await writeBaseline(baseline.path, verdicts);
   await writeReports(directory, { ...reportInput, changes });
-  print({ ...result, changes }, renderRun, options);
+  const edits = listEdits(baseline.verdicts, verdicts).map((edit) => `  ${nameCell(edit)} ${describeChange(edit)}`);
+  // Once it is updated, that nothing differs from it is no news.
+  print({ ...result, changes }, isUpdated ? (_, paint) => renderRun(result, paint) : renderRun, options);
   if (!baseline.isToBeUpdated) return exitCodeAgainstBaseline(result, changes);
-  say(
-    isUpdated
-      ? `Wrote ${baseline.path}.`
-      : `Left ${baseline.path} as it was: the run is incomplete, or disagrees with the model.`,
-  );
+  if (isUpdated)
+    for (const line of [`Wrote ${baseline.path}${edits.length > 0 ? ":" : ", with no change."}`, ...edits]) say(line);
+  else say(`Left ${baseline.path} as it was: the run is incomplete, or disagrees with the model.`);
   return exitCodeAgainstBaseline(result, []);
 }

@@ -19,7 +19,7 @@ export function judgeInversion(scene: Scene): Finding {
   const { event, place, victim, capacityBytes } = scene;
   const no = (reason: string): Finding => ({ answer: false, reason });
   const cannotTell = (reason: string): Finding => ({ answer: null, reason });
-  if (scene.isAtOwnLimit) return no(`the ${place} reached its own limit, and no other score was in play`);
+  if (scene.isAtOwnLimit) return no(`it died at its ${place}'s own limit, where no formula has a say`);
   if (event.victimCgroup !== null && victim.podUid === null) return no("the victim was in no pod");
   if (victim.qos === "BestEffort") return no("the victim was BestEffort, so any usage is above its request");
 

@@ -35,7 +35,7 @@ export type Place = "node" | "node-cgroup" | "pods" | "pod" | "container" | "cgr
 export interface Scene {
   event: OomEvent;
   place: Place;
-  /** The limit was one container's, or as good as that, so no formula could have changed the victim. */
+  /** The limit was one container's, or as good as that, so under every formula the same container loses. */
   isAtOwnLimit: boolean;
   /** What the kubelet divides by. A cgroup's limit says nothing about it. */
   capacityBytes: number | null;
@@ -96,10 +96,10 @@ export function setScene(event: OomEvent, inventory: Inventory | undefined, give
     bytes: (task.residentPages + task.swapPages) * (event.pageSize ?? 0),
     fits: task.pid === event.victim.pid ? fits : (byScore.get(task.oomScoreAdj) ?? []),
   }));
-  const hasOneScoreToGive =
+  const isBeyondFormulas =
     (cgroup.qos !== null && cgroup.qos !== "Burstable") ||
     (soleCandidatePod !== undefined && candidates.length === 1) ||
-    (event.tableIsComplete && event.tasks.filter((task) => isBurstableScore(task.oomScoreAdj)).length === 1);
+    (event.tableIsComplete && event.tasks.filter((task) => task.oomScoreAdj > PAUSE_SCORE).length === 1);
   const isAccountedFor = (score: number): boolean =>
     byScore.has(score) ||
     (!isBurstableScore(score) && (!holdsOnlyPods({ place }) || [PAUSE_SCORE, GUARANTEED_SCORE].includes(score)));
@@ -115,7 +115,7 @@ export function setScene(event: OomEvent, inventory: Inventory | undefined, give
   return {
     event,
     place,
-    isAtOwnLimit: place === "container" || (place === "pod" && hasOneScoreToGive),
+    isAtOwnLimit: place === "container" || (place === "pod" && isBeyondFormulas),
     capacityBytes,
     rows,
     victim,

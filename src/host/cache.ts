@@ -32,7 +32,7 @@ export function fingerprint(settings: unknown, sources: readonly string[]): stri
   return hash.digest("hex").slice(0, 12);
 }
 
-export function partDirectory({ name, settings, sources }: Part): string {
+function partDirectory({ name, settings, sources }: Part): string {
   return join(cacheDirectory(), `${name}-${fingerprint(settings, sources)}`);
 }
 

@@ -3,7 +3,7 @@ import type { Readable } from "node:stream";
 import { InputError, messageOf } from "../errors.ts";
 import { formatBytes, MiB } from "../model/quantity.ts";
 
-export const LARGEST_FILE_BYTES = 256 * MiB;
+const LARGEST_FILE_BYTES = 256 * MiB;
 export const STANDARD_INPUT = "-";
 
 export function readTextFile(path: string): Promise<string> {

@@ -17,7 +17,7 @@ import type { Say } from "./findings.ts";
 import type { Path } from "./schema-mistakes.ts";
 import { readTextFile } from "./text-file.ts";
 
-export const MOST_ALIASES = 10_000;
+const MOST_ALIASES = 10_000;
 
 /** The parser's other messages may quote the file, and so a password in it. */
 const ERRORS_THAT_QUOTE_NOTHING: readonly ErrorCode[] = [

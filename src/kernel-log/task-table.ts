@@ -33,11 +33,11 @@ export function parseTable(header: string | undefined, lines: readonly string[])
 }
 
 /** The names of the numeric columns after the pid. They differ between kernels. */
-export function parseTableHeader(message: string): string[] | undefined {
+function parseTableHeader(message: string): string[] | undefined {
   return HEADER.exec(message)?.[1]?.trim().split(/ +/);
 }
 
-export function parseTaskRow(message: string, columns: readonly string[]): Row | undefined {
+function parseTaskRow(message: string, columns: readonly string[]): Row | undefined {
   const [, pid, cells] = ROW.exec(message) ?? [];
   if (cells === undefined) return undefined;
   const values = new Map<string, number>();

@@ -3,7 +3,7 @@ import { roundDown } from "./numbers.ts";
 import { MiB } from "./quantity.ts";
 
 /** The stress program maps one block of this size over and over. The kernel counts every mapping as resident. */
-export const ALIAS_BLOCK_BYTES = 32 * MiB;
+const ALIAS_BLOCK_BYTES = 32 * MiB;
 const HUGE_PAGE_BYTES = 2 * MiB;
 const SMALLEST_ALIASED_BYTES = 3 * ALIAS_BLOCK_BYTES;
 

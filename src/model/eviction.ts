@@ -35,7 +35,7 @@ export function isAboveRequest({ usageBytes, requestBytes }: PodStanding): boole
 }
 
 /** Negative if `a` goes first: pods above their request, then the lower priority, then the larger excess. */
-export function compareForEviction(a: PodStanding, b: PodStanding): number {
+function compareForEviction(a: PodStanding, b: PodStanding): number {
   const excess = ({ usageBytes, requestBytes }: PodStanding): number => usageBytes - requestBytes;
   return Number(isAboveRequest(b)) - Number(isAboveRequest(a)) || a.priority - b.priority || excess(b) - excess(a);
 }

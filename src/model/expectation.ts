@@ -6,7 +6,7 @@ import { isOutside, type Workload } from "./workload.ts";
 
 const INVERSION_RULE = "no container within its memory request dies while another is above its own";
 
-export function statesKernelRule({ expect }: Workload): boolean {
+function statesKernelRule({ expect }: Workload): boolean {
   return Boolean(expect?.survives || expect?.victim || expect?.order);
 }
 

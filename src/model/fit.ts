@@ -9,7 +9,9 @@ export const MOST_PODS_ON_A_NODE = 500;
 
 /** Why no node of the workload's size could hold it. */
 export function findNodeMisfit(workload: Workload, contenders: Contenders): string | undefined {
-  const { nodeMemoryBytes, podsLimitBytes, pods } = workload;
+  const { nodeMemoryBytes, podsLimitBytes, pods, pressure, domain } = workload;
+  if (pressure === "slow" && domain === "container")
+    return "it dies at its own limits, so slow pressure has nothing to evict";
   if (podsLimitBytes !== undefined && podsLimitBytes > nodeMemoryBytes)
     return `the pods' limit of ${formatBytes(podsLimitBytes)} is above the node's ${formatBytes(nodeMemoryBytes)}`;
   const roomBytes = podsLimitBytes ?? nodeMemoryBytes;
@@ -28,9 +30,7 @@ export function findTestbedMisfit(workload: Workload, contenders: Contenders, te
   const { nodeMemoryBytes, pods, pressure, domain } = workload;
   if (pods.length > MOST_PODS_ON_A_NODE)
     return `it has ${pods.length} pods, and a test node runs at most ${MOST_PODS_ON_A_NODE}`;
-  if (pressure === "slow")
-    return domain === "container" ? "it dies at its own limits, so slow pressure has nothing to evict" : undefined;
-  if (testbed.sizing === "fixed") return undefined;
+  if (pressure === "slow" || testbed.sizing === "fixed") return undefined;
 
   const node = formatBytes(nodeMemoryBytes);
   if (nodeMemoryBytes < testbed.smallestNodeBytes || nodeMemoryBytes > testbed.largestNodeBytes) {

@@ -42,8 +42,9 @@ export function shareTrials(cells: readonly Cell[]): Cell[] {
 
 /** Whether two plans put the same question to the same node, so that only their scores may differ. */
 export function isSameCase(a: Plan, b: Plan): boolean {
-  const caseOf = ({ rule, node, domain, containers, groups }: Plan): unknown => [
+  const caseOf = ({ rule, premises, node, domain, containers, groups }: Plan): unknown => [
     rule,
+    a.premises && b.premises ? premises : null,
     node,
     domain,
     containers.map((container) => ({ ...container, oomScoreAdj: null })),

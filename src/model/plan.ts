@@ -53,6 +53,8 @@ export interface Plan extends CellKey, Pick<Contenders, "containers" | "groups">
   factor?: number;
   /** An earlier formula that gives every process the same score. Its trials are this plan's too. */
   sharesWith?: string;
+  /** What the workload states and the rest of the plan does not show. A stored plan may lack it. */
+  premises?: { podsLimitBytes: number | null; pinnedScores: Record<string, number> };
   kernel: Kernel;
   node: NodeSpec;
   domain: Domain;

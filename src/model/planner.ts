@@ -7,7 +7,7 @@ import { describeRule, findSurvivors } from "./expectation.ts";
 import { findNodeMisfit, findTestbedMisfit } from "./fit.ts";
 import type { Formula } from "./formulas/formula.ts";
 import { legacy } from "./formulas/legacy.ts";
-import { ANY_FORMULA, type Cell, type CellKey, KUBELET_FORMULA, type SkippedCell } from "./plan.ts";
+import { ANY_FORMULA, type Cell, type CellKey, KUBELET_FORMULA, type Plan, type SkippedCell } from "./plan.ts";
 import { MiB } from "./quantity.ts";
 import { scaleGroups } from "./scaling.ts";
 import { stage } from "./staging.ts";
@@ -99,6 +99,7 @@ function planKill(
   return {
     ...key,
     ...staging,
+    premises: premisesOf(workload, contenders),
     kernel,
     containers,
     rule: describeRule(workload),
@@ -106,5 +107,13 @@ function planKill(
     mustSurvive: findSurvivors(workload, staging.groups).map(({ id }) => id),
     countingErrorBytes: errorBytes,
     toleranceBytes: Math.floor(Math.min(Math.max(WIDEST_TOLERANCE_BYTES, errorBytes), ...tolerances)),
+  };
+}
+
+function premisesOf({ podsLimitBytes, pinnedFormulas }: Workload, { containers }: Contenders): Plan["premises"] {
+  const pinned = containers.filter(({ id }) => pinnedFormulas.has(id.slice(0, id.indexOf("/"))));
+  return {
+    podsLimitBytes: podsLimitBytes ?? null,
+    pinnedScores: Object.fromEntries(pinned.map(({ id, oomScoreAdj }) => [id, oomScoreAdj])),
   };
 }

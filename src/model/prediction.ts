@@ -47,7 +47,6 @@ export function predict(workload: Workload, formulas: readonly Formula[]): Predi
   // The kubelet acts first then, and the same under every formula.
   const slowVerdict =
     workload.pressure === "slow" &&
-    workload.domain !== "container" &&
     predictVerdict(planEvictions(workload, contenders.containers, standings), contenders.containers, "be evicted");
   return {
     workload: workload.name,

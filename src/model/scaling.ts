@@ -11,6 +11,8 @@ export interface Contest {
   deathCount: number;
   podCount: number;
   groups: ProcessGroup[];
+  /** Without the room that is kept under a limit, which a stand-in must not make decisive. */
+  statedGroups: ProcessGroup[];
 }
 
 export type Scaling = { method: "scaled" | "stand-in"; factor: number } | { skipped: string };
@@ -57,7 +59,11 @@ function fits({ podCount, groups }: Contest, factor: number, { usableBytes }: Fi
 }
 
 /** True if the small contest has the order and the leaders of the real one, and the kernel can tell. */
-function isFaithful(contest: Contest, factor: number, { totalBytes, kernel }: FixedSizeTestbed): boolean {
+function isFaithful(contest: Contest, factor: number, testbed: FixedSizeTestbed): boolean {
+  return [contest.groups, contest.statedGroups].every((groups) => keepsOrder({ ...contest, groups }, factor, testbed));
+}
+
+function keepsOrder(contest: Contest, factor: number, { totalBytes, kernel }: FixedSizeTestbed): boolean {
   const scaled = scaleGroups(contest.groups, factor);
   if (scaled.some(({ bytes }) => bytes < SMALLEST_PROCESS_BYTES)) return false;
 

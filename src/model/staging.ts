@@ -83,10 +83,11 @@ function stageScaled(
 ): Staging {
   if (workload.outside.length > 0)
     return { skipped: "processes outside any pod take no part in an OOM of the pods' cgroup. Use vm" };
-  const contestOf = ({ groups }: Contenders): Contest => ({
+  const contestOf = ({ groups, statedGroups }: Contenders): Contest => ({
     totalBytes: workload.podsLimitBytes ?? workload.nodeMemoryBytes,
     podCount: workload.pods.length,
     groups,
+    statedGroups,
     deathCount: workload.expect?.order?.length ?? 1,
   });
   const scaling = chooseScaling(contestOf(contenders), siblings.map(contestOf), testbed);

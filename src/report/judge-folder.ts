@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { InputError } from "../errors.ts";
 import { BUILT_IN_FORMULAS, chooseFormulas } from "../model/formulas/index.ts";
 import { isSameCase, keyOf, trialOwnerOf } from "../model/matrix.ts";
-import { highest } from "../model/numbers.ts";
+import { lowest } from "../model/numbers.ts";
 import { type Cell, isPlanned, type Plan } from "../model/plan.ts";
 import { judgeCell } from "../verdict/judge-cell.ts";
 import { judgeTrial } from "../verdict/judge-trial.ts";
@@ -61,7 +61,7 @@ export async function judgeFolders(folders: readonly RunFolder[], directory: str
       formulas: [...builtIn, ...(expressions.length > 0 ? chooseFormulas(expressions) : [])],
       createdAt: headers.map(({ createdAt }) => createdAt).sort()[0] ?? "",
       oomlabVersion: [...new Set(headers.map(({ oomlabVersion }) => oomlabVersion))].join(", "),
-      wantedTrials: highest(headers.map(({ wantedTrials }) => wantedTrials)),
+      wantedTrials: lowest(headers.map(({ wantedTrials }) => wantedTrials)),
       missingShards: findMissingShards(folders),
       kernelLogs: new Map(
         pools.flatMap(({ trials }) => [...trials].map(([trial, { evidence }]) => [trial, evidence.kernelLog] as const)),
@@ -93,7 +93,10 @@ async function poolCells(folders: readonly RunFolder[], base: string): Promise<M
 }
 
 function requireSameExperiment({ cell, source }: Pool, plan: Plan, other: RunFolder): void {
-  const experimentOf = (one: Cell, { header }: RunFolder): unknown => [{ ...one, sharesWith: null }, header.setup];
+  const experimentOf = (one: Cell, { header }: RunFolder): unknown => [
+    { ...one, sharesWith: null, premises: null },
+    header.setup,
+  ];
   if (isDeepStrictEqual(experimentOf(cell, source), experimentOf(plan, other)) && !other.header.setup?.hasOwnKubernetes)
     return;
   throw new InputError(

@@ -17,6 +17,7 @@ export interface ReportInput {
   /** Of the earliest folder. */
   createdAt: string;
   oomlabVersion: string;
+  /** Of the folder that wanted fewest. */
   wantedTrials: number;
   /** Such as "2/4". */
   missingShards: string[];

@@ -59,6 +59,7 @@ const plan: z.ZodType<Plan> = z.object({
   method: z.enum(METHODS),
   factor: number.optional(),
   sharesWith: text.optional(),
+  premises: z.object({ podsLimitBytes: number.nullable(), pinnedScores: z.record(text, number) }).optional(),
   kernel: z.object({ pageBytes: number, cpus: number }),
   domain: z.object({ kind: z.enum(DOMAIN_KINDS), totalBytes: number }),
   node: z.object({

@@ -28,3 +28,10 @@ export function updateBaseline(baseline: readonly KnownVerdict[], results: reado
   }
   return [...entries].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, entry]) => entry);
 }
+
+export function listEdits(before: readonly KnownVerdict[], after: readonly KnownVerdict[]): BaselineChange[] {
+  const known = new Map(before.map((entry) => [questionOf(entry), entry.verdict]));
+  return after
+    .map(({ verdict, ...key }) => ({ ...key, was: known.get(questionOf(key)) ?? null, is: verdict }))
+    .filter(({ was, is }) => was !== is);
+}

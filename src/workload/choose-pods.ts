@@ -26,6 +26,11 @@ export function choosePods(manifests: Manifests, wanted: string | undefined, fin
   const sources = manifests.sources.filter((source) => !reasonToPass(source));
   const reasons = [...manifests.sources.flatMap((source) => reasonToPass(source) ?? []), ...manifests.otherKinds];
   if (reasons.length > 0) findings.note(`Passed over: ${tally(reasons)}`);
+  if (manifests.unreadControllers.length > 0 && manifests.sources.every(({ phase }) => phase === undefined)) {
+    findings.note(
+      `warning: the pods of each ${listSome(manifests.unreadControllers)} are left out; give them as Pods or as a Deployment`,
+    );
+  }
   const filledIn = sources.filter(({ isFilledIn }) => isFilledIn).map(({ identity }) => identity.name);
   if (filledIn.length > 0) findings.note(`A LimitRange fills in the resources of ${listSome(filledIn)}`);
   for (const source of sources) warnAboutPod(source, manifests.priorities, findings);
@@ -62,7 +67,9 @@ function nodeNamesOf(sources: readonly PodSource[]): string[] {
 function coverageOf(sources: readonly PodSource[]): (source: PodSource) => boolean {
   const keyOf = ({ identity }: PodSource, kind: string, name: string): string =>
     `${identity.namespace ?? "default"}/${kind}/${name}`;
-  const listed = new Set(sources.map((source) => keyOf(source, source.kind, source.identity.name)));
+  const listed = new Set(
+    sources.filter(({ idleness }) => !idleness).map((source) => keyOf(source, source.kind, source.identity.name)),
+  );
   const live = sources.filter(({ phase }) => phase !== undefined);
   const owning = new Set(
     live

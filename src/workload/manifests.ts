@@ -20,13 +20,22 @@ export interface Manifests {
   unreadable: Field[];
   /** The kind of each object that is of no use here. */
   otherKinds: string[];
+  /** Those of their kinds that have a pod template. */
+  unreadControllers: string[];
 }
 
 export function toManifests(objects: readonly ManifestObject[], findings: Findings): Manifests {
   const priorities = readPriorities(objects, findings);
   const containerDefaults = readContainerDefaults(objects, findings);
   const nodes = new Map<string, NodeSize | undefined>();
-  const manifests: Manifests = { sources: [], nodes, priorities, unreadable: [], otherKinds: [] };
+  const manifests: Manifests = {
+    sources: [],
+    nodes,
+    priorities,
+    unreadable: [],
+    otherKinds: [],
+    unreadControllers: [],
+  };
   for (const object of objects) {
     const { kind, field } = object;
     if (kind === "Pod" || CONTROLLER_KINDS.has(kind)) {
@@ -40,6 +49,8 @@ export function toManifests(objects: readonly ManifestObject[], findings: Findin
       if (node) nodes.set(node.metadata.name, size);
     } else if (kind !== "PriorityClass" && kind !== "LimitRange") {
       manifests.otherKinds.push(kind);
+      const hasPods = field.at("spec", "template", "spec", "containers").items().length > 0;
+      if (hasPods && !manifests.unreadControllers.includes(kind)) manifests.unreadControllers.push(kind);
     }
   }
   return manifests;

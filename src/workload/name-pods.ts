@@ -3,7 +3,7 @@ import { sum } from "../model/numbers.ts";
 import type { Pod } from "../model/pod.ts";
 import type { PodIdentity, PodSource } from "./pod-source.ts";
 
-export const MOST_PODS = 5000;
+const MOST_PODS = 5000;
 
 export interface NamedPod {
   /** Its name is unique, so it may differ from the identity's. */

@@ -4,6 +4,7 @@ import type { Findings } from "../input/findings.ts";
 import { withDraClaims } from "../model/dra.ts";
 import { type Pod, SYSTEM_PRIORITIES } from "../model/pod.ts";
 import { qosClass } from "../model/qos.ts";
+import { findIdleness, hasNothingToRun } from "./idleness.ts";
 import { type ContainerDefaults, withContainerDefaults } from "./limit-ranges.ts";
 import type { ManifestObject } from "./manifest-objects.ts";
 import {
@@ -41,7 +42,7 @@ export interface PodSource extends ManifestObject {
   statedQos?: string;
   /** A LimitRange gave it resources. */
   isFilledIn: boolean;
-  /** Why it starts no pod once it is installed. */
+  /** Why it starts no pod on a Linux node. */
   idleness?: string;
 }
 
@@ -69,7 +70,12 @@ export function readPodSource(
     const pod = isAdmitted
       ? stated
       : withContainerDefaults(stated, { namespace: identity.namespace, field }, containerDefaults, findings);
-    findings.refuseAll(specField, findPodMistakes(pod));
+    const isFilledIn = !isDeepStrictEqual(pod, stated);
+    const proviso = isFilledIn ? ", with the defaults of a LimitRange in the manifests" : "";
+    findings.refuseAll(
+      specField,
+      findPodMistakes(pod).map(({ path, message }) => ({ path, message: message + proviso })),
+    );
     return {
       ...object,
       specField,
@@ -80,8 +86,8 @@ export function readPodSource(
       firstOrdinal: 0,
       phase: status.phase ?? undefined,
       statedQos: status.qosClass ?? undefined,
-      isFilledIn: !isDeepStrictEqual(pod, stated),
-      idleness: isAdmitted ? undefined : findIdleness(field),
+      isFilledIn,
+      idleness: isAdmitted ? undefined : findIdleness(field, specField),
     };
   };
 
@@ -96,7 +102,7 @@ export function readPodSource(
   if (!controller || !spec) return undefined;
   return {
     ...toSource(controller.metadata, spec.template.spec, specField.at("template", "spec")),
-    count: hasFinished(field) ? 0 : controllerKind.podCount(spec),
+    count: hasNothingToRun(field) ? 0 : controllerKind.podCount(spec),
     firstOrdinal: spec.ordinals?.start ?? 0,
   };
 }
@@ -134,21 +140,4 @@ function priorityOf(spec: PodSpec, { staticUid }: PodIdentity, { byClass, global
     (className ? (byClass.get(className) ?? 0) : globalDefault);
   // The kubelet takes every static pod for a critical one.
   return staticUid ? Math.max(priority, Math.min(...SYSTEM_PRIORITIES.values())) : priority;
-}
-
-function findIdleness(object: Field): string | undefined {
-  if (object.at("spec", "suspend").value === true) return "suspended";
-  const hooks = object.at("metadata", "annotations", "helm.sh/hook").value;
-  const isTest = (hook: string): boolean => /^test(-success|-failure)?$/.test(hook.trim());
-  return typeof hooks === "string" && hooks.split(",").every(isTest) ? "a Helm test" : undefined;
-}
-
-function hasFinished(controller: Field): boolean {
-  return controller
-    .at("status", "conditions")
-    .items()
-    .some(
-      (one) =>
-        ["Complete", "Failed"].some((type) => one.at("type").value === type) && one.at("status").value === "True",
-    );
 }

@@ -4,7 +4,7 @@ import { DOMAIN_KINDS, PRESSURES } from "../model/workload.ts";
 import { podSchema } from "./object-schemas.ts";
 import { namedUsageSchema, processesSchema, totalUsageSchema } from "./usage-schema.ts";
 
-export const LONGEST_ORDER = 10;
+const LONGEST_ORDER = 10;
 
 const idsSchema = z.array(z.string()).min(1);
 

@@ -163,6 +163,7 @@ describe("a kill at a pod's limit", () => {
     expect([isAtOwnLimit, inversion.answer]).toEqual([false, null]);
     expect(whatIf).toMatchObject([{ victimSpared: false }, { victimSpared: true, dies: "web/leaker" }]);
     expect((await explain(REPORT)).isAtOwnLimit).toBe(false);
+    expect((await explain({ ...REPORT, rows: [APP, ["volunteer", 420, 1000]] })).isAtOwnLimit).toBe(false);
   });
 
   test.each([

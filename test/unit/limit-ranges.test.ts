@@ -52,5 +52,7 @@ test("LimitRanges that disagree are refused only for a pod that leaves it to the
 });
 
 test("a request above the default limit is refused, as the API server does", async () => {
-  await expect(admit(range(BOTH), pod({ requests: memory("1Gi") }))).rejects.toThrow("above the limit of 512Mi");
+  await expect(admit(range(BOTH), pod({ requests: memory("1Gi") }))).rejects.toThrow(
+    "above the limit of 512Mi, with the defaults of a LimitRange",
+  );
 });

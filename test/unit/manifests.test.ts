@@ -51,6 +51,7 @@ test("each kind gives the pods that it runs at once, and the rest is counted", a
 });
 
 test("what starts no pod once it is installed is passed over", async () => {
+  const unscheduled = { spec: { template }, status: { desiredNumberScheduled: 0 } };
   const hook = (events) => ({ annotations: { "helm.sh/hook": events } });
   const { names, said } = await read([
     pod("test-connection", {}, hook("test")),
@@ -59,9 +60,21 @@ test("what starts no pod once it is installed is passed over", async () => {
     live("testing-now", undefined, {}, hook("test")),
     object("Job", "queued", { spec: { template, suspend: true } }),
     object("CronJob", "off", { spec: { suspend: true, jobTemplate: { spec: { template } } } }),
+    object("Job", "by-hand", { spec: { template } }, { ownerReferences: [{ kind: "CronJob", name: "off" }] }),
+    pod("windows", { nodeSelector: { "kubernetes.io/os": "windows" } }),
+    object("DaemonSet", "gpu", unscheduled, { uid: "1", namespace: "drivers" }),
+    object("DaemonSet", "generated", unscheduled),
   ]);
-  expect(names).toEqual(["migrate", "testing-now"]);
-  expect(said).toBe("Passed over: 1 Pod (a Helm test), 1 Job (a Helm test), 1 Job (suspended), 1 CronJob (suspended)");
+  expect(names).toEqual(["migrate", "testing-now", "by-hand", "generated"]);
+  expect(said).toBe(
+    "Passed over: 1 Pod (a Helm test), 1 Job (a Helm test), 1 Job (suspended), 1 CronJob (suspended), 1 Pod (for Windows), 1 DaemonSet (runs no pod)",
+  );
+});
+
+test("a controller of an unknown kind gets a warning, unless a cluster's Pods are there", async () => {
+  const rollout = object("Rollout", "api", { apiVersion: "argoproj.io/v1alpha1", spec: { template } });
+  expect((await read([rollout, pod("a")])).said).toContain("warning: the pods of each Rollout are left out");
+  expect((await read([rollout, live("a")])).said).toBe("Passed over: 1 Rollout");
 });
 
 const two = [pod("a"), pod("b")];

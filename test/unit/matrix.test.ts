@@ -15,7 +15,7 @@ import { findChanges, updateBaseline } from "../../src/verdict/baseline.ts";
 import { loadWorkload } from "../../src/workload/load-workload.ts";
 import { oomlab, temporaryFile, temporaryFolder } from "../support/cli.ts";
 import { copyOfRecordedRun } from "../support/recorded.ts";
-import { container, KIND_TESTBED, pod, VM_TESTBED, workloadFile } from "../support/workloads.ts";
+import { container, KIND_TESTBED, planOf, pod, VM_TESTBED, workloadFile } from "../support/workloads.ts";
 
 const formulas = chooseFormulas(["all"]);
 const rows = await loadRows([], { all: true });
@@ -95,6 +95,24 @@ test("a cluster that cannot decide a cell does not erase another's verdict from 
     expect(updateBaseline([], merged)).toMatchObject([{ verdict: "violated" }]);
   const known = updateBaseline([], results.slice(0, 1));
   expect(updateBaseline(known, results.slice(1))).toEqual(known);
+});
+
+test.each([
+  ["pods' limit, where a stand-in hides it", { node: { memory: "1Ti", podsLimit: "900Gi" } }],
+  ["pinned formula", { formulas: { b: "low=3" } }],
+])("workloads with another %s are another case", async (_, change) => {
+  const fields = {
+    node: { memory: "1Ti", podsLimit: "800Gi" },
+    pods: ["a", "b"].map((name) => pod(name, [container("app", "500Mi")])),
+    usage: { "a/app": "200Mi", "b/app": "600Mi" },
+  };
+  const [plan, other] = [await planOf(fields), await planOf({ ...fields, ...change })];
+  expect([plan.method, other.method, isSameCase(plan, plan), isSameCase(plan, other)]).toEqual([
+    "stand-in",
+    "stand-in",
+    true,
+    false,
+  ]);
 });
 
 test("on either cluster, the formulas of each shipped workload make one case", () => {
@@ -213,11 +231,16 @@ describe("a baseline", () => {
   test("says what an update changes", async () => {
     const path = await writtenBaseline();
     const right = readFileSync(path, "utf8");
-    writeFileSync(path, right.replace('"violated"', '"held"'));
-    expect(await report(copyOfRecordedRun(), "--baseline", path, "--update-baseline")).toMatchObject({
-      code: 0,
-      changes: [{ formula: "legacy", was: "held", is: "violated" }],
-    });
+    writeFileSync(path, right.replace('"held"', '"inconclusive"').replace('"violated"', '"held"'));
+    const { code, stdout, stderr } = await oomlab([
+      "report",
+      copyOfRecordedRun(),
+      "--baseline",
+      path,
+      "--update-baseline",
+    ]);
+    expect([code, stdout]).toEqual([0, expect.not.stringContaining("baseline")]);
+    expect(stderr).toMatch(/legacy \(1Ti\) was held, is violated\n.*proposed \(1Ti\) was inconclusive, is held\n$/);
     expect(readFileSync(path, "utf8")).toBe(right);
   });
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { loadWorkload, predict } from "../../src/index.ts";
 import { oomlab } from "../support/cli.ts";
-import { container, pod, workloadFile } from "../support/workloads.ts";
+import { container, planOf, pod, workloadFile, workloadOf } from "../support/workloads.ts";
 
 test.each([
   [["large", "small"], "held"],
@@ -23,4 +23,20 @@ test("at its own limit, a container's score is weighed by that limit and not by 
   const [{ containers }] = predict(await loadWorkload("own-limit"), { formulas: ["legacy"] }).predictions;
   // 256Mi is 65,536 pages, so a point of score weighs 65. The worker gets to 240Mi, and has 130 pages of tables.
   expect(containers.map(({ points }) => points)).toEqual([61_570 - 997 * 65, 61_570 + 993 * 65]);
+});
+
+test("slow pressure on a container's own limit is a misfit", async () => {
+  const { misfit } = predict({ ...(await loadWorkload("own-limit")), pressure: "slow" });
+  expect(misfit).toContain("nothing to evict");
+});
+
+test("a stand-in does not decide what the room under a limit leaves open at true size", async () => {
+  const fields = {
+    node: { memory: "64Gi", podsLimit: "64Gi" },
+    pods: [pod("big", [container("app", undefined, "6000Mi")]), pod("hog", [container("app", "64Mi")])],
+    usage: { "big/app": "6000Mi", "hog/app": "100Mi" },
+  };
+  expect(predict(await workloadOf(fields)).predictions[0].reason).toBe("too close to call");
+  const { skipped, deaths } = await planOf(fields);
+  expect(skipped !== undefined || deaths[0].leaders.includes("big/app")).toBe(true);
 });

@@ -5,7 +5,7 @@ import { download } from "../../host/download.ts";
 import { findProgram, runProgram } from "../../host/programs.ts";
 import type { Context } from "../../progress.ts";
 
-export const KIND_VERSION = "0.31.0";
+const KIND_VERSION = "0.31.0";
 /** Older ones cannot load an image into a node with containerd 2, which the official images have. */
 const OLDEST_MINOR_VERSION = 27;
 const OFFICIAL_RELEASE_URL = `https://github.com/kubernetes-sigs/kind/releases/download/v${KIND_VERSION}`;

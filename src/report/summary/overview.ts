@@ -17,7 +17,7 @@ export const STAND_IN_NOTE =
   "A stand-in runs at sizes chosen with the model's help. It shows the mechanism on a real kernel, not the margin " +
   "at full size. For that, use --cluster vm.";
 
-export const UNCHANGED_NOTE = "No held or violated cell differs from the baseline.";
+export const UNCHANGED_NOTE = "Against the baseline, no verdict has flipped and no violation is new.";
 
 export const SCOPE_NOTE =
   "Each shortage of memory was forced, so nothing here says how likely one is. " +
@@ -64,7 +64,7 @@ export function isChangeOf(cell: CellResult, change: BaselineChange): boolean {
 }
 
 export function describeChange({ was, is }: BaselineChange): string {
-  return was === null ? `is ${is}, and is not in the baseline` : `was ${was}, is ${is}`;
+  return was === null ? `is ${is}, and is new to the baseline` : `was ${was}, is ${is}`;
 }
 
 export function describeRun({ results, createdAt, oomlabVersion, wantedTrials }: ReportInput): string {
@@ -74,7 +74,7 @@ export function describeRun({ results, createdAt, oomlabVersion, wantedTrials }:
   });
   return (
     `${plural(results.length, "cell")}${counts.length > 0 ? `: ${counts.join(", ")}` : ""}. ` +
-    `${plural(wantedTrials, "valid trial")} wanted for each. Started ${createdAt.slice(0, 10)}; oomlab ${oomlabVersion}.`
+    `At least ${plural(wantedTrials, "valid trial")} wanted for each. Started ${createdAt.slice(0, 10)}; oomlab ${oomlabVersion}.`
   );
 }
 
