@@ -6,6 +6,7 @@ import { showFigure, showValidity } from "./figures.ts";
 import { type TimedTrial, timeOomlab } from "./time-oomlab.ts";
 
 const PARTS = 4;
+const CONTROL_TRIALS = 15;
 const MEASURES: [string, string, (trial: TimedTrial) => number][] = [
   ["Time", "s", ({ seconds }) => seconds],
   ["Host memory", "GiB", ({ peakBytes }) => peakBytes / GiB],
@@ -13,7 +14,10 @@ const MEASURES: [string, string, (trial: TimedTrial) => number][] = [
 ];
 
 const { values } = parseArgs({ options: { trials: { type: "string", default: "100" } } });
-const { trials } = await timeOomlab(TiB, Number(values.trials), interruptibleContext().signal);
+const { signal } = interruptibleContext();
+const { trials } = await timeOomlab(TiB, Number(values.trials), signal);
+// A fresh node that is as slow as the last part shows a drift of the machine, not of the node.
+const control = await timeOomlab(TiB, CONTROL_TRIALS, signal);
 
 const partLength = Math.ceil(trials.length / PARTS);
 for (const [label, unit, measure] of MEASURES) {
@@ -21,5 +25,6 @@ for (const [label, unit, measure] of MEASURES) {
     const part = trials.slice(first, first + partLength);
     showFigure(`${label}, trials ${first + 1} to ${first + part.length}`, unit, part.map(measure));
   }
+  showFigure(`${label}, a fresh node right after`, unit, control.trials.map(measure));
 }
 showValidity(trials);
