@@ -20,8 +20,8 @@ import type { VmParts } from "./vm-node.ts";
 const QEMU_PACKAGE: HostPackage = { name: "qemu-system-x86", provides: QEMU };
 const SMALLEST_NODE_BYTES = 2 * GiB;
 /** Under emulation. */
-const START_SECONDS = 25;
-const START_SECONDS_PER_TIB = 8;
+const START_SECONDS = 16;
+const START_SECONDS_PER_TIB = 4;
 const TRIAL_SECONDS = 10;
 const PLATFORM = `${process.platform} on ${process.arch}`;
 const SUPPORTED_PLATFORM = "linux on x64";
