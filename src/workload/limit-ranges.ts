@@ -12,8 +12,7 @@ export interface ContainerDefaults extends Resources {
 }
 
 const amounts = amountsSchema.nullish();
-const itemSchema = manifestPart({
-  type: z.string(),
+const containerItemSchema = manifestPart({
   default: amounts,
   defaultRequest: amounts,
   min: amounts,
@@ -21,20 +20,23 @@ const itemSchema = manifestPart({
 });
 const limitRangeSchema = z.looseObject({
   metadata: z.looseObject({ namespace: z.string().nullish() }).nullish(),
-  spec: z.looseObject({ limits: z.array(itemSchema).nullish() }).nullish(),
+  spec: z.looseObject({ limits: z.array(manifestPart({ type: z.string() })).nullish() }).nullish(),
 });
 
 export function readContainerDefaults(objects: readonly ManifestObject[], findings: Findings): ContainerDefaults[] {
   return objects
     .filter(({ kind }) => kind === "LimitRange")
     .flatMap(({ field }) => {
-      const range = findings.parse(field, limitRangeSchema);
-      return (range?.spec?.limits ?? [])
-        .filter(({ type }) => type === "Container")
+      const namespace = findings.parse(field, limitRangeSchema)?.metadata?.namespace || undefined;
+      // Items of other types bound other resources, such as a volume's storage.
+      const items = field.at("spec", "limits").items();
+      return items
+        .filter((item) => item.at("type").value === "Container")
         .map((item) => {
-          const limits = { ...toAmounts(item.max), ...toAmounts(item.default) };
-          const requests = { ...toAmounts(item.min), ...limits, ...toAmounts(item.defaultRequest) };
-          return { namespace: range?.metadata?.namespace || undefined, requests, limits };
+          const bounds = findings.parse(item, containerItemSchema);
+          const limits = { ...toAmounts(bounds?.max), ...toAmounts(bounds?.default) };
+          const requests = { ...toAmounts(bounds?.min), ...limits, ...toAmounts(bounds?.defaultRequest) };
+          return { namespace, requests, limits };
         });
     });
 }

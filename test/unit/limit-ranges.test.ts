@@ -33,6 +33,13 @@ test.each([
   ["a minimum, which is the request", { min: memory("8Mi") }, undefined, [8, undefined]],
   ["a stated request", BOTH, { requests: memory("100Mi") }, [100, 512]],
   ["a stated limit, which is the request before admission", BOTH, { limits: memory("100Mi") }, [100, 100]],
+  ["bounds for volumes", { type: "PersistentVolumeClaim", max: { storage: "2Gi" } }, undefined, [undefined, undefined]],
+  [
+    "other resources too",
+    { default: { ...BOTH.default, "ephemeral-storage": "1Gi" }, maxLimitRequestRatio: { cpu: 10 } },
+    undefined,
+    [512, 512],
+  ],
   ["bounds for pods", { type: "Pod", max: memory("1Gi") }, undefined, [undefined, undefined]],
 ])("a LimitRange with %s", async (_, item, resources, expected) => {
   expect(await admit(range(item), pod(resources))).toEqual(expected);
@@ -49,6 +56,10 @@ test("LimitRanges that disagree are refused only for a pod that leaves it to the
   const ranges = [range(BOTH, "shop"), range({ max: memory("1Gi") }, "blog")];
   await expect(admit(...ranges, pod())).rejects.toThrow("several LimitRanges");
   expect(await admit(...ranges, pod({ limits: memory("100Mi") }))).toEqual([100, 100]);
+});
+
+test("a misspelt resource in a container's defaults is refused", async () => {
+  await expect(admit(range({ default: { memroy: "1Gi" } }), pod())).rejects.toThrow("did you mean memory?");
 });
 
 test("a request above the default limit is refused, as the API server does", async () => {
