@@ -5,8 +5,7 @@ import { formatTable, groupDigits, type Paint, plural } from "./text.ts";
 
 const MOST_CANDIDATES_SHOWN = 8;
 
-const OPENINGS: Record<Place, string> = {
-  container: "The container reached its own memory limit.",
+const OPENINGS: Record<Exclude<Place, "container">, string> = {
   pod: "The pod reached its own memory limit, so only its containers were candidates.",
   pods: "The pods' cgroup reached its limit, so all the node's pods were candidates.",
   "node-cgroup": "The cgroup that holds the whole node reached its limit.",
@@ -59,7 +58,9 @@ function renderBody(event: Explanation, paint: Paint): string[] {
 
 function describePlace({ place, isForced, isAtOwnLimit }: Explanation): string {
   if (isForced) return "This kill was forced; memory had not run out.";
-  return isAtOwnLimit ? `No formula would have helped: the ${place} reached its own memory limit.` : OPENINGS[place];
+  if (place === "container" || isAtOwnLimit)
+    return `No formula would have helped: the ${place} reached its own memory limit.`;
+  return OPENINGS[place];
 }
 
 function candidateTable({ candidates, victim }: Explanation, paint: Paint): string[] {
