@@ -6,17 +6,21 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* Returns NULL on failure. */
+void *map_resident(long bytes) {
+  long page = sysconf(_SC_PAGESIZE);
+  void *block = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (block == MAP_FAILED) return NULL;
+  madvise(block, bytes, MADV_HUGEPAGE);
+  /* Not zero: under pressure the kernel may take zero-filled parts of a huge page back. */
+  for (long offset = 0; offset < bytes; offset += page) ((volatile char *)block)[offset] = 1;
+  return block;
+}
+
 /* Makes that much more anonymous memory resident, for the life of the process. */
 bool occupy(long bytes) {
-  long page = sysconf(_SC_PAGESIZE);
-  bytes -= bytes % page;
-  if (bytes <= 0) return true;
-  volatile char *block = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (block == MAP_FAILED) return false;
-  madvise((void *)block, bytes, MADV_HUGEPAGE);
-  /* Not zero: under pressure the kernel may take zero-filled parts of a huge page back. */
-  for (long offset = 0; offset < bytes; offset += page) block[offset] = 1;
-  return true;
+  bytes -= bytes % sysconf(_SC_PAGESIZE);
+  return bytes <= 0 || map_resident(bytes);
 }
 
 /* Maps one small block over and over. The kernel counts every mapping as resident, though cgroups do not. */

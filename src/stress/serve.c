@@ -3,8 +3,6 @@
 #define _GNU_SOURCE
 #include "stress.h"
 
-#include <ctype.h>
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -14,21 +12,6 @@
 #include <unistd.h>
 
 static int kernel_log;
-
-static long read_process_file(const char *pid, const char *name, char *text, size_t capacity) {
-  char path[320];
-  snprintf(path, sizeof path, "/proc/%s/%s", pid, name);
-  return read_file(path, text, capacity);
-}
-
-static bool for_each_process(void (*visit)(const char *pid)) {
-  DIR *proc = opendir("/proc");
-  if (!proc) return false;
-  for (struct dirent *entry; (entry = readdir(proc));)
-    if (isdigit(entry->d_name[0])) visit(entry->d_name);
-  closedir(proc);
-  return true;
-}
 
 static void print_process(const char *pid) {
   char score[16], name[64], cgroups[2048];
@@ -44,10 +27,7 @@ static void print_process(const char *pid) {
 }
 
 static void kill_if_workload(const char *pid) {
-  static const char command[] = "/stress\0hold";
-  char text[sizeof command + 1] = "";
-  read_process_file(pid, "cmdline", text, sizeof text);
-  if (memcmp(text, command, sizeof command) == 0) kill(atoi(pid), SIGKILL);
+  if (is_workload(pid)) kill(atoi(pid), SIGKILL);
 }
 
 /* Prints the records since the last call. EPIPE, which says that some were overwritten, is an error. */
