@@ -2,7 +2,7 @@ import { chooseCluster } from "./cluster/choose-cluster.ts";
 import { InputError } from "./errors.ts";
 import { chooseFormulas } from "./model/formulas/index.ts";
 import { type Prediction, predict as predictUnder } from "./model/prediction.ts";
-import type { Workload } from "./model/workload.ts";
+import { underNeededPressures, type Workload } from "./model/workload.ts";
 import { type Progress, silentProgress } from "./progress.ts";
 import { runSchedule } from "./run/run-schedule.ts";
 import { makeSchedule } from "./run/schedule.ts";
@@ -41,7 +41,7 @@ export async function run(workload: Workload, options: RunOptions = {}): Promise
   const chosen = chooseFormulas(formulas);
   const context = { signal, progress };
   const cluster = await chooseCluster({ cluster: options.cluster }, context);
-  const schedule = makeSchedule([workload], chosen, await cluster.survey(context));
+  const schedule = makeSchedule(underNeededPressures(workload), chosen, await cluster.survey(context));
   const { result, interruption } = await runSchedule({ cluster, schedule, trials, out, formulas: chosen }, context);
   if (interruption) throw interruption;
   return result;

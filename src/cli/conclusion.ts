@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, lstatSync } from "node:fs";
 import { dirname } from "node:path";
 import { InputError } from "../errors.ts";
 import { readBaseline, writeBaseline } from "../report/baseline-file.ts";
@@ -7,7 +7,7 @@ import { nameCell } from "../report/summary/grid.ts";
 import { describeChange } from "../report/summary/overview.ts";
 import { renderRun } from "../report/terminal.ts";
 import { writeReports } from "../report/write-reports.ts";
-import { findChanges, type KnownVerdict, listEdits, updateBaseline } from "../verdict/baseline.ts";
+import { findChanges, findLostVerdicts, type KnownVerdict, listEdits, updateBaseline } from "../verdict/baseline.ts";
 import { EXIT, exitCodeAgainstBaseline, exitCodeOf } from "./exit-code.ts";
 import { type OutputOptions, print, say } from "./output.ts";
 
@@ -31,7 +31,7 @@ export async function openBaseline({
     if (isToBeUpdated) throw new InputError("--update-baseline needs --baseline FILE");
     return undefined;
   }
-  const isNew = isToBeUpdated && !existsSync(path) && existsSync(dirname(path));
+  const isNew = isToBeUpdated && !lstatSync(path, { throwIfNoEntry: false }) && existsSync(dirname(path));
   return { path, verdicts: isNew ? [] : await readBaseline(path), isToBeUpdated };
 }
 
@@ -48,18 +48,23 @@ export async function conclude(
     return code === EXIT.ok && missingShards.length > 0 ? EXIT.inconclusive : code;
   }
 
-  const isComplete = exitCodeAgainstBaseline(result, []) === EXIT.ok;
+  const isComplete = exitCodeAgainstBaseline(result, [], []) === EXIT.ok;
   const isUpdated = baseline.isToBeUpdated && isComplete;
   const verdicts = isUpdated ? updateBaseline(baseline.verdicts, results) : baseline.verdicts;
   const changes = findChanges(verdicts, results);
+  const lostVerdicts = findLostVerdicts(verdicts, results);
   if (isUpdated) await writeBaseline(baseline.path, verdicts);
-  await writeReports(directory, { ...reportInput, changes });
+  await writeReports(directory, { ...reportInput, changes, lostVerdicts });
   const edits = listEdits(baseline.verdicts, verdicts).map((edit) => `  ${nameCell(edit)} ${describeChange(edit)}`);
   // Once it is updated, that nothing differs from it is no news.
-  print({ ...result, changes }, isUpdated ? (_, paint) => renderRun(result, paint) : renderRun, options);
-  if (!baseline.isToBeUpdated) return exitCodeAgainstBaseline(result, changes);
+  print(
+    { ...result, changes, lostVerdicts },
+    isUpdated ? (_, paint) => renderRun({ ...result, lostVerdicts }, paint) : renderRun,
+    options,
+  );
+  if (!baseline.isToBeUpdated) return exitCodeAgainstBaseline(result, changes, lostVerdicts);
   if (isUpdated)
     for (const line of [`Wrote ${baseline.path}${edits.length > 0 ? ":" : ", with no change."}`, ...edits]) say(line);
   else say(`Left ${baseline.path} as it was: the run is incomplete, or disagrees with the model.`);
-  return exitCodeAgainstBaseline(result, []);
+  return exitCodeAgainstBaseline(result, [], lostVerdicts);
 }

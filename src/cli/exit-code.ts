@@ -1,4 +1,4 @@
-import type { BaselineChange } from "../report/report-input.ts";
+import type { BaselineChange, LostVerdict } from "../report/report-input.ts";
 import type { CellResult, RunResult } from "../verdict/result.ts";
 
 export const EXIT = { ok: 0, violated: 1, badInput: 2, inconclusive: 3, machine: 4 } as const;
@@ -10,11 +10,13 @@ export function exitCodeOf(results: readonly CellResult[]): number {
   return verdicts.has("held") && !verdicts.has("inconclusive") ? EXIT.ok : EXIT.inconclusive;
 }
 
-/** Known inversions are expected, and cells that are skipped or too close to call never fail a night. */
+/** Known inversions are expected. A cell with no verdict fails a night only if it had one. */
 export function exitCodeAgainstBaseline(
   { results, missingShards }: RunResult,
   changes: readonly BaselineChange[],
+  lostVerdicts: readonly LostVerdict[],
 ): number {
   if (changes.length > 0 || results.some(({ disagreements }) => disagreements.length > 0)) return EXIT.violated;
-  return missingShards.length > 0 || results.some(({ lacksTrials }) => lacksTrials) ? EXIT.inconclusive : EXIT.ok;
+  const isIncomplete = missingShards.length > 0 || results.some(({ lacksTrials }) => lacksTrials);
+  return isIncomplete || lostVerdicts.some(({ isUnsupported }) => !isUnsupported) ? EXIT.inconclusive : EXIT.ok;
 }

@@ -30,6 +30,7 @@ export async function openLog(
   const isPiped = path === STANDARD_INPUT;
   if (isPiped && manifests.includes(STANDARD_INPUT))
     throw new InputError("the log and --manifests cannot both read standard input");
+  if (node !== undefined && manifests.length === 0) throw new InputError("--node needs --manifests");
   const name = isPiped ? "standard input" : path;
   const reading = await readKernelLog(isPiped ? process.stdin : createReadStream(path)).catch((error: unknown) => {
     throw new InputError(`${name}: cannot read it: ${messageOf(error)}`);

@@ -2,7 +2,7 @@ import type { Formula } from "../model/formulas/formula.ts";
 import { chooseFormulas } from "../model/formulas/index.ts";
 import { KUBELET_FORMULA } from "../model/plan.ts";
 import { kubeletFormula } from "../model/planner.ts";
-import type { Workload } from "../model/workload.ts";
+import { underNeededPressures, type Workload } from "../model/workload.ts";
 import { say } from "./output.ts";
 import { loadWorkloads, type WorkloadOptions } from "./workload-options.ts";
 
@@ -17,19 +17,17 @@ export function chooseRunFormulas(choices: string[] = []): Formula[] {
   return [...(ours.length > 0 ? chooseFormulas(ours) : []), kubeletFormula];
 }
 
-/** Each workload at each size. `--all` also takes the evictions that workloads expect. */
-export async function loadRows(choices: string[], options: MatrixOptions): Promise<Workload[]> {
+/** Each workload at each size. */
+export async function loadSizes(choices: string[], options: MatrixOptions): Promise<Workload[]> {
   const sizes = [...new Set(options.nodeMemory)];
   // Read at the largest, so that a size that is too small for a workload only skips it there.
   const workloads = await loadWorkloads(choices, { ...options, nodeMemory: sizes.toSorted((a, b) => b - a)[0] }, say);
-  const sized =
-    sizes.length > 1
-      ? workloads.flatMap((workload) => sizes.map((nodeMemoryBytes) => ({ ...workload, nodeMemoryBytes })))
-      : workloads;
-  if (!options.all || options.pressure) return sized;
-  return sized.flatMap((workload) =>
-    workload.expect?.evicted && workload.pressure === "sudden"
-      ? [workload, { ...workload, pressure: "slow" as const }]
-      : [workload],
-  );
+  return sizes.length > 1
+    ? workloads.flatMap((workload) => sizes.map((nodeMemoryBytes) => ({ ...workload, nodeMemoryBytes })))
+    : workloads;
+}
+
+/** Each workload at each size, under each pressure that its expectations need. */
+export async function loadRows(choices: string[], options: MatrixOptions): Promise<Workload[]> {
+  return (await loadSizes(choices, options)).flatMap(underNeededPressures);
 }

@@ -9,6 +9,16 @@ export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
+/** For an option that takes one value: a second would otherwise replace the first in silence. */
+export function once<Value>(parse: (text: string) => Value): (text: string, earlier?: Value) => Value {
+  return (text, earlier) => {
+    const value = parse(text);
+    if (earlier !== undefined && earlier !== value)
+      throw new InvalidArgumentError("It is given twice, and takes one value.");
+    return value;
+  };
+}
+
 export function bytesValue(text: string): number {
   try {
     return parseBytes(text);

@@ -2,7 +2,16 @@ import { Command, Option } from "@commander-js/extra-typings";
 import { PRESSURES } from "../model/workload.ts";
 import { visible } from "../report/text.ts";
 import { VERSION } from "../version.ts";
-import { bytesValue, collect, countValue, gatesValue, seedValue, shardValue, sizesValue } from "./option-values.ts";
+import {
+  bytesValue,
+  collect,
+  countValue,
+  gatesValue,
+  once,
+  seedValue,
+  shardValue,
+  sizesValue,
+} from "./option-values.ts";
 
 const JSON_HELP = "print one JSON document on standard output";
 const CLUSTER_HELP = "a shipped cluster or a cluster file (default: kind where a fit Docker engine answers, else vm)";
@@ -11,7 +20,8 @@ const PRESSURE_OPTION = new Option(
   "--pressure <pressure>",
   "whether the kernel (sudden) or the kubelet (slow) acts first",
 ).choices(PRESSURES);
-const USAGE_HELP = "POD/CONTAINER=SIZE, or a file from kubectl top pod --containers; repeatable";
+const USAGE_HELP = "POD/CONTAINER=SIZE[,processes=N], or a file from kubectl top pod --containers; repeatable";
+const PROCESSES_HELP = "equal processes in every container whose usage gives no count";
 const OUT_HELP = "the run folder (default: a new one under runs/)";
 const NODE_MEMORY_HELP = "the node's capacity, whatever the files say";
 const BASELINE_HELP = "known verdicts; only a change then fails";
@@ -24,7 +34,7 @@ function withPodOptions(command: Command, formulaDefault: string): PodCommand {
   return command
     .option("--formula <formula>", `a name, all, or NAME=EXPRESSION; repeatable (default: ${formulaDefault})`, collect)
     .option("--manifests <file>", "Kubernetes manifests; - reads standard input; repeatable", collect)
-    .option("--node <name>", "the node to take from a dump of a whole cluster")
+    .option("--node <name>", "the node to take from a dump of a whole cluster", once(String))
     .option("--json", JSON_HELP);
 }
 
@@ -43,19 +53,20 @@ export async function runCommand(words: string[]): Promise<number> {
     .description("run real trials (the default command)")
     .argument("[workloads...]", "shipped names or files (default: orchestrator-executor)")
     .option("--usage <usage>", USAGE_HELP, collect)
+    .option("--processes <count>", PROCESSES_HELP, once(countValue))
     .option("--all", "run every shipped workload")
     .option("--cluster <cluster>", CLUSTER_HELP)
     .addOption(PRESSURE_OPTION)
     .option("--kubernetes-bin <directory>", "on vm, run the kubelet and kube-apiserver in this folder")
     .option("--feature-gates <gates>", "on vm, for both: Gate=true,Other=false", gatesValue)
-    .option("--trials <count>", "valid trials for each workload and formula", countValue, 1)
+    .option("--trials <count>", "valid trials for each workload and formula (default: 1)", countValue)
     .option("--node-memory <quantity>", `${NODE_MEMORY_HELP}; repeatable`, sizesValue)
     .option("--seed <number>", "orders the starts of pods and containers (default: a new one)", seedValue)
     .option("--shard <I/N>", "run one of N even parts of the matrix", shardValue)
     .option("--resume [run]", "finish an interrupted run (default: the one in --out)")
     .option("--baseline <file>", BASELINE_HELP)
     .option("--update-baseline", UPDATE_HELP)
-    .option("--dry-run", "print the plan and start nothing")
+    .addOption(new Option("--dry-run", "print the plan and start nothing").conflicts("updateBaseline"))
     .option("--out <directory>", OUT_HELP)
     .action(async (workloads, options) => {
       exitCode = await (await import("./commands/run.ts")).run(workloads, options);
@@ -64,24 +75,27 @@ export async function runCommand(words: string[]): Promise<number> {
   withPodOptions(program.command("predict"), "legacy and proposed")
     .description("scores, kill order and eviction order from the model, with no node")
     .argument("[workload]", "a shipped name or a file (default: orchestrator-executor)")
-    .option("--node-memory <quantity>", NODE_MEMORY_HELP, bytesValue)
+    .option("--node-memory <quantity>", `${NODE_MEMORY_HELP}; repeatable`, sizesValue)
     .option("--usage <usage>", USAGE_HELP, collect)
+    .option("--processes <count>", PROCESSES_HELP, once(countValue))
     .addOption(PRESSURE_OPTION)
     .action(async (workload, options) => (await import("./commands/predict.ts")).predict(workload, options));
 
   withPodOptions(program.command("explain"), "all")
     .description("say what a kernel OOM report shows, and why that process lost")
     .argument("<log>", LOG_HELP)
-    .option("--node-memory <quantity>", NODE_MEMORY_HELP, bytesValue)
-    .option("--event <number>", "only this kill, counted from 1", countValue)
+    .option("--node-memory <quantity>", NODE_MEMORY_HELP, once(bytesValue))
+    .option("--event <number>", "only this kill, counted from 1", once(countValue))
     .action(async (log, options) => (await import("./commands/explain.ts")).explain(log, options));
 
   withPodOptions(program.command("reproduce"), "no what-if")
     .description("make a workload from a kernel OOM report, and run it on a real node")
     .argument("<log>", LOG_HELP)
-    .option("--node-memory <quantity>", NODE_MEMORY_HELP, bytesValue)
-    .option("--event <number>", "this kill, counted from 1 (default: the first)", countValue)
-    .option("--write <file>", "only write the workload")
+    .option("--node-memory <quantity>", NODE_MEMORY_HELP, once(bytesValue))
+    .option("--event <number>", "this kill, counted from 1 (default: the first)", once(countValue))
+    .addOption(
+      new Option("--write <file>", "only write the workload").conflicts(["formula", "cluster", "trials", "out"]),
+    )
     .option("--cluster <cluster>", "a shipped cluster or a cluster file (default: vm where it can run)")
     .option("--trials <count>", "valid trials for the reproduction and each what-if", countValue, 1)
     .option("--out <directory>", OUT_HELP)

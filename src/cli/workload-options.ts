@@ -12,6 +12,7 @@ export interface WorkloadOptions {
   manifests?: string[];
   node?: string;
   usage?: string[];
+  processes?: number;
   nodeMemory?: number;
   pressure?: Pressure;
 }
@@ -32,7 +33,7 @@ export async function loadWorkloads(
     throw new InputError("--manifests and --usage cannot both read standard input");
 
   const pressure = fieldAt("--pressure", options.pressure, ["pressure"]).parse(z.enum(PRESSURES).optional());
-  const overrides: Overrides = { node, nodeMemory, pressure, usage: await readUsageOption(usage) };
+  const overrides: Overrides = { node, nodeMemory, pressure, usage: await readUsageOption(usage, options.processes) };
   if (manifests.length > 0) return [await loadManifests(manifests, overrides, say)];
 
   const fallback = all ? listShipped("workload").map(({ name }) => name) : [DEFAULT_WORKLOAD];

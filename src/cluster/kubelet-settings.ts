@@ -34,3 +34,7 @@ export function kubeletSettingsFor(
     }),
   };
 }
+
+export function groupKillOf(own: KubeletSettings | null | undefined): boolean | undefined {
+  return typeof own?.singleProcessOOMKill === "boolean" ? !own.singleProcessOOMKill : undefined;
+}

@@ -34,6 +34,7 @@ export interface Explanation extends Omit<OomEvent, "victim"> {
   /** Highest points first. */
   candidates: Candidate[];
   marginBytes: number | null;
+  countingErrorBytes: number | null;
   modelAgrees: boolean | null;
   /** What about this kernel or log can make it differ from today's arithmetic. */
   quirk: string | null;
@@ -76,6 +77,7 @@ export function explainScene(scene: Scene, formulas: readonly Formula[]): Explan
       attribution: attribute(row.fits, row === victim.row && victim.isMatched),
     })),
     marginBytes: first && second && event.pageSize ? (first.points - second.points) * event.pageSize : null,
+    countingErrorBytes: event.pageSize && scene.countingErrorPages * event.pageSize,
     modelAgrees: modelAgrees(event),
     quirk: findQuirk(scene) ?? null,
     inversion: judgeInversion(scene),

@@ -2,6 +2,7 @@ import { InputError } from "../errors.ts";
 import { Findings, type Say } from "../input/findings.ts";
 import { identifyCgroup } from "../kernel-log/cgroup-path.ts";
 import type { OomEvent } from "../kernel-log/oom-event.ts";
+import { featuresOf } from "../model/kubelet-version.ts";
 import { choosePods } from "../workload/choose-pods.ts";
 import { readObjects } from "../workload/manifest-objects.ts";
 import { type Manifests, toManifests } from "../workload/manifests.ts";
@@ -46,8 +47,13 @@ function inventoryOf(
 ): Inventory | undefined {
   const findings = new Findings(say);
   try {
-    const { sources, nodeSize } = choosePods(manifests, victimsNode ?? wantedNode, findings);
-    return { pods: namePods(sources, findings), capacityBytes: nodeSize?.bytes };
+    const { sources, node } = choosePods(manifests, victimsNode ?? wantedNode, findings);
+    return {
+      pods: namePods(sources, findings),
+      capacityBytes: node?.size?.bytes,
+      cpus: node?.cpus,
+      kubelet: featuresOf(node?.kubeletVersion),
+    };
   } catch (error) {
     if (!(error instanceof InputError) || wantedNode !== undefined) throw error;
     say(`warning: a victim's pod is not in the manifests, and ${error.message}`);

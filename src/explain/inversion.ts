@@ -3,6 +3,7 @@ import { formatBytes } from "../model/quantity.ts";
 import { BEST_EFFORT_SCORE, GUARANTEED_SCORE, isBurstableScore } from "../model/score.ts";
 import { impliedRequest } from "./implied-request.ts";
 import { holdsOnlyPods, kubeletScoreOf, type Row, type Scene } from "./scene.ts";
+import { describeMissingRows } from "./unlisted-memory.ts";
 import { bytesOf, mostRequestOf, mostVictimBytes, otherContainersOf, requestOf, rowsByScore } from "./usage-bounds.ts";
 
 /** Null is "cannot tell". */
@@ -34,8 +35,10 @@ export function judgeInversion(scene: Scene): Finding {
     );
   }
   if (!isKnown) return cannotTell(`the victim's request is unknown; ${COLLECT_PODS}`);
-  if (!victim.row || !event.tableIsComplete)
-    return cannotTell("the log lacks the whole task table; collect the report from `invoked oom-killer` on");
+  if (!victim.row || !event.tableIsComplete) {
+    const lack = victim.row ? describeMissingRows(event) : "the log lacks the whole task table";
+    return cannotTell(`${lack}; collect the report from \`invoked oom-killer\` on`);
+  }
   if (victim.fits.some((one) => kubeletScoreOf(one, capacityBytes) === undefined)) {
     return cannotTell("the node's capacity is unknown; give --node-memory, or a Node in the manifests");
   }

@@ -1,10 +1,11 @@
 import { modelAgrees } from "../kernel-log/rank-tasks.ts";
 import type { Scene } from "./scene.ts";
+import { describeMissingRows } from "./unlisted-memory.ts";
 
 /** Why the logged kernel may have chosen otherwise than today's does, unless it is known to agree. */
 export function findQuirk({ event, rows, victim }: Scene): string | undefined {
   if (modelAgrees(event) || !victim.row) return undefined;
-  if (!event.tableIsComplete) return "rows are missing from the task table";
+  if (!event.tableIsComplete) return describeMissingRows(event);
   if (event.killsAllocatingTask) return "vm.oom_kill_allocating_task was set, so the kernel ranked nobody";
   if (event.hasScoreFloor !== false && rows.every(({ points }) => points <= 1)) {
     return "every candidate has negative points, which kernels before 5.9 raised to 1, so the order of the scan decided";

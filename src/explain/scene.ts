@@ -1,7 +1,9 @@
 import { cgroupLevel, identifyCgroup, podsCgroupOf } from "../kernel-log/cgroup-path.ts";
 import type { OomEvent, Task } from "../kernel-log/oom-event.ts";
 import { rankTasks } from "../kernel-log/rank-tasks.ts";
+import { countingErrorBytes } from "../model/badness.ts";
 import { legacy } from "../model/formulas/legacy.ts";
+import { CURRENT_KUBELET, type KubeletFeatures } from "../model/kubelet-version.ts";
 import { type Container, containerId, type Pod } from "../model/pod.ts";
 import { qosClass } from "../model/qos.ts";
 import { GUARANTEED_SCORE, isBurstableScore, scoreContainer } from "../model/score.ts";
@@ -11,12 +13,15 @@ import type { PodIdentity } from "../workload/pod-source.ts";
 export interface Inventory {
   pods: { pod: Pod; identity: PodIdentity }[];
   capacityBytes?: number;
+  cpus?: number;
+  kubelet: KubeletFeatures;
 }
 
 export interface KnownContainer {
   id: string;
   pod: Pod;
   container: Container;
+  kubelet: KubeletFeatures;
 }
 
 /** A process that the kernel could have chosen. */
@@ -39,6 +44,9 @@ export interface Scene {
   isAtOwnLimit: boolean;
   /** What the kubelet divides by. A cgroup's limit says nothing about it. */
   capacityBytes: number | null;
+  /** The Node's, or else twice the number that the log's own CPU proves. */
+  cpus: number;
+  countingErrorPages: number;
   /** Highest points first. Empty where the log has no table or no total. */
   rows: Row[];
   victim: ReturnType<typeof identifyCgroup> & {
@@ -57,7 +65,13 @@ export function setScene(event: OomEvent, inventory: Inventory | undefined, give
   const loggedCapacityBytes = event.ramPages && event.pageSize ? event.ramPages * event.pageSize : null;
   const capacityBytes = givenCapacityBytes ?? inventory?.capacityBytes ?? loggedCapacityBytes;
   const known = (inventory?.pods ?? []).flatMap(({ pod, identity }) =>
-    pod.containers.map((container) => ({ identity, id: containerId(pod, container), pod, container })),
+    pod.containers.map((container) => ({
+      identity,
+      id: containerId(pod, container),
+      pod,
+      container,
+      kubelet: inventory?.kubelet ?? CURRENT_KUBELET,
+    })),
   );
 
   const cgroup = identifyCgroup(event.victimCgroup ?? "");
@@ -112,8 +126,12 @@ export function setScene(event: OomEvent, inventory: Inventory | undefined, give
     fits,
     isMatched: byContainerId.length > 0 || (matched.length > 0 && byUid.length === 1),
   };
+  const cpus = inventory?.cpus ?? 2 * ((event.cpu ?? 0) + 1);
   return {
     event,
+    cpus,
+    // Real processes run on every CPU.
+    countingErrorPages: countingErrorBytes({ pageBytes: 1, cpus }, cpus),
     place,
     isAtOwnLimit: place === "container" || (place === "pod" && isBeyondFormulas),
     capacityBytes,
@@ -127,13 +145,21 @@ export function setScene(event: OomEvent, inventory: Inventory | undefined, give
 const PAUSE_SCORE = -998;
 
 /** Undefined for a Burstable container on a node of unknown size. */
-export function kubeletScoreOf({ pod, container }: KnownContainer, capacityBytes: number | null): number | undefined {
-  const score = scoreContainer(legacy, pod, container, capacityBytes ?? Number.MAX_SAFE_INTEGER);
+export function kubeletScoreOf(
+  { pod, container, kubelet }: KnownContainer,
+  capacityBytes: number | null,
+): number | undefined {
+  const score = scoreContainer(legacy, pod, container, capacityBytes ?? Number.MAX_SAFE_INTEGER, kubelet);
   return capacityBytes === null && isBurstableScore(score) ? undefined : score;
 }
 
 export function soleContainer(fits: readonly KnownContainer[]): KnownContainer | undefined {
   return fits.length === 1 ? fits[0] : undefined;
+}
+
+export function describeRow({ task, fits }: Row): string {
+  const container = soleContainer(fits);
+  return `${task.name} (pid ${task.pid}${container ? `, inferred to be ${container.id}` : ""})`;
 }
 
 /** Whether every row of the table is a pod's process. */

@@ -1,13 +1,14 @@
 import { modelAgrees } from "../kernel-log/rank-tasks.ts";
-import { countingErrorBytes, REFERENCE_KERNEL } from "../model/badness.ts";
 import type { Formula } from "../model/formulas/formula.ts";
 import { BUILT_IN_FORMULAS } from "../model/formulas/index.ts";
 import { legacy } from "../model/formulas/legacy.ts";
 import { highest, lowest } from "../model/numbers.ts";
+import { formatBytes } from "../model/quantity.ts";
 import { clampBurstable, isBurstableScore, scoreContainer } from "../model/score.ts";
 import { impliedRequest, type Range } from "./implied-request.ts";
 import { COLLECT_PODS } from "./inversion.ts";
 import { holdsOnlyPods, type KnownContainer, kubeletScoreOf, type Row, type Scene } from "./scene.ts";
+import { describeMissingRows } from "./unlisted-memory.ts";
 import { bytesOf, mostVictimBytes, otherContainersOf, rowsByScore } from "./usage-bounds.ts";
 
 /** The model's answer for one formula. Null is "cannot tell". */
@@ -28,7 +29,8 @@ interface Possibility extends Range {
 export function askWhatIf(scene: Scene, formula: Formula): WhatIf {
   const { event, rows, victim, capacityBytes } = scene;
   const cannotTell = (reason: string): WhatIf => ({ formula: formula.name, dies: null, victimSpared: null, reason });
-  if (!victim.row || !event.tableIsComplete) return cannotTell("the log lacks the whole task table or the total");
+  if (!victim.row) return cannotTell("the log lacks the whole task table or the total");
+  if (!event.tableIsComplete) return cannotTell(describeMissingRows(event));
   if (event.totalIsAssumed && event.swapInUse) return cannotTell("the log does not say how much swap was in the total");
   if (!modelAgrees(event)) return cannotTell("today's arithmetic does not explain the logged choice");
   if (capacityBytes === null && rows.some(({ task }) => isBurstableScore(task.oomScoreAdj))) {
@@ -48,9 +50,12 @@ export function askWhatIf(scene: Scene, formula: Formula): WhatIf {
   if (victim.fits.length === 1 && others.size > 0 && bytesOf(alike) > mostVictimBytes(scene)) {
     floors.push(leastOf(alike.flatMap((row) => byRow.get(row) ?? []).filter(({ label }) => others.has(label))));
   }
-  const errorPages = countingErrorBytes(REFERENCE_KERNEL) / REFERENCE_KERNEL.pageBytes;
-  const floor = highest(floors) - errorPages;
-  const contenders = possibilities.filter(({ most }) => most >= floor);
+  // A formula that changes no row changes nothing that the kernel saw, however it miscounted.
+  const isAsLogged = possibilities.every(({ row, least, most }) => least === row.points && most === row.points);
+  const floor = highest(floors);
+  const contenders = possibilities.filter(({ row, most }) =>
+    isAsLogged ? row === victim.row : most >= floor - scene.countingErrorPages,
+  );
   const labels = [...new Set(contenders.map(({ label }) => label))];
   const victimLabels = new Set(byRow.get(victim.row)?.map(({ label }) => label));
 
@@ -60,6 +65,11 @@ export function askWhatIf(scene: Scene, formula: Formula): WhatIf {
   const answer = { formula: formula.name, dies: labels.length === 1 ? (labels[0] ?? null) : null };
   if (isSurelyVictim) return { ...answer, victimSpared: false, reason: "the same victim" };
   if (labels.some((label) => victimLabels.has(label))) {
+    const ahead = contenders.filter(({ most }) => most >= floor);
+    if (new Set(ahead.map(({ label }) => label)).size === 1) {
+      const error = formatBytes(scene.countingErrorPages * (event.pageSize ?? 0));
+      return cannotTell(`it is too close to call: with ${scene.cpus} CPUs the kernel's counting error is ${error}`);
+    }
     return cannotTell(
       `it depends on requests, limits or owners that the evidence leaves open${scene.hasManifests ? "" : `; ${COLLECT_PODS}`}`,
     );
@@ -82,8 +92,8 @@ function possibilitiesOf(row: Row, scene: Scene, formula: Formula): Possibility[
     most: pointsAt(score),
   });
   const name = `${task.name} (pid ${task.pid})`;
-  const scoreOf = ({ pod, container }: KnownContainer): number =>
-    scoreContainer(formula, pod, container, scene.capacityBytes ?? 1);
+  const scoreOf = ({ pod, container, kubelet }: KnownContainer): number =>
+    scoreContainer(formula, pod, container, scene.capacityBytes ?? 1, kubelet);
   const isKnown = scene.manifestsCoverNode || (row === scene.victim.row && scene.victim.isMatched);
   if (fits.length > 0 && isKnown) return fits.map((one) => exactly(one.id, scoreOf(one)));
 

@@ -15,7 +15,7 @@ const LONGEST_MESSAGE = 2048;
 const LONGEST_NAME = 15;
 /** Turns most of a journal away at little cost. Whatever `recognise` knows must pass. */
 const MAY_MATTER =
-  /oom[-_]|OOM v|ill(?:ed)? process|killable|pages|swap|usage \d|Tasks? in |limit of|stats for|ainted|[RE]IP: |mems_allowed|\d\*\d|pid *\]|\d\](?: +\d|\s*$)|task(?:_memcg)?=|_oom|suppressed|\. ?\.|…|⋮|[Ss]nip|SNIP|omitted|truncated|skipped|removed|\d more |dropped|"MESSAGE":\[/;
+  /oom[-_]|OOM v|ill(?:ed)? process|killable|pages|swap|usage \d|Tasks? in |limit of|stats for|ainted|[RE]IP: |mems_allowed|\d\*\d|pid *\]|\d\](?: +\d|\s*$)|task(?:_memcg)?=|_oom|suppressed|\. ?\.|…|⋮|[Ss]nip|SNIP|omitted|truncated|skipped|removed|\d more |dropped|"MESSAGE":\[|_anon:|(?:dirty|shmem|slab_unreclaimable):\d|(?:anon|shmem|dirty|writeback|kernel|slab|sock|_stack|pagetables|percpu|total_rss) \d/;
 const OF_A_PROGRAM = /^[^[\](=]{0,120}\w(?<!kernel)\[\d+\]: /;
 const LOST_MESSAGES = /journald\[\d+\]: (?:Missed \d+ kernel messages|\/dev\/kmsg buffer overrun)/;
 /** How syslog, kmsg and the journal's JSON show a line break within one record. */

@@ -4,6 +4,7 @@ import type { Kill } from "./oom-event.ts";
 /** The lines between a report's first and its table. Each pattern takes one value. */
 const DETAILS = {
   kernelVersion: /^(?:CPU: \d+|Pid: \d+,) .*(?:Not tainted|Tainted:).*? (\d+\.\d+\.\d+\S*)/,
+  cpu: /^CPU: (\d+) /,
   x86Register: /^([RE]IP): /,
   allowedNodes: /^(?:.{0,15} )?cpuset=\S+ mems_allowed=([\d,-]+)$/,
   smallestBlockKib: /^(?:Node \d+ )?\w+: \d+\*(\d+)kB /,
@@ -19,9 +20,14 @@ const DETAILS = {
   limitKib: /^memory: usage \d+kB, limit (\d+)kB/,
   usageKib: /^memory: usage (\d+)kB/,
   usageWithSwapKib: /^memory\+swap: usage (\d+)kB/,
+  kernelKib: /^kmem: usage (\d+)kB/,
   swapUsageKib: /^swap: usage (\d+)kB/,
   swapLimitKib: /^swap: usage \d+kB, limit (\d+)kB/,
   statisticsCgroup: /^Memory cgroup stats for (\/.*?):(?: |$)/,
+  // Cgroup v1 prints one line for each cgroup, and v2 one for each figure. Mem-Info counts pages.
+  cgroupStatistics: /^Memory cgroup stats for \/.*?: (cache:\d+KB .*)/,
+  statistic: /^(?:Memory cgroup stats for \/.*?: )?([a-z_]+ \d+)$/,
+  machineStatistics: /^((?:[a-z_]+:\d+ ?)+)$/,
 };
 const DETAIL_PATTERNS = Object.entries(DETAILS);
 

@@ -26,9 +26,23 @@ export interface Kill {
   line: string;
 }
 
+/** What filled the machine or the cgroup, by the report's statistics. */
+export interface MemoryUse {
+  usedBytes: number | null;
+  anonymousBytes: number | null;
+  kernelBytes: number | null;
+  socketBytes: number | null;
+  /** tmpfs and shared memory. */
+  sharedBytes: number | null;
+  /** Page cache that is not written out yet. */
+  dirtyBytes: number | null;
+}
+
 /** One choice of the OOM killer. What the log does not say is null. */
 export interface OomEvent {
   kernelVersion: string | null;
+  /** The one that made the report, counted from 0. */
+  cpu: number | null;
   /** Of the line that names the victim, as printed. */
   timestamp: string | null;
   constraint: Constraint | null;
@@ -64,7 +78,8 @@ export interface OomEvent {
   swapInUse: boolean;
   /** In the order in which the kernel weighed them. */
   tasks: Task[];
-  /** It has its header and the victim, and shows no sign of a cut. */
+  memoryUse: MemoryUse;
+  /** It has its header and the victim, shows no sign of a cut, and accounts for what processes held. */
   tableIsComplete: boolean;
   /** It gives swap and page tables. */
   tableHasAllColumns: boolean;

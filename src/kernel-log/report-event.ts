@@ -1,4 +1,5 @@
 import { KiB, MiB } from "../model/quantity.ts";
+import { cgroupMemoryUse, machineMemoryUse, rowsCoverMemory } from "./memory-use.ts";
 import { type Details, numberOrNull } from "./message.ts";
 import type { Constraint, Kill, OomEvent } from "./oom-event.ts";
 import { findPageSize } from "./page-size.ts";
@@ -28,12 +29,21 @@ export function toEvent(report: Report, { kill, virtualKib, number, moment, ...n
   // The line describes the chosen process, and a sacrificed child may live anywhere.
   const isAnothersSummary = chosen && chosen.kill.pid !== kill.pid && constraint !== "memcg";
   const lineNumbers = [report.first?.number ?? number, number];
+  const tasks = rows.map((row) => toTask(row, pageSize));
+  const memoryUse =
+    constraint === "global"
+      ? machineMemoryUse(details, report.statistics, ramPages, pageSize ?? 0)
+      : cgroupMemoryUse(details, report.statistics);
+  const isForced = /, order=-1\b/.test(report.invocation ?? "");
+  // A forced kill comes with memory to spare.
+  const isCovered = rowsCoverMemory(tasks, isForced ? { ...memoryUse, usedBytes: null } : memoryUse);
   return {
+    cpu: numberOrNull(details.cpu),
     kernelVersion: details.kernelVersion ?? null,
     timestamp: moment.printed,
     constraint,
     isAtCgroupLimit: constraint ? constraint === "memcg" : cause === null ? null : isCgroupCause(cause),
-    isForced: /, order=-1\b/.test(report.invocation ?? ""),
+    isForced,
     killsAllocatingTask: cause?.includes("oom_kill_allocating_task") ?? false,
     limitCgroup: summary.limitCgroup ?? details.limitCgroup ?? details.statisticsCgroup ?? null,
     victimCgroup: isAnothersSummary ? null : (summary.victimCgroup ?? details.victimCgroup ?? null),
@@ -51,8 +61,9 @@ export function toEvent(report: Report, { kill, virtualKib, number, moment, ...n
     ramPages,
     swapBytes,
     swapInUse: showsSwapInUse(details, rows),
-    tasks: rows.map((row) => toTask(row, pageSize)),
-    tableIsComplete: isIntact && !report.isCutInTable && victimRow !== undefined,
+    tasks,
+    memoryUse,
+    tableIsComplete: isIntact && !report.isCutInTable && victimRow !== undefined && isCovered,
     tableHasAllColumns:
       columns.includes("swapents") &&
       (columns.includes("pgtables_bytes") || (columns.includes("nr_ptes") && pageSize !== null)),

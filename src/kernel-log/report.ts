@@ -1,5 +1,6 @@
 import { secondsBetween } from "./line-prefix.ts";
 import type { KernelLine } from "./line-sieve.ts";
+import { addStatistics, type Statistics } from "./memory-use.ts";
 import type { Details, Message, Naming } from "./message.ts";
 import { parseSummary } from "./summary-line.ts";
 
@@ -14,6 +15,7 @@ export interface Report {
   last?: KernelLine;
   invocation?: string;
   details: Details;
+  statistics: Statistics;
   hugePageNodes: Set<string>;
   header?: string;
   rows: string[];
@@ -33,6 +35,7 @@ const LONGEST_SUMMARY = 4096;
 export function emptyReport(): Report {
   return {
     details: {},
+    statistics: new Map(),
     hugePageNodes: new Set(),
     rows: [],
     rowPids: new Set(),
@@ -61,8 +64,9 @@ export function isOver({ last, details }: Report, { message, moment }: KernelLin
 
 /** A warning from elsewhere in the kernel may fall among the rows. */
 export function isStrayTrace({ last }: Report, { message }: KernelLine): boolean {
-  if (message.kind !== "details" || (message.details.kernelVersion ?? message.details.x86Register) === undefined)
-    return false;
+  if (message.kind !== "details") return false;
+  const { cpu, kernelVersion, x86Register, statistic } = message.details;
+  if ((cpu ?? kernelVersion ?? x86Register ?? statistic) === undefined) return false;
   return last !== undefined && ORDER_OF_PARTS.indexOf(last.message.kind) > ORDER_OF_PARTS.indexOf("details");
 }
 
@@ -96,6 +100,7 @@ export function victimWithoutKillLine({ chosen, summary, last, reaped }: Report)
 
 function noteDetails(report: Report, { statisticsCgroup, ...details }: Details): void {
   if (details.hugePageNode) report.hugePageNodes.add(details.hugePageNode);
+  addStatistics(report.statistics, details);
   Object.assign(report.details, details);
   // Old kernels go on to the children's statistics, so only the first, right after the limit, names its cgroup.
   const previous = report.last?.message;

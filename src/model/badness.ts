@@ -36,7 +36,7 @@ export function expectedPointsBytes(
  * How far the kernel can misjudge the gap between two processes. Each has three resident counters
  * (anonymous, file, shared), and every CPU that it has run on may hold back one batch of each.
  */
-export function countingErrorBytes({ pageBytes, cpus }: Kernel): number {
+export function countingErrorBytes({ pageBytes, cpus }: Kernel, cpusVisited: number = MOST_CPUS_VISITED): number {
   const batchPages = Math.max(32, 2 * cpus);
-  return 2 * 3 * batchPages * Math.min(cpus, MOST_CPUS_VISITED) * pageBytes;
+  return 2 * 3 * batchPages * Math.min(cpus, cpusVisited) * pageBytes;
 }

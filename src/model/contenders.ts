@@ -1,27 +1,13 @@
+import { assumeUsage } from "./assumed-usage.ts";
 import type { Formula } from "./formulas/formula.ts";
 import { sum } from "./numbers.ts";
-import {
-  type Container,
-  containerId,
-  effectiveMemoryLimit,
-  effectiveMemoryRequest,
-  longRunningContainers,
-  type Pod,
-} from "./pod.ts";
+import { containerId, effectiveMemoryLimit, effectiveMemoryRequest, runningContainers } from "./pod.ts";
 import { type QosClass, qosClass } from "./qos.ts";
 import { KiB, MiB } from "./quantity.ts";
 import { podScorer } from "./score.ts";
-import {
-  outsideId,
-  type ProcessSpec,
-  processId,
-  singleProcess,
-  type Usage,
-  usageBytesOf,
-  type Workload,
-} from "./workload.ts";
+import { outsideId, type ProcessSpec, processId, type Usage, usageBytesOf, type Workload } from "./workload.ts";
 
-/** A long-running container as the workload states it, whatever size it is later run at. */
+/** A running container as the workload states it, whatever size it is later run at. */
 export interface ScoredContainer {
   id: string;
   qos: QosClass;
@@ -30,6 +16,7 @@ export interface ScoredContainer {
   /** At the moment of the kill, so after any burst. */
   usageBytes: number;
   usageAssumed: boolean;
+  processesAssumed?: boolean;
   oomScoreAdj: number;
 }
 
@@ -57,10 +44,6 @@ export interface Contenders {
   statedGroups: ProcessGroup[];
 }
 
-/** The stress program's own code and stack. */
-export const SMALLEST_PROCESS_BYTES = MiB;
-const USAGE_WITHOUT_REQUEST_BYTES = 16 * MiB;
-
 /** Who competes in the OOM, at what size and score. `knownScores`, by container id, overrule the formula. */
 export function listContenders(
   workload: Workload,
@@ -69,11 +52,16 @@ export function listContenders(
 ): Contenders {
   const contenders: Contenders = { containers: [], groups: [], statedGroups: [] };
   for (const pod of workload.pods) {
-    const score = podScorer(workload.pinnedFormulas.get(pod.name) ?? formula, pod, workload.nodeMemoryBytes);
+    const score = podScorer(
+      workload.pinnedFormulas.get(pod.name) ?? formula,
+      pod,
+      workload.nodeMemoryBytes,
+      workload.kubelet,
+    );
     let overruns = false;
-    const podGroups = longRunningContainers(pod).flatMap((container) => {
+    const podGroups = runningContainers(pod).flatMap((container) => {
       const id = containerId(pod, container);
-      const usage = workload.usage.get(id) ?? assumedUsage(workload, pod, container);
+      const usage = workload.usage.get(id) ?? assumeUsage(workload, pod, container);
       const scored = {
         id,
         qos: qosClass(pod),
@@ -81,6 +69,7 @@ export function listContenders(
         limitBytes: effectiveMemoryLimit(pod, container) ?? null,
         usageBytes: usageBytesOf(usage),
         usageAssumed: !workload.usage.has(id),
+        ...(usage.isCountAssumed && { processesAssumed: true }),
         oomScoreAdj: knownScores?.get(id) ?? score(container),
       };
       const groups = groupsOf(scored, usage);
@@ -130,23 +119,6 @@ export function totalBytesOf(groups: readonly ProcessGroup[]): number {
 
 export function processCountOf(groups: readonly ProcessGroup[]): number {
   return sum(groups.map((group) => group.count));
-}
-
-/** Never so much that it takes from what is stated for the pod's other containers. */
-function assumedUsage({ usage }: Workload, pod: Pod, container: Container): Usage {
-  const stated = longRunningContainers(pod)
-    .map((one) => usage.get(containerId(pod, one)))
-    .map((one) => one && usageBytesOf(one));
-  const podRoomBytes = (pod.resources?.limits.memory || Number.POSITIVE_INFINITY) - sum(stated.map((one) => one ?? 0));
-  const roomBytes = Math.min(
-    podRoomBytes / stated.filter((one) => one === undefined).length,
-    container.resources.limits.memory || podRoomBytes,
-  );
-  const requestBytes = effectiveMemoryRequest(pod, container);
-  const bytes = Math.floor(
-    Math.min(requestBytes > 0 ? 0.9 * requestBytes : USAGE_WITHOUT_REQUEST_BYTES, 0.9 * roomBytes),
-  );
-  return singleProcess(bytes);
 }
 
 /** A cgroup is also charged for page tables, kernel stacks and the pause process, so processes get less than the limit. */

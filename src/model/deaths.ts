@@ -102,7 +102,7 @@ const UNCERTAIN_BYTES = 4 * MiB;
 
 /** The kill comes in mid-burst, so whoever could be largest at that moment leads. */
 function deathsAtLimits(workload: Workload, { kernel, containers, groups }: Arena): PlannedDeath[] {
-  return containers.filter(overrunsLimit).map(({ id, limitBytes }, position) => {
+  return inBurstOrder(workload, containers.filter(overrunsLimit), groups).map(({ id, limitBytes }, position) => {
     const bytes = roundDown(limitBytes ?? 0, kernel.pageBytes);
     const own = groups.filter(({ container }) => container === id);
     const roomBytes = bytes - sum(own.map(({ count, steadyBytes }) => count * steadyBytes));
@@ -132,4 +132,28 @@ function deathsAtLimits(workload: Workload, { kernel, containers, groups }: Aren
       limit: { container: id, bytes },
     };
   });
+}
+
+/** A trial bursts the containers one at a time, so `expect.order` can only say which process dies in each. */
+function inBurstOrder(
+  { name, expect }: Workload,
+  overrunning: readonly ScoredContainer[],
+  groups: readonly ProcessGroup[],
+): ScoredContainer[] {
+  const order = expect?.order ?? [];
+  const refusal = (fault: string): InputError =>
+    new InputError(`${name}: expect.order: with domain: container, ${fault}`);
+  const listed = order.map((id) => {
+    const container = overrunning.find((one) => id === one.id || id.startsWith(`${one.id}/`));
+    if (!container) throw refusal(`${id} cannot die, since its container does not burst past its limit`);
+    return container;
+  });
+  if (new Set(listed).size < listed.length) throw refusal("only the first victim in each container is judged");
+  const isPaced = groups.some((group) => group.burstBytesPerSecond && listed.some(({ id }) => id === group.container));
+  if (listed.length > 1 && (isPaced || listed.every(({ id }) => order.includes(id)))) {
+    throw refusal(
+      "the containers burst one at a time, so which dies first is not tested. Use victim, or name the process that dies in each and give no burstRate",
+    );
+  }
+  return [...new Set([...listed, ...overrunning])];
 }

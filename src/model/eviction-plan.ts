@@ -1,14 +1,10 @@
-import {
-  type Contenders,
-  holdUnderLimit,
-  type ProcessGroup,
-  SMALLEST_PROCESS_BYTES,
-  totalBytesOf,
-} from "./contenders.ts";
+import { SMALLEST_PROCESS_BYTES } from "./assumed-usage.ts";
+import { type Contenders, holdUnderLimit, type ProcessGroup, totalBytesOf } from "./contenders.ts";
 import { withScaledMemory, withTokenCpu } from "./deployed-pod.ts";
-import { describeEvictionRule, listStandings, planEvictions } from "./eviction.ts";
+import { listStandings } from "./eviction.ts";
+import { describeEvictionRule, planEvictions } from "./eviction-rule.ts";
 import { sum } from "./numbers.ts";
-import type { CellKey, Plan } from "./plan.ts";
+import type { CellKey, Plan, Skip } from "./plan.ts";
 import { type Pod, podMemoryRequest } from "./pod.ts";
 import { GiB, MiB } from "./quantity.ts";
 import { ROUND_FACTORS } from "./scaling.ts";
@@ -30,11 +26,14 @@ export function planEviction(
   workload: Workload,
   { containers }: Contenders,
   testbed: Testbed,
-): Omit<Plan, keyof CellKey> | { skipped: string } {
+): Omit<Plan, keyof CellKey> | Skip {
   if (testbed.sizing === "fixed")
-    return { skipped: `on ${key.cluster}, memory.available is the whole engine's, which must not run short. Use vm` };
+    return {
+      skipped: `on ${key.cluster}, memory.available is the whole engine's, which must not run short. Use vm`,
+      isUnsupported: true,
+    };
   if (workload.pods.some(({ overheadMemoryBytes }) => overheadMemoryBytes))
-    return { skipped: "the node has no runtime class to give a pod its overhead" };
+    return { skipped: "the node has no runtime class to give a pod its overhead", isUnsupported: true };
 
   // The kubelet sees only what a container uses in all.
   const groupsAt = (factor: number): ProcessGroup[] =>

@@ -1,6 +1,6 @@
 import type { ProcessGroup, ScoredContainer } from "./contenders.ts";
 import { sum } from "./numbers.ts";
-import { containerId } from "./pod.ts";
+import { containerId, type Pod } from "./pod.ts";
 import { GUARANTEED_SCORE } from "./score.ts";
 import { isOutside, type Workload } from "./workload.ts";
 
@@ -14,10 +14,14 @@ export function describeRule(workload: Workload): string {
   if (!statesKernelRule(workload)) return INVERSION_RULE;
   const { survives, victim, order } = workload.expect ?? {};
   return [
-    ...(survives ? [`${survives.join(" and ")} ${survives.length > 1 ? "survive" : "survives"}`] : []),
+    ...(survives ? [describeSurvivors(survives)] : []),
     ...(victim ? [`the victim is ${victim.join(" or ")}`] : []),
-    ...(order ? [`the victims are ${order.join(", then ")}`] : []),
+    ...(order ? [`the victims are ${order.join(workload.domain === "container" ? " and " : ", then ")}`] : []),
   ].join(", and ");
+}
+
+export function describeSurvivors(ids: readonly string[]): string {
+  return `${ids.join(" and ")} ${ids.length > 1 ? "survive" : "survives"}`;
 }
 
 export function isNamedBy(ids: readonly string[], { id, container }: ProcessGroup): boolean {
@@ -58,6 +62,16 @@ export function findBreakingVictims(
 
 function invertedVictims({ pods, domain }: Workload, containers: readonly ScoredContainer[]): string[] {
   if (domain === "container" || containers.every(({ usageAssumed }) => usageAssumed)) return [];
+  const sideOf = requestSides(pods, containers);
+  if (!containers.some((one) => sideOf(one) === "above")) return [];
+  return containers.filter((one) => sideOf(one) === "within").map(({ id }) => id);
+}
+
+/** A container at -997 never counts as above its request. */
+export function requestSides(
+  pods: readonly Pod[],
+  containers: readonly ScoredContainer[],
+): (container: ScoredContainer) => "within" | "above" | "exempt" {
   // Containers may share a pod-level request as they like.
   const usage = new Map(containers.map(({ id, usageBytes }) => [id, usageBytes]));
   const covered = new Set(
@@ -66,8 +80,8 @@ function invertedVictims({ pods, domain }: Workload, containers: readonly Scored
       return sum(ids.map((id) => usage.get(id) ?? 0)) <= (pod.resources?.requests.memory ?? 0) ? ids : [];
     }),
   );
-  const isWithin = ({ id, usageBytes, requestBytes }: ScoredContainer): boolean =>
-    usageBytes <= requestBytes || covered.has(id);
-  const someoneIsAbove = containers.some((one) => !isWithin(one) && one.oomScoreAdj !== GUARANTEED_SCORE);
-  return someoneIsAbove ? containers.filter(isWithin).map((container) => container.id) : [];
+  return ({ id, usageBytes, requestBytes, oomScoreAdj }) => {
+    if (usageBytes <= requestBytes || covered.has(id)) return "within";
+    return oomScoreAdj === GUARANTEED_SCORE ? "exempt" : "above";
+  };
 }

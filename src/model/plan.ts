@@ -1,6 +1,8 @@
+import { listSome } from "../input/spelling.ts";
 import type { Kernel } from "./badness.ts";
 import type { Contenders } from "./contenders.ts";
 import type { PodStanding } from "./eviction.ts";
+import type { Flip } from "./flip.ts";
 import type { Pod } from "./pod.ts";
 import type { Lead } from "./ranking.ts";
 import type { DomainKind, Pressure } from "./workload.ts";
@@ -54,7 +56,14 @@ export interface Plan extends CellKey, Pick<Contenders, "containers" | "groups">
   /** An earlier formula that gives every process the same score. Its trials are this plan's too. */
   sharesWith?: string;
   /** What the workload states and the rest of the plan does not show. A stored plan may lack it. */
-  premises?: { podsLimitBytes: number | null; pinnedScores: Record<string, number> };
+  premises?: {
+    podsLimitBytes: number | null;
+    pinnedScores: Record<string, number>;
+    reservedBytes?: number;
+    swapBytes?: number;
+  };
+  /** Assumed values that would change the verdict. With any, no trial can decide it. */
+  flips?: Flip[];
   kernel: Kernel;
   node: NodeSpec;
   domain: Domain;
@@ -71,9 +80,13 @@ export interface Plan extends CellKey, Pick<Contenders, "containers" | "groups">
   toleranceBytes: number;
 }
 
-export interface SkippedCell extends CellKey {
+export interface Skip {
   skipped: string;
+  /** No cluster of this type can run it, whatever its settings and its machine. */
+  isUnsupported?: boolean;
 }
+
+export type SkippedCell = CellKey & Skip;
 
 export type Cell = Plan | SkippedCell;
 
@@ -89,8 +102,10 @@ export function isPlanned(cell: Cell): cell is Plan {
 /** Why no outcome of these deaths could break the rule, if none could. */
 export function findNothingToTest({ deaths, containers }: Pick<Plan, "deaths" | "containers">): string | undefined {
   if (deaths.some(({ breaking }) => breaking.length > 0)) return undefined;
-  const allAssumed = containers.every(({ usageAssumed }) => usageAssumed);
-  return `nothing to test: ${allAssumed ? "give usage" : "no possible victim could break the rule"}`;
+  const assumed = containers.filter(({ usageAssumed }) => usageAssumed).map(({ id }) => id);
+  if (assumed.length === containers.length) return "nothing to test: give usage";
+  const proviso = assumed.length > 0 ? ` at the sizes assumed for ${listSome(assumed)}` : "";
+  return `nothing to test: no possible victim could break the rule${proviso}`;
 }
 
 /** With nothing stated and nothing to test, a trial would only show who dies of oomlab's own assumptions. */

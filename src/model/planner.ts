@@ -4,10 +4,12 @@ import { type Contenders, listContenders } from "./contenders.ts";
 import { planDeaths } from "./deaths.ts";
 import { planEviction } from "./eviction-plan.ts";
 import { describeRule, findSurvivors } from "./expectation.ts";
+import { findFlips } from "./find-flips.ts";
 import { findNodeMisfit, findTestbedMisfit } from "./fit.ts";
 import type { Formula } from "./formulas/formula.ts";
 import { legacy } from "./formulas/legacy.ts";
 import { ANY_FORMULA, type Cell, type CellKey, KUBELET_FORMULA, type Plan, type SkippedCell } from "./plan.ts";
+import { podNameOf } from "./pod.ts";
 import { MiB } from "./quantity.ts";
 import { scaleGroups } from "./scaling.ts";
 import { stage } from "./staging.ts";
@@ -38,15 +40,17 @@ export class MisfitError extends InputError {
 /** One cell for each formula, or one in all for eviction. A workload that its own node could not hold is refused. */
 export function planWorkload(workload: Workload, formulas: readonly Formula[], testbed: Testbed): Cell[] {
   const contenders = listContenders(workload, legacy);
-  const misfit = findTestbedMisfit(workload, contenders, testbed) ?? findNodeMisfit(workload, contenders);
+  const nodeMisfit = findNodeMisfit(workload, contenders);
+  const misfit = findTestbedMisfit(workload, contenders, testbed) ?? (nodeMisfit && { skipped: nodeMisfit });
   if (misfit) {
     const names = workload.pressure === "slow" ? [ANY_FORMULA] : formulas.map(({ name }) => name);
-    const cells = names.map((name) => ({ ...keyOf(workload, name, testbed), skipped: misfit }));
-    throw new MisfitError(`${workload.nodeMemorySource}: ${workload.name}: ${misfit}`, cells);
+    const cells = names.map((name) => ({ ...keyOf(workload, name, testbed), ...misfit }));
+    throw new MisfitError(`${workload.nodeMemorySource}: ${workload.name}: ${misfit.skipped}`, cells);
   }
   if (workload.pressure === "slow") {
     const key = keyOf(workload, ANY_FORMULA, testbed);
-    return [{ ...key, ...planEviction(key, workload, contenders, testbed) }];
+    const eviction = planEviction(key, workload, contenders, testbed);
+    return [{ ...key, ...eviction, ...(!("skipped" in eviction) && { flips: findFlips(workload, contenders) }) }];
   }
   const contests = formulas.map((formula) => ({ formula: formula.name, ...listContenders(workload, formula) }));
   return contests.map((contest) => planKill(workload, contest.formula, contest, contests, testbed));
@@ -78,7 +82,17 @@ function planKill(
       );
     }
     if (workload.pinnedFormulas.size > 0)
-      return { ...key, skipped: "it pins a pod to a formula, and here the kubelet gives every score" };
+      return {
+        ...key,
+        skipped: "it pins a pod to a formula, and here the kubelet gives every score",
+        isUnsupported: true,
+      };
+    if (workload.swapBytes > 0 && workload.domain === "node")
+      return {
+        ...key,
+        skipped: "a test node has memory in place of swap, which would change its kubelet's scores",
+        isUnsupported: true,
+      };
   }
   if ("skipped" in staging) return { ...key, ...staging };
 
@@ -100,6 +114,7 @@ function planKill(
     ...key,
     ...staging,
     premises: premisesOf(workload, contenders),
+    flips: findFlips(workload, contenders),
     kernel,
     containers,
     rule: describeRule(workload),
@@ -110,10 +125,15 @@ function planKill(
   };
 }
 
-function premisesOf({ podsLimitBytes, pinnedFormulas }: Workload, { containers }: Contenders): Plan["premises"] {
-  const pinned = containers.filter(({ id }) => pinnedFormulas.has(id.slice(0, id.indexOf("/"))));
+function premisesOf(
+  { podsLimitBytes, reservedBytes, swapBytes, pinnedFormulas }: Workload,
+  { containers }: Contenders,
+): Plan["premises"] {
+  const pinned = containers.filter(({ id }) => pinnedFormulas.has(podNameOf(id)));
   return {
     podsLimitBytes: podsLimitBytes ?? null,
+    ...(reservedBytes > 0 && { reservedBytes }),
+    ...(swapBytes > 0 && { swapBytes }),
     pinnedScores: Object.fromEntries(pinned.map(({ id, oomScoreAdj }) => [id, oomScoreAdj])),
   };
 }

@@ -15,6 +15,8 @@ export interface Container {
   name: string;
   role: "regular" | "init" | "sidecar";
   resources: Resources;
+  /** From the Pod's status. Without one, all but the ordinary init containers run. */
+  isRunning?: boolean;
   /** Its share of the node's memory that DRA claims have allocated. It counts as requested. */
   draMemoryBytes?: number;
   /** Its claims undivided: any one of the containers that share a claim may use all of it. */
@@ -32,6 +34,7 @@ export interface Pod {
   priorityClassName?: string;
 }
 
+export const HIGHEST_USER_PRIORITY = 1_000_000_000;
 export const SYSTEM_PRIORITIES: ReadonlyMap<string, number> = new Map([
   ["system-cluster-critical", 2_000_000_000],
   ["system-node-critical", 2_000_001_000],
@@ -41,8 +44,12 @@ export function containerId(pod: Pod, container: Pick<Container, "name">): strin
   return `${pod.name}/${container.name}`;
 }
 
-export function longRunningContainers(pod: Pod): Container[] {
-  return pod.containers.filter((container) => container.role !== "init");
+export function podNameOf(id: string): string {
+  return id.split("/", 1)[0] ?? id;
+}
+
+export function runningContainers(pod: Pod): Container[] {
+  return pod.containers.filter(({ isRunning, role }) => isRunning ?? role !== "init");
 }
 
 export function isCritical(pod: Pod): boolean {
@@ -52,7 +59,7 @@ export function isCritical(pod: Pod): boolean {
 /** The most that the containers request at any one time. */
 export function aggregateRequest(pod: Pod, resource: ResourceName): number {
   const request = (container: Container): number => container.resources.requests[resource] ?? 0;
-  const peaks = [sum(longRunningContainers(pod).map(request))];
+  const peaks = [sum(pod.containers.filter(({ role }) => role !== "init").map(request))];
   let startedSidecars = 0;
   for (const container of pod.containers) {
     if (container.role === "sidecar") startedSidecars += request(container);
@@ -61,8 +68,9 @@ export function aggregateRequest(pod: Pod, resource: ResourceName): number {
   return highest(peaks);
 }
 
+/** What a node must have room for to admit the pod. */
 export function podMemoryRequest(pod: Pod): number {
-  return pod.resources?.requests.memory ?? aggregateRequest(pod, "memory");
+  return (pod.resources?.requests.memory ?? aggregateRequest(pod, "memory")) + (pod.overheadMemoryBytes ?? 0);
 }
 
 /** What the kubelet compares a pod's usage with when it evicts. */

@@ -1,25 +1,30 @@
 import { REFERENCE_KERNEL } from "./badness.ts";
 import { type Contenders, listContenders, type ScoredContainer } from "./contenders.ts";
-import { planDeaths } from "./deaths.ts";
-import { describeEvictionRule, evictionOrder, listStandings, planEvictions } from "./eviction.ts";
+import { evictionOrder, listStandings } from "./eviction.ts";
+import { describeEvictionRule } from "./eviction-rule.ts";
 import { describeRule } from "./expectation.ts";
-import { findNodeMisfit } from "./fit.ts";
+import { findFlips } from "./find-flips.ts";
+import { findNodeMisfit, findPressureMisfit } from "./fit.ts";
+import { describeFlips, type Flip } from "./flip.ts";
 import type { Formula } from "./formulas/formula.ts";
 import { legacy } from "./formulas/legacy.ts";
 import { sum } from "./numbers.ts";
-import { findNothingToTest, type PlannedDeath } from "./plan.ts";
-import { isTooCloseToCall, type Ranked, rankGroups } from "./ranking.ts";
-import { isOutside, type Workload } from "./workload.ts";
+import { type PredictedVerdict, predictDeaths, predictVerdict } from "./predicted-verdict.ts";
+import { type Ranked, rankGroups } from "./ranking.ts";
+import { isOutside, oomTotalBytes, PRESSURES, underNeededPressures, type Workload } from "./workload.ts";
 
 export interface PredictedContainer extends ScoredContainer {
   /** In pages, of its top-scoring process. */
   points: number;
 }
 
-export interface FormulaPrediction {
+interface CheckedVerdict extends PredictedVerdict {
+  /** The assumed values that leave it inconclusive. */
+  flips: Flip[];
+}
+
+export interface FormulaPrediction extends CheckedVerdict {
   formula: string;
-  verdict: "held" | "violated" | "inconclusive";
-  reason: string;
   containers: PredictedContainer[];
   /** By each container's top-scoring process. Processes outside any pod are in it too. */
   killOrder: string[];
@@ -42,26 +47,54 @@ export interface Prediction {
 
 export function predict(workload: Workload, formulas: readonly Formula[]): Prediction {
   const contenders = listContenders(workload, legacy);
-  const standings = listStandings(workload.pods, contenders.containers);
-  const evicted = evictionOrder(standings);
-  // The kubelet acts first then, and the same under every formula.
-  const slowVerdict =
-    workload.pressure === "slow" &&
-    predictVerdict(planEvictions(workload, contenders.containers, standings), contenders.containers, "be evicted");
+  const evicted = evictionOrder(listStandings(workload.pods, contenders.containers));
+  const cases = underNeededPressures(workload);
+  const [sudden, slow] = PRESSURES.map((pressure) => cases.find((one) => one.pressure === pressure));
+  // The kubelet evicts the same pods under every formula.
+  const evictionVerdict = slow && checkVerdict(slow, contenders);
   return {
     workload: workload.name,
     nodeMemoryBytes: workload.nodeMemoryBytes,
-    rule: slowVerdict ? describeEvictionRule(workload) : describeRule(workload),
+    rule: [sudden && describeRule(sudden), slow && describeEvictionRule(slow)].filter(Boolean).join(", and "),
     misfit: findNodeMisfit(workload, contenders) ?? null,
-    predictions: formulas.map((formula) => ({ ...predictUnder(workload, formula, evicted[0]), ...slowVerdict })),
+    predictions: formulas.map((formula) => {
+      const scored = listContenders(workload, formula);
+      const verdicts = [sudden && checkVerdict(sudden, scored), evictionVerdict].filter((one) => one !== undefined);
+      return { formula: formula.name, ...combine(verdicts), ...predictKills(workload, scored, evicted[0]) };
+    }),
     evictionOrder: evicted,
   };
 }
 
-function predictUnder(workload: Workload, formula: Formula, firstEvicted: string | undefined): FormulaPrediction {
-  const contenders = listContenders(workload, formula);
-  const totalBytes = workload.podsLimitBytes ?? workload.nodeMemoryBytes;
-  const deaths = planDeaths(workload, { ...contenders, totalBytes, kernel: REFERENCE_KERNEL });
+function checkVerdict(workload: Workload, contenders: Contenders): CheckedVerdict {
+  const misfit = findPressureMisfit(workload);
+  if (misfit) return { verdict: "inconclusive", reason: misfit, flips: [] };
+  const flips = findFlips(workload, contenders);
+  const reason = describeFlips(flips);
+  return { ...(reason ? { verdict: "inconclusive", reason } : predictVerdict(workload, contenders)), flips };
+}
+
+/** Held only if every part is. */
+function combine(parts: readonly CheckedVerdict[]): CheckedVerdict {
+  const verdict =
+    (["violated", "inconclusive"] as const).find((one) => parts.some((part) => part.verdict === one)) ?? "held";
+  const deciding = parts.filter((part) => part.verdict === verdict);
+  return {
+    verdict,
+    reason: deciding.map(({ reason }) => reason).join("; "),
+    flips: deciding.flatMap(({ flips }) => flips),
+  };
+}
+
+function predictKills(
+  workload: Workload,
+  contenders: Contenders,
+  firstEvicted: string | undefined,
+): Omit<FormulaPrediction, "formula" | keyof CheckedVerdict> {
+  const totalBytes = oomTotalBytes(workload);
+  // Under slow pressure the expectations are not about these kills.
+  const expect = workload.pressure === "slow" ? undefined : workload.expect;
+  const deaths = predictDeaths({ ...workload, pressure: "sudden", expect }, contenders);
   const containerOf = new Map(contenders.groups.map(({ id, container }) => [id, container]));
   const ranking =
     workload.domain === "container"
@@ -75,8 +108,6 @@ function predictUnder(workload: Workload, formula: Formula, firstEvicted: string
   const victims = deaths[0]?.leaders ?? [];
   const isInFirstEvicted = (id: string): boolean => !isOutside(id) && id.startsWith(`${firstEvicted}/`);
   return {
-    formula: formula.name,
-    ...predictVerdict(deaths, contenders.containers, "die"),
     containers: contenders.containers.map((container) => ({ ...container, points: points.get(container.id) ?? 0 })),
     killOrder:
       workload.domain === "container" ? deaths.flatMap(({ limit }) => limit?.container ?? []) : [...points.keys()],
@@ -94,18 +125,4 @@ function rankAtOwnLimits({ containers, groups }: Contenders, nodeBytes: number):
     const atMost = own.map((group) => ({ ...group, bytes: Math.min(group.bytes, group.steadyBytes + roomBytes) }));
     return rankGroups(atMost, totalBytes, REFERENCE_KERNEL);
   });
-}
-
-function predictVerdict(
-  deaths: PlannedDeath[],
-  containers: ScoredContainer[],
-  fate: string,
-): Pick<FormulaPrediction, "verdict" | "reason"> {
-  const nothingToTest = findNothingToTest({ deaths, containers });
-  if (nothingToTest) return { verdict: "inconclusive", reason: nothingToTest };
-  for (const { leaders, breaking } of deaths) {
-    if (isTooCloseToCall(leaders, breaking)) return { verdict: "inconclusive", reason: "too close to call" };
-    if (breaking.includes(leaders[0] ?? "")) return { verdict: "violated", reason: `${leaders[0]} would ${fate}` };
-  }
-  return { verdict: "held", reason: `${deaths.map(({ leaders }) => leaders[0]).join(", then ")} would ${fate}` };
 }

@@ -1,5 +1,6 @@
+import { SMALLEST_PROCESS_BYTES } from "./assumed-usage.ts";
 import { countingErrorBytes, REFERENCE_KERNEL } from "./badness.ts";
-import { type ProcessGroup, SMALLEST_PROCESS_BYTES, totalBytesOf } from "./contenders.ts";
+import { type ProcessGroup, totalBytesOf } from "./contenders.ts";
 import { formatBytes } from "./quantity.ts";
 import { findLead, type Ranked, rankGroups } from "./ranking.ts";
 import { type FixedSizeTestbed, workloadFootprintBytes } from "./testbed.ts";

@@ -1,5 +1,6 @@
 import { draLimitBytesOf } from "./dra.ts";
 import type { Formula } from "./formulas/formula.ts";
+import { CURRENT_KUBELET, type KubeletFeatures } from "./kubelet-version.ts";
 import { highest } from "./numbers.ts";
 import {
   type Container,
@@ -18,12 +19,23 @@ const LOWEST_BURSTABLE_SCORE = 3;
 const HIGHEST_BURSTABLE_SCORE = 999;
 
 /** The `oom_score_adj` that a kubelet with this formula gives a container. */
-export function scoreContainer(formula: Formula, pod: Pod, container: Container, capacity: number): number {
-  return podScorer(formula, pod, capacity)(container);
+export function scoreContainer(
+  formula: Formula,
+  pod: Pod,
+  container: Container,
+  capacity: number,
+  kubelet: KubeletFeatures = CURRENT_KUBELET,
+): number {
+  return podScorer(formula, pod, capacity, kubelet)(container);
 }
 
 /** Scores any of a pod's containers, and works out only once what they have in common. */
-export function podScorer(formula: Formula, pod: Pod, capacity: number): (container: Container) => number {
+export function podScorer(
+  formula: Formula,
+  pod: Pod,
+  capacity: number,
+  { capsSidecars }: KubeletFeatures = CURRENT_KUBELET,
+): (container: Container) => number {
   const qos = qosClass(pod);
   const nodeCritical = pod.priorityClassName === "system-node-critical" && isCritical(pod);
   if (nodeCritical || qos === "Guaranteed") return () => GUARANTEED_SCORE;
@@ -40,7 +52,7 @@ export function podScorer(formula: Formula, pod: Pod, capacity: number): (contai
     );
   let sidecarCap: number | undefined;
   return (container) => {
-    if (container.role !== "sidecar") return clampBurstable(unclamped(container));
+    if (container.role !== "sidecar" || !capsSidecars) return clampBurstable(unclamped(container));
     sidecarCap ??= highest(pod.containers.filter(({ role }) => role === "regular").map(unclamped));
     return clampBurstable(Math.min(unclamped(container), sidecarCap));
   };

@@ -2,7 +2,7 @@ import { aliasToFit } from "./aliasing.ts";
 import { type Contenders, overrunsLimit, type ProcessGroup } from "./contenders.ts";
 import { withTokenCpu, withTokenMemory } from "./deployed-pod.ts";
 import { roundDown, sum } from "./numbers.ts";
-import type { Plan } from "./plan.ts";
+import type { Plan, Skip } from "./plan.ts";
 import { podMemoryRequest } from "./pod.ts";
 import { formatBytes, GiB, MiB } from "./quantity.ts";
 import { type Contest, chooseScaling, scaleGroups } from "./scaling.ts";
@@ -13,12 +13,11 @@ import {
   type TrueSizeTestbed,
   workloadFootprintBytes,
 } from "./testbed.ts";
-import type { Workload } from "./workload.ts";
+import { oomTotalBytes, type Workload } from "./workload.ts";
 
 /** How a workload is put on a node for the kernel to choose from, or why it cannot be. */
 export type Staging =
-  | Pick<Plan, "method" | "factor" | "node" | "domain" | "trigger" | "pods" | "groups" | "footprintBytes">
-  | { skipped: string };
+  Pick<Plan, "method" | "factor" | "node" | "domain" | "trigger" | "pods" | "groups" | "footprintBytes"> | Skip;
 
 /** For the helper, and so that the OOM comes when the filler asks for it and not before. */
 export const SQUEEZE_ROOM_BYTES = 128 * MiB;
@@ -63,7 +62,9 @@ function stageAtTrueSize(
     footprintBytes,
   } as const;
   if (workload.podsLimitBytes === undefined) {
-    return { ...common, node: { memoryBytes, groupKill }, domain: { kind: "node", totalBytes: memoryBytes } };
+    // Swap counts in the kernel's total as memory does, and the helper sets the scores.
+    const totalBytes = roundDown(oomTotalBytes(workload), kernel.pageBytes);
+    return { ...common, node: { memoryBytes: totalBytes, groupKill }, domain: { kind: "node", totalBytes } };
   }
   const podsLimitBytes = roundDown(workload.podsLimitBytes, kernel.pageBytes);
   if (podsLimitBytes > Math.min(realMemoryBytes, memoryBytes - NODE_BASE_BYTES - SQUEEZE_ROOM_BYTES)) return undefined;
@@ -82,9 +83,12 @@ function stageScaled(
   node: Omit<Plan["node"], "groupKill">,
 ): Staging {
   if (workload.outside.length > 0)
-    return { skipped: "processes outside any pod take no part in an OOM of the pods' cgroup. Use vm" };
+    return {
+      skipped: "processes outside any pod take no part in an OOM of the pods' cgroup. Use vm",
+      isUnsupported: true,
+    };
   const contestOf = ({ groups, statedGroups }: Contenders): Contest => ({
-    totalBytes: workload.podsLimitBytes ?? workload.nodeMemoryBytes,
+    totalBytes: oomTotalBytes(workload),
     podCount: workload.pods.length,
     groups,
     statedGroups,

@@ -4,11 +4,16 @@ import { type ProcessGroup, processCountOf } from "./contenders.ts";
 import { sum } from "./numbers.ts";
 import { MiB } from "./quantity.ts";
 
-/** A cluster that makes each node in the size that a workload asks for. */
-export interface TrueSizeTestbed {
-  sizing: "true-size";
+interface AnyTestbed {
   cluster: string;
   kernel: Kernel;
+  /** Where the cluster file decides it. */
+  groupKill?: boolean;
+}
+
+/** A cluster that makes each node in the size that a workload asks for. */
+export interface TrueSizeTestbed extends AnyTestbed {
+  sizing: "true-size";
   smallestNodeBytes: number;
   largestNodeBytes: number;
   /** What a workload may really use. Beyond that, its largest processes are aliased. */
@@ -16,10 +21,8 @@ export interface TrueSizeTestbed {
 }
 
 /** A cluster whose pods share one cgroup limit, to which workloads are scaled. */
-export interface FixedSizeTestbed {
+export interface FixedSizeTestbed extends AnyTestbed {
   sizing: "fixed";
-  cluster: string;
-  kernel: Kernel;
   totalBytes: number;
   /** What the cluster's own pods and the filler leave of the total. */
   usableBytes: number;

@@ -1,6 +1,6 @@
+import writeFileAtomic from "write-file-atomic";
 import { z } from "zod";
 import { InputError } from "../errors.ts";
-import { replaceFile } from "../host/files.ts";
 import { readYamlFile } from "../input/yaml-file.ts";
 import { questionOf } from "../model/matrix.ts";
 import { PRESSURES } from "../model/workload.ts";
@@ -34,5 +34,8 @@ export async function readBaseline(path: string): Promise<KnownVerdict[]> {
 /** One cell a line, so that a change reads well in a diff. */
 export function writeBaseline(path: string, verdicts: readonly KnownVerdict[]): Promise<void> {
   const lines = verdicts.map((entry) => `    ${JSON.stringify(entry)}`).join(",\n");
-  return replaceFile(path, `{\n  "formatVersion": ${BASELINE_FORMAT_VERSION},\n  "verdicts": [\n${lines}\n  ]\n}\n`);
+  return writeFileAtomic(
+    path,
+    `{\n  "formatVersion": ${BASELINE_FORMAT_VERSION},\n  "verdicts": [\n${lines}\n  ]\n}\n`,
+  );
 }

@@ -5,6 +5,7 @@ import { describeMechanism } from "../verdict/domain.ts";
 import type { CellResult, ObservedKill, TrialResult } from "../verdict/result.ts";
 import { evictionTable } from "./eviction-table.ts";
 import { processTable } from "./process-table.ts";
+import { describeAssumptions, describeMargin } from "./summary/cell-facts.ts";
 import { STAND_IN_NOTE } from "./summary/overview.ts";
 import { formatTable, type Paint, VERDICT_STYLES } from "./text.ts";
 import { explainChoice } from "./why.ts";
@@ -37,7 +38,8 @@ export function describeKills(kills: CellResult["kills"]): string {
     .join(", ");
 }
 
-function listEntries(plan: Plan, { trials, kills, sharedWith }: CellResult, paint: Paint): Entry[] {
+function listEntries(plan: Plan, cell: CellResult, paint: Paint): Entry[] {
+  const { trials, kills, sharedWith } = cell;
   const shown = trials.find(({ outcome }) => outcome === "broken") ?? trials.find(({ valid }) => valid);
   const note = METHOD_NOTES[plan.method];
   const optional = (label: string, text: string | false | undefined): Entry[] => (text ? [[label, text]] : []);
@@ -50,6 +52,8 @@ function listEntries(plan: Plan, { trials, kills, sharedWith }: CellResult, pain
         `the kubelet's own, which match ${shown.scoresMatch.join(" and ") || "none of our formulas"}`,
     ),
     ...optional("shared", sharedWith && `these are the trials of ${sharedWith}, which gives the same scores`),
+    ...optional("margin", describeMargin(cell)),
+    ...optional("assumed", describeAssumptions(cell)),
     ...optional("note", shown && note),
     ...optional("victims", shown && trials.length > 1 && describeKills(kills)),
     ...trials.flatMap(({ reason }, index) =>

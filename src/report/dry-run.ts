@@ -1,3 +1,4 @@
+import { describeFlips } from "../model/flip.ts";
 import { describeMethod } from "../model/method.ts";
 import { type Cell, isPlanned, KUBELET_FORMULA, type Plan } from "../model/plan.ts";
 import { formatBytes } from "../model/quantity.ts";
@@ -25,7 +26,8 @@ export function renderDryRun({ cells, nodes, hostMemoryBytes, estimatedSeconds }
   return [paint(title, "dim"), ...rows, "", `Nothing was run. This would take ${cost}.`, ""].join("\n");
 }
 
-function describePrediction({ formula, deaths }: Plan): string {
+function describePrediction({ formula, deaths, flips = [] }: Plan): string {
   if (formula === KUBELET_FORMULA) return "known once the kubelet has given its scores";
-  return deaths.map(({ leaders }) => leaders.join(" or ")).join(", then ");
+  const victims = deaths.map(({ leaders }) => leaders.join(" or ")).join(", then ");
+  return flips.length > 0 ? `${victims}; no verdict, since ${describeFlips(flips)}` : victims;
 }

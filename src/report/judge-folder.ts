@@ -6,7 +6,7 @@ import { isSameCase, keyOf, trialOwnerOf } from "../model/matrix.ts";
 import { lowest } from "../model/numbers.ts";
 import { type Cell, isPlanned, type Plan } from "../model/plan.ts";
 import { judgeCell } from "../verdict/judge-cell.ts";
-import { judgeTrial } from "../verdict/judge-trial.ts";
+import { damagedTrial, judgeTrial } from "../verdict/judge-trial.ts";
 import type { RunResult, TrialResult } from "../verdict/result.ts";
 import type { ReportInput } from "./report-input.ts";
 import type { RunFolder, StoredTrial } from "./run-folder.ts";
@@ -33,10 +33,10 @@ export async function judgeStoredTrials(
 ): Promise<Map<TrialResult, StoredTrial>> {
   const stored = await folder.readTrials(trialOwnerOf(plan, folder.header.cells));
   return new Map(
-    stored.map((trial) => [
-      judgeTrial(plan, trial.evidence, relative(base, join(folder.directory, trial.kernelLogPath))),
-      trial,
-    ]),
+    stored.map((trial) => {
+      const path = relative(base, join(folder.directory, trial.kernelLogPath));
+      return [trial.evidence ? judgeTrial(plan, trial.evidence, path) : damagedTrial(trial.damage, path), trial];
+    }),
   );
 }
 
@@ -46,7 +46,7 @@ export async function judgeFolders(folders: readonly RunFolder[], directory: str
   requireComparableRows(pools);
   const results = pools.map(({ cell, wantedTrials, trials }) => {
     // Under `--formula kubelet` the scores, and so the real plan, are known only once a trial has read them.
-    const plan = [...trials.values()].find(({ evidence }) => evidence.plan)?.evidence.plan;
+    const plan = [...trials.values()].find(({ evidence }) => evidence?.plan)?.evidence?.plan;
     const judged = [...trials.keys()];
     // Several runs together may have more valid trials than any wanted, and so may have more invalid ones.
     return judgeCell(plan ?? cell, judged, Math.max(wantedTrials, judged.filter(({ valid }) => valid).length));
@@ -64,7 +64,9 @@ export async function judgeFolders(folders: readonly RunFolder[], directory: str
       wantedTrials: lowest(headers.map(({ wantedTrials }) => wantedTrials)),
       missingShards: findMissingShards(folders),
       kernelLogs: new Map(
-        pools.flatMap(({ trials }) => [...trials].map(([trial, { evidence }]) => [trial, evidence.kernelLog] as const)),
+        pools.flatMap(({ trials }) =>
+          [...trials].map(([trial, { evidence }]) => [trial, evidence?.kernelLog ?? ""] as const),
+        ),
       ),
     },
   };
@@ -83,7 +85,11 @@ async function poolCells(folders: readonly RunFolder[], base: string): Promise<M
         earlier.wantedTrials = Math.max(earlier.wantedTrials, wantedTrials);
         for (const [trial, stored] of trials) {
           // A copy of a trial is no second opinion.
-          if (![...earlier.trials.values()].some(({ evidence }) => isDeepStrictEqual(evidence, stored.evidence)))
+          if (
+            ![...earlier.trials.values()].some(({ evidence, damage }) =>
+              isDeepStrictEqual([evidence, damage], [stored.evidence, stored.damage]),
+            )
+          )
             earlier.trials.set(trial, stored);
         }
       }
@@ -94,7 +100,7 @@ async function poolCells(folders: readonly RunFolder[], base: string): Promise<M
 
 function requireSameExperiment({ cell, source }: Pool, plan: Plan, other: RunFolder): void {
   const experimentOf = (one: Cell, { header }: RunFolder): unknown => [
-    { ...one, sharesWith: null, premises: null },
+    { ...one, sharesWith: null, premises: null, flips: (isPlanned(one) && one.flips) || [] },
     header.setup,
   ];
   if (isDeepStrictEqual(experimentOf(cell, source), experimentOf(plan, other)) && !other.header.setup?.hasOwnKubernetes)

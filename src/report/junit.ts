@@ -3,7 +3,7 @@ import { describeMethod } from "../model/method.ts";
 import type { CellResult } from "../verdict/result.ts";
 import { describeKills } from "./cell-section.ts";
 import type { ReportInput } from "./report-input.ts";
-import { describeMargin } from "./summary/cell-facts.ts";
+import { describeAssumptions, describeMargin } from "./summary/cell-facts.ts";
 import { nameCell } from "./summary/grid.ts";
 import { describeChange, isChangeOf } from "./summary/overview.ts";
 import { visible } from "./text.ts";
@@ -21,7 +21,8 @@ export function renderJunit(input: ReportInput): string {
       .name(visible(nameCell(cell)));
     testCase.standardOutput(listFacts(cell).map(visible).join("\n"));
     const failures = listFailures(cell, input);
-    const isError = input.changes ? cell.lacksTrials : cell.verdict === "inconclusive";
+    const isLost = input.lostVerdicts?.some((lost) => !lost.isUnsupported && isChangeOf(cell, lost));
+    const isError = input.changes ? cell.lacksTrials || isLost : cell.verdict === "inconclusive";
     if (failures.length > 0) testCase.failure(visible(failures.join("; ")));
     else if (isError) testCase.error(visible(cell.reason));
     else if (cell.verdict === "inconclusive" || cell.verdict === "skipped") testCase.skipped();
@@ -43,6 +44,7 @@ function listFacts(cell: CellResult): string[] {
   const facts = {
     [verdict]: reason,
     rule: plan?.rule,
+    assumed: describeAssumptions(cell),
     method: plan && describeMethod(plan),
     "first victim": describeKills(kills),
     margin: describeMargin(cell),

@@ -3,7 +3,13 @@ import { ANY_FORMULA } from "../model/plan.ts";
 import type { CellResult } from "../verdict/result.ts";
 import { describeKills } from "./cell-section.ts";
 import type { ReportInput } from "./report-input.ts";
-import { describeAgreement, describeMargin, VERDICT_MARKS, validTrials } from "./summary/cell-facts.ts";
+import {
+  describeAgreement,
+  describeAssumptions,
+  describeMargin,
+  VERDICT_MARKS,
+  validTrials,
+} from "./summary/cell-facts.ts";
 import {
   COMPARISON_TERMS,
   compareWithLegacy,
@@ -25,9 +31,9 @@ import {
 } from "./summary/overview.ts";
 import { plural, visible } from "./text.ts";
 
-/** In characters. With at most three long notices, the whole stays within the 65,536 of a GitHub comment. */
-const BUDGETS = { notice: 3000, comparison: 8000, grid: 16_000, cells: 22_000, nodes: 1500 };
-const LONGEST_TEXT = 240;
+/** In characters. With at most five long notices, the whole stays within the 65,536 of a GitHub comment. */
+const BUDGETS = { notice: 2400, comparison: 8000, grid: 16_000, cells: 22_000, nodes: 1500 };
+const LONGEST_TEXT = 400;
 
 export function renderMarkdown(input: ReportInput): string {
   const { results } = input;
@@ -84,11 +90,13 @@ function gridLines({ formulas, rows }: Grid): string[] {
   );
 }
 
-function gridCell({ verdict, method, kills, disagreements }: CellResult): string {
+function gridCell(cell: CellResult): string {
+  const { verdict, method, kills, disagreements } = cell;
   const word = `${VERDICT_MARKS[verdict]} ${verdict}`;
   return [
     `${verdict === "violated" ? `**${word}**` : word}${method && method !== "true-size" ? ` (${method})` : ""}`,
     code(describeKills(kills)),
+    describeAssumptions(cell) && "some values are assumed",
     disagreements.length > 0 && "**⚠ the model is wrong**",
   ]
     .filter(Boolean)
@@ -101,8 +109,10 @@ function cellLines(results: readonly CellResult[]): string[] {
     results.map((cell) => {
       const { plan, verdict, reason, sharedWith, trials } = cell;
       const invalidCount = trials.length - validTrials(cell).length;
+      const assumptions = describeAssumptions(cell);
       const notes = [
         verdict !== "held" && code(reason),
+        assumptions && `assumed: ${code(assumptions)}`,
         invalidCount > 0 && plural(invalidCount, "invalid trial"),
         sharedWith && `trials of ${code(sharedWith)}`,
       ];

@@ -9,6 +9,11 @@ export interface BaselineChange extends Omit<CellKey, "cluster"> {
   is: Verdict;
 }
 
+export interface LostVerdict extends BaselineChange {
+  /** No cluster of the run's type could run the cell, so it does not fail the run. */
+  isUnsupported: boolean;
+}
+
 /** All that the reports are made from. It comes from stored evidence alone. */
 export interface ReportInput {
   results: CellResult[];
@@ -23,5 +28,6 @@ export interface ReportInput {
   missingShards: string[];
   /** Only where a baseline was given. Known inversions are then expected, and only these are failures. */
   changes?: BaselineChange[];
+  lostVerdicts?: LostVerdict[];
   kernelLogs: ReadonlyMap<TrialResult, string>;
 }

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, readdir, rm, rmdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import writeFileAtomic from "write-file-atomic";
 import type { z } from "zod";
 import { InputError, messageOf } from "../errors.ts";
-import { replaceFile } from "../host/files.ts";
 import { readTextFile } from "../input/text-file.ts";
 import type { Evidence } from "../model/evidence.ts";
 import type { Cell } from "../model/plan.ts";
@@ -11,11 +11,11 @@ import { VERSION } from "../version.ts";
 import { toJson } from "./json.ts";
 import { evidenceSchema, FORMAT_VERSION, headerSchema, type RunHeader, versionSchema } from "./run-format.ts";
 
-export interface StoredTrial {
-  evidence: Evidence;
-  /** Relative to the run folder. */
-  kernelLogPath: string;
-}
+/** The path is relative to the run folder. */
+export type StoredTrial = { kernelLogPath: string } & (
+  | { evidence: Evidence; damage?: undefined }
+  | { evidence?: undefined; damage: string }
+);
 
 const HEADER_FILE = "run.json";
 const EVIDENCE_FILE = "evidence.json";
@@ -84,8 +84,14 @@ export class RunFolder {
       const evidencePath = join(this.directory, folder, EVIDENCE_FILE);
       if (!existsSync(evidencePath)) continue;
       const kernelLogPath = `${folder}/${KERNEL_LOG_FILE}`;
-      const kernelLog = await readTextFile(join(this.directory, kernelLogPath));
-      trials.push({ evidence: { ...(await readJson(evidencePath, evidenceSchema)), kernelLog }, kernelLogPath });
+      try {
+        const kernelLog = await readTextFile(join(this.directory, kernelLogPath));
+        trials.push({ evidence: { ...(await readJson(evidencePath, evidenceSchema)), kernelLog }, kernelLogPath });
+      } catch (error) {
+        if (!(error instanceof InputError)) throw error;
+        // People publish reports, so this does not say where the folder was.
+        trials.push({ damage: error.message.replaceAll(join(this.directory, folder), folder), kernelLogPath });
+      }
     }
     return trials;
   }
@@ -101,7 +107,7 @@ export class RunFolder {
   }
 
   write(relativePath: string, content: string): Promise<void> {
-    return replaceFile(join(this.directory, relativePath), content);
+    return writeFileAtomic(join(this.directory, relativePath), content);
   }
 
   #cellFolder(cell: Cell): string {

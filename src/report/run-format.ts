@@ -1,9 +1,11 @@
 import { z } from "zod";
 import type { ClusterSetup } from "../cluster/cluster.ts";
 import { type Evidence, SQUEEZE_ENDS } from "../model/evidence.ts";
+import { ASSUMPTIONS } from "../model/flip.ts";
 import type { Shard } from "../model/matrix.ts";
 import { type Cell, METHODS, type Plan } from "../model/plan.ts";
 import type { Pod } from "../model/pod.ts";
+import { VERDICTS } from "../model/predicted-verdict.ts";
 import { QOS_CLASSES } from "../model/qos.ts";
 import { DOMAIN_KINDS, PRESSURES } from "../model/workload.ts";
 
@@ -36,6 +38,7 @@ const pod: z.ZodType<Pod> = z.object({
   name: text,
   containers: z.array(z.object({ name: text, role: z.enum(["regular", "init", "sidecar"]), resources })),
   resources: resources.optional(),
+  overheadMemoryBytes: number.optional(),
   priority: number,
   priorityClassName: text.optional(),
 });
@@ -54,12 +57,24 @@ const death = z.object({
   limit: z.object({ container: text, bytes: number }).optional(),
 });
 
+const verdictAt = z.object({ value: number, verdict: z.enum(VERDICTS) });
+
 const plan: z.ZodType<Plan> = z.object({
   ...cellKey,
   method: z.enum(METHODS),
   factor: number.optional(),
   sharesWith: text.optional(),
-  premises: z.object({ podsLimitBytes: number.nullable(), pinnedScores: z.record(text, number) }).optional(),
+  premises: z
+    .object({
+      podsLimitBytes: number.nullable(),
+      pinnedScores: z.record(text, number),
+      reservedBytes: number.optional(),
+      swapBytes: number.optional(),
+    })
+    .optional(),
+  flips: z
+    .array(z.object({ assumption: z.enum(ASSUMPTIONS), subjects: texts, below: verdictAt, above: verdictAt }))
+    .optional(),
   kernel: z.object({ pageBytes: number, cpus: number }),
   domain: z.object({ kind: z.enum(DOMAIN_KINDS), totalBytes: number }),
   node: z.object({
@@ -88,6 +103,7 @@ const plan: z.ZodType<Plan> = z.object({
       limitBytes: number.nullable(),
       usageBytes: number,
       usageAssumed: z.boolean(),
+      processesAssumed: z.boolean().optional(),
       oomScoreAdj: number,
     }),
   ),
@@ -122,7 +138,7 @@ export const headerSchema: z.ZodType<RunHeader> = versionSchema.extend({
   setup: z
     .object({ settings: text, featureGates: z.record(text, z.boolean()).optional(), hasOwnKubernetes: z.boolean() })
     .optional(),
-  cells: z.array(z.union([plan, z.object({ ...cellKey, skipped: text })])),
+  cells: z.array(z.union([plan, z.object({ ...cellKey, skipped: text, isUnsupported: z.boolean().optional() })])),
 });
 
 /** `evidence.json`. The kernel's log lies beside it as plain text. */

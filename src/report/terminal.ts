@@ -1,21 +1,30 @@
 import { formatBytes } from "../model/quantity.ts";
 import type { CellResult, RunResult } from "../verdict/result.ts";
 import { describeKills, renderCell } from "./cell-section.ts";
-import type { BaselineChange } from "./report-input.ts";
-import { UNCHANGED_NOTE } from "./summary/overview.ts";
+import type { BaselineChange, LostVerdict } from "./report-input.ts";
+import { nameCell } from "./summary/grid.ts";
+import { describeChange, describeUnsupported, UNCHANGED_NOTE } from "./summary/overview.ts";
 import { formatTable, type Paint } from "./text.ts";
 
-type ShownRun = Omit<RunResult, "missingShards"> & { missingShards?: string[]; changes?: BaselineChange[] };
+type ShownRun = Omit<RunResult, "missingShards"> & {
+  missingShards?: string[];
+  changes?: BaselineChange[];
+  lostVerdicts?: LostVerdict[];
+};
 
-export function renderRun({ directory, results, missingShards = [], changes }: ShownRun, paint: Paint): string {
+export function renderRun(
+  { directory, results, missingShards = [], changes, lostVerdicts = [] }: ShownRun,
+  paint: Paint,
+): string {
   const sections = results.map((result) => renderCell(result, paint));
   if (results.length > 1) sections.push(renderSummary(results, paint));
   if (missingShards.length > 0) sections.push([paint(`Missing shards: ${missingShards.join(", ")}`, "bold", "yellow")]);
   if (changes) sections.push(renderChanges(changes, paint));
+  if (lostVerdicts.length > 0) sections.push(renderLostVerdicts(lostVerdicts, paint));
   const nodes = results
-    .flatMap(({ trials }) => trials)
+    .flatMap(({ trials }) => trials.flatMap(({ node }) => node ?? []))
     .map(
-      ({ node }) =>
+      (node) =>
         `Node: capacity ${node.capacityBytes / 1024}Ki, Linux ${node.kernel}, kubelet ${node.kubelet}, ${node.runtime}, ${node.platform}`,
     );
   const scope =
@@ -50,4 +59,11 @@ function renderChanges(changes: readonly BaselineChange[], paint: Paint): string
       "red",
     ),
   );
+}
+
+function renderLostVerdicts(lostVerdicts: readonly LostVerdict[], paint: Paint): string[] {
+  const lines = lostVerdicts
+    .filter(({ isUnsupported }) => !isUnsupported)
+    .map((lost) => paint(`NO VERDICT: ${nameCell(lost)} ${describeChange(lost)}`, "bold", "yellow"));
+  return [...lines, describeUnsupported(lostVerdicts) ?? []].flat();
 }

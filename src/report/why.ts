@@ -5,7 +5,7 @@ import type { ObservedKill } from "../verdict/result.ts";
 export function explainChoice(kill: ObservedKill): string {
   const victim = kill.processes.find(({ pid }) => pid === kill.victim.pid);
   if (!victim) return "The victim was not part of the workload.";
-  const rival = kill.processes.find(({ group }) => group !== victim.group);
+  const rival = kill.runnerUp;
   if (!rival) return `Only ${victim.group} could be killed.`;
   if (victim.points < rival.points)
     return `The kernel's table ranks ${rival.group} first, so it does not explain this choice.`;

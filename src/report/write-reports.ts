@@ -1,5 +1,8 @@
+import { createReadStream, lstatSync } from "node:fs";
 import { join } from "node:path";
-import { replaceFile } from "../host/files.ts";
+import { text } from "node:stream/consumers";
+import writeFileAtomic from "write-file-atomic";
+import { InputError } from "../errors.ts";
 import { renderHtml } from "./html/page.ts";
 import { toJson } from "./json.ts";
 import { renderJunit } from "./junit.ts";
@@ -7,14 +10,34 @@ import { renderMarkdown } from "./markdown.ts";
 import type { ReportInput } from "./report-input.ts";
 import { FORMAT_VERSION } from "./run-format.ts";
 
+/** How each report starts, in every release. */
+const OPENINGS = {
+  "results.json": /^\{\s+"formatVersion": \d+,\s+"results": /,
+  "junit.xml": /^<\?xml[^>]*>\s*<testsuites[^>]*>\s*<testsuite name="oomlab"/,
+  "report.md": /^## Who dies when the node runs out of memory\n/,
+  "report.html": /^<!doctype html>.{0,400}<title>oomlab: /s,
+};
+const OPENING_BYTES = 1024;
+
+/** In a run folder the reports' names are oomlab's own, unless one is a link to somewhere else. */
+export async function requireOnlyOwnReports(directory: string, isRunFolder: boolean): Promise<void> {
+  for (const [name, opening] of Object.entries(OPENINGS)) {
+    const path = join(directory, name);
+    const entry = lstatSync(path, { throwIfNoEntry: false });
+    if (!entry || (isRunFolder && entry.isFile())) continue;
+    if (!opening.test(await text(createReadStream(path, { end: OPENING_BYTES })).catch(() => "")))
+      throw new InputError(`${path} is not a report of oomlab's, so it stays. Choose another folder with --out`);
+  }
+}
+
 export async function writeReports(directory: string, input: ReportInput): Promise<void> {
-  const { results, missingShards, changes } = input;
-  const reports = {
+  const { results, missingShards, changes, lostVerdicts } = input;
+  const reports: Record<keyof typeof OPENINGS, string> = {
     // People publish these, so none says where the folder was.
-    "results.json": toJson({ formatVersion: FORMAT_VERSION, results, missingShards, changes }),
+    "results.json": toJson({ formatVersion: FORMAT_VERSION, results, missingShards, changes, lostVerdicts }),
     "junit.xml": renderJunit(input),
     "report.md": renderMarkdown(input),
     "report.html": renderHtml(input),
   };
-  for (const [name, content] of Object.entries(reports)) await replaceFile(join(directory, name), content);
+  for (const [name, content] of Object.entries(reports)) await writeFileAtomic(join(directory, name), content);
 }

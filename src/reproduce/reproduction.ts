@@ -1,6 +1,7 @@
 import { stringify } from "yaml";
 import { findQuirk } from "../explain/quirks.ts";
 import type { Scene } from "../explain/scene.ts";
+import { describeMissingRows, describeOtherMemory } from "../explain/unlisted-memory.ts";
 import { legacy } from "../model/formulas/legacy.ts";
 import { predict } from "../model/prediction.ts";
 import type { Workload } from "../model/workload.ts";
@@ -8,7 +9,7 @@ import { visible } from "../report/text.ts";
 import { parseWorkload } from "../workload/load-workload.ts";
 import { castRoles } from "./cast.ts";
 import { draftWorkload } from "./draft.ts";
-import { chooseStage } from "./stage.ts";
+import { chooseStage, isPlayedAsContainer } from "./stage.ts";
 
 export interface Reproduction {
   /** A workload file. Under `legacy` it has the logged scores, and it expects the logged victim. */
@@ -52,9 +53,12 @@ function findObstacle(scene: Scene): string | undefined {
   if (place === "unknown" || !victim.row)
     return `the log is too short: it lacks the task table, the total or the victim's row. ${COLLECT}`;
   if (rows.length < 2) return "the victim was the only candidate, so there is no choice to repeat";
-  if (!event.tableIsComplete) return `the log is too short: rows are missing from its task table. ${COLLECT}`;
+  if (!event.tableIsComplete) return `the log is too short: ${describeMissingRows(event)}. ${COLLECT}`;
   const quirk = findQuirk(scene);
-  return quirk && `today's kernel cannot repeat this choice: ${quirk}. Collect a report from a current kernel`;
+  if (quirk) return `today's kernel cannot repeat this choice: ${quirk}. Collect a report from a current kernel`;
+  // At such a limit a process must burst into the room, which would make it far larger than it was.
+  const otherMemory = isPlayedAsContainer(place) && describeOtherMemory(scene);
+  return otherMemory ? `stress processes cannot stand for what filled this limit: ${otherMemory}` : undefined;
 }
 
 /** The same workload, asking whether the logged victim lives. */

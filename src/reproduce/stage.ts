@@ -1,4 +1,4 @@
-import type { Scene } from "../explain/scene.ts";
+import type { Place, Scene } from "../explain/scene.ts";
 import { formatBytes, GiB, MiB, TiB } from "../model/quantity.ts";
 import type { DomainKind } from "../model/workload.ts";
 import type { Budget } from "./cast.ts";
@@ -24,6 +24,10 @@ const NODE_OWN_BYTES = 640 * MiB;
 const SMALLEST_PROCESS_BYTES = 1.25 * MiB;
 /** A pods' limit is scaled down to about this on a test node, and its processes must still be large enough to run. */
 const SCALED_LIMIT_BYTES = 2 * GiB;
+
+export function isPlayedAsContainer(place: Place): boolean {
+  return place === "container" || place === "pod" || place === "cgroup";
+}
 
 export function chooseStage({ event, place, isAtOwnLimit, capacityBytes }: Scene): Stage {
   const totalBytes = (event.totalPages ?? 0) * (event.pageSize ?? 0);
@@ -53,7 +57,7 @@ export function chooseStage({ event, place, isAtOwnLimit, capacityBytes }: Scene
     };
   }
 
-  const isOwnLimit = place === "container" || place === "pod" || place === "cgroup";
+  const isOwnLimit = isPlayedAsContainer(place);
   const factor = isOwnLimit
     ? Math.min(1, doublingsTo(LARGEST_CONTAINER_BYTES / 2))
     : Math.max(1, doublingsTo(SMALLEST_PODS_LIMIT_BYTES));

@@ -4,7 +4,7 @@ import { waitFor } from "../host/wait.ts";
 import type { ProcessGroup } from "../model/contenders.ts";
 import type { Assignment, ContainerStatus, Eviction, WorkingSet } from "../model/evidence.ts";
 import type { Plan } from "../model/plan.ts";
-import { containerId } from "../model/pod.ts";
+import { type Container, containerId } from "../model/pod.ts";
 import { shuffled } from "../model/shuffle.ts";
 import { isOutside } from "../model/workload.ts";
 import type { NodeProcess } from "./helper.ts";
@@ -58,8 +58,7 @@ export class Deployment {
           trialLabel: this.#label,
           podIndex,
           random,
-          argumentsFor: (container) =>
-            container.role === "init" ? ["done"] : this.#holdArguments(containerId(pod, container)),
+          argumentsFor: (container) => this.#argumentsFor(containerId(pod, container), container.role),
         }),
       );
     }
@@ -137,6 +136,12 @@ export class Deployment {
       await helper.endWorkload();
       return this.find(await helper.listProcesses()).length === 0;
     });
+  }
+
+  /** A container that does not run in the workload is still in its pod's spec, where it counts for the others' scores. */
+  #argumentsFor(container: string, role: Container["role"]): string[] {
+    if (this.#plan.groups.some((group) => group.container === container)) return this.#holdArguments(container);
+    return [role === "init" ? "done" : "idle"];
   }
 
   #holdArguments(container: string): string[] {

@@ -1,11 +1,18 @@
 import type { V1Container, V1Pod, V1PodSpec, V1ResourceRequirements } from "@kubernetes/client-node";
 import type { TestNode } from "../cluster/cluster.ts";
-import { type Amounts, type Container, isCritical, type Pod, type Resources, SYSTEM_PRIORITIES } from "../model/pod.ts";
+import {
+  type Amounts,
+  type Container,
+  HIGHEST_USER_PRIORITY,
+  isCritical,
+  type Pod,
+  type Resources,
+  SYSTEM_PRIORITIES,
+} from "../model/pod.ts";
 import { shuffled } from "../model/shuffle.ts";
 
 export const HELPER_NAME = "helper";
 export const LABEL = "oomlab";
-const HIGHEST_USER_PRIORITY = 1_000_000_000;
 
 export function helperManifest(node: TestNode): V1Pod {
   return {

@@ -1,6 +1,6 @@
 import { questionOf } from "../model/matrix.ts";
 import type { CellKey } from "../model/plan.ts";
-import type { BaselineChange } from "../report/report-input.ts";
+import type { BaselineChange, LostVerdict } from "../report/report-input.ts";
 import type { CellResult, Verdict } from "./result.ts";
 
 export interface KnownVerdict extends Omit<CellKey, "cluster"> {
@@ -34,4 +34,17 @@ export function listEdits(before: readonly KnownVerdict[], after: readonly Known
   return after
     .map(({ verdict, ...key }) => ({ ...key, was: known.get(questionOf(key)) ?? null, is: verdict }))
     .filter(({ was, is }) => was !== is);
+}
+
+/** The cells that have a verdict in the baseline and none now, on any cluster. */
+export function findLostVerdicts(baseline: readonly KnownVerdict[], results: readonly CellResult[]): LostVerdict[] {
+  const isDecided = ({ verdict }: { verdict: Verdict }): boolean => verdict === "held" || verdict === "violated";
+  const known = new Map(baseline.filter(isDecided).map((entry) => [questionOf(entry), entry.verdict]));
+  const decided = new Set(results.filter(isDecided).map(questionOf));
+  return results.flatMap((result) => {
+    const { workload, formula, nodeMemoryBytes, pressure, verdict, isUnsupported = false } = result;
+    const was = known.get(questionOf(result));
+    if (!was || decided.has(questionOf(result))) return [];
+    return [{ workload, formula, nodeMemoryBytes, pressure, was, is: verdict, isUnsupported }];
+  });
 }

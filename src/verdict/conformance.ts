@@ -2,12 +2,13 @@ import type { Evidence } from "../model/evidence.ts";
 import type { Formula } from "../model/formulas/formula.ts";
 import { BUILT_IN_FORMULAS } from "../model/formulas/index.ts";
 import { legacy } from "../model/formulas/legacy.ts";
+import { asSeenBy, featuresOf } from "../model/kubelet-version.ts";
 import type { Plan } from "../model/plan.ts";
 import { containerId, type Pod } from "../model/pod.ts";
 import { qosClass } from "../model/qos.ts";
 import { scoreContainer } from "../model/score.ts";
 
-/** Compares what the real cluster assigned with our `legacy`, for the pods as deployed and the capacity as reported. */
+/** Compares what the real cluster assigned with `legacy`, for the pods as deployed and the node's own capacity and version. */
 export function findKubeletDifferences({ pods }: Plan, evidence: Evidence): string[] {
   return findDifferences(legacy, pods, evidence);
 }
@@ -25,14 +26,20 @@ export function findMatchingFormulas({ pods }: Plan, evidence: Evidence): string
 
 function findDifferences(formula: Formula, pods: readonly Pod[], { assignments, node }: Evidence): string[] {
   const assigned = new Map(assignments.map((assignment) => [assignment.container, assignment]));
-  return pods.flatMap((pod) =>
-    pod.containers.flatMap((container) => {
-      const real = assigned.get(containerId(pod, container));
-      const model = { qos: qosClass(pod), oomScoreAdj: scoreContainer(formula, pod, container, node.capacityBytes) };
-      if (!real || (real.qos === model.qos && real.oomScoreAdj === model.oomScoreAdj)) return [];
-      return [
-        `the kubelet made ${real.container} ${real.qos} at ${real.oomScoreAdj}, where ${formula.name} says ${model.qos} at ${model.oomScoreAdj}`,
-      ];
-    }),
-  );
+  const kubelet = featuresOf(node.kubelet);
+  return pods
+    .map((pod) => asSeenBy(kubelet, pod))
+    .flatMap((pod) =>
+      pod.containers.flatMap((container) => {
+        const real = assigned.get(containerId(pod, container));
+        const model = {
+          qos: qosClass(pod),
+          oomScoreAdj: scoreContainer(formula, pod, container, node.capacityBytes, kubelet),
+        };
+        if (!real || (real.qos === model.qos && real.oomScoreAdj === model.oomScoreAdj)) return [];
+        return [
+          `the kubelet made ${real.container} ${real.qos} at ${real.oomScoreAdj}, where ${formula.name} says ${model.qos} at ${model.oomScoreAdj}`,
+        ];
+      }),
+    );
 }

@@ -1,4 +1,6 @@
+import { describeFlips } from "../model/flip.ts";
 import { type Cell, findNothingToTest, isPlanned, isWorthRunning, type Plan } from "../model/plan.ts";
+import { findTieWithProcessOne } from "../model/predicted-verdict.ts";
 import { formatBytes } from "../model/quantity.ts";
 import { isTooCloseToCall } from "../model/ranking.ts";
 import type { CellResult, TrialResult } from "./result.ts";
@@ -37,6 +39,7 @@ export function judgeCell(cell: Cell, trials: TrialResult[], wantedTrials: numbe
     kills: Object.fromEntries(kills),
     disagreements: [...new Set(trials.flatMap(({ disagreements }) => disagreements))],
     ...(plan?.sharesWith && { sharedWith: plan.sharesWith }),
+    ...(!isPlanned(cell) && cell.isUnsupported && { isUnsupported: true }),
     lacksTrials: plan !== null && canBeDecided(plan) && hasTooFewValid(trials, wantedTrials),
     plan,
     trials,
@@ -48,9 +51,14 @@ function hasTooFewValid(trials: readonly TrialResult[], wantedTrials: number): b
   return validCount < wantedTrials || trials.length - validCount > allowedInvalidTrials(wantedTrials);
 }
 
+/** Why no trial can decide it, whoever dies. */
+function findUndecidable(plan: Plan): string | undefined {
+  return findNothingToTest(plan) ?? describeFlips(plan.flips ?? []) ?? findTieWithProcessOne(plan, plan.node.groupKill);
+}
+
 function canBeDecided(plan: Plan): boolean {
   const [first] = plan.deaths;
-  return findNothingToTest(plan) === undefined && !(first && isTooCloseToCall(first.leaders, first.breaking));
+  return findUndecidable(plan) === undefined && !(first && isTooCloseToCall(first.leaders, first.breaking));
 }
 
 function rule(plan: Plan, trials: TrialResult[], wantedTrials: number): Ruling {
@@ -59,15 +67,16 @@ function rule(plan: Plan, trials: TrialResult[], wantedTrials: number): Ruling {
   const invalid = trials.filter((trial) => !trial.valid);
   const count = (outcome: TrialResult["outcome"]): number => valid.filter((trial) => trial.outcome === outcome).length;
   const ofValid = `of ${valid.length} valid ${valid.length === 1 ? "trial" : "trials"}`;
-  const nothingToTest = findNothingToTest(plan);
+  const undecidable = findUndecidable(plan);
 
-  if (nothingToTest && !isWorthRunning(plan)) return inconclusive(nothingToTest);
-  if (count("broken") > 0) return { verdict: "violated", reason: `${count("broken")} ${ofValid} broke the rule` };
+  if (undecidable && !isWorthRunning(plan)) return inconclusive(undecidable);
+  if (!undecidable && count("broken") > 0)
+    return { verdict: "violated", reason: `${count("broken")} ${ofValid} broke the rule` };
   if (hasTooFewValid(trials, wantedTrials)) {
     const lastFault = invalid.length > 0 ? `, and ${invalid.length} invalid: ${invalid.at(-1)?.reason}` : "";
     return inconclusive(`${valid.length} of ${wantedTrials} valid trials${lastFault}`);
   }
-  if (nothingToTest) return inconclusive(nothingToTest);
+  if (undecidable) return inconclusive(undecidable);
   if (count("too-close") > 0)
     return inconclusive(`too close to call: a passing and a failing victim lie within ${describeUncertainty(plan)}`);
   if (count("outsider") > 0) {

@@ -10,7 +10,7 @@ import { mechanismOf } from "./domain.ts";
 import type { Judgement, ObservedKill, ObservedProcess, Step, Victim } from "./result.ts";
 import { explainMissingOom, type Field, findInvalidity } from "./validity.ts";
 
-/** Judges one report for each planned death. Kills after those spoil nothing. */
+/** Judges one report for each planned death. */
 export function judgeKills(plan: Plan, evidence: Evidence): Judgement {
   const everyone = fieldOf(plan, evidence);
   const alive = new Map(everyone);
@@ -27,7 +27,7 @@ export function judgeKills(plan: Plan, evidence: Evidence): Judgement {
       ? events.find(({ tasks }) => tasks.some(({ name }) => field.has(name)))
       : events[position];
     if (!event) return judgement(explainMissingOom(evidence));
-    const kill = observeKill(plan, evidence, event, everyone);
+    const kill = observeKill(plan, evidence, event, everyone, death.breaking);
     kills.push(kill);
     const fault = findInvalidity(plan, death, field, evidence, event) ?? findWrongKindOfKill(plan, event, kill);
     if (fault) return judgement(fault);
@@ -39,7 +39,18 @@ export function judgeKills(plan: Plan, evidence: Evidence): Judgement {
     steps.push(isCutShort && step.outcome === "met" ? { ...step, outcome: "too-close" } : step);
     if (isCutShort) break;
   }
-  return judgement(null);
+  return judgement(findSurplusKill(plan, events, everyone) ?? null);
+}
+
+/** A later kill takes nothing from the first choice, but the trial then cannot show that anyone survived. */
+function findSurplusKill(
+  { trigger, deaths, mustSurvive }: Plan,
+  events: readonly OomEvent[],
+  everyone: Field,
+): string | undefined {
+  const count = events.filter(({ victim }) => everyone.has(victim.name)).length;
+  if (trigger.kind !== "squeeze" || mustSurvive.length === 0 || count <= deaths.length) return undefined;
+  return `the squeeze made ${count} kills, not the planned ${deaths.length}`;
 }
 
 export function fieldOf({ groups }: Plan, { processes }: Evidence): Field {
@@ -52,14 +63,8 @@ export function fieldOf({ groups }: Plan, { processes }: Evidence): Field {
   return field;
 }
 
-/** Where a rule names who must survive, it matters whom a kill takes along. */
-function findWrongKindOfKill(
-  { node, mustSurvive }: Plan,
-  { isGroupKill }: OomEvent,
-  { victim }: ObservedKill,
-): string | undefined {
-  if (mustSurvive.length === 0 || !victim.container || isOutside(victim.container) || isGroupKill === node.groupKill)
-    return undefined;
+function findWrongKindOfKill({ node }: Plan, { isGroupKill }: OomEvent, { victim }: ObservedKill): string | undefined {
+  if (!victim.container || isOutside(victim.container) || isGroupKill === node.groupKill) return undefined;
   return `the node ${isGroupKill ? "killed the whole container" : "killed one process alone"}, which the plan did not ask for`;
 }
 
@@ -81,9 +86,19 @@ function judgeChoice(plan: Plan, { leaders, breaking }: PlannedDeath, kill: Obse
   return { ...step, outcome: tookItsEquals(plan, kill) ? "too-close" : "broken" };
 }
 
-export function observeKill(plan: Plan, evidence: Evidence, event: OomEvent, everyone: Field): ObservedKill {
+export function observeKill(
+  plan: Plan,
+  evidence: Evidence,
+  event: OomEvent,
+  everyone: Field,
+  breaking: readonly string[] = [],
+): ObservedKill {
   const casualties = new Set(listCasualties(plan, evidence, event));
   const processes = observeProcesses(event, everyone);
+  const victim = processes.find(({ pid }) => pid === event.victim.pid);
+  const breaks = new Set(breaking);
+  const others = victim ? processes.filter(({ group }) => group !== victim.group) : [];
+  const opposite = others.find(({ group }) => breaks.has(group) !== breaks.has(victim?.group ?? ""));
   return {
     mechanism: mechanismOf(event),
     victim: identify(event.victim, everyone),
@@ -94,6 +109,8 @@ export function observeKill(plan: Plan, evidence: Evidence, event: OomEvent, eve
     processes,
     totalBytes: event.totalPages && event.pageSize ? event.totalPages * event.pageSize : null,
     marginBytes: findLead(rank(plan, processes), plan.countingErrorBytes).marginBytes,
+    runnerUp: opposite ?? others[0] ?? null,
+    ruleMarginBytes: victim && opposite ? (victim.points - opposite.points) * plan.kernel.pageBytes : null,
   };
 }
 

@@ -44,3 +44,24 @@ export function judgeTrial(cell: Plan, evidence: Evidence, kernelLogPath: string
     kernelLog: kernelLogPath,
   };
 }
+
+export function damagedTrial(damage: string, kernelLogPath: string): TrialResult {
+  return {
+    valid: false,
+    reason: `its record is damaged: ${damage}`,
+    outcome: null,
+    killer: null,
+    mechanism: null,
+    victim: null,
+    kills: [],
+    evicted: [],
+    evictions: [],
+    predicted: [],
+    modelAgrees: null,
+    disagreements: [],
+    statuses: [],
+    node: null,
+    seconds: 0,
+    kernelLog: kernelLogPath,
+  };
+}

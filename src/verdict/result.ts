@@ -36,6 +36,10 @@ export interface ObservedKill {
   processes: ObservedProcess[];
   totalBytes: number | null;
   marginBytes: number | null;
+  /** The highest process whose death would have given the other verdict, or with none, the highest of another group. */
+  runnerUp: ObservedProcess | null;
+  /** The victim's lead over the highest process whose death would have given the other verdict. */
+  ruleMarginBytes: number | null;
 }
 
 export interface ObservedEviction extends Eviction {
@@ -76,7 +80,8 @@ export interface TrialResult extends Omit<Judgement, "steps"> {
   /** Under `--formula kubelet`: our formulas that give the same scores. */
   scoresMatch?: string[];
   statuses: ContainerStatus[];
-  node: NodeFacts;
+  /** Null if the trial's record is damaged. */
+  node: NodeFacts | null;
   seconds: number;
   /** The raw report, relative to the run folder. */
   kernelLog: string;
@@ -94,6 +99,8 @@ export interface CellResult extends CellKey {
   disagreements: string[];
   /** The formula whose trials these are, where it gives every process the same score as this one. */
   sharedWith?: string;
+  /** It is skipped, and no cluster of this type could run it. */
+  isUnsupported?: boolean;
   /** Fewer were valid than wanted, in a cell that trials could decide. */
   lacksTrials: boolean;
   plan: Plan | null;

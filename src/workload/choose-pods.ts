@@ -1,6 +1,8 @@
 import type { Findings } from "../input/findings.ts";
 import { didYouMean, listSome } from "../input/spelling.ts";
-import type { Manifests, NodeSize } from "./manifests.ts";
+import { asSeenBy, featuresOf, minorOf, OLDEST_CHECKED_MINOR } from "../model/kubelet-version.ts";
+import type { Manifests } from "./manifests.ts";
+import type { NodeObject } from "./node-object.ts";
 import type { PodSource } from "./pod-source.ts";
 import { warnAboutPod } from "./pod-warnings.ts";
 
@@ -8,7 +10,7 @@ const MOST_NODES_LISTED = 100;
 
 export interface ChosenPods {
   sources: PodSource[];
-  nodeSize?: NodeSize;
+  node?: NodeObject;
 }
 
 /** What runs on one node. It counts the rest aloud, and throws if it cannot tell which node is meant. */
@@ -23,7 +25,13 @@ export function choosePods(manifests: Manifests, wanted: string | undefined, fin
     if (count === 0) return `${kind} (runs no pod)`;
     return nodeName && identity.nodeName && identity.nodeName !== nodeName ? `${kind} (on another node)` : undefined;
   };
-  const sources = manifests.sources.filter((source) => !reasonToPass(source));
+  const [onlyNode] = manifests.nodes.size === 1 ? manifests.nodes.keys() : [];
+  const node = manifests.nodes.get(nodeName ?? onlyNode ?? "");
+  const sources = asSeenOn(
+    node,
+    manifests.sources.filter((source) => !reasonToPass(source)),
+    findings,
+  );
   const reasons = [...manifests.sources.flatMap((source) => reasonToPass(source) ?? []), ...manifests.otherKinds];
   if (reasons.length > 0) findings.note(`Passed over: ${tally(reasons)}`);
   if (manifests.unreadControllers.length > 0 && manifests.sources.every(({ phase }) => phase === undefined)) {
@@ -33,13 +41,27 @@ export function choosePods(manifests: Manifests, wanted: string | undefined, fin
   }
   const filledIn = sources.filter(({ isFilledIn }) => isFilledIn).map(({ identity }) => identity.name);
   if (filledIn.length > 0) findings.note(`A LimitRange fills in the resources of ${listSome(filledIn)}`);
-  for (const source of sources) warnAboutPod(source, manifests.priorities, findings);
+  for (const source of sources) warnAboutPod(source, findings);
 
   const named = nodeNamesOf(sources);
   if (named.length > 1)
     findings.note(`warning: pods meant for ${listSome(named)} share one node here; --node NAME chooses one`);
-  const [onlyNode] = manifests.nodes.size === 1 ? manifests.nodes.keys() : [];
-  return { sources, nodeSize: manifests.nodes.get(nodeName ?? onlyNode ?? "") };
+  return { sources, node };
+}
+
+function asSeenOn(node: NodeObject | undefined, sources: readonly PodSource[], findings: Findings): PodSource[] {
+  const version = node?.kubeletVersion;
+  if ((minorOf(version ?? "") ?? OLDEST_CHECKED_MINOR) < OLDEST_CHECKED_MINOR)
+    findings.note(
+      `warning: the kubelet is ${version}, and its scores are taken to be those of 1.${OLDEST_CHECKED_MINOR}`,
+    );
+  const kubelet = featuresOf(version);
+  const ignored = sources.filter(({ pod }) => pod.resources && !kubelet.hasPodLevelResources);
+  if (ignored.length > 0)
+    findings.note(
+      `A kubelet of ${version} ignores the pod-level resources of ${listSome(ignored.map(({ pod }) => pod.name))}`,
+    );
+  return sources.map((source) => ({ ...source, pod: asSeenBy(kubelet, source.pod) }));
 }
 
 function chooseNode({ sources, nodes }: Manifests, wanted: string | undefined, findings: Findings): string | undefined {

@@ -16,12 +16,12 @@ export function checkExpectation(
   const expect = document.at("expect");
   // Names are taken as written, so that a process with a wrong size is still known.
   const namesIn = (mapping: Field): string[] => mapping.entries().map(([name]) => name);
-  const processIds = [...stated].flatMap(([id, { field }]) =>
-    namesIn(field.at("processes")).map((name) => `${id}/${name}`),
-  );
+  const processIds = [...stated].flatMap(([id, { field, usage }]) => {
+    const names = [...namesIn(field.at("processes")), ...(usage?.processes.flatMap(({ name }) => name ?? []) ?? [])];
+    return names.map((name) => `${id}/${name}`);
+  });
   const outsideIds = namesIn(document.at("outside")).map(outsideId);
-  const sort =
-    processIds.length + outsideIds.length > 0 ? "long-running container or named process" : "long-running container";
+  const sort = processIds.length + outsideIds.length > 0 ? "running container or named process" : "running container";
   const contenders = new KnownIds([...containerIds, ...processIds, ...outsideIds], sort, unreadable);
   for (const [list, ids] of Object.entries({ survives, victim, order })) {
     for (const [index, id] of ids.entries()) contenders.check(id, expect.at(list, index), findings);

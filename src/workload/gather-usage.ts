@@ -1,40 +1,105 @@
 import type { Field } from "../input/field.ts";
 import type { Findings } from "../input/findings.ts";
-import { containerId, longRunningContainers } from "../model/pod.ts";
+import { bytesSchema } from "../input/quantity-schema.ts";
+import { atMostProcesses, SMALLEST_PROCESS_BYTES } from "../model/assumed-usage.ts";
+import { sum } from "../model/numbers.ts";
+import { containerId, runningContainers } from "../model/pod.ts";
+import { type Usage, usageBytesOf } from "../model/workload.ts";
 import { KnownIds } from "./known-ids.ts";
 import type { NodePods } from "./read-pods.ts";
-import { readUsage, type StatedUsage } from "./read-usage.ts";
-import { matchTable, type UsageOption } from "./usage-option.ts";
+import { checkSizes, readUsage, type StatedUsage } from "./read-usage.ts";
+import { type MeasuredSize, matchTable, type UsageOption } from "./usage-option.ts";
 
-/** By container id. Sizes on the command line win over tables, and those over the file. */
+/** Both are by container id. */
+export interface GatheredUsage {
+  stated: Map<string, StatedUsage>;
+  /** Of the containers that have no size. */
+  processCounts: Map<string, number>;
+}
+
+/** The command line wins over tables, and those over the file. A size and a count are each replaced on their own. */
 export function gatherUsage(
   mapping: Field,
-  option: UsageOption | undefined,
+  { typed, tables, processes }: UsageOption,
   nodePods: NodePods,
   findings: Findings,
-): Map<string, StatedUsage> {
-  const replicas = replicasById(nodePods);
-  const known = new KnownIds(
-    [...nodePods.containerIds, ...replicas.keys()],
-    "long-running container",
-    nodePods.unreadable,
+): GatheredUsage {
+  const byContainer = containerMatcher(nodePods, findings);
+  const inFile = byContainer(mapping.entries().map(([id, field]) => readUsage(id, field, findings)));
+  const matched =
+    nodePods.unreadable.length > 0 ? [] : tables.flatMap((table) => matchTable(table, nodePods.pods, findings));
+  const measured = new Map(matched.map((size) => [size.id, size]));
+  const sizes = byContainer(
+    typed.flatMap(({ id, size }) => {
+      const bytes = size && findings.parse(size, bytesSchema);
+      return size && bytes !== undefined ? [{ id, field: size, bytes }] : [];
+    }),
   );
-  const read = (entries: readonly [string, Field][]): StatedUsage[] => {
-    for (const [id, field] of entries) known.check(id, field, findings);
-    const stated = entries.map(([id, field]) => readUsage(id, field, findings));
-    // What is said of one replica comes last, and so wins over what is said of all.
-    return [
-      ...stated.flatMap((one) => (replicas.get(one.id) ?? []).map((id) => ({ ...one, id }))),
-      ...stated.filter(({ id }) => !replicas.has(id)),
+  const counts = byContainer(typed.filter(({ count }) => count !== undefined));
+
+  const gathered: GatheredUsage = { stated: new Map(), processCounts: new Map() };
+  let usesProcesses = false;
+  for (const id of new Set([...inFile.keys(), ...nodePods.containerIds])) {
+    const [written, typedSize, typedCount] = [inFile.get(id), sizes.get(id), counts.get(id)];
+    const size = typedSize ?? measured.get(id);
+    const hasCount = Boolean(written ?? typedSize ?? typedCount);
+    const count = hasCount ? typedCount?.count : processes;
+    usesProcesses ||= !hasCount;
+    const field = size?.field ?? typedCount?.field ?? written?.field;
+    if (!field || !(size ?? written)) {
+      if (count !== undefined) gathered.processCounts.set(id, count);
+      continue;
+    }
+    const usage = combine(written?.usage, size, count);
+    if (usage && (typedSize ?? typedCount)) {
+      const bytes = size?.bytes ?? usageBytesOf(usage);
+      const sharers = count ?? sum(usage.processes.map((spec) => spec.count));
+      checkSizes(field, bytes, bytes, sharers, findings);
+    }
+    const isCountAssumed = !hasCount && count === undefined;
+    gathered.stated.set(id, { id, field, usage: usage && { ...usage, ...(isCountAssumed && { isCountAssumed }) } });
+  }
+  if (processes !== undefined && !usesProcesses)
+    findings.note("warning: --processes: every container has a count already. Change one with --usage ID=processes=N");
+  return gathered;
+}
+
+function combine(
+  written: Usage | undefined,
+  size: MeasuredSize | undefined,
+  count: number | undefined,
+): Usage | undefined {
+  if (size)
+    return written && count === undefined ? resize(written, size.bytes) : atMostProcesses(size.bytes, count ?? 1);
+  if (!written || count === undefined) return written;
+  const bytes = Math.floor(sum(written.processes.map((spec) => spec.count * spec.bytes)) / count);
+  return { ...written, processes: [{ count, bytes, burstBytes: Math.floor(usageBytesOf(written) / count) }] };
+}
+
+/** The same processes in the same proportions, with no burst. */
+function resize(usage: Usage, totalBytes: number): Usage {
+  const processes = usage.processes.map((spec) => {
+    const bytes = Math.max(SMALLEST_PROCESS_BYTES, Math.floor((spec.burstBytes / usageBytesOf(usage)) * totalBytes));
+    return { ...spec, bytes, burstBytes: bytes };
+  });
+  return { processes };
+}
+
+/** Refuses unknown ids, and gives what is said of a controller to each replica of which nothing else is said. */
+function containerMatcher(
+  nodePods: NodePods,
+  findings: Findings,
+): <Entry extends { id: string; field: Field }>(entries: readonly Entry[]) => Map<string, Entry> {
+  const replicas = replicasById(nodePods);
+  const known = new KnownIds([...nodePods.containerIds, ...replicas.keys()], "running container", nodePods.unreadable);
+  return (entries) => {
+    for (const { id, field } of entries) known.check(id, field, findings);
+    const all = [
+      ...entries.flatMap((one) => (replicas.get(one.id) ?? []).map((id) => ({ ...one, id }))),
+      ...entries.filter(({ id }) => !replicas.has(id)),
     ];
+    return new Map(all.map((one) => [one.id, one]));
   };
-  const tables = nodePods.unreadable.length > 0 ? [] : (option?.tables ?? []);
-  const all = [
-    ...read(mapping.entries()),
-    ...tables.flatMap((table) => matchTable(table, nodePods.pods, findings)),
-    ...read(option?.sizes ?? []),
-  ];
-  return new Map(all.map((stated) => [stated.id, stated]));
 }
 
 /** CONTROLLER/CONTAINER stands for that container in every replica, unless it could mean something else too. */
@@ -43,7 +108,7 @@ function replicasById({ pods, containerIds }: NodePods): Map<string, string[]> {
   const ambiguous = new Set(containerIds);
   const sources = new Map<string, unknown>();
   for (const { pod, source } of pods.filter((one) => one.source.kind !== "Pod")) {
-    for (const container of longRunningContainers(pod)) {
+    for (const container of runningContainers(pod)) {
       const shared = containerId(source.pod, container);
       if ((sources.get(shared) ?? source) !== source) ambiguous.add(shared);
       sources.set(shared, source);
@@ -53,4 +118,21 @@ function replicasById({ pods, containerIds }: NodePods): Map<string, string[]> {
     }
   }
   return new Map([...replicas].filter(([id]) => !ambiguous.has(id)));
+}
+
+/** The ids of each container that several pods of one owner run. */
+export function listReplicas({ pods }: NodePods): string[][] {
+  const byOwner = new Map<string, string[]>();
+  for (const { pod, source } of pods) {
+    const owner = source.kind === "Pod" ? source.owners[0] : { kind: source.kind, name: source.identity.name };
+    // A static pod's owner is its Node.
+    if (!owner || owner.kind === "Node") continue;
+    for (const container of runningContainers(pod)) {
+      const key = [source.identity.namespace, owner.kind, owner.name, container.name].join("/");
+      const ids = byOwner.get(key) ?? [];
+      ids.push(containerId(pod, container));
+      byOwner.set(key, ids);
+    }
+  }
+  return [...byOwner.values()].filter(({ length }) => length > 1);
 }

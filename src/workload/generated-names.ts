@@ -1,6 +1,6 @@
 import type { Findings } from "../input/findings.ts";
 import { sum } from "../model/numbers.ts";
-import { containerId, longRunningContainers } from "../model/pod.ts";
+import { containerId, runningContainers } from "../model/pod.ts";
 import type { NamedPod } from "./name-pods.ts";
 import type { PodSource } from "./pod-source.ts";
 import { describeDoubt, inNamespaceOf, type TopRow } from "./top-output.ts";
@@ -93,7 +93,7 @@ function pairUp({ source, replicas, measured }: Controller, findings: Findings):
 }
 
 function hasContainer({ pod }: PodSource, { container }: TopRow): boolean {
-  return longRunningContainers(pod).some(({ name }) => name === container);
+  return runningContainers(pod).some(({ name }) => name === container);
 }
 
 function describe({ kind, identity: { name, namespace } }: PodSource): string {

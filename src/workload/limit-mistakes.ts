@@ -1,6 +1,6 @@
 import type { Findings } from "../input/findings.ts";
 import { sum } from "../model/numbers.ts";
-import { containerId, longRunningContainers } from "../model/pod.ts";
+import { containerId, runningContainers } from "../model/pod.ts";
 import { formatBytes } from "../model/quantity.ts";
 import { type DomainKind, type Usage, usageBytesOf } from "../model/workload.ts";
 import type { NamedPod } from "./name-pods.ts";
@@ -18,7 +18,7 @@ export function checkLimits(
 ): { overruns: boolean } {
   let overruns = false;
   for (const { pod, source } of pods) {
-    const held = longRunningContainers(pod).map((container) => {
+    const held = runningContainers(pod).map((container) => {
       const { usage, field } = stated.get(containerId(pod, container)) ?? {};
       if (!usage || !field) return 0;
       const limitBytes = container.resources.limits.memory;

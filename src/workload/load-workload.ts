@@ -7,7 +7,7 @@ import { STANDARD_INPUT } from "../input/text-file.ts";
 import { parseYamlFile, readYamlFile } from "../input/yaml-file.ts";
 import type { Pressure, Workload } from "../model/workload.ts";
 import { checkExpectation } from "./expect-mistakes.ts";
-import { gatherUsage } from "./gather-usage.ts";
+import { gatherUsage, listReplicas } from "./gather-usage.ts";
 import { checkLimits } from "./limit-mistakes.ts";
 import { readNodeSettings } from "./node-settings.ts";
 import { readPinnedFormulas } from "./pinned-formulas.ts";
@@ -64,7 +64,7 @@ async function toWorkload({ name, document, findManifest }: Origin, overrides: O
   if (!outline) throw findings.refusal();
   const manifestPaths = (outline.manifests ?? []).map(findManifest);
   const nodePods = await readPods(document.at("pods").items(), manifestPaths, overrides.node, findings);
-  if (nodePods.pods.length === 0 && nodePods.unreadable.length === 0) {
+  if (nodePods.containerIds.length === 0 && nodePods.unreadable.length === 0) {
     if (outline.manifests) findings.refuse(document.at("manifests"), "there is no running pod in them");
     else findings.refuse(document.at("pods"), "give at least one pod, here or through manifests");
     nodePods.unreadable.push("");
@@ -72,7 +72,12 @@ async function toWorkload({ name, document, findManifest }: Origin, overrides: O
   const node = readNodeSettings(outline, document, overrides.nodeMemory, nodePods, findings);
 
   const mistakesBeforeUsage = findings.mistakeCount;
-  const stated = gatherUsage(document.at("usage"), overrides.usage, nodePods, findings);
+  const { stated, processCounts } = gatherUsage(
+    document.at("usage"),
+    overrides.usage ?? { typed: [], tables: [] },
+    nodePods,
+    findings,
+  );
   const isUsageWhole = findings.mistakeCount === mistakesBeforeUsage && nodePods.unreadable.length === 0;
   const { overruns } = checkLimits(nodePods.pods, stated, node.domain, findings);
   if (node.domain === "container" && isUsageWhole && !overruns)
@@ -93,6 +98,9 @@ async function toWorkload({ name, document, findManifest }: Origin, overrides: O
     pressure: overrides.pressure ?? outline.pressure ?? "sudden",
     pods: nodePods.pods.map(({ pod }) => pod),
     usage: new Map([...stated].flatMap(([id, { usage }]) => (usage ? [[id, usage] as const] : []))),
+    processCounts,
+    replicas: listReplicas(nodePods),
+    unknownPriorityClasses: [...new Set(nodePods.pods.flatMap(({ source }) => source.unknownPriorityClass ?? []))],
     outside,
     pinnedFormulas,
     ...(Object.keys(expect).length > 0 && { expect }),

@@ -11,7 +11,7 @@ export interface ManifestObject {
   field: Field;
 }
 
-const KINDS_READ = ["Pod", "Node", "PriorityClass", "LimitRange", ...CONTROLLER_KINDS.keys()];
+const KINDS_READ = ["Pod", "Node", "PriorityClass", "LimitRange", "RuntimeClass", ...CONTROLLER_KINDS.keys()];
 /** An alias can put a List inside itself. */
 const LONGEST_LIST_PATH = 6;
 
@@ -55,7 +55,7 @@ function objectsIn(field: Field, findings: Findings, impliedKind?: string): Mani
     return unpack(field.at("items"), kind.slice(0, -"List".length) || undefined);
 
   const group = /^([\w.-]+)\//.exec(typeof value.apiVersion === "string" ? value.apiVersion : "")?.[1] ?? "";
-  if (group.includes(".") && group !== "scheduling.k8s.io")
+  if (group.includes(".") && !["scheduling.k8s.io", "node.k8s.io"].includes(group))
     return [{ kind: KINDS_READ.includes(kind) ? `${kind}.${group}` : kind, field }];
   const meant = !KINDS_READ.includes(kind) && findLikelyMeant(kind, [...KINDS_READ, "List"]);
   return meant ? refuse(field.at("kind"), `there is no kind ${kind}; did you mean ${meant}?`) : [{ kind, field }];

@@ -2,20 +2,15 @@ import type { Field } from "../input/field.ts";
 import type { Findings } from "../input/findings.ts";
 import { readContainerDefaults } from "./limit-ranges.ts";
 import type { ManifestObject } from "./manifest-objects.ts";
-import { CONTROLLER_KINDS, nodeSchema, priorityClassSchema } from "./object-schemas.ts";
+import { type NodeObject, readNode } from "./node-object.ts";
+import { CONTROLLER_KINDS, priorityClassSchema, runtimeClassSchema } from "./object-schemas.ts";
 import { type PodSource, type Priorities, readPodSource } from "./pod-source.ts";
-
-export interface NodeSize {
-  bytes: number;
-  field: Field;
-}
 
 export interface Manifests {
   /** Of every node and in every phase. */
   sources: PodSource[];
-  /** By name. A Node that was written by hand may have no size. */
-  nodes: ReadonlyMap<string, NodeSize | undefined>;
-  priorities: Priorities;
+  /** By name. */
+  nodes: ReadonlyMap<string, NodeObject>;
   /** Objects that have mistakes, and so gave no pod. */
   unreadable: Field[];
   /** The kind of each object that is of no use here. */
@@ -25,13 +20,15 @@ export interface Manifests {
 }
 
 export function toManifests(objects: readonly ManifestObject[], findings: Findings): Manifests {
-  const priorities = readPriorities(objects, findings);
-  const containerDefaults = readContainerDefaults(objects, findings);
-  const nodes = new Map<string, NodeSize | undefined>();
+  const admission = {
+    priorities: readPriorities(objects, findings),
+    containerDefaults: readContainerDefaults(objects, findings),
+    overheadBytes: readOverheads(objects, findings),
+  };
+  const nodes = new Map<string, NodeObject>();
   const manifests: Manifests = {
     sources: [],
     nodes,
-    priorities,
     unreadable: [],
     otherKinds: [],
     unreadControllers: [],
@@ -39,21 +36,28 @@ export function toManifests(objects: readonly ManifestObject[], findings: Findin
   for (const object of objects) {
     const { kind, field } = object;
     if (kind === "Pod" || CONTROLLER_KINDS.has(kind)) {
-      const source = readPodSource(object, { priorities, containerDefaults }, findings);
+      const source = readPodSource(object, admission, findings);
       if (source) manifests.sources.push(source);
       else manifests.unreadable.push(field);
     } else if (kind === "Node") {
-      const node = findings.parse(field, nodeSchema);
-      const bytes = node?.status?.capacity?.memory;
-      const size = bytes === undefined ? undefined : { bytes, field: field.at("status", "capacity", "memory") };
-      if (node) nodes.set(node.metadata.name, size);
-    } else if (kind !== "PriorityClass" && kind !== "LimitRange") {
+      const node = readNode(field, findings);
+      if (node) nodes.set(node.name, node);
+    } else if (!["PriorityClass", "LimitRange", "RuntimeClass"].includes(kind)) {
       manifests.otherKinds.push(kind);
       const hasPods = field.at("spec", "template", "spec", "containers").items().length > 0;
       if (hasPods && !manifests.unreadControllers.includes(kind)) manifests.unreadControllers.push(kind);
     }
   }
   return manifests;
+}
+
+function readOverheads(objects: readonly ManifestObject[], findings: Findings): Map<string, number> {
+  return new Map(
+    objects
+      .filter(({ kind }) => kind === "RuntimeClass")
+      .flatMap(({ field }) => findings.parse(field, runtimeClassSchema) ?? [])
+      .map(({ metadata, overhead }) => [metadata.name, overhead?.podFixed?.memory ?? 0]),
+  );
 }
 
 function readPriorities(objects: readonly ManifestObject[], findings: Findings): Priorities {

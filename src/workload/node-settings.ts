@@ -1,16 +1,27 @@
 import { type Field, fieldAt, isMapping } from "../input/field.ts";
 import type { Findings } from "../input/findings.ts";
 import { listSome } from "../input/spelling.ts";
+import { featuresOf } from "../model/kubelet-version.ts";
 import { formatBytes, MiB } from "../model/quantity.ts";
 import type { Workload } from "../model/workload.ts";
-import type { NodeSize } from "./manifests.ts";
+import type { NodeSize } from "./node-object.ts";
 import { warnAboutSize } from "./pod-warnings.ts";
 import type { NodePods } from "./read-pods.ts";
 import type { Outline } from "./workload-schema.ts";
 
 const SMALLEST_SIZE_BYTES = MiB;
 
-type NodeSettings = Pick<Workload, "nodeMemoryBytes" | "nodeMemorySource" | "domain" | "podsLimitBytes" | "groupKill">;
+type NodeSettings = Pick<
+  Workload,
+  | "nodeMemoryBytes"
+  | "nodeMemorySource"
+  | "domain"
+  | "podsLimitBytes"
+  | "groupKill"
+  | "reservedBytes"
+  | "swapBytes"
+  | "kubelet"
+>;
 
 /** `--node-memory` wins over the file, and that over a Node object. */
 export function readNodeSettings(
@@ -20,14 +31,15 @@ export function readNodeSettings(
   nodePods: NodePods,
   findings: Findings,
 ): NodeSettings {
-  const { memory, podsLimit, groupKill = true } = outline.node ?? {};
+  const kubelet = featuresOf(nodePods.node?.kubeletVersion);
+  const { memory, podsLimit, groupKill = kubelet.hasGroupKill } = outline.node ?? {};
   const [memoryField, limitField] = [document.at("node", "memory"), document.at("node", "podsLimit")];
   const sizeOf = (bytes: number | undefined, field: Field): NodeSize | undefined =>
     bytes === undefined ? undefined : { bytes, field };
   const size =
     sizeOf(overrideBytes, fieldAt("--node-memory", undefined, ["the node's size"])) ??
     sizeOf(memory, memoryField) ??
-    nodePods.nodeSize;
+    nodePods.node?.size;
   const isWrittenWrong = memoryField.value !== undefined || !isMapping(document.at("node").value ?? {});
   if (!size && !isWrittenWrong && !nodePods.unreadable.includes(""))
     findings.refuse(memoryField, `is missing; ${waysToGiveSize(outline, nodePods)}`);
@@ -45,11 +57,15 @@ export function readNodeSettings(
   const domain = outline.domain ?? (hasLimit ? "pods" : "node");
   if (domain === "pods" && !hasLimit) findings.refuse(document.at("domain"), "pods needs node.podsLimit");
   if (domain !== "pods" && hasLimit) findings.refuse(limitField, `goes only with domain: pods, not ${domain}`);
+  const isDomainStated = outline.domain !== undefined || hasLimit || Object.keys(outline.outside ?? {}).length > 0;
   return {
     nodeMemoryBytes: size?.bytes ?? 0,
     nodeMemorySource: size?.field.place ?? "",
     domain,
     ...(podsLimit !== undefined && { podsLimitBytes: podsLimit }),
+    reservedBytes: isDomainStated ? 0 : (nodePods.node?.reservedBytes ?? 0),
+    swapBytes: nodePods.node?.swapBytes ?? 0,
+    kubelet,
     groupKill,
   };
 }

@@ -1,7 +1,6 @@
 import { z } from "zod";
-import { bytesSchema } from "../input/quantity-schema.ts";
 import type { Path } from "../input/schema-mistakes.ts";
-import { manifestPart, nameSchema, podSpecSchema, UNDER_SPEC } from "./pod-schema.ts";
+import { amountsSchema, manifestPart, nameSchema, podSpecSchema, UNDER_SPEC } from "./pod-schema.ts";
 import { podStatusSchema } from "./pod-status.ts";
 
 const metadataSchema = z
@@ -79,7 +78,7 @@ export const priorityClassSchema = manifestPart({
   globalDefault: z.boolean().nullish(),
 });
 
-export const nodeSchema = z.looseObject({
+export const runtimeClassSchema = manifestPart({
   metadata: z.looseObject({ name: nameSchema }),
-  status: z.looseObject({ capacity: z.looseObject({ memory: bytesSchema.optional() }).nullish() }).nullish(),
+  overhead: manifestPart({ podFixed: amountsSchema.nullish() }).nullish(),
 });

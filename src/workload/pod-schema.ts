@@ -91,6 +91,7 @@ export const podSpecSchema = manifestPart(
     nodeName: z.string().nullish(),
     priority: z.int32().nullish(),
     priorityClassName: z.string().nullish(),
+    runtimeClassName: z.string().nullish(),
   },
   UNDER_RESOURCES,
 );
@@ -115,7 +116,6 @@ export function toPod(name: string, spec: PodSpec): Pod {
       ...spec.containers.map((one) => toContainer(one, "regular")),
     ],
     ...(hasPodResources && { resources: podResources }),
-    ...(spec.overhead?.memory && { overheadMemoryBytes: spec.overhead.memory }),
     priority: SYSTEM_PRIORITIES.get(spec.priorityClassName ?? "") ?? spec.priority ?? 0,
     ...(spec.priorityClassName && { priorityClassName: spec.priorityClassName }),
   });

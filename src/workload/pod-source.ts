@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Field } from "../input/field.ts";
 import type { Findings } from "../input/findings.ts";
 import { withDraClaims } from "../model/dra.ts";
-import { type Pod, SYSTEM_PRIORITIES } from "../model/pod.ts";
+import { type Pod, runningContainers, SYSTEM_PRIORITIES } from "../model/pod.ts";
 import { qosClass } from "../model/qos.ts";
 import { findIdleness, hasNothingToRun } from "./idleness.ts";
 import { type ContainerDefaults, withContainerDefaults } from "./limit-ranges.ts";
@@ -16,7 +16,7 @@ import {
 } from "./object-schemas.ts";
 import { findPodMistakes } from "./pod-mistakes.ts";
 import { type PodSpec, toPod } from "./pod-schema.ts";
-import { containerNamesById, draClaimsOf, type PodStatus } from "./pod-status.ts";
+import { containerNamesById, draClaimsOf, type PodStatus, withStatus } from "./pod-status.ts";
 
 /** What a cluster and its kernel logs know a pod by. */
 export interface PodIdentity {
@@ -40,6 +40,8 @@ export interface PodSource extends ManifestObject {
   /** Only a Pod from a cluster has one. */
   phase?: string;
   statedQos?: string;
+  unknownPriorityClass?: string;
+  unknownRuntimeClass?: string;
   /** A LimitRange gave it resources. */
   isFilledIn: boolean;
   /** Why it starts no pod on a Linux node. */
@@ -55,11 +57,13 @@ export interface Priorities {
 export interface Admission {
   priorities: Priorities;
   containerDefaults: ContainerDefaults[];
+  /** By RuntimeClass. */
+  overheadBytes: ReadonlyMap<string, number>;
 }
 
 export function readPodSource(
   object: ManifestObject,
-  { priorities, containerDefaults }: Admission,
+  { priorities, containerDefaults, overheadBytes }: Admission,
   findings: Findings,
 ): PodSource | undefined {
   const { kind, field } = object;
@@ -76,15 +80,26 @@ export function readPodSource(
       specField,
       findPodMistakes(pod).map(({ path, message }) => ({ path, message: message + proviso })),
     );
+    const overheadMemoryBytes = spec.overhead?.memory ?? overheadBytes.get(spec.runtimeClassName ?? "");
+    const running = withKubeletView(withStatus(pod, status), spec, status);
+    // A pod is Pending until its last container has started.
+    const hasStarted = status.phase === "Pending" && runningContainers(running).length > 0;
     return {
       ...object,
       specField,
-      pod: { ...withKubeletView(pod, spec, status), priority: priorityOf(spec, identity, priorities) },
+      pod: {
+        ...running,
+        priority: priorityOf(spec, identity, priorities),
+        ...(overheadMemoryBytes && { overheadMemoryBytes }),
+      },
       identity,
       owners: (metadata.ownerReferences ?? []).map((owner) => ({ kind: owner.kind, name: owner.name })),
       count: 1,
       firstOrdinal: 0,
-      phase: status.phase ?? undefined,
+      phase: hasStarted ? "Running" : (status.phase ?? undefined),
+      unknownPriorityClass: isPriorityKnown(spec, priorities) ? undefined : (spec.priorityClassName ?? undefined),
+      unknownRuntimeClass:
+        overheadMemoryBytes === undefined && !isAdmitted ? (spec.runtimeClassName ?? undefined) : undefined,
       statedQos: status.qosClass ?? undefined,
       isFilledIn,
       idleness: isAdmitted ? undefined : findIdleness(field, specField),
@@ -130,6 +145,10 @@ function withKubeletView(pod: Pod, spec: PodSpec, status: PodStatus): Pod {
     { ...pod, ...(isDecidedByNothing && { resources: { requests: {}, limits: {} } }) },
     draClaimsOf(status),
   );
+}
+
+function isPriorityKnown({ priority, priorityClassName: name }: PodSpec, { byClass }: Priorities): boolean {
+  return !name || typeof priority === "number" || SYSTEM_PRIORITIES.has(name) || byClass.has(name);
 }
 
 function priorityOf(spec: PodSpec, { staticUid }: PodIdentity, { byClass, globalDefault }: Priorities): number {

@@ -1,14 +1,25 @@
 import { z } from "zod";
-import { bytesSchema } from "../input/quantity-schema.ts";
+import { bytesSchema, millicoresSchema } from "../input/quantity-schema.ts";
 import type { DraClaim } from "../model/dra.ts";
+import { type Amounts, type Pod, RESOURCE_NAMES, type Resources } from "../model/pod.ts";
 import { QOS_CLASSES } from "../model/qos.ts";
+import { toAmounts } from "./pod-schema.ts";
 
 const text = z.string().nullish();
 const size = bytesSchema.nullish();
 
-const stateSchema = z.looseObject({ terminated: z.looseObject({ containerID: text }).nullish() }).nullish();
+const amounts = z.looseObject({ memory: bytesSchema.optional(), cpu: millicoresSchema.optional() }).nullish();
+const inForce = {
+  resources: z.looseObject({ requests: amounts, limits: amounts }).nullish(),
+  allocatedResources: amounts,
+};
+
+const present = z.looseObject({}).nullish();
+const stateSchema = z
+  .looseObject({ running: present, waiting: present, terminated: z.looseObject({ containerID: text }).nullish() })
+  .nullish();
 const containerStatusesSchema = z
-  .array(z.looseObject({ name: z.string(), containerID: text, state: stateSchema, lastState: stateSchema }))
+  .array(z.looseObject({ name: z.string(), containerID: text, state: stateSchema, lastState: stateSchema, ...inForce }))
   .nullish();
 
 const claimSchema = z.looseObject({
@@ -22,12 +33,48 @@ const claimSchema = z.looseObject({
 export const podStatusSchema = z.looseObject({
   phase: z.enum(["Pending", "Running", "Succeeded", "Failed", "Unknown"]).nullish(),
   qosClass: z.enum(QOS_CLASSES).nullish(),
+  ...inForce,
   containerStatuses: containerStatusesSchema,
   initContainerStatuses: containerStatusesSchema,
   nodeAllocatableResourceClaimStatuses: z.array(claimSchema).nullish(),
 });
 
 export type PodStatus = z.output<typeof podStatusSchema>;
+
+/** What is running wins over the spec, which also holds containers that have stopped and resizes that were not granted. */
+export function withStatus(pod: Pod, status: PodStatus): Pod {
+  const statuses = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])];
+  const containers = pod.containers.map((container) => {
+    const own = statuses.find(({ name }) => name === container.name);
+    const { running, waiting, terminated } = own?.state ?? {};
+    const isKnown = Boolean(running ?? waiting ?? terminated) || status.phase === "Pending";
+    return {
+      ...container,
+      resources: resourcesInForce(container.resources, own ?? {}),
+      ...(isKnown && { isRunning: Boolean(running) }),
+    };
+  });
+  return { ...pod, containers, ...(pod.resources && { resources: podResourcesInForce(pod.resources, status) }) };
+}
+
+type InForce = Pick<PodStatus, "resources" | "allocatedResources">;
+
+function resourcesInForce(spec: Resources, { resources, allocatedResources }: InForce): Resources {
+  const [requests, limits] = [toAmounts(resources?.requests), toAmounts(resources?.limits)];
+  if (Object.keys({ ...requests, ...limits }).length > 0)
+    return { requests: { ...limits, ...toAmounts(allocatedResources), ...requests }, limits };
+  return { ...spec, requests: { ...spec.requests, ...toAmounts(allocatedResources) } };
+}
+
+/** A pod's status also sums up its containers, so only what the spec sets for the pod is taken from it. */
+function podResourcesInForce(spec: Resources, status: InForce): Resources {
+  const actual = resourcesInForce(spec, status);
+  const only = (part: keyof Resources): Amounts =>
+    Object.fromEntries(
+      RESOURCE_NAMES.filter((name) => name in spec[part]).map((name) => [name, actual[part][name] ?? spec[part][name]]),
+    );
+  return { requests: only("requests"), limits: only("limits") };
+}
 
 export function draClaimsOf(status: PodStatus): DraClaim[] {
   const isMemory = ({ name }: { name: string }): boolean => name === "memory";

@@ -1,13 +1,12 @@
 import type { Field } from "../input/field.ts";
 import type { Findings } from "../input/findings.ts";
 import { doubtSize } from "../input/quantity-schema.ts";
-import { SYSTEM_PRIORITIES } from "../model/pod.ts";
 import { qosClass } from "../model/qos.ts";
-import type { PodSource, Priorities } from "./pod-source.ts";
+import type { PodSource } from "./pod-source.ts";
 
 /** Says what is valid, yet may not be read as its author expects. */
-export function warnAboutPod(source: PodSource, priorities: Priorities, findings: Findings): void {
-  const { pod, field, specField, statedQos, count } = source;
+export function warnAboutPod(source: PodSource, findings: Findings): void {
+  const { pod, field, specField, statedQos, count, unknownPriorityClass, unknownRuntimeClass } = source;
   const containers = [...specField.at("initContainers").items(), ...specField.at("containers").items()];
   for (const holder of [specField, ...containers]) {
     warnAboutSize(holder.at("resources", "requests", "memory"), findings);
@@ -25,10 +24,10 @@ export function warnAboutPod(source: PodSource, priorities: Priorities, findings
       `the cluster says ${statedQos}, but ${pod.name} is scored as ${qosClass(pod)}, which its resources make it`,
     );
   }
-  const className = pod.priorityClassName;
-  const isKnown = !className || SYSTEM_PRIORITIES.has(className) || priorities.byClass.has(className);
-  if (!isKnown && typeof specField.at("priority").value !== "number")
-    findings.note(`warning: no manifest has the PriorityClass ${className}, so its pods get priority 0`);
+  if (unknownPriorityClass)
+    findings.note(`warning: no manifest has the PriorityClass ${unknownPriorityClass}, so its pods get priority 0`);
+  if (unknownRuntimeClass)
+    findings.note(`warning: no manifest has the RuntimeClass ${unknownRuntimeClass}, so its pods get no overhead`);
   const antiAffinity = specField.at("affinity", "podAntiAffinity", "requiredDuringSchedulingIgnoredDuringExecution");
   if (count > 1 && antiAffinity.items().length > 0)
     findings.warn(antiAffinity, `this may keep the ${count} replicas apart, but here they share one node`);

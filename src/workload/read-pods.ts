@@ -1,16 +1,17 @@
 import type { Field } from "../input/field.ts";
 import type { Findings } from "../input/findings.ts";
-import { containerId, longRunningContainers } from "../model/pod.ts";
+import { containerId, runningContainers } from "../model/pod.ts";
 import { choosePods } from "./choose-pods.ts";
 import { readObjects } from "./manifest-objects.ts";
-import { type NodeSize, toManifests } from "./manifests.ts";
+import { toManifests } from "./manifests.ts";
 import { type NamedPod, namePods } from "./name-pods.ts";
+import type { NodeObject } from "./node-object.ts";
 
 /** The pods of one node. */
 export interface NodePods {
   pods: NamedPod[];
   containerIds: string[];
-  nodeSize?: NodeSize;
+  node?: NodeObject;
   /** Of all the Node objects. */
   nodeNames: string[];
   /** How the names of pods that have mistakes start. */
@@ -27,13 +28,13 @@ export async function readPods(
   const objects = await readObjects(manifestPaths, findings);
   const areFilesSound = findings.mistakeCount === mistakesBefore;
   const manifests = toManifests([...inline.map((field) => ({ kind: "Pod", field })), ...objects], findings);
-  const { sources, nodeSize } = choosePods(manifests, nodeName, findings);
+  const { sources, node } = choosePods(manifests, nodeName, findings);
   const pods = namePods(sources, findings);
   const names = manifests.unreadable.map((field) => field.at("metadata", "name").value);
   return {
     pods,
-    containerIds: pods.flatMap(({ pod }) => longRunningContainers(pod).map((one) => containerId(pod, one))),
-    nodeSize,
+    containerIds: pods.flatMap(({ pod }) => runningContainers(pod).map((one) => containerId(pod, one))),
+    node,
     nodeNames: [...manifests.nodes.keys()],
     unreadable: areFilesSound ? names.map((name) => (typeof name === "string" ? name : "")) : [""],
   };

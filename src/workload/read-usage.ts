@@ -1,6 +1,6 @@
 import { type Field, isMapping } from "../input/field.ts";
 import type { Findings } from "../input/findings.ts";
-import { SMALLEST_PROCESS_BYTES } from "../model/contenders.ts";
+import { SMALLEST_PROCESS_BYTES } from "../model/assumed-usage.ts";
 import { sum } from "../model/numbers.ts";
 import { formatBytes } from "../model/quantity.ts";
 import type { ProcessSpec, Usage, Workload } from "../model/workload.ts";
@@ -73,7 +73,7 @@ function toUsage(processes: ProcessSpec[], burstBytesPerSecond: number | undefin
   return { processes, ...(burstBytesPerSecond && { burstBytesPerSecond }) };
 }
 
-function checkSizes(field: Field, bytes: number, burstBytes: number, sharers: number, findings: Findings): void {
+export function checkSizes(field: Field, bytes: number, burstBytes: number, sharers: number, findings: Findings): void {
   for (const size of [field, field.at("memory"), field.at("burstTo")]) warnAboutSize(size, findings);
   if (burstBytes < bytes)
     findings.refuse(field, `burstTo, ${formatBytes(burstBytes)}, is below memory, ${formatBytes(bytes)}`);

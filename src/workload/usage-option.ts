@@ -5,29 +5,48 @@ import type { Findings } from "../input/findings.ts";
 import { bytesSchema } from "../input/quantity-schema.ts";
 import { listSome } from "../input/spelling.ts";
 import { readInput, STANDARD_INPUT } from "../input/text-file.ts";
-import { SMALLEST_PROCESS_BYTES } from "../model/contenders.ts";
-import { containerId, longRunningContainers } from "../model/pod.ts";
-import { singleProcess } from "../model/workload.ts";
+import { SMALLEST_PROCESS_BYTES } from "../model/assumed-usage.ts";
+import { containerId, runningContainers } from "../model/pod.ts";
 import { assignToReplicas } from "./generated-names.ts";
 import type { NamedPod } from "./name-pods.ts";
-import type { StatedUsage } from "./read-usage.ts";
 import { describeDoubt, inNamespaceOf, parseTopOutput, type TopRow } from "./top-output.ts";
+import { countSchema } from "./usage-schema.ts";
 
-/** What `--usage` gave. */
-export interface UsageOption {
-  sizes: [id: string, size: Field][];
-  tables: { file: string; rows: TopRow[] }[];
+/** One `--usage ID=SIZE,processes=N`. It has a size, a count or both. */
+export interface TypedUsage {
+  id: string;
+  field: Field;
+  size?: Field;
+  count?: number;
 }
 
-export async function readUsageOption(values: readonly string[]): Promise<UsageOption> {
-  const option: UsageOption = { sizes: [], tables: [] };
+/** What `--usage` and `--processes` gave. */
+export interface UsageOption {
+  typed: TypedUsage[];
+  tables: { file: string; rows: TopRow[] }[];
+  /** For every container whose source gives none. */
+  processes?: number;
+}
+
+export interface MeasuredSize {
+  id: string;
+  field: Field;
+  bytes: number;
+}
+
+export async function readUsageOption(values: readonly string[], processes?: number): Promise<UsageOption> {
+  const option: UsageOption = {
+    typed: [],
+    tables: [],
+    processes: fieldAt("--processes", processes, ["the count"]).parse(countSchema.optional()),
+  };
   for (const value of new Set(values)) {
-    const [, id, size] = /^([^=]+)=(.*)$/.exec(value) ?? [];
+    const [, id, settings = ""] = /^([^=]+)=(.*)$/.exec(value) ?? [];
     if (value === STANDARD_INPUT || existsSync(value)) {
       const { name, text } = await readInput(value);
       option.tables.push({ file: name, rows: parseTopOutput(text, name) });
     } else if (id) {
-      option.sizes.push([id, fieldAt("--usage", size, [id])]);
+      option.typed.push(readTyped(id, settings));
     } else {
       throw new InputError(`--usage: "${value}" is neither a file nor POD/CONTAINER=SIZE`);
     }
@@ -35,15 +54,24 @@ export async function readUsageOption(values: readonly string[]): Promise<UsageO
   return option;
 }
 
+function readTyped(id: string, settings: string): TypedUsage {
+  const [, size, count] = /^([^,=]*?)(?:(?:^|,\s*)processes=([^,]*))?$/.exec(settings) ?? [];
+  if (size === undefined) throw new InputError(`--usage: ${id}: write SIZE, processes=N or SIZE,processes=N`);
+  const field = fieldAt("--usage", size, [id]);
+  if (count === undefined) return { id, field, size: field };
+  const countField = fieldAt("--usage", /^\d+$/.test(count) ? Number(count) : count, [id, "processes"]);
+  return { id, field, ...(size && { size: field }), count: countField.parse(countSchema) };
+}
+
 /** A table may cover a whole cluster, so lines about other pods are only counted. */
 export function matchTable(
   { file, rows }: UsageOption["tables"][number],
   pods: readonly NamedPod[],
   findings: Findings,
-): StatedUsage[] {
+): MeasuredSize[] {
   const candidates = new Map<string, { id: string; namespace?: string }[]>();
   for (const { pod, identity } of pods) {
-    for (const container of longRunningContainers(pod)) {
+    for (const container of runningContainers(pod)) {
       const key = `${identity.name}/${container.name}`;
       const others = candidates.get(key) ?? [];
       others.push({ id: containerId(pod, container), namespace: identity.namespace });
@@ -55,7 +83,7 @@ export function matchTable(
   const generated = measured.filter((row) => namesakesOf(row).length === 0);
   const replicas = assignToReplicas(generated, pods, findings);
 
-  const matched = new Map<string, StatedUsage>();
+  const matched = new Map<string, MeasuredSize>();
   const strangers: string[] = [];
   for (const row of measured) {
     const { pod, container, memory: field, bytes } = row;
@@ -64,7 +92,7 @@ export function matchTable(
     else if (rival) findings.refuse(field, describeDoubt(id, rival));
     else if (matched.has(id)) findings.refuse(field, `an earlier line is also about ${id}`);
     // kubectl rounds down, so a small container shows 0Mi.
-    else matched.set(id, { id, field, usage: singleProcess(Math.max(bytes, SMALLEST_PROCESS_BYTES)) });
+    else matched.set(id, { id, field, bytes: Math.max(bytes, SMALLEST_PROCESS_BYTES) });
   }
   if (strangers.length === rows.length)
     findings.add(`${file}: no line is about one of the containers, which are ${listSome([...candidates.keys()])}`);

@@ -4,7 +4,7 @@ import { bytesSchema } from "../input/quantity-schema.ts";
 export const MOST_PROCESSES = 1000;
 
 const SIZE_OR_MAPPING = { error: "must be a quantity such as 512Mi, or a mapping with memory" };
-const countSchema = z.int().min(1).max(MOST_PROCESSES);
+export const countSchema = z.int().min(1).max(MOST_PROCESSES);
 const burstRate = bytesSchema
   .refine((bytes) => bytes > 0, "must be above 0")
   .optional()

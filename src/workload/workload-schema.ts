@@ -31,9 +31,9 @@ export const workloadSchema = z.strictObject({
   formulas: z.record(z.string(), z.string()).nullish().describe("By pod: the formula that always scores it"),
   expect: z
     .strictObject({
-      survives: idsSchema.optional().describe("None of these is the victim"),
+      survives: idsSchema.optional().describe("None of these is killed or evicted"),
       victim: idsSchema.optional().describe("The victim is one of these"),
-      order: idsSchema.max(LONGEST_ORDER).optional().describe("The kernel's first victims"),
+      order: idsSchema.max(LONGEST_ORDER).optional().describe("The first victims"),
       evicted: idsSchema.optional().describe("The first pods that the kubelet evicts"),
     })
     .nullish(),

@@ -14,18 +14,24 @@ export function kernelReport({
   qos = "burstable",
   limitCgroup = undefined,
   kernel = "6.1.0",
+  cpu = 0,
+  /** Lines such as `anon 4096`. The default says that the rows are all that processes held. */
+  statistics = undefined,
 }) {
   const pagesOf = (mib) => (mib * MiB) / PAGE_BYTES;
   const [name, mib, score] = rows[victim];
   const cgroup = qos ? `${podCgroup(qos)}/${CONTAINER_ID}` : "/system.slice/some.service";
   const totalKib = (totalGib * GiB) / 1024;
+  const heldPages = rows.reduce((pages, row) => pages + pagesOf(row[1]), 0);
   const totals = limitCgroup
     ? [`memory: usage ${totalKib}kB, limit ${totalKib}kB, failcnt 1`, "swap: usage 0kB, limit 0kB, failcnt 0"]
     : ["Free swap  = 0kB", "Total swap = 0kB", `${totalKib / 4 + 1000} pages RAM`, "1000 pages reserved"];
   return [
     "filler invoked oom-killer: gfp_mask=0xcc0(GFP_KERNEL), order=0, oom_score_adj=0",
-    `CPU: 0 PID: 99 Comm: filler Not tainted ${kernel} #1`,
+    `CPU: ${cpu} PID: 99 Comm: filler Not tainted ${kernel} #1`,
+    ...(limitCgroup ? [] : (statistics ?? [`active_anon:${heldPages} inactive_anon:0`, "mapped:0 shmem:0"])),
     ...totals,
+    ...(limitCgroup ? (statistics ?? [`anon ${heldPages * PAGE_BYTES}`]) : []),
     "Tasks state (memory values in pages):",
     "[  pid  ]   uid  tgid total_vm      rss pgtables_bytes swapents oom_score_adj name",
     ...rows.map(

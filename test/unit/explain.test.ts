@@ -7,6 +7,7 @@ import { parseKernelLog } from "../../src/kernel-log/parse-log.ts";
 import { chooseFormulas } from "../../src/model/formulas/index.ts";
 import { legacy } from "../../src/model/formulas/legacy.ts";
 import { GiB, MiB } from "../../src/model/quantity.ts";
+import { makeReproduction } from "../../src/reproduce/reproduction.ts";
 import { oomlab, temporaryFile } from "../support/cli.ts";
 import { CONTAINER_ID, kernelReport, POD_UID, podCgroup } from "../support/kernel-report.ts";
 import { container } from "../support/workloads.ts";
@@ -284,4 +285,94 @@ test("a Guaranteed pod is not advised where it would have died too", async () =>
     ],
   });
   expect(advice.join()).toContain("Nor would a Guaranteed pod");
+});
+
+describe("a table that grep has thinned", () => {
+  const pods = [livePod("a", [container("app", "1Gi")], { uid: POD_UID }), livePod("b", [container("app", "4Gi")])];
+  const node = { kind: "Node", metadata: { name: "big" }, status: { capacity: { memory: "16Gi" } } };
+
+  test.each([
+    [undefined, [], "900Mi of the 16Gi in use"],
+    [
+      undefined,
+      ["active_anon:1000000 inactive_anon:48576", "mapped:0 shmem:0"],
+      "900Mi of the 4Gi that processes held",
+    ],
+    ["/kubepods", [], "900Mi of the 16Gi in use"],
+    ["/kubepods", [`anon ${2 * GiB}`], "900Mi of the 2Gi that processes held"],
+  ])("decides nothing (%#)", async (limitCgroup, statistics, reason) => {
+    const report = { rows: [["a", 900, 938]], limitCgroup, statistics };
+    expect(await explain(report, [...pods, node])).toMatchObject({
+      inversion: { answer: null, reason: expect.stringContaining(reason) },
+      modelAgrees: null,
+      whatIf: [{ victimSpared: null }, { victimSpared: null }],
+    });
+  });
+});
+
+test.each([
+  [0, undefined, true],
+  [47, undefined, null],
+  [0, "64", null],
+])("on CPU %d of %s, a lead of 30Mi under another formula decides %s", async (cpu, cpus, victimSpared) => {
+  const pods = [livePod("a", [container("app", "1Gi")], { uid: POD_UID }), livePod("b", [container("app", "4Gi")])];
+  const node = { kind: "Node", metadata: { name: "big" }, status: { capacity: { memory: "16Gi", cpu: cpus } } };
+  const rows = [
+    ["a", 900, 938],
+    ["b", 930, 750],
+  ];
+  const { whatIf } = await explain({ rows, cpu }, [...pods, node], ["legacy", "flat=500"]);
+  expect(whatIf).toMatchObject([{ victimSpared: false }, { victimSpared }]);
+});
+
+describe("the advised request", () => {
+  const rows = [
+    ["java", 900, 938],
+    ["python", 880, 938],
+    ["hog", 200, 969],
+  ];
+  const pods = [
+    livePod("web", [container("app", "1Gi")], { uid: POD_UID }),
+    livePod("other", [container("app", "512Mi")]),
+  ];
+
+  test.each([
+    ["with", pods],
+    ["without", undefined],
+  ])("passes over rows with the victim's score, %s manifests", async (_, manifests) => {
+    // 700Mi and 31 steps of 16.38Mi leave 193Mi, so it takes 12 more steps.
+    expect((await explain({ rows }, manifests)).advice).toEqual([
+      expect.stringMatching(/1213Mi \(score 926\).* behind hog/),
+    ]);
+  });
+
+  test("does not count on a sidecar, whose score would fall with the victim's", async () => {
+    const pod = livePod("web", [container("app", "1Gi")], { uid: POD_UID, killed: "app" });
+    pod.spec.initContainers = [container("proxy", "1100Mi", undefined, { restartPolicy: "Always" })];
+    const { advice } = await explain({ rows: [rows[0], ["envoy", 700, 933], ["calm", 100, 500]] }, [pod]);
+    expect(advice.join()).toContain("behind calm");
+  });
+});
+
+test.each([
+  [["kmem: usage 1000000kB, limit 9007199254740988kB, failcnt 0"], "976.6Mi was kernel memory"],
+  [["anon 9437184", `slab ${900 * MiB}`], "900Mi was kernel memory"],
+  [["anon 9437184", "shmem 0", `file_dirty ${600 * MiB}`, `file_writeback ${300 * MiB}`], "900Mi was dirty page cache"],
+  [["Memory cgroup stats for /a: cache:921600KB rss:9216KB shmem:0KB dirty:921600KB"], "900Mi was dirty page cache"],
+  [["anon 9437184", `shmem ${900 * MiB}`], "900Mi was shared memory, or files in memory-backed volumes"],
+  [["anon 9437184"], "the log does not show what held the rest"],
+])("at a limit that processes did not fill, %j is blamed and not reproduced", async (statistics, cause) => {
+  const report = {
+    totalGib: 1,
+    limitCgroup: podCgroup("burstable"),
+    rows: [
+      ["app", 8, 990],
+      ["pause", 1, -998],
+    ],
+    statistics,
+  };
+  const { advice } = await explain(report);
+  expect(advice.filter((line) => /processes: |volumes/.test(line))).toEqual([expect.stringContaining(cause)]);
+  const reproduction = await makeReproduction(setScene(parseKernelLog(kernelReport(report))[0], undefined));
+  expect(reproduction).toEqual({ cannotTell: expect.stringContaining(cause) });
 });

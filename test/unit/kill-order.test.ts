@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { describeMargin } from "../../src/report/summary/cell-facts.ts";
 import { judgeCell } from "../../src/verdict/judge-cell.ts";
 import { judgeTrial } from "../../src/verdict/judge-trial.ts";
 import { kernelReport } from "../support/kernel-report.ts";
@@ -60,26 +61,51 @@ test.each([
   expect(judgeVictims(plan, victims)).toMatchObject({ verdict: "inconclusive", disagreements: [] });
 });
 
-test("an order does not hold if nobody is left for its last death", async () => {
-  const plan = await planOf({
-    node: { memory: "16Gi", groupKill: false },
-    pods: [pod("job", [container("main", "1Gi")])],
-    usage: { "job/main": { processes: { a: { memory: "200Mi", count: 2 }, b: "10Mi" } } },
-    expect: { order: ["job/main/a", "job/main/a"] },
-  });
-  expect(judgeVictims(plan, ["a1", "a0"]).verdict).toBe("held");
-  expect(judgeVictims(plan, ["a0"])).toMatchObject({ verdict: "inconclusive", disagreements: [] });
+test.each([
+  [
+    "an order",
+    ["job/main/a", "job/main/a"],
+    undefined,
+    [
+      ["a2", "a1"],
+      ["a0", "side0"],
+    ],
+  ],
+  ["a survivor", undefined, ["job/main/b"], [["a2"], ["a0"]]],
+])("where process 1 is one of several equals, chance decides %s, whoever died", async (_, order, survives, trials) => {
+  const plan = await planWith({ a: { memory: "200Mi", count: 3 }, b: "10Mi" }, order, survives);
+  for (const victims of trials) {
+    expect(judgeVictims(plan, victims)).toMatchObject({
+      verdict: "inconclusive",
+      reason: expect.stringContaining("chance decides"),
+      disagreements: [],
+    });
+  }
 });
 
-test("where process 1 is one of several equals, its death by chance breaks no rule", async () => {
-  const processes = { a: { memory: "200Mi", count: 3 }, b: "10Mi" };
-  const plan = await planWith(processes, ["job/main/a", "job/main/a"]);
-  expect(judgeVictims(plan, ["a2", "a1"]).verdict).toBe("held");
-  expect(judgeVictims(plan, ["a0", "side0"])).toMatchObject({ verdict: "inconclusive", disagreements: [] });
+test("a tie with process 1 decides nothing about another container", async () => {
+  const plan = await planWith({ a: { memory: "200Mi", count: 3 } }, undefined, ["job/side"]);
+  expect([["a0"], ["a2"]].map((victims) => judgeVictims(plan, victims).verdict)).toEqual(["held", "held"]);
+});
 
-  const sparing = await planWith(processes, undefined, ["job/main/b"]);
-  expect(judgeVictims(sparing, ["a2"]).verdict).toBe("held");
-  expect(judgeVictims(sparing, ["a0"])).toMatchObject({ verdict: "inconclusive", disagreements: [] });
+test("a squeeze that killed twice cannot show that anyone survived", async () => {
+  const plan = await planWith({ init: "10Mi", a: "200Mi" }, undefined, ["job/side"]);
+  expect(judgeVictims(plan, ["a0", "side0"])).toMatchObject({
+    verdict: "inconclusive",
+    trials: [{ valid: false, reason: "the squeeze made 2 kills, not the planned 1" }],
+  });
+});
+
+test("the margin is that to the other verdict, and not that between two equal workers", async () => {
+  const cell = judgeVictims(await planWith(twins, undefined, ["job/side"]), ["a0"]);
+  expect(cell.trials[0].kills[0].runnerUp.group).toBe("job/side/side");
+  expect(describeMargin(cell)).toBe("150.3Mi (counting error 768Ki)");
+});
+
+test("a node that kills one process where the plan has a group kill gives no valid trial, under any rule", async () => {
+  const plan = await planWith(twins, ["job/main"]);
+  const { trials } = judgeVictims({ ...plan, node: { ...plan.node, groupKill: true } }, ["a0"]);
+  expect(trials[0].reason).toContain("killed one process alone");
 });
 
 test("an order among very many equal processes is refused", async () => {

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { loadRows } from "../../src/cli/matrix-options.ts";
@@ -254,15 +254,40 @@ describe("a baseline", () => {
     expect(readFileSync(path, "utf8")).toBe(before);
   });
 
-  test("is not failed by cells that are too close to call", async () => {
-    const tied = (cell) => ({
-      ...cell,
-      deaths: [{ ...cell.deaths[0], leaders: ["job/orchestrator", "job/executor"] }],
+  const everyCell = (edit) => copyOfRecordedRun((header) => ({ ...header, cells: header.cells.map(edit) }));
+  const withDeath = (fields) => (cell) => ({ ...cell, deaths: [{ ...cell.deaths[0], ...fields }] });
+  const skipped = (fields) => (cell) => ({ ...cell, groups: undefined, skipped: "no room", ...fields });
+
+  test.each([
+    ["is too close to call", withDeath({ leaders: ["job/orchestrator", "job/executor"] })],
+    ["has nothing to test", withDeath({ breaking: [] })],
+    ["is skipped", skipped({})],
+  ])("exits 3 if a cell that had a verdict %s, and 0 if it never had one", async (_, edit) => {
+    const [directory, path] = [everyCell(edit), await writtenBaseline()];
+    expect(await report(directory, "--baseline", path)).toMatchObject({
+      code: 3,
+      lostVerdicts: [{ was: "violated" }, { was: "held" }],
     });
-    const directory = copyOfRecordedRun((header) => ({ ...header, cells: header.cells.map(tied) }));
-    expect(await report(directory, "--baseline", await writtenBaseline())).toMatchObject({
+    expect(readFileSync(join(directory, "junit.xml"), "utf8")).toContain('errors="2"');
+    expect(readFileSync(join(directory, "report.md"), "utf8")).toContain("2 cells have a verdict in the baseline");
+    writeFileSync(path, readFileSync(path, "utf8").replace(/"held"|"violated"/g, '"inconclusive"'));
+    expect((await report(directory, "--baseline", path)).code).toBe(0);
+  });
+
+  test("is not failed by cells that this type of cluster can never run, and counts them", async () => {
+    const directory = everyCell(skipped({ isUnsupported: true }));
+    expect(await oomlab(["report", directory, "--baseline", await writtenBaseline()])).toMatchObject({
       code: 0,
-      results: Array(2).fill({ verdict: "inconclusive" }),
+      stdout: expect.stringContaining("cannot run 2 cells of the baseline"),
     });
+  });
+
+  test("stays a link when it is updated", async () => {
+    const [target, link] = [await writtenBaseline(), join(temporaryFolder(), "link.json")];
+    const right = readFileSync(target, "utf8");
+    writeFileSync(target, right.replace('"held"', '"violated"'));
+    symlinkSync(target, link);
+    await report(copyOfRecordedRun(), "--baseline", link, "--update-baseline");
+    expect([lstatSync(link).isSymbolicLink(), readFileSync(target, "utf8")]).toEqual([true, right]);
   });
 });

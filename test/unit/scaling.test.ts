@@ -84,6 +84,9 @@ test("whatever the method, a scaled plan predicts the victims of the true-size o
           groupKill: true,
           pressure: "sudden",
           outside: [],
+          replicas: [],
+          reservedBytes: 0,
+          swapBytes: 0,
           pinnedFormulas: new Map(),
           nodeMemoryBytes: nodeGib * GiB,
           pods: [

@@ -113,8 +113,8 @@ test("a mistake neither hides another nor causes one", async () => {
     "pods[0].spec.containers[0].resource",
     "pods[0].spec.containers[1].resources.requests.memory",
     "pods[1].spec.containers",
-    "usage.A/lgo",
     "usage.A/app.processes.main",
+    "usage.A/lgo",
     "expect.victim[0]",
   ]);
 });

@@ -54,7 +54,7 @@ test("with their gate off, the kubelet's own scores ignore pod-level resources, 
   });
 });
 
-test("a kubelet from before the sidecar cap gives scores that match none of our formulas", async () => {
+test("a kubelet from before the sidecar cap gives the scores that the model has for its version", async () => {
   const sidecar = container("proxy", "100Mi", undefined, { restartPolicy: "Always" });
   const path = workloadFile({
     node: { memory: "16Gi" },
@@ -74,7 +74,7 @@ test("a kubelet from before the sidecar cap gives scores that match none of our 
   expect(JSON.parse(stdout).results[0].trials).toMatchObject([
     {
       modelAgrees: true,
-      scoresMatch: [],
+      scoresMatch: expect.arrayContaining(["legacy"]),
       victim: { container: "web/proxy", oomScoreAdj: 994 },
       node: { kubelet: expect.stringContaining("v1.31.4") },
     },

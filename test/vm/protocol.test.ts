@@ -2,11 +2,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { openCluster } from "../../src/cluster/choose-cluster.ts";
 import { waitFor } from "../../src/host/wait.ts";
+import { legacy } from "../../src/model/formulas/legacy.ts";
 import { proposed } from "../../src/model/formulas/proposed.ts";
+import { planWorkload } from "../../src/model/planner.ts";
 import { GiB, MiB } from "../../src/model/quantity.ts";
 import { nurseryManifest } from "../../src/trial/pod-manifests.ts";
 import { quietContext, useLiveNode } from "../support/live-node.ts";
-import { container, planOf, pod } from "../support/workloads.ts";
+import { load, nodeObject } from "../support/predict.ts";
+import { container, planOf, pod, VM_TESTBED } from "../support/workloads.ts";
 
 const node = { memory: "2Gi" };
 const pair = {
@@ -105,6 +108,44 @@ test("processes outside any pod, fixed scores and a paced burst give the planned
     [1000, 2],
     [200, 0],
     [200, 0],
+  ]);
+});
+
+test("a squeeze makes one kill, however little the victim frees", async () => {
+  const pods = ["a", "b", "c"].map((name, index) => pod(name, [container("app", `${100 * (index + 1)}Mi`)]));
+  const usage = { "a/app": "1Mi", "b/app": "1Mi", "c/app": "1Mi" };
+  const { verdict, trials } = await live.judge(
+    await planOf({ node, pods, usage, expect: { survives: ["b/app"] } }),
+    undefined,
+    3,
+  );
+  expect([verdict, trials.map(({ statuses }) => statuses.map(({ state }) => state).join())]).toEqual([
+    "held",
+    Array(3).fill("terminated,running,running"),
+  ]);
+});
+
+test("only the containers that run in a dump take part, at the scores of the dump's kubelet", async () => {
+  const [running, waiting] = [{ running: {} }, { waiting: {} }];
+  const sidecar = container("proxy", "10Mi", undefined, { restartPolicy: "Always" });
+  const objects = [
+    nodeObject("2Gi", { nodeInfo: { kubeletVersion: "v1.31.4" } }),
+    {
+      ...pod("web", [container("app", "500Mi"), container("crashing", "200Mi")], { initContainers: [sidecar] }),
+      status: { phase: "Running", containerStatuses: [{ name: "crashing", state: waiting }] },
+    },
+    {
+      ...pod("starting", [container("app", "300Mi")], { initContainers: [container("setup", "300Mi")] }),
+      status: { phase: "Pending", initContainerStatuses: [{ name: "setup", state: running }] },
+    },
+  ];
+  const workload = await load(objects, { usage: ["web/proxy=20Mi", "web/app=100Mi", "starting/setup=50Mi"] });
+  const result = await live.judge(planWorkload(workload, [legacy], VM_TESTBED)[0]);
+  expect(result).toMatchObject({ verdict: "held", disagreements: [] });
+  expect(result.trials[0].kills[0].processes.map(({ container, oomScoreAdj }) => [container, oomScoreAdj])).toEqual([
+    ["web/proxy", 996],
+    ["starting/setup", 854],
+    ["web/app", 756],
   ]);
 });
 

@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { InputError } from "../../errors.ts";
 import { judgeFolders } from "../../report/judge-folder.ts";
 import { isRunFolder, makeDefaultFolder, RunFolder } from "../../report/run-folder.ts";
-import { writeReports } from "../../report/write-reports.ts";
+import { requireOnlyOwnReports, writeReports } from "../../report/write-reports.ts";
 import { type BaselineOptions, conclude, openBaseline } from "../conclusion.ts";
 import type { OutputOptions } from "../output.ts";
 
@@ -18,6 +18,7 @@ export async function report(
   if (isRunFolder(out) && (only === undefined || resolve(out) !== resolve(only))) {
     throw new InputError(`--out: ${out} is a run folder, whose reports must be of its own trials`);
   }
+  await requireOnlyOwnReports(out, isRunFolder(out));
   const judged = await judgeFolders(folders, out);
   await mkdir(out, { recursive: true });
   // With a baseline, they are written once the changes are known.

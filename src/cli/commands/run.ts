@@ -1,5 +1,6 @@
 import { type ClusterOptions, chooseCluster } from "../../cluster/choose-cluster.ts";
 import type { Cluster } from "../../cluster/cluster.ts";
+import { canRunVm } from "../../cluster/vm/vm-cluster.ts";
 import { fingerprint } from "../../host/cache.ts";
 import { commandLine } from "../../host/paths.ts";
 import type { Formula } from "../../model/formulas/formula.ts";
@@ -20,7 +21,7 @@ import { chooseRunFormulas, loadRows, type MatrixOptions } from "../matrix-optio
 import { type OutputOptions, print, say } from "../output.ts";
 
 export interface RunOptions extends MatrixOptions, ClusterOptions, BaselineOptions, OutputOptions {
-  trials: number;
+  trials?: number;
   dryRun?: boolean;
   out?: string;
   seed?: number;
@@ -44,11 +45,11 @@ export async function run(choices: string[], options: RunOptions): Promise<numbe
 
 /** Returns nothing for a dry run. */
 async function start(choices: string[], options: RunOptions): Promise<RunOutcome | undefined> {
-  const { trials, out, seed, shard } = options;
+  const { trials = 1, out, seed, shard } = options;
   const formulas = chooseRunFormulas(options.formula);
   const workloads = await loadRows(choices, options);
   const context = interruptibleContext();
-  const cluster = await chooseCluster(options, context, findNeedOfVm(workloads, formulas));
+  const cluster = await chooseCluster(options, context, findNeedOfVm(workloads, formulas, options));
   const isOverridden = options.nodeMemory !== undefined || options.all === true;
   const whole = makeSchedule(workloads, formulas, await cluster.survey(context), isOverridden);
   const cells = shard ? takeShard(whole.cells, shard) : whole.cells;
@@ -61,9 +62,10 @@ async function start(choices: string[], options: RunOptions): Promise<RunOutcome
   return runSchedule({ cluster, schedule: { ...whole, cells }, formulas, trials, out, seed, shard: part }, context);
 }
 
-function findNeedOfVm(workloads: Workload[], formulas: Formula[]): string | undefined {
+function findNeedOfVm(workloads: Workload[], formulas: Formula[], { all }: RunOptions): string | undefined {
   if (formulas.includes(kubeletFormula)) return "--formula kubelet";
-  return workloads.every(({ pressure }) => pressure === "slow") ? "slow pressure" : undefined;
+  const slow = workloads.filter(({ pressure }) => pressure === "slow");
+  return slow.length === workloads.length || (slow.length > 0 && !all && canRunVm()) ? "slow pressure" : undefined;
 }
 
 function estimate(cluster: Cluster, cells: Cell[], trials: number): DryRun {

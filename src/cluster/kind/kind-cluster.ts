@@ -6,6 +6,7 @@ import { formatBytes } from "../../model/quantity.ts";
 import type { Context } from "../../progress.ts";
 import type { Cluster, Finding } from "../cluster.ts";
 import type { KindSettings } from "../cluster-file.ts";
+import { groupKillOf } from "../kubelet-settings.ts";
 import { type Engine, findEngine, UnfitEngineError } from "./engine.ts";
 import { engineBytes, requireFitEngine, requireFitKernel, usableBytes } from "./fitness.ts";
 import type { KindParts } from "./kind-node.ts";
@@ -40,6 +41,7 @@ export function kindCluster(name: string, settings: KindSettings): Cluster {
         sizing: "fixed",
         cluster: name,
         kernel: { pageBytes, cpus },
+        groupKill: groupKillOf(settings.kubelet),
         totalBytes: settings.memory,
         usableBytes: usableBytes(settings),
       };

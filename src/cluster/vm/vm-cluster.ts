@@ -7,6 +7,7 @@ import { formatBytes, GiB, KiB, TiB } from "../../model/quantity.ts";
 import type { Context } from "../../progress.ts";
 import type { Cluster, Finding } from "../cluster.ts";
 import type { VmSettings } from "../cluster-file.ts";
+import { groupKillOf } from "../kubelet-settings.ts";
 import { findKvmObstacle } from "./accelerator.ts";
 import { COMPILER_PACKAGES, cPrograms } from "./c-programs.ts";
 import { DEBIAN_BUILD_PACKAGES } from "./debian.ts";
@@ -49,6 +50,7 @@ export function vmCluster(
       sizing: "true-size",
       cluster: name,
       kernel: { pageBytes: 4 * KiB, cpus: settings.cpus },
+      groupKill: groupKillOf(settings.kubelet),
       smallestNodeBytes: SMALLEST_NODE_BYTES,
       largestNodeBytes: 4 * TiB,
       realMemoryBytes: settings.realMemory,

@@ -4,7 +4,7 @@ import { formatBytes } from "../../model/quantity.ts";
 import type { CellResult, TrialResult } from "../../verdict/result.ts";
 import { describeKills } from "../cell-section.ts";
 import type { ReportInput } from "../report-input.ts";
-import { describeAgreement, describeMargin } from "../summary/cell-facts.ts";
+import { describeAgreement, describeAssumptions, describeMargin } from "../summary/cell-facts.ts";
 import { nameCell, type Row } from "../summary/grid.ts";
 import { describeChange, isChangeOf, STAND_IN_NOTE } from "../summary/overview.ts";
 import { anchorOf, linkTo, verdictLabel } from "./links.ts";
@@ -56,12 +56,15 @@ function facts(cell: CellResult, plan: Plan, source: CellResult | undefined): Ma
   const entries: Record<string, Content> = {
     Rule: plan.rule,
     Method: html`${describeMethod(plan)} <small>${METHOD_NOTES[plan.method]}</small>`,
+    Assumed: describeAssumptions(cell),
     Scores: scoresMatch && `the kubelet's own, which match ${scoresMatch.join(" and ") || "none of our formulas"}`,
     "Shared trials":
       sharedWith &&
       html`These are the trials of ${source ? linkTo(source, sharedWith) : sharedWith}, which gives every process the same score. They are not further evidence.`,
     "First victim": describeKills(kills),
-    Margin: margin && html`${margin} <small>The first victim's lead over the highest process of another group.</small>`,
+    Margin:
+      margin &&
+      html`${margin} <small>The victim's lead over the highest process whose death would have given the other verdict.</small>`,
     Predicted: hasPrediction && html`${describePrediction(plan)} <small>By the model, before the trial.</small>`,
     "As predicted":
       agreement &&
@@ -74,7 +77,7 @@ function describePrediction({ deaths, trigger }: Plan): string {
   return deaths
     .map(({ leaders, marginBytes }) => {
       const hasMargin = trigger.kind === "squeeze" && leaders.length === 1 && marginBytes !== null;
-      return `${leaders.join(" or ")}${hasMargin ? ` (by ${formatBytes(marginBytes)})` : ""}`;
+      return `${leaders.join(" or ")}${hasMargin ? ` (${formatBytes(marginBytes)} ahead of the next)` : ""}`;
     })
     .join(", then ");
 }

@@ -4,7 +4,6 @@ import { highest, lowest } from "../../model/numbers.ts";
 import type { Plan } from "../../model/plan.ts";
 import { formatBytes, MiB } from "../../model/quantity.ts";
 import type { ObservedKill, ObservedProcess } from "../../verdict/result.ts";
-import { findDuel } from "../summary/cell-facts.ts";
 import { groupDigits } from "../text.ts";
 import { html, type Markup } from "./markup.ts";
 
@@ -35,15 +34,15 @@ export function pointsChart(kill: ObservedKill, { kernel: { pageBytes }, countin
     <span class="key score"></span> score + <span class="key usage"></span> usage = <span class="key end"></span> points</figcaption>
     ${drawBars(mergeAlike(bars), describeInFull)}</figure>`;
 
-  const duel = findDuel(kill);
-  if (!duel) return whole;
+  const victim = kill.processes.find(({ pid }) => pid === kill.victim.pid);
+  const rival = kill.runnerUp;
+  if (!victim || !rival) return whole;
   // What both scores are worth can be thousands of times the difference that decides.
-  const { victim, rival } = duel;
   const baseScore = Math.min(victim.oomScoreAdj, rival.oomScoreAdj);
   const leadBytes = (victim.points - rival.points) * pageBytes;
   return html`<div class="charts">${whole}<figure class="close-up">
     <figcaption><b>${describeLead(leadBytes, countingErrorBytes)}</b>
-    The victim and the highest process of another group, with both scores counted from ${baseScore}.</figcaption>
+    The victim and the highest process ${kill.ruleMarginBytes === null ? "of another group" : "whose death would have given the other verdict"}, with both scores counted from ${baseScore}.</figcaption>
     ${drawBars([toBar(victim, baseScore), toBar(rival, baseScore)], describeCloseUp)}</figure></div>`;
 }
 

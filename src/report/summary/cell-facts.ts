@@ -1,43 +1,40 @@
+import { listSome } from "../../input/spelling.ts";
 import { highest, lowest } from "../../model/numbers.ts";
 import { formatBytes } from "../../model/quantity.ts";
-import { UNKILLABLE_SCORE } from "../../model/score.ts";
-import type { CellResult, ObservedKill, ObservedProcess, TrialResult, Verdict } from "../../verdict/result.ts";
+import type { CellResult, TrialResult, Verdict } from "../../verdict/result.ts";
 
 /** So that no report relies on colour. */
 export const VERDICT_MARKS: Record<Verdict, string> = { held: "✓", violated: "✗", inconclusive: "?", skipped: "–" };
-
-export interface Duel {
-  victim: ObservedProcess;
-  /** The highest-ranked process of any other group. */
-  rival: ObservedProcess;
-}
 
 export function validTrials({ trials }: CellResult): TrialResult[] {
   return trials.filter(({ valid }) => valid);
 }
 
-export function findDuel(kill: ObservedKill): Duel | undefined {
-  const victim = kill.processes.find(({ pid }) => pid === kill.victim.pid);
-  const rival = kill.processes.find(
-    ({ group, oomScoreAdj }) => group !== victim?.group && oomScoreAdj !== UNKILLABLE_SCORE,
-  );
-  return victim && rival && { victim, rival };
-}
-
-/**
- * The first victim's lead over its rival in the valid trials. A kill's own `marginBytes` will not do: it passes over
- * rivals within the counting error, and is the leader's even when another died.
- */
+/** The margin by which the rule held or broke in the valid trials. Of several deaths, the one that decided counts. */
 export function describeMargin(cell: CellResult): string | undefined {
   const { plan } = cell;
   if (!plan) return undefined;
-  const leads = validTrials(cell).flatMap(({ kills: [first] }) => {
-    const duel = first && findDuel(first);
-    return duel ? [(duel.victim.points - duel.rival.points) * plan.kernel.pageBytes] : [];
+  const margins = validTrials(cell).flatMap(({ kills }) => {
+    const breaking = kills.find(({ victim }, position) => plan.deaths[position]?.breaking.includes(victim.group ?? ""));
+    const deciding = (breaking ? [breaking] : kills).flatMap(({ ruleMarginBytes }) => ruleMarginBytes ?? []);
+    return deciding.length > 0 ? [lowest(deciding)] : [];
   });
-  if (leads.length === 0) return undefined;
-  const ends = new Set([lowest(leads), highest(leads)].map(formatBytes));
+  if (margins.length === 0) return undefined;
+  const ends = new Set([lowest(margins), highest(margins)].map(formatBytes));
   return `${[...ends].join(" to ")} (counting error ${formatBytes(plan.countingErrorBytes)})`;
+}
+
+export function describeAssumptions({ plan }: CellResult): string | undefined {
+  const containers = plan?.containers ?? [];
+  const sizes = containers.filter(({ usageAssumed }) => usageAssumed).map(({ id }) => id);
+  const counts = containers
+    .filter(({ processesAssumed }) => processesAssumed && plan?.pressure === "sudden")
+    .map(({ id }) => id);
+  const parts = [
+    ...(sizes.length > 0 ? [`the usage of ${listSome(sizes)}`] : []),
+    ...(counts.length > 0 ? [`one process in ${listSome(counts)}`] : []),
+  ];
+  return parts.join("; ") || undefined;
 }
 
 export function describeAgreement(cell: CellResult): string | undefined {

@@ -1,5 +1,5 @@
 import type { CellResult, Verdict } from "../../verdict/result.ts";
-import type { BaselineChange, ReportInput } from "../report-input.ts";
+import type { BaselineChange, LostVerdict, ReportInput } from "../report-input.ts";
 import { plural } from "../text.ts";
 import { VERDICT_MARKS, validTrials } from "./cell-facts.ts";
 import { rowKey } from "./grid.ts";
@@ -9,7 +9,7 @@ export const TITLE = "Who dies when the node runs out of memory";
 export const VERDICT_MEANINGS: Record<Verdict, string> = {
   held: "the valid trials met the workload's rule",
   violated: "a valid trial broke it",
-  inconclusive: "too few valid trials, too close to call, or nothing to test",
+  inconclusive: "too few valid trials, too close to call, nothing to test, or an assumed value would decide",
   skipped: "not run",
 };
 
@@ -30,11 +30,16 @@ export interface Notice {
   items: { key: CellResult | BaselineChange; cell: CellResult | undefined; text: string }[];
 }
 
-export function listNotices({ results, missingShards, changes }: ReportInput): Notice[] {
+export function listNotices({ results, missingShards, changes, lostVerdicts = [] }: ReportInput): Notice[] {
   const alarm = (headline: string, items: Notice["items"]): Notice[] =>
     items.length > 0 ? [{ isAlarm: true, headline, items }] : [];
   const incomplete = `This report is incomplete. Missing ${missingShards.length > 1 ? "shards" : "shard"}: ${missingShards.join(", ")}.`;
   const short = results.filter((cell) => cell.lacksTrials);
+  const lost = lostVerdicts.filter(({ isUnsupported }) => !isUnsupported);
+  const damaged = results.flatMap((cell) =>
+    cell.trials.filter(({ node }) => node === null).map(({ reason }) => ({ key: cell, cell, text: reason ?? "" })),
+  );
+  const unsupported = describeUnsupported(lostVerdicts);
   return [
     ...(missingShards.length > 0 ? [{ isAlarm: true, headline: incomplete, items: [] }] : []),
     ...alarm(
@@ -53,8 +58,22 @@ export function listNotices({ results, missingShards, changes }: ReportInput): N
       `${plural(short.length, "cell has", "cells have")} too few valid trials, or too many invalid ones.`,
       short.map((cell) => ({ key: cell, cell, text: cell.reason.split("\n")[0] ?? "" })),
     ),
+    ...alarm(
+      `${plural(lost.length, "cell has", "cells have")} a verdict in the baseline, and none now.`,
+      lost.map((key) => {
+        const cell = results.find((one) => isChangeOf(one, key));
+        return { key, cell, text: `${describeChange(key)}: ${cell?.reason}` };
+      }),
+    ),
+    ...alarm("The records of some trials are damaged. They count as invalid.", damaged),
+    ...(unsupported ? [{ isAlarm: false, headline: unsupported, items: [] }] : []),
     ...(changes?.length === 0 ? [{ isAlarm: false, headline: UNCHANGED_NOTE, items: [] }] : []),
   ];
+}
+
+export function describeUnsupported(lostVerdicts: readonly LostVerdict[]): string | undefined {
+  const count = lostVerdicts.filter(({ isUnsupported }) => isUnsupported).length;
+  return count > 0 ? `This type of cluster cannot run ${plural(count, "cell")} of the baseline.` : undefined;
 }
 
 /** A baseline names no cluster, so the verdict tells apart the cells of a report that has several. */
@@ -103,8 +122,8 @@ export function describeTrials(results: readonly CellResult[]): string {
 
 export function listNodes(results: readonly CellResult[]): string[] {
   const nodes = results.flatMap(({ cluster, trials }) =>
-    trials.map(
-      ({ node }) => `${cluster}: Linux ${node.kernel}, kubelet ${node.kubelet}, ${node.runtime}, ${node.platform}`,
+    trials.flatMap(({ node }) =>
+      node ? `${cluster}: Linux ${node.kernel}, kubelet ${node.kubelet}, ${node.runtime}, ${node.platform}` : [],
     ),
   );
   return [...new Set(nodes)];

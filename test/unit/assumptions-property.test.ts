@@ -1,0 +1,97 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { atMostProcesses } from "../../src/model/assumed-usage.ts";
+import { listContenders } from "../../src/model/contenders.ts";
+import { BUILT_IN_FORMULAS } from "../../src/model/formulas/index.ts";
+import { CURRENT_KUBELET } from "../../src/model/kubelet-version.ts";
+import { predictVerdict } from "../../src/model/predicted-verdict.ts";
+import { predict } from "../../src/model/prediction.ts";
+import { GiB, MiB } from "../../src/model/quantity.ts";
+
+const mebibytes = fc.integer({ min: 16, max: 48 }).map((step) => Math.round(2 ** (step / 4)) * MiB);
+const containerDraw = fc.record({
+  request: fc.option(mebibytes, { nil: 0 }),
+  limitFactor: fc.constantFrom(0, 1, 1, 2, 8),
+  size: mebibytes,
+  source: fc.constantFrom("stated", "stated", "top", "top", "none"),
+  count: fc.constantFrom(1, 1, 4, 12),
+});
+const workloadDraw = fc.record({
+  pods: fc.array(fc.array(containerDraw, { minLength: 1, maxLength: 2 }), { minLength: 2, maxLength: 6 }),
+  nodeGib: fc.constantFrom(64, 256, 1024),
+  reservedGib: fc.constantFrom(0, 0, 8),
+  pressure: fc.constantFrom("sudden", "sudden", "slow"),
+  groupKill: fc.boolean(),
+  rule: fc.constantFrom("inversion", "inversion", "survives", "victim", "order"),
+  formula: fc.constantFrom(...BUILT_IN_FORMULAS),
+});
+
+function toWorkload({ pods, nodeGib, reservedGib, pressure, groupKill, rule }) {
+  const usage = new Map();
+  const toContainer = (pod, { request, limitFactor, size, source, count }, index) => {
+    const limit = request * limitFactor;
+    const bytes = Math.min(size, limit || size);
+    if (source === "stated") usage.set(`${pod}/c${index}`, atMostProcesses(bytes, count));
+    if (source === "top") usage.set(`${pod}/c${index}`, { ...atMostProcesses(bytes, 1), isCountAssumed: true });
+    const resources = { requests: { memory: request }, limits: limit ? { memory: limit } : {} };
+    return { name: `c${index}`, role: "regular", resources };
+  };
+  return {
+    name: "drawn",
+    nodeMemoryBytes: nodeGib * GiB,
+    reservedBytes: reservedGib * GiB,
+    swapBytes: 0,
+    kubelet: CURRENT_KUBELET,
+    domain: "node",
+    groupKill,
+    pressure,
+    pods: pods.map((containers, index) => ({
+      name: `p${index}`,
+      priority: 0,
+      containers: containers.map((one, place) => toContainer(`p${index}`, one, place)),
+    })),
+    usage,
+    processCounts: new Map(),
+    replicas: [],
+    unknownPriorityClasses: [],
+    outside: [],
+    pinnedFormulas: new Map(),
+    expect: { survives: { survives: ["p0/c0"] }, victim: { victim: ["p0/c0"] }, order: { order: ["p0/c0", "p1/c0"] } }[
+      rule
+    ],
+  };
+}
+
+/** The whole workload with one value replaced: every count, and sizes in steps of 9%. */
+function* replacements(workload, containers) {
+  const withUsage = (id, bytes, count) => ({
+    ...workload,
+    usage: new Map(workload.usage).set(id, atMostProcesses(bytes, count)),
+  });
+  const statedBytes = containers.reduce((total, one) => total + (one.usageAssumed ? 0 : one.usageBytes), 0);
+  for (const { id, usageBytes, usageAssumed, processesAssumed, limitBytes } of containers) {
+    for (let count = 2; processesAssumed && count <= 64; count += 1) yield withUsage(id, usageBytes, count);
+    const mostBytes = limitBytes ?? workload.nodeMemoryBytes - statedBytes;
+    for (let bytes = MiB; usageAssumed && bytes <= mostBytes; bytes = Math.ceil(bytes * 1.09))
+      yield withUsage(id, bytes, 1);
+  }
+  if (workload.reservedBytes > 0)
+    yield { ...workload, podsLimitBytes: workload.nodeMemoryBytes - workload.reservedBytes };
+}
+
+test("no decided verdict changes when any one assumed value is replaced by another in its range", () => {
+  const seen = { decidedDespiteAssumptions: 0, flipped: 0 };
+  const property = fc.property(workloadDraw, (draw) => {
+    const workload = toWorkload(draw);
+    const [{ verdict, flips, containers }] = predict(workload, [draw.formula]).predictions;
+    if (flips.length > 0) seen.flipped += 1;
+    if (verdict === "inconclusive") return;
+    const others = [...replacements(workload, containers)].map(
+      (other) => predictVerdict(other, listContenders(other, draw.formula)).verdict,
+    );
+    if (others.length > 0) seen.decidedDespiteAssumptions += 1;
+    expect(others.filter((other) => other !== verdict)).toEqual([]);
+  });
+  fc.assert(property, { seed: 142230, numRuns: 1500 });
+  expect(Math.min(...Object.values(seen))).toBeGreaterThan(200);
+});
