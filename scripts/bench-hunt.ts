@@ -1,6 +1,6 @@
 // Times a whole search under each built-in formula: drawing, judging, counting and shrinking.
-import { BUILT_IN_FORMULAS } from "../src/model/formulas/index.ts";
-import { search } from "../src/model/hunt/search.ts";
+import { search } from "../src/analysis/hunt/search.ts";
+import { BUILT_IN_FORMULAS } from "../src/kubernetes/formulas/index.ts";
 
 const SAMPLES = 200_000;
 const SEEDS = [1, 2, 3];

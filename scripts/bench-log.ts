@@ -1,6 +1,7 @@
 // Times the log reader on journals of growing size, made of a recorded report among ordinary lines.
+
 import { readFileSync } from "node:fs";
-import { readKernelLog } from "../src/kernel-log/read-log.ts";
+import { readKernelLog } from "../src/kernel/log/read-log.ts";
 
 const MB = 1e6;
 const CHUNK_BYTES = 65_536;

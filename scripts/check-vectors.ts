@@ -1,12 +1,13 @@
 // Checks the model against a JSON file of the kubelet's own test cases.
+
 import { readFileSync } from "node:fs";
-import { messageOf } from "../src/errors.ts";
-import { type DraClaim, withDraClaims } from "../src/model/dra.ts";
-import type { Formula } from "../src/model/formulas/formula.ts";
-import { legacy } from "../src/model/formulas/legacy.ts";
-import { tieBreak } from "../src/model/formulas/tie-break.ts";
-import type { Amounts, Container, Pod, Resources } from "../src/model/pod.ts";
-import { scoreContainer } from "../src/model/score.ts";
+import { type DraClaim, withDraClaims } from "../src/kubernetes/dra.ts";
+import type { Formula } from "../src/kubernetes/formulas/formula.ts";
+import { legacy } from "../src/kubernetes/formulas/legacy.ts";
+import { tieBreak } from "../src/kubernetes/formulas/tie-break.ts";
+import { containerOomScoreAdj } from "../src/kubernetes/oom-score-adj.ts";
+import type { Amounts, Container, Pod, Resources } from "../src/kubernetes/pod.ts";
+import { messageOf } from "../src/util/errors.ts";
 
 const GROUPS = ["cases", "draCases", "tieBreakCases"] as const;
 
@@ -63,11 +64,9 @@ function findFaults(vector: Vector): string[] {
   return pod.containers.flatMap((container, index) => {
     const expected = vector.containers[index]?.expected;
     return (expected ? rangesOf(expected) : []).flatMap(({ formula, low, high }) => {
-      const score = scoreContainer(formula, pod, container, vector.nodeCapacityBytes);
-      if (score >= low && score <= high) return [];
-      return [
-        `${container.name} scores ${score} under ${formula.name}, not ${low === high ? low : `${low} to ${high}`}`,
-      ];
+      const adj = containerOomScoreAdj(formula, pod, container, vector.nodeCapacityBytes);
+      if (adj >= low && adj <= high) return [];
+      return [`${container.name} scores ${adj} under ${formula.name}, not ${low === high ? low : `${low} to ${high}`}`];
     });
   });
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { clusterSchema } from "../src/cluster/cluster-file.ts";
+import { clusterSchema } from "../src/provider/cluster-file.ts";
 import { workloadSchema } from "../src/workload/workload-schema.ts";
 
 /** The text of each file in schemas/, by its path in the package. */

@@ -1,32 +1,51 @@
-import { chooseCluster } from "./cluster/choose-cluster.ts";
-import { InputError } from "./errors.ts";
-import { chooseFormulas } from "./model/formulas/index.ts";
-import { type Prediction, predict as predictUnder } from "./model/prediction.ts";
-import { underNeededPressures, type Workload } from "./model/workload.ts";
-import { type Progress, silentProgress } from "./progress.ts";
-import { runSchedule } from "./run/run-schedule.ts";
-import { makeSchedule } from "./run/schedule.ts";
+import type { ExplainResult } from "./analysis/explain/explain-log.ts";
+import type { LogOptions } from "./analysis/explain/open-log.ts";
+import type { HuntResult } from "./analysis/hunt/hunt-result.ts";
+import type { ReproductionResult } from "./analysis/reproduce/reproduce-log.ts";
+import { chooseFormulas } from "./kubernetes/formulas/index.ts";
+import { type Prediction, predict as predictUnder } from "./plan/prediction/prediction.ts";
+import type { FinishedRun } from "./report/finish-run.ts";
+import type { BaselineOptions } from "./run/against-baseline.ts";
+import type { RunOutcome } from "./run/run.ts";
+import { InputError } from "./util/errors.ts";
+import { type Context, type Progress, silentProgress } from "./util/progress.ts";
 import type { RunResult } from "./verdict/result.ts";
+import type { Workload } from "./workload/workload.ts";
 
-export { InputError, MachineError } from "./errors.ts";
+export { InputError, MachineError } from "./util/errors.ts";
 export type { CellResult, TrialResult, Verdict } from "./verdict/result.ts";
 export { loadWorkload } from "./workload/load-workload.ts";
-export type { Prediction, Progress, RunResult, Workload };
+export type { ExplainResult, HuntResult, Prediction, Progress, ReproductionResult, RunResult, Workload };
+
+// Each function loads its own code, so that a program that only predicts starts quickly.
 
 export interface PredictOptions {
-  /** Names or NAME=EXPRESSION. Default: `legacy` and `proposed`. */
+  /** Names or NAME=EXPRESSION. The default is the command's. */
   formulas?: string[];
 }
 
 export interface RunOptions extends PredictOptions {
-  /** A shipped name or a file. Default: `kind` where a fit Docker engine answers, else `vm`. */
+  /** A shipped name or a file. The default is the command's. */
   cluster?: string;
   /** Valid trials for each formula. Default 1. */
   trials?: number;
   /** The run folder. Default: a new one under `runs/`. */
   out?: string;
   signal?: AbortSignal;
+  /** Gets the steps and the warnings. */
   progress?: Progress;
+}
+
+export type ExplainOptions = LogOptions & Pick<RunOptions, "formulas" | "progress">;
+export type ReproduceOptions = LogOptions & RunOptions;
+export type ReportOptions = BaselineOptions & Pick<RunOptions, "out">;
+
+export interface HuntOptions extends Omit<RunOptions, "trials"> {
+  seed?: number;
+  samples?: number;
+  /** A new file for the first formula's counterexample. */
+  write?: string;
+  confirm?: boolean;
 }
 
 /** What the model expects. Nothing is run. */
@@ -36,13 +55,54 @@ export function predict(workload: Workload, { formulas = [] }: PredictOptions = 
 
 /** Runs real trials. A violated expectation is a result, and only a run that cannot finish throws. */
 export async function run(workload: Workload, options: RunOptions = {}): Promise<RunResult> {
-  const { formulas = [], trials = 1, out, signal = new AbortController().signal, progress = silentProgress } = options;
+  const context = contextOf(options);
+  const [{ prepareRun }, { runCells }] = await Promise.all([import("./run/start-run.ts"), import("./run/run.ts")]);
+  const request = await prepareRun([workload], { ...options, formula: options.formulas }, context);
+  return withReports(await runCells(request, context));
+}
+
+/** What each kill in a kernel log shows. `log` is a path. */
+export async function explain(log: string, options: ExplainOptions = {}): Promise<ExplainResult> {
+  const { explainLog } = await import("./analysis/explain/explain-log.ts");
+  return explainLog(log, { ...options, formula: options.formulas }, (message) => options.progress?.say(message));
+}
+
+/** Repeats a logged kill on a real node. `log` is a path. */
+export async function reproduce(log: string, options: ReproduceOptions = {}): Promise<ReproductionResult> {
+  const context = contextOf(options);
+  const steps = await import("./analysis/reproduce/reproduce-log.ts");
+  const reproduction = await steps.reproductionOfLog(log, options, (message) => context.progress.say(message));
+  if ("cannotTell" in reproduction) return steps.withoutAnswer(reproduction);
+  const outcome = await steps.runReproduction(reproduction, { ...options, formula: options.formulas }, context);
+  return steps.judgeReproduction(reproduction, await withReports(outcome));
+}
+
+/** Searches the model for inversions. */
+export async function hunt(options: HuntOptions = {}): Promise<HuntResult> {
+  const { searchFormulas, concludeHunt } = await import("./analysis/hunt/hunt.ts");
+  const searches = await searchFormulas({ ...options, formula: options.formulas });
+  const { result, outcome } = await concludeHunt(searches, options, contextOf(options));
+  if (outcome) await withReports(outcome);
+  return result;
+}
+
+/** Judges stored runs again, merges them and writes the reports. */
+export async function report(runs: string[], options: ReportOptions = {}): Promise<FinishedRun["result"]> {
+  const { reportRuns } = await import("./report/finish-run.ts");
+  return (await reportRuns(runs, options)).result;
+}
+
+function contextOf({
+  trials = 1,
+  signal = new AbortController().signal,
+  progress = silentProgress,
+}: RunOptions): Context {
   if (!Number.isInteger(trials) || trials < 1) throw new InputError("trials must be a whole number from 1");
-  const chosen = chooseFormulas(formulas);
-  const context = { signal, progress };
-  const cluster = await chooseCluster({ cluster: options.cluster }, context);
-  const schedule = makeSchedule(underNeededPressures(workload), chosen, await cluster.survey(context));
-  const { result, interruption } = await runSchedule({ cluster, schedule, trials, out, formulas: chosen }, context);
+  return { signal, progress };
+}
+
+async function withReports(outcome: RunOutcome): Promise<RunResult> {
+  const { result, interruption } = await (await import("./report/finish-run.ts")).finishRun(outcome);
   if (interruption) throw interruption;
   return result;
 }

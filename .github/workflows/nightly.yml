@@ -27,7 +27,7 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/oomlab
-          key: oomlab-${{ matrix.cluster }}-${{ hashFiles('src/cluster/**', 'src/stress/**') }}
+          key: oomlab-${{ matrix.cluster }}-${{ hashFiles('src/provider/**', 'src/provider/stress/**') }}
       - run: npm run setup -- --cluster "$CLUSTER"
       - run: npm run nightly -- --cluster "$CLUSTER" --shard "$SHARD" --trials 5 --out shard
       - if: always()

@@ -1,17 +1,17 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { chooseAccelerators } from "../../src/cluster/vm/accelerator.ts";
-import { bootGuest } from "../../src/cluster/vm/guest.ts";
-import { layOutMemory } from "../../src/cluster/vm/guest-memory.ts";
-import { buildVmParts } from "../../src/cluster/vm/vm-cluster.ts";
 import { Cleanup } from "../../src/host/cleanup.ts";
 import { packagePath } from "../../src/host/paths.ts";
 import { makeScratch } from "../../src/host/scratch.ts";
 import { tarOf } from "../../src/host/tar.ts";
 import { waitFor } from "../../src/host/wait.ts";
-import { MiB } from "../../src/model/quantity.ts";
-import type { Context } from "../../src/progress.ts";
+import { chooseAccelerators } from "../../src/provider/vm/accelerator.ts";
+import { bootGuest } from "../../src/provider/vm/guest.ts";
+import { layOutMemory } from "../../src/provider/vm/guest-memory.ts";
+import { buildVmParts } from "../../src/provider/vm/vm-provider.ts";
+import type { Context } from "../../src/util/progress.ts";
+import { MiB } from "../../src/util/quantity.ts";
 
 /** The workload's 1736Mi, and as much for the filler as a node leaves it. */
 const WORKING_BYTES = 2112 * MiB;

@@ -1,8 +1,9 @@
 // Times a bare guest and oomlab on the default workload by turns, so that a drift in the machine touches both alike.
+
 import { parseArgs } from "node:util";
 import { interruptibleContext } from "../../src/cli/interruption.ts";
-import { highest, sum } from "../../src/model/numbers.ts";
-import { GiB, parseBytes } from "../../src/model/quantity.ts";
+import { highest, sum } from "../../src/util/numbers.ts";
+import { GiB, parseBytes } from "../../src/util/quantity.ts";
 import { showFigure, showValidity } from "./figures.ts";
 import { timeBareGuest } from "./floor.ts";
 import { type Phase, type TimedRun, timeOomlab } from "./time-oomlab.ts";

@@ -1,7 +1,8 @@
 // Runs many trials on one node, and shows whether time or memory grows from one part of the run to the next.
+
 import { parseArgs } from "node:util";
 import { interruptibleContext } from "../../src/cli/interruption.ts";
-import { GiB, MiB, TiB } from "../../src/model/quantity.ts";
+import { GiB, MiB, TiB } from "../../src/util/quantity.ts";
 import { showFigure, showValidity } from "./figures.ts";
 import { type TimedTrial, timeOomlab } from "./time-oomlab.ts";
 

@@ -8,9 +8,9 @@ import { text } from "node:stream/consumers";
 import { Cleanup } from "../../src/host/cleanup.ts";
 import { packagePath } from "../../src/host/paths.ts";
 import { makeScratch } from "../../src/host/scratch.ts";
-import { parseKernelLog } from "../../src/kernel-log/parse-log.ts";
-import { sum } from "../../src/model/numbers.ts";
-import { KiB } from "../../src/model/quantity.ts";
+import { parseKernelLog } from "../../src/kernel/log/parse-log.ts";
+import { sum } from "../../src/util/numbers.ts";
+import { KiB } from "../../src/util/quantity.ts";
 import type { RunResult, TrialResult } from "../../src/verdict/result.ts";
 
 export interface Phase {

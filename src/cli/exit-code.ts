@@ -1,4 +1,5 @@
-import type { BaselineChange, LostVerdict } from "../report/report-input.ts";
+import type { Confirmation } from "../analysis/hunt/hunt-result.ts";
+import type { BaselineChange, LostVerdict } from "../verdict/baseline.ts";
 import type { CellResult, RunResult } from "../verdict/result.ts";
 
 export const EXIT = { ok: 0, violated: 1, badInput: 2, inconclusive: 3, machine: 4 } as const;
@@ -19,4 +20,9 @@ export function exitCodeAgainstBaseline(
   if (changes.length > 0 || results.some(({ disagreements }) => disagreements.length > 0)) return EXIT.violated;
   const isIncomplete = missingShards.length > 0 || results.some(({ lacksTrials }) => lacksTrials);
   return isIncomplete || lostVerdicts.some(({ isUnsupported }) => !isUnsupported) ? EXIT.inconclusive : EXIT.ok;
+}
+
+export function exitCodeOfConfirmations(confirmations: readonly Confirmation[]): number {
+  if (confirmations.some(({ confirmed }) => confirmed === false)) return EXIT.violated;
+  return confirmations.some(({ confirmed }) => confirmed === null) ? EXIT.inconclusive : EXIT.ok;
 }

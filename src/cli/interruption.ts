@@ -1,5 +1,5 @@
 import { constants } from "node:os";
-import type { Context } from "../progress.ts";
+import type { Context } from "../util/progress.ts";
 import { terminalProgress } from "./terminal-progress.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;

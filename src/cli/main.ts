@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from "@commander-js/extra-typings";
-import { InputError, MachineError } from "../errors.ts";
-import { visible } from "../report/text.ts";
+import { InputError, MachineError } from "../util/errors.ts";
+import { visible } from "../util/text.ts";
 import { EXIT } from "./exit-code.ts";
 import { Interruption } from "./interruption.ts";
 import { runCommand } from "./program.ts";

@@ -1,7 +1,7 @@
 import { InvalidArgumentError } from "@commander-js/extra-typings";
-import { messageOf } from "../errors.ts";
-import type { Shard } from "../model/matrix.ts";
-import { parseBytes } from "../model/quantity.ts";
+import type { Shard } from "../plan/matrix.ts";
+import { messageOf } from "../util/errors.ts";
+import { parseBytes } from "../util/quantity.ts";
 
 const LARGEST_COUNT = 10_000;
 
@@ -57,4 +57,9 @@ export function shardValue(text: string): Shard {
 export function seedValue(text: string): number {
   if (!/^\d{1,10}$/.test(text)) throw new InvalidArgumentError("It must be a whole number of up to ten digits.");
   return Number(text);
+}
+
+/** Not a number unless it is all digits, so that the command refuses `1e3` and `0x10` with its range. */
+export function digitsValue(text: string): number {
+  return /^\d+$/.test(text) ? Number(text) : Number.NaN;
 }

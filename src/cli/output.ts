@@ -1,5 +1,6 @@
-import { toJson } from "../report/json.ts";
-import { type Paint, painterFor, visible } from "../report/text.ts";
+import { type Paint, painterFor } from "../report/text.ts";
+import { toJson } from "../util/json.ts";
+import { visible } from "../util/text.ts";
 
 export interface OutputOptions {
   json?: boolean;

@@ -1,11 +1,12 @@
 import { Command, Option } from "@commander-js/extra-typings";
-import { PRESSURES } from "../model/workload.ts";
-import { visible } from "../report/text.ts";
-import { VERSION } from "../version.ts";
+import { VERSION } from "../host/version.ts";
+import { visible } from "../util/text.ts";
+import { PRESSURES } from "../workload/workload.ts";
 import {
   bytesValue,
   collect,
   countValue,
+  digitsValue,
   gatesValue,
   once,
   seedValue,
@@ -123,8 +124,8 @@ export async function runCommand(words: string[]): Promise<number> {
       "a name, all, or NAME=EXPRESSION; repeatable (default: legacy and proposed)",
       collect,
     )
-    .option("--seed <number>", "chooses the workloads", "1")
-    .option("--samples <count>", "how many workloads to judge", "200000")
+    .option("--seed <number>", "chooses the workloads (default: 1)", digitsValue)
+    .option("--samples <count>", "how many workloads to judge (default: 200000)", digitsValue)
     .option("--write <file>", "save the first formula's find as a workload")
     .option("--confirm", "run each find on a real kernel at true size")
     .option("--cluster <cluster>", "with --confirm, a cluster of type vm (default: vm)")

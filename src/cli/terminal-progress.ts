@@ -1,6 +1,7 @@
 import yoctoSpinner from "yocto-spinner";
-import type { Progress, Step } from "../progress.ts";
-import { painterFor, visible } from "../report/text.ts";
+import { painterFor } from "../report/text.ts";
+import type { Progress, Step } from "../util/progress.ts";
+import { visible } from "../util/text.ts";
 
 /** Shows one step from its start to its end. */
 interface Display {

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
-import { MachineError } from "../errors.ts";
-import type { Context } from "../progress.ts";
+import { MachineError } from "../util/errors.ts";
+import type { Context } from "../util/progress.ts";
 import { findProgram, runProgram } from "./programs.ts";
 
 /** A Debian or Ubuntu package, known to be there by a program on PATH or by a file. */

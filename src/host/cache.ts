@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { existsSync, lstatSync, readdirSync, readFileSync } from "node:fs";
 import { mkdir, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Context } from "../progress.ts";
+import type { Context } from "../util/progress.ts";
 import { Cleanup } from "./cleanup.ts";
 import { cacheDirectory } from "./paths.ts";
 import { makeScratch, removeTree } from "./scratch.ts";

@@ -1,25 +1,7 @@
-/** Undoes things in reverse order, all of them even if one fails. */
-export class Cleanup implements AsyncDisposable {
-  #steps: (() => unknown)[] = [];
+import { createRequire } from "node:module";
 
-  defer(step: () => unknown): void {
-    this.#steps.push(step);
-  }
-
-  /** Hands the duty on, for a function that has succeeded in making something that outlives it. */
-  move(): Cleanup {
-    const heir = new Cleanup();
-    heir.#steps = this.#steps.splice(0);
-    return heir;
-  }
-
-  async [Symbol.asyncDispose](): Promise<void> {
-    const step = this.#steps.pop();
-    if (!step) return;
-    try {
-      await step();
-    } finally {
-      await this[Symbol.asyncDispose]();
-    }
-  }
-}
+/** The standard class, which Node has only from version 24. */
+export const Cleanup: AsyncDisposableStackConstructor = createRequire(import.meta.url)(
+  "core-js-pure/actual/async-disposable-stack",
+);
+export type Cleanup = AsyncDisposableStack;

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { writeFile } from "node:fs/promises";
-import { MachineError, messageOf } from "../errors.ts";
+import { MachineError, messageOf } from "../util/errors.ts";
 import { withTimeLimit } from "./wait.ts";
 
 export interface Download {

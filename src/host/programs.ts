@@ -1,7 +1,6 @@
-import { accessSync, constants } from "node:fs";
-import { delimiter, join } from "node:path";
-import { $, quote } from "zx/core";
-import { MachineError } from "../errors.ts";
+import { accessSync } from "node:fs";
+import { $, quote, which } from "zx/core";
+import { MachineError } from "../util/errors.ts";
 import { lastLines } from "./log-tail.ts";
 
 export interface ProgramOptions {
@@ -14,10 +13,7 @@ export interface ProgramOptions {
 }
 
 export function findProgram(name: string): string | undefined {
-  return (process.env.PATH ?? "")
-    .split(delimiter)
-    .map((directory) => join(directory, name))
-    .find((path) => isAccessible(path, constants.X_OK));
+  return which.sync(name, { nothrow: true }) ?? undefined;
 }
 
 export function isAccessible(path: string, mode: number): boolean {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { MachineError } from "../errors.ts";
+import { MachineError } from "../util/errors.ts";
 
 export interface Deadline {
   seconds: number;

@@ -1,5 +1,5 @@
+import type { Say } from "./diagnostics.ts";
 import { type Field, fieldAt } from "./field.ts";
-import type { Say } from "./findings.ts";
 import { parseYaml } from "./yaml-file.ts";
 
 /** No single JSON value has this in it. */

@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { InputError } from "../errors.ts";
+import { InputError } from "../util/errors.ts";
 import { mistakesOf, type Path, wordIssue } from "./schema-mistakes.ts";
 
 const MOST_MISTAKES_SHOWN = 50;

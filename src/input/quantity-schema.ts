@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { parseBytes, parseMillicores, QuantityError } from "../model/quantity.ts";
+import { parseBytes, parseMillicores, QuantityError } from "../util/quantity.ts";
 
 const SMALLEST_LIKELY_BYTES = 4096;
 

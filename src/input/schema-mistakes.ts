@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { didYouMean } from "./spelling.ts";
+import { didYouMean } from "../util/spelling.ts";
 
 export type Path = readonly PropertyKey[];
 

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join, parse } from "node:path";
-import { InputError } from "../errors.ts";
 import { packagePath } from "../host/paths.ts";
+import { InputError } from "../util/errors.ts";
 
 export type ShippedKind = "workload" | "cluster";
 

@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 import type { Readable } from "node:stream";
-import { InputError, messageOf } from "../errors.ts";
-import { formatBytes, MiB } from "../model/quantity.ts";
+import { InputError, messageOf } from "../util/errors.ts";
+import { formatBytes, MiB } from "../util/quantity.ts";
 
 const LARGEST_FILE_BYTES = 256 * MiB;
 export const STANDARD_INPUT = "-";

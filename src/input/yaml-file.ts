@@ -11,9 +11,9 @@ import {
   parseAllDocuments,
   type YAMLError,
 } from "yaml";
-import { InputError, messageOf } from "../errors.ts";
+import { InputError, messageOf } from "../util/errors.ts";
+import type { Say } from "./diagnostics.ts";
 import { Field, refusal, type Source } from "./field.ts";
-import type { Say } from "./findings.ts";
 import type { Path } from "./schema-mistakes.ts";
 import { readTextFile } from "./text-file.ts";
 

@@ -1,7 +1,9 @@
-import { describeMethod } from "../model/method.ts";
-import type { Method, Plan } from "../model/plan.ts";
-import { formatBytes } from "../model/quantity.ts";
-import { describeMechanism } from "../verdict/domain.ts";
+import { describeDomain } from "../kernel/oom-domain.ts";
+import { describeMethod } from "../plan/method.ts";
+import { describeSoftware } from "../plan/node-config.ts";
+import { evictablePodsOf, type Method, type Plan } from "../plan/plan.ts";
+import { describeScoreSource } from "../plan/score-source.ts";
+import { formatBytes } from "../util/quantity.ts";
 import type { CellResult, ObservedKill, TrialResult } from "../verdict/result.ts";
 import { evictionTable } from "./eviction-table.ts";
 import { processTable } from "./process-table.ts";
@@ -19,8 +21,14 @@ const METHOD_NOTES: Partial<Record<Method, string>> = {
 type Entry = [label: string, text: string] | string;
 
 export function renderCell(result: CellResult, paint: Paint): string[] {
-  const { workload, formula, cluster, nodeMemoryBytes, pressure, plan, verdict, reason } = result;
-  const setting = `${formatBytes(nodeMemoryBytes)} node on ${cluster}${plan ? `, ${describeMethod(plan)}` : ""}`;
+  const { workload, cluster, nodeMemoryBytes, plan, verdict, reason } = result;
+  const setting = [
+    `${formatBytes(nodeMemoryBytes)} node on ${cluster}`,
+    describeSoftware(result),
+    plan && describeMethod(plan),
+  ]
+    .filter(Boolean)
+    .join(", ");
   const body = [
     ...(plan ? listEntries(plan, result, paint) : []).map((entry) =>
       typeof entry === "string" ? entry : `${paint(entry[0].padEnd(8), "dim")}${paint(entry[1])}`,
@@ -28,7 +36,7 @@ export function renderCell(result: CellResult, paint: Paint): string[] {
     `${paint(verdict.toUpperCase(), "bold", VERDICT_STYLES[verdict])}: ${paint(reason)}`,
     ...result.disagreements.map((text) => paint(`THE MODEL IS WRONG HERE: ${text}`, "bold", "red")),
   ];
-  const title = `${workload} under ${pressure === "slow" ? "slow pressure" : formula}`;
+  const title = `${workload} under ${describeScoreSource(result)}`;
   return [`${paint(title, "bold")} ${paint(`(${setting})`)}`, "", ...body.map((line) => line && `  ${line}`)];
 }
 
@@ -45,7 +53,7 @@ function listEntries(plan: Plan, cell: CellResult, paint: Paint): Entry[] {
   const optional = (label: string, text: string | false | undefined): Entry[] => (text ? [[label, text]] : []);
   return [
     ...(shown ? observations(plan, shown, paint) : []),
-    ...(trials.length === 0 ? plannedScores(plan) : []),
+    ...(trials.length === 0 ? plannedAdjs(plan) : []),
     ...optional(
       "scores",
       shown?.scoresMatch &&
@@ -64,9 +72,9 @@ function listEntries(plan: Plan, cell: CellResult, paint: Paint): Entry[] {
 }
 
 function observations(plan: Plan, trial: TrialResult, paint: Paint): Entry[] {
-  if (plan.trigger.kind === "eviction") {
+  if (trial.killer === "kubelet") {
     return [
-      ...evictionTable(plan.trigger.standings, trial, paint),
+      ...evictionTable(evictablePodsOf(plan), trial, paint),
       "",
       ["killer", "the kubelet, by eviction; the kernel killed nothing"],
       ["kubelet", trial.evictions[0]?.message.trim() ?? ""],
@@ -80,20 +88,20 @@ function observations(plan: Plan, trial: TrialResult, paint: Paint): Entry[] {
   const inFull = (kill: ObservedKill): Entry[] => [
     ...processTable(plan, kill, paint),
     "",
-    ["killer", `the kernel, ${describeMechanism(kill.mechanism ?? "other")}`],
+    ["killer", `the kernel, ${describeDomain(kill.mechanism ?? "other")}`],
     ["kernel", kill.killedLine],
     ["why", explainChoice(kill)],
   ];
   return [
     ...(first ? inFull(first) : []),
     ...later.flatMap((kill): Entry[] =>
-      plan.trigger.kind === "limit" ? ["", ...inFull(kill)] : [["then", `${kill.victim.group}: ${kill.killedLine}`]],
+      kill.mechanism === "container" ? ["", ...inFull(kill)] : [["then", `${kill.victim.group}: ${kill.killedLine}`]],
     ),
     ...(exits.length > 0 ? [["status", exits.join("; ")] as Entry] : []),
   ];
 }
 
-function plannedScores({ containers }: Plan): Entry[] {
+function plannedAdjs({ containers }: Plan): Entry[] {
   const columns = [{ title: "container" }, { title: "class" }, { title: "the model's score", alignRight: true }];
   return [
     ...formatTable(

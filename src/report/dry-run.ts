@@ -1,15 +1,11 @@
-import { describeFlips } from "../model/flip.ts";
-import { describeMethod } from "../model/method.ts";
-import { type Cell, isPlanned, KUBELET_FORMULA, type Plan } from "../model/plan.ts";
-import { formatBytes } from "../model/quantity.ts";
-import { formatTable, type Paint, plural } from "./text.ts";
-
-export interface DryRun {
-  cells: Cell[];
-  nodes: number;
-  hostMemoryBytes: number;
-  estimatedSeconds: number;
-}
+import { describeFlips } from "../plan/flip.ts";
+import { describeMethod } from "../plan/method.ts";
+import { isPlanned, type Plan } from "../plan/plan.ts";
+import { scoreSourceKindOf } from "../plan/score-source.ts";
+import type { DryRun } from "../run/start-run.ts";
+import { formatBytes } from "../util/quantity.ts";
+import { plural } from "../util/text.ts";
+import { formatTable, type Paint } from "./text.ts";
 
 export function renderDryRun({ cells, nodes, hostMemoryBytes, estimatedSeconds }: DryRun, paint: Paint): string {
   const [title = "", ...rows] = formatTable(
@@ -26,8 +22,8 @@ export function renderDryRun({ cells, nodes, hostMemoryBytes, estimatedSeconds }
   return [paint(title, "dim"), ...rows, "", `Nothing was run. This would take ${cost}.`, ""].join("\n");
 }
 
-function describePrediction({ formula, deaths, flips = [] }: Plan): string {
-  if (formula === KUBELET_FORMULA) return "known once the kubelet has given its scores";
-  const victims = deaths.map(({ leaders }) => leaders.join(" or ")).join(", then ");
+function describePrediction({ formula, deaths, flips }: Plan): string {
+  if (scoreSourceKindOf({ formula }) === "kubelet") return "known once the kubelet has given its scores";
+  const victims = deaths.map(({ predictedVictims }) => predictedVictims.join(" or ")).join(", then ");
   return flips.length > 0 ? `${victims}; no verdict, since ${describeFlips(flips)}` : victims;
 }

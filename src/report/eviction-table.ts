@@ -1,17 +1,21 @@
-import { evictionOrder, type PodStanding } from "../model/eviction.ts";
-import { formatBytes } from "../model/quantity.ts";
+import { type EvictablePod, evictionOrder } from "../kubernetes/eviction.ts";
+import { formatBytes } from "../util/quantity.ts";
 import type { TrialResult } from "../verdict/result.ts";
 import { formatTable, type Paint } from "./text.ts";
 
 /** The evicted pods at their scaled sizes, as the kubelet measured them. */
-export function evictionTable(standings: readonly PodStanding[], { evictions }: TrialResult, paint: Paint): string[] {
-  const predicted = evictionOrder(standings);
+export function evictionTable(
+  evictablePods: readonly EvictablePod[],
+  { evictions }: TrialResult,
+  paint: Paint,
+): string[] {
+  const predicted = evictionOrder(evictablePods);
   const columns = [
     { title: "pod" },
     ...["priority", "request", "working set", "evicted", "predicted"].map((title) => ({ title, alignRight: true })),
   ];
   const rows = evictions.map(({ pod, workingSetBytes }, index) => {
-    const { priority = 0, requestBytes = 0 } = standings.find((standing) => standing.pod === pod) ?? {};
+    const { priority = 0, requestBytes = 0 } = evictablePods.find((evictable) => evictable.pod === pod) ?? {};
     return [
       pod,
       String(priority),

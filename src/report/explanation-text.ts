@@ -1,11 +1,13 @@
-import type { Attribution, Explanation } from "../explain/explain.ts";
-import type { Place } from "../explain/scene.ts";
-import { formatBytes } from "../model/quantity.ts";
-import { formatTable, groupDigits, type Paint, plural } from "./text.ts";
+import type { Attribution, Explanation } from "../analysis/explain/explain.ts";
+import type { ExplainResult } from "../analysis/explain/explain-log.ts";
+import type { OomDomain } from "../kernel/oom-domain.ts";
+import { formatBytes } from "../util/quantity.ts";
+import { plural } from "../util/text.ts";
+import { formatTable, groupDigits, type Paint } from "./text.ts";
 
 const MOST_CANDIDATES_SHOWN = 8;
 
-const OPENINGS: Record<Exclude<Place, "container">, string> = {
+const OPENINGS: Record<Exclude<OomDomain, "container">, string> = {
   pod: "The pod reached its own memory limit, so only its containers were candidates.",
   pods: "The pods' cgroup reached its limit, so all the node's pods were candidates.",
   "node-cgroup": "The cgroup that holds the whole node reached its limit.",
@@ -15,7 +17,8 @@ const OPENINGS: Record<Exclude<Place, "container">, string> = {
   unknown: "The log does not say where memory ran out.",
 };
 
-export function renderExplanations({ events }: { events: Explanation[] }, paint: Paint): string {
+export function renderExplanations({ events, message }: ExplainResult, paint: Paint): string {
+  if (message) return `${paint(message)}\n`;
   return events
     .map((event, index) => {
       const { victim, firstLine, timestamp, kernelVersion } = event;

@@ -1,43 +1,9 @@
-import type { Rates, Slice } from "../model/hunt/search.ts";
-import type { Count } from "../model/hunt/tally.ts";
-import { formatBytes } from "../model/quantity.ts";
-import type { RunResult } from "../verdict/result.ts";
+import type { Confirmation, FormulaHunt, HuntResult } from "../analysis/hunt/hunt-result.ts";
+import type { Rates, Slice } from "../analysis/hunt/search.ts";
+import type { Count } from "../analysis/hunt/tally.ts";
+import { formatBytes } from "../util/quantity.ts";
 import { renderRun } from "./terminal.ts";
 import { formatTable, groupDigits, type Paint } from "./text.ts";
-
-export interface ReportedFind {
-  workload: string;
-  yaml: string;
-  predicted: { victim: string; marginBytes: number; scores: Record<string, number> };
-}
-
-export interface FormulaHunt {
-  formula: string;
-  modelRates: Rates;
-  find: ReportedFind | null;
-}
-
-export interface Confirmation {
-  formula: string;
-  /** Null if the run was inconclusive. */
-  confirmed: boolean | null;
-  reason: string;
-}
-
-export interface HuntResult {
-  seed: number;
-  samples: number;
-  countingErrorBytes: number;
-  caveat: string;
-  hunts: FormulaHunt[];
-  /** With `--write`. The file is null if that formula has no find. */
-  written?: { formula: string; file: string | null; next: string | null };
-  /** With `--confirm`, and the only part that was observed. */
-  run?: RunResult & { confirmations: Confirmation[] };
-}
-
-export const RATES_CAVEAT =
-  "These rates are the model's, on a made-up population (docs/hunt.md). Another population gives other rates, and may rank the formulas otherwise. They do not say how often real clusters see an inversion.";
 
 const MEASURES = {
   inversions: {
@@ -61,7 +27,7 @@ export function renderHunt(result: HuntResult, paint: Paint): string {
     renderRates(hunts, "inversions", paint),
     renderRates(hunts, "classInversions", paint),
     [paint(`Workloads that are in both counts: ${overlaps.join(", ")}.`), paint(caveat, "yellow")],
-    ...hunts.map((hunt) => renderFind(hunt, paint)),
+    ...hunts.map((hunt) => renderCounterexample(hunt, paint)),
     ...(written ? [[paint(describeWriting(written))]] : []),
   ];
   const predicted = `${sections.map((lines) => lines.join("\n")).join("\n\n")}\n`;
@@ -109,7 +75,7 @@ export function formatRate(count: Count | undefined): string {
   return `${groupDigits(inverted)} ${`(${percent}%)`.padStart("(100.0%)".length)}`;
 }
 
-function renderFind({ formula, modelRates, find }: FormulaHunt, paint: Paint): string[] {
+function renderCounterexample({ formula, modelRates, find }: FormulaHunt, paint: Paint): string[] {
   if (!find) {
     const why =
       modelRates.total.inversions.inverted > 0
@@ -118,10 +84,12 @@ function renderFind({ formula, modelRates, find }: FormulaHunt, paint: Paint): s
     return [paint(`No find for ${formula}: ${why}.`, "bold")];
   }
   const { victim, marginBytes, scores } = find.predicted;
-  const scored = Object.entries(scores).map(([id, score]) => `${id} ${score}`);
+  const candidate = Object.entries(scores).map(([id, adj]) => `${id} ${adj}`);
   return [
     paint(`The smallest inversion found for ${formula}`, "bold"),
-    paint(`Predicted: ${victim} would die, by a margin of ${formatBytes(marginBytes)}. Scores: ${scored.join(", ")}.`),
+    paint(
+      `Predicted: ${victim} would die, by a margin of ${formatBytes(marginBytes)}. Scores: ${candidate.join(", ")}.`,
+    ),
     "",
     ...find.yaml
       .trimEnd()

@@ -1,12 +1,13 @@
 import junit, { type Builder } from "junit-report-builder";
-import { describeMethod } from "../model/method.ts";
+import { nameCell } from "../plan/cell-key.ts";
+import { describeMethod } from "../plan/method.ts";
+import type { ReportInput } from "../run/judge-folders.ts";
+import { visible } from "../util/text.ts";
+import { isChangeOf } from "../verdict/baseline.ts";
 import type { CellResult } from "../verdict/result.ts";
 import { describeKills } from "./cell-section.ts";
-import type { ReportInput } from "./report-input.ts";
 import { describeAssumptions, describeMargin } from "./summary/cell-facts.ts";
-import { nameCell } from "./summary/grid.ts";
-import { describeChange, isChangeOf } from "./summary/overview.ts";
-import { visible } from "./text.ts";
+import { describeChange } from "./summary/overview.ts";
 
 export function renderJunit(input: ReportInput): string {
   // The package's types put the builder under `default`, but Node imports the builder itself.

@@ -1,8 +1,9 @@
-import { describeMethod } from "../model/method.ts";
-import { ANY_FORMULA } from "../model/plan.ts";
+import { nameCell } from "../plan/cell-key.ts";
+import { describeMethod } from "../plan/method.ts";
+import type { ReportInput } from "../run/judge-folders.ts";
+import { plural, visible } from "../util/text.ts";
 import type { CellResult } from "../verdict/result.ts";
 import { describeKills } from "./cell-section.ts";
-import type { ReportInput } from "./report-input.ts";
 import {
   describeAgreement,
   describeAssumptions,
@@ -18,7 +19,7 @@ import {
   listDifferences,
   NOTHING_TO_COMPARE,
 } from "./summary/comparison.ts";
-import { arrangeGrid, type Grid, nameCell } from "./summary/grid.ts";
+import { arrangeGrid, cellAt, type Grid } from "./summary/grid.ts";
 import {
   describeRun,
   describeTrials,
@@ -29,7 +30,6 @@ import {
   TITLE,
   VERDICT_MEANINGS,
 } from "./summary/overview.ts";
-import { plural, visible } from "./text.ts";
 
 /** In characters. With at most five long notices, the whole stays within the 65,536 of a GitHub comment. */
 const BUDGETS = { notice: 2400, comparison: 8000, grid: 16_000, cells: 22_000, nodes: 1500 };
@@ -76,16 +76,17 @@ function renderComparisons(grid: Grid): string[] {
   return lines.length > 0 ? [within(BUDGETS.comparison, lines), COMPARISON_TERMS] : [NOTHING_TO_COMPARE];
 }
 
-function gridLines({ formulas, rows }: Grid): string[] {
+function gridLines({ columns, rows }: Grid): string[] {
   return table(
-    ["Workload", ...formulas.map(code)],
-    rows.map(({ workload, setting, cells }) => [
-      `${code(workload)}<br>${code(setting)}`,
-      ...formulas.map((formula, column) => {
-        const cell = cells.get(formula) ?? cells.get(ANY_FORMULA);
-        if (!cell) return "not in this report";
-        return cell.formula === ANY_FORMULA && column > 0 ? "← the same eviction cell" : gridCell(cell);
-      }),
+    ["Workload", ...columns.map(({ title }) => code(title))],
+    rows.map((row) => [
+      `${code(row.workload)}<br>${code(row.setting)}`,
+      ...columns
+        .map((column) => cellAt(row, column))
+        .map((cell, index, cells) => {
+          if (!cell) return "not in this report";
+          return cell === cells[index - 1] ? "← the same eviction cell" : gridCell(cell);
+        }),
     ]),
   );
 }

@@ -1,5 +1,5 @@
-import type { FormulaPrediction, Prediction } from "../model/prediction.ts";
-import { formatBytes } from "../model/quantity.ts";
+import type { FormulaPrediction, Prediction } from "../plan/prediction/prediction.ts";
+import { formatBytes } from "../util/quantity.ts";
 import { type Column, formatTable, groupDigits, type Paint, VERDICT_STYLES } from "./text.ts";
 
 const LONGEST_ORDER_SHOWN = 8;

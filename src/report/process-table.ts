@@ -1,5 +1,5 @@
-import type { Plan } from "../model/plan.ts";
-import { formatBytes } from "../model/quantity.ts";
+import type { Plan } from "../plan/plan.ts";
+import { formatBytes } from "../util/quantity.ts";
 import type { ObservedKill, ObservedProcess } from "../verdict/result.ts";
 import { type Column, formatTable, groupDigits, type Paint } from "./text.ts";
 
@@ -12,7 +12,7 @@ const COLUMNS: Column[] = [
 
 const VICTIM = "<- victim";
 
-interface Row {
+interface ProcessLine {
   first: ObservedProcess;
   count: number;
   fate: string;
@@ -21,7 +21,7 @@ interface Row {
 /** The workload's processes as the kernel saw them. Those of one group that share a fate share a row. */
 export function processTable(plan: Plan, kill: ObservedKill, paint: Paint): string[] {
   const takenAlong = new Set(kill.alsoKilled.map(({ pid }) => pid));
-  const merged = new Map<string, Row>();
+  const merged = new Map<string, ProcessLine>();
   for (const process of kill.processes) {
     const fate = process.pid === kill.victim?.pid ? VICTIM : takenAlong.has(process.pid) ? "killed with it" : "";
     const key = `${process.group} ${fate}`;
@@ -39,7 +39,7 @@ export function processTable(plan: Plan, kill: ObservedKill, paint: Paint): stri
   ];
 }
 
-function cellsOf({ first, count, fate }: Row, plan: Plan): string[] {
+function cellsOf({ first, count, fate }: ProcessLine, plan: Plan): string[] {
   const container = plan.containers.find(({ id }) => id === first.container);
   return [
     first.group,

@@ -1,17 +1,8 @@
+import type { ReproductionResult } from "../analysis/reproduce/reproduce-log.ts";
 import type { CellResult } from "../verdict/result.ts";
 import { describeKills } from "./cell-section.ts";
 import { renderRun } from "./terminal.ts";
 import type { Paint } from "./text.ts";
-
-export interface ReproductionResult {
-  /** Null is "cannot tell". */
-  reproduced: boolean | null;
-  reason: string;
-  notes: string[];
-  directory: string | null;
-  /** The reproduction, then each what-if. */
-  results: CellResult[];
-}
 
 export function renderReproduction(
   { reproduced, reason, notes, directory, results }: ReproductionResult,

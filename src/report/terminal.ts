@@ -1,8 +1,9 @@
-import { formatBytes } from "../model/quantity.ts";
+import { nameCell } from "../plan/cell-key.ts";
+import { describeSoftware } from "../plan/node-config.ts";
+import { formatBytes } from "../util/quantity.ts";
+import type { BaselineChange, LostVerdict } from "../verdict/baseline.ts";
 import type { CellResult, RunResult } from "../verdict/result.ts";
 import { describeKills, renderCell } from "./cell-section.ts";
-import type { BaselineChange, LostVerdict } from "./report-input.ts";
-import { nameCell } from "./summary/grid.ts";
 import { describeChange, describeUnsupported, UNCHANGED_NOTE } from "./summary/overview.ts";
 import { formatTable, type Paint } from "./text.ts";
 
@@ -38,13 +39,13 @@ export function renderRun(
 function renderSummary(results: CellResult[], paint: Paint): string[] {
   const [title = "", ...lines] = formatTable(
     ["workload", "node", "formula", "method", "verdict", "first victim"].map((name) => ({ title: name })),
-    results.map(({ workload, nodeMemoryBytes, formula, method, verdict, kills }) => [
-      workload,
-      formatBytes(nodeMemoryBytes),
-      formula,
-      method ?? "",
-      verdict,
-      describeKills(kills),
+    results.map((cell) => [
+      cell.workload,
+      [formatBytes(cell.nodeMemoryBytes), describeSoftware(cell)].filter(Boolean).join(", "),
+      cell.formula,
+      cell.method ?? "",
+      cell.verdict,
+      describeKills(cell.kills),
     ]),
   );
   return [paint(title, "dim"), ...lines];
@@ -52,13 +53,7 @@ function renderSummary(results: CellResult[], paint: Paint): string[] {
 
 function renderChanges(changes: readonly BaselineChange[], paint: Paint): string[] {
   if (changes.length === 0) return [UNCHANGED_NOTE];
-  return changes.map(({ workload, nodeMemoryBytes, formula, was, is }) =>
-    paint(
-      `CHANGED: ${workload} on ${formatBytes(nodeMemoryBytes)} under ${formula} is ${is}; the baseline has ${was ?? "no verdict"}`,
-      "bold",
-      "red",
-    ),
-  );
+  return changes.map((change) => paint(`CHANGED: ${nameCell(change)} ${describeChange(change)}`, "bold", "red"));
 }
 
 function renderLostVerdicts(lostVerdicts: readonly LostVerdict[], paint: Paint): string[] {

@@ -1,4 +1,5 @@
 import { styleText } from "node:util";
+import { visible } from "../util/text.ts";
 import type { Verdict } from "../verdict/result.ts";
 
 export type Style = "bold" | "dim" | "red" | "green" | "yellow";
@@ -12,14 +13,6 @@ export const VERDICT_STYLES: Record<Verdict, Style> = {
 
 /** Makes text safe for a terminal, and colours it where that is wanted. */
 export type Paint = (text: string, ...styles: Style[]) => string;
-
-/** Shows control and direction characters in users' text, which a terminal would otherwise obey. */
-export function visible(text: string): string {
-  return text.replace(
-    /[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
-    (character) => `\\u{${character.charCodeAt(0).toString(16)}}`,
-  );
-}
 
 export function painterFor(stream: NodeJS.WriteStream): Paint {
   const coloured = stream.isTTY && stream.hasColors();
@@ -43,10 +36,4 @@ export function formatTable(columns: readonly Column[], rows: readonly string[][
   );
 }
 
-export function plural(count: number, noun: string, nouns = `${noun}s`): string {
-  return `${count} ${count === 1 ? noun : nouns}`;
-}
-
-export function groupDigits(value: number): string {
-  return String(value).replace(/\B(?=(\d{3})+$)/g, ",");
-}
+export const groupDigits: (value: number) => string = new Intl.NumberFormat("en-US").format;

@@ -1,4 +1,4 @@
-import { formatBytes } from "../model/quantity.ts";
+import { formatBytes } from "../util/quantity.ts";
 import type { ObservedKill } from "../verdict/result.ts";
 
 /** One sentence on why the victim of a valid trial lost, from the kernel's own figures. */
@@ -17,11 +17,11 @@ export function explainChoice(kill: ObservedKill): string {
     }
     return `${victim.group} and ${rival.group} both score ${victim.oomScoreAdj}, so the larger single process lost: ${sizes}.`;
   }
-  const scores = `${victim.oomScoreAdj} against ${rival.oomScoreAdj}`;
+  const adjs = `${victim.oomScoreAdj} against ${rival.oomScoreAdj}`;
   const worth = formatBytes((Math.abs(victim.oomScoreAdj - rival.oomScoreAdj) * (kill.totalBytes ?? 0)) / 1000);
   if (victim.oomScoreAdj < rival.oomScoreAdj) {
-    return `${victim.group} is so much larger than ${rival.group} (${sizes}) that its lower score (${scores}, worth ${worth} here) did not save it.`;
+    return `${victim.group} is so much larger than ${rival.group} (${sizes}) that its lower score (${adjs}, worth ${worth} here) did not save it.`;
   }
   const size = victim.residentBytes < rival.residentBytes ? "outweighs its smaller size" : "adds to its size";
-  return `${victim.group} scores higher than ${rival.group} (${scores}), which is worth ${worth} here and ${size} (${sizes}).`;
+  return `${victim.group} scores higher than ${rival.group} (${adjs}), which is worth ${worth} here and ${size} (${sizes}).`;
 }

@@ -2,13 +2,13 @@ import { createReadStream, lstatSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import writeFileAtomic from "write-file-atomic";
-import { InputError } from "../errors.ts";
+import { FORMAT_VERSION } from "../record/run-format.ts";
+import type { ReportInput } from "../run/judge-folders.ts";
+import { InputError } from "../util/errors.ts";
+import { toJson } from "../util/json.ts";
 import { renderHtml } from "./html/page.ts";
-import { toJson } from "./json.ts";
 import { renderJunit } from "./junit.ts";
 import { renderMarkdown } from "./markdown.ts";
-import type { ReportInput } from "./report-input.ts";
-import { FORMAT_VERSION } from "./run-format.ts";
 
 /** How each report starts, in every release. */
 const OPENINGS = {

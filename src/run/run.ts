@@ -1,20 +1,20 @@
 import { randomInt } from "node:crypto";
-import type { Cluster } from "../cluster/cluster.ts";
-import { MachineError } from "../errors.ts";
-import { shareTrials } from "../model/matrix.ts";
-import type { Context } from "../progress.ts";
-import { type JudgedRun, judgeFolders } from "../report/judge-folder.ts";
-import { RunFolder } from "../report/run-folder.ts";
-import type { RunHeader } from "../report/run-format.ts";
-import { writeReports } from "../report/write-reports.ts";
+import { shareTrials } from "../plan/matrix.ts";
+import type { NodePlans, Provider } from "../provider/provider.ts";
+import { RunFolder } from "../record/run-folder.ts";
+import type { RunHeader } from "../record/run-format.ts";
 import type { Replan } from "../trial/trial.ts";
+import { MachineError } from "../util/errors.ts";
+import type { Context } from "../util/progress.ts";
+import { type JudgedRun, judgeFolders } from "./judge-folders.ts";
 import { removeLeftovers } from "./leftovers.ts";
-import { runOnNodes } from "./run-on-node.ts";
-import { fitToHost, groupByNode, type Schedule } from "./schedule.ts";
+import { runMissingTrials } from "./run-loop.ts";
+import { fitToHost, type RunPlan } from "./run-plan.ts";
+import type { TrialNode } from "./trial-node.ts";
 
-export interface RunRequest extends Pick<RunHeader, "seed" | "shard" | "formulas"> {
-  cluster: Cluster;
-  schedule: Schedule;
+export interface RunRequest extends Partial<Pick<RunHeader, "seed" | "shard">> {
+  provider: Provider;
+  runPlan: RunPlan;
   trials: number;
   out?: string;
   /** To keep beside the evidence, by name. */
@@ -27,17 +27,16 @@ export interface RunOutcome extends JudgedRun {
 }
 
 export async function runCells(request: RunRequest, context: Context): Promise<RunOutcome> {
-  const { cluster, schedule, trials, out, files = {}, seed = randomInt(2 ** 31), shard, formulas } = request;
-  const cells = shareTrials(fitToHost(cluster, schedule.cells, await cluster.availableBytes(context)));
+  const { provider, runPlan, trials, out, files = {}, seed = randomInt(2 ** 31), shard } = request;
   const folder = await RunFolder.create(out, {
-    cells,
     wantedTrials: trials,
     seed,
     shard,
-    formulas,
-    setup: cluster.setup,
+    formulas: runPlan.expressions,
+    clusterFingerprint: provider.fingerprint,
+    cells: shareTrials(fitToHost(provider, runPlan.cells, await provider.availableBytes(context))),
   });
-  const interruption = await runMissingTrials(folder, cluster, schedule.replan, context);
+  const interruption = await runUntilStopped(folder, provider, runPlan.replan, context);
   // A folder with no evidence is only in the way of the next attempt.
   if (interruption && !folder.hasTrials()) {
     await folder.discard();
@@ -48,30 +47,32 @@ export async function runCells(request: RunRequest, context: Context): Promise<R
 }
 
 /** Goes on with the stored plans, and repeats no trial that is already there. */
-export async function resumeRun(
+export async function resumeCells(
   folder: RunFolder,
-  cluster: Cluster,
+  provider: Provider,
   replan: Replan,
   context: Context,
 ): Promise<RunOutcome> {
   const { cells } = folder.header;
-  const fitted = fitToHost(cluster, cells, await cluster.availableBytes(context));
+  const fitted = fitToHost(provider, cells, await provider.availableBytes(context));
   const tooLarge = fitted.find((cell, index) => cell !== cells[index]);
   if (tooLarge && "skipped" in tooLarge) throw new MachineError(`${tooLarge.workload}: ${tooLarge.skipped}`);
-  return conclude(folder, await runMissingTrials(folder, cluster, replan, context));
+  return conclude(folder, await runUntilStopped(folder, provider, replan, context));
 }
 
 /** Returns what stopped it, if anything did. */
-async function runMissingTrials(
+async function runUntilStopped(
   folder: RunFolder,
-  cluster: Cluster,
+  provider: Provider,
   replan: Replan,
   context: Context,
 ): Promise<unknown> {
+  // The Kubernetes client is slow to load, and a dry run or a finished one has no use for it.
+  const startNode = async (plans: NodePlans): Promise<TrialNode> =>
+    (await import("./start-node.ts")).startTrialNode(provider, plans, replan, context);
   try {
     await removeLeftovers();
-    for (const plans of groupByNode(folder.header.cells))
-      await runOnNodes(cluster, plans, { ...context, folder, replan });
+    await runMissingTrials(folder, startNode, context);
     return undefined;
   } catch (error) {
     return error;
@@ -79,8 +80,5 @@ async function runMissingTrials(
 }
 
 async function conclude(folder: RunFolder, interruption: unknown): Promise<RunOutcome> {
-  const judged = await judgeFolders([folder], folder.directory);
-  // On a full disk, the first cause is the one to tell.
-  const unwritten = await writeReports(folder.directory, judged.reportInput).catch((error: unknown) => error);
-  return { ...judged, interruption: interruption ?? unwritten };
+  return { ...(await judgeFolders([folder], folder.directory)), interruption };
 }

@@ -1,9 +1,9 @@
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
-import { MachineError } from "../errors.ts";
 import { DeadlineError, within } from "../host/wait.ts";
-import { kmsgToText } from "../kernel-log/kmsg.ts";
-import { SQUEEZE_ENDS, type SqueezeEnd } from "../model/evidence.ts";
+import { kmsgToText } from "../kernel/log/kmsg.ts";
+import { SQUEEZE_ENDS, type SqueezeEnd } from "../record/evidence.ts";
+import { MachineError } from "../util/errors.ts";
 
 export interface NodeProcess {
   /** In the node's PID namespace, which need not be the kernel's. */
@@ -65,7 +65,7 @@ export class Helper {
     });
   }
 
-  async setScore(pid: number, oomScoreAdj: number): Promise<void> {
+  async setAdj(pid: number, oomScoreAdj: number): Promise<void> {
     await this.#ask(`write /proc/${pid}/oom_score_adj ${oomScoreAdj}`, { excused: PROCESS_IS_GONE });
   }
 

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { get, type RequestOptions } from "node:https";
 import { json } from "node:stream/consumers";
 import { z } from "zod";
-import type { Session } from "./session.ts";
+import type { NodeConnection } from "./node-connection.ts";
 
 const summarySchema = z.object({
   pods: z
@@ -16,7 +16,11 @@ const summarySchema = z.object({
 });
 
 /** By the pod's name in the cluster. It asks the kubelet itself, since the API server will not proxy to loopback. */
-export async function readKubeletWorkingSets({ node, api, signal }: Session): Promise<Map<string, number | undefined>> {
+export async function readKubeletWorkingSets({
+  node,
+  api,
+  signal,
+}: NodeConnection): Promise<Map<string, number | undefined>> {
   const port = (await api.readNode(node.name)).status?.daemonEndpoints?.kubeletEndpoint?.Port;
   const credentials: RequestOptions = {};
   await node.kubeConfig.applyToHTTPSOptions(credentials);

@@ -1,5 +1,4 @@
 import type { V1Container, V1Pod, V1PodSpec, V1ResourceRequirements } from "@kubernetes/client-node";
-import type { TestNode } from "../cluster/cluster.ts";
 import {
   type Amounts,
   type Container,
@@ -8,8 +7,9 @@ import {
   type Pod,
   type Resources,
   SYSTEM_PRIORITIES,
-} from "../model/pod.ts";
-import { shuffled } from "../model/shuffle.ts";
+} from "../kubernetes/pod.ts";
+import type { TestNode } from "../provider/provider.ts";
+import { shuffled } from "../util/random.ts";
 
 export const HELPER_NAME = "helper";
 export const LABEL = "oomlab";
@@ -64,7 +64,7 @@ export function workloadManifest(
 }
 
 /** Starts the processes that then leave it. In the node's PID namespace, none of them is a process 1. */
-export function nurseryManifest(node: TestNode, trialLabel: string, argumentLists: string[][]): V1Pod {
+export function hostProcessPodManifest(node: TestNode, trialLabel: string, argumentLists: string[][]): V1Pod {
   return {
     metadata: { name: `${trialLabel}-outside`, labels: { [LABEL]: trialLabel } },
     spec: {

@@ -1,6 +1,6 @@
 import type { CoreV1Event, V1ContainerStatus, V1Pod } from "@kubernetes/client-node";
-import { MachineError } from "../errors.ts";
-import type { ContainerStatus } from "../model/evidence.ts";
+import type { ContainerStatus } from "../record/evidence.ts";
+import { MachineError } from "../util/errors.ts";
 
 const HOPELESS_REASON = /^(CreateContainerConfigError|CreateContainerError|RunContainerError|InvalidImageName)$/;
 

@@ -1,27 +1,28 @@
-import { messageOf } from "../errors.ts";
 import { DeadlineError, waitFor } from "../host/wait.ts";
-import { eventsOfTrial, ownPartOfLog } from "../kernel-log/trial-events.ts";
-import type { Evidence } from "../model/evidence.ts";
-import { KUBELET_FORMULA, type Plan, type Trigger } from "../model/plan.ts";
-import { seededRandom } from "../model/random.ts";
-import type { Step } from "../progress.ts";
-import { endedContainers } from "../verdict/casualties.ts";
-import { Deployment } from "./deployment.ts";
-import { pressUntilEvicted } from "./evict.ts";
+import type { Plan, Trigger } from "../plan/plan.ts";
+import { scoreSourceKindOf } from "../plan/score-source.ts";
+import type { Evidence } from "../record/evidence.ts";
+import { endedContainers } from "../record/killed-processes.ts";
+import { eventsOfTrial, ownPartOfLog } from "../record/trial-events.ts";
+import { messageOf } from "../util/errors.ts";
+import type { Step } from "../util/progress.ts";
+import { seededRandom } from "../util/random.ts";
 import { load } from "./load.ts";
-import { burstIntoLimits } from "./overrun.ts";
+import type { NodeConnection } from "./node-connection.ts";
+import { applyAdjs } from "./oom-score-adj.ts";
 import type { ProcessNamer } from "./process-names.ts";
-import { applyScores } from "./scores.ts";
-import type { Session } from "./session.ts";
 import { requireRoomOnSharedKernel } from "./shared-node.ts";
-import { squeezeUntilDeaths } from "./squeeze.ts";
-import type { Underway } from "./underway.ts";
+import type { TrialContext } from "./trial-context.ts";
+import { TrialPods } from "./trial-pods.ts";
+import { pressUntilEvicted } from "./triggers/eviction.ts";
+import { burstIntoLimits } from "./triggers/own-limit.ts";
+import { squeezeUntilDeaths } from "./triggers/sudden-oom.ts";
 
 /** Makes a plan again from the scores that a kubelet gave, which are by container id. */
-export type Replan = (plan: Plan, scores: ReadonlyMap<string, number>) => Plan;
+export type Replan = (plan: Plan, adjs: ReadonlyMap<string, number>) => Plan;
 
 export interface TrialSetting {
-  session: Session;
+  connection: NodeConnection;
   namer: ProcessNamer;
   replan: Replan;
   startSeed: number;
@@ -29,9 +30,9 @@ export interface TrialSetting {
 
 const STATUS_SECONDS = 15;
 
-const TRIGGERS: Record<Trigger["kind"], (trial: Underway) => Promise<void>> = {
-  squeeze: squeezeUntilDeaths,
-  limit: burstIntoLimits,
+const TRIGGERS: Record<Trigger["kind"], (trial: TrialContext) => Promise<void>> = {
+  "sudden-oom": squeezeUntilDeaths,
+  "own-limit": burstIntoLimits,
   eviction: pressUntilEvicted,
 };
 
@@ -40,21 +41,23 @@ export class Trial {
   readonly #plan: Plan;
   readonly #setting: TrialSetting;
   readonly #step: Step;
-  readonly #deployment: Deployment;
+  readonly #pods: TrialPods;
   readonly #evidence: Evidence;
 
   constructor(plan: Plan, setting: TrialSetting, step: Step) {
     this.#plan = plan;
     this.#setting = setting;
     this.#step = step;
-    this.#deployment = new Deployment(plan, setting.session, setting.namer);
+    this.#pods = new TrialPods(plan, setting.connection, setting.namer);
     this.#evidence = {
       startedAt: new Date().toISOString(),
       seconds: 0,
       startSeed: setting.startSeed,
-      node: setting.session.facts,
-      processes: this.#deployment.members.map(({ name, group }) => ({ name, group: group.id })),
+      node: setting.connection.facts,
+      processes: this.#pods.processes.map(({ name, group }) => ({ name, group: group.id })),
       assignments: [],
+      workingSets: [],
+      evictions: [],
       squeezes: [],
       statuses: [],
       failure: null,
@@ -78,42 +81,42 @@ export class Trial {
   }
 
   removePods(): Promise<void> {
-    return this.#deployment.remove();
+    return this.#pods.remove();
   }
 
   async #provoke(): Promise<void> {
-    const { session, replan, startSeed } = this.#setting;
-    const [evidence, deployment, step] = [this.#evidence, this.#deployment, this.#step];
-    await session.helper.readKernelLog();
+    const { connection, replan, startSeed } = this.#setting;
+    const [evidence, pods, step] = [this.#evidence, this.#pods, this.#step];
+    await connection.helper.readKernelLog();
 
     step.update("deploying pods");
-    const members = await deployment.start(seededRandom(startSeed));
-    evidence.assignments = await deployment.readAssignments(members);
-    if (this.#plan.formula === KUBELET_FORMULA) {
+    const processes = await pods.start(seededRandom(startSeed));
+    evidence.assignments = await pods.readAssignments(processes);
+    if (scoreSourceKindOf(this.#plan) === "kubelet") {
       evidence.plan = replan(
         this.#plan,
         new Map(evidence.assignments.map(({ container, oomScoreAdj }) => [container, oomScoreAdj])),
       );
     }
-    const trial = { plan: evidence.plan ?? this.#plan, session, deployment, members, evidence, step };
+    const trial = { plan: evidence.plan ?? this.#plan, connection, pods, processes, evidence, step };
 
     step.update("setting scores");
-    await applyScores(trial);
+    await applyAdjs(trial);
 
-    await requireRoomOnSharedKernel(session, trial.plan);
-    await load(trial, members, "grow");
+    await requireRoomOnSharedKernel(connection, trial.plan);
+    await load(trial, processes, "grow");
     await TRIGGERS[trial.plan.trigger.kind](trial);
   }
 
   async #record(): Promise<void> {
-    const { helper, signal } = this.#setting.session;
+    const { helper, signal } = this.#setting.connection;
     const evidence = this.#evidence;
     this.#step.update("recording");
     evidence.kernelLog += await helper.readKernelLog();
     const ended = endedContainers(this.#plan, evidence, eventsOfTrial(evidence));
     // Pod status only corroborates, so a kubelet that is slow to notice spoils nothing.
     await waitFor("the pod status to show the kill", { seconds: STATUS_SECONDS, signal }, async () => {
-      evidence.statuses = await this.#deployment.readStatuses();
+      evidence.statuses = await this.#pods.readStatuses();
       return evidence.statuses.every(({ container, state }) => !ended.has(container) || state === "terminated");
     }).catch((error: unknown) => {
       if (!(error instanceof DeadlineError)) throw error;

@@ -1,12 +1,12 @@
-import type { Evidence } from "../model/evidence.ts";
-import type { Formula } from "../model/formulas/formula.ts";
-import { BUILT_IN_FORMULAS } from "../model/formulas/index.ts";
-import { legacy } from "../model/formulas/legacy.ts";
-import { asSeenBy, featuresOf } from "../model/kubelet-version.ts";
-import type { Plan } from "../model/plan.ts";
-import { containerId, type Pod } from "../model/pod.ts";
-import { qosClass } from "../model/qos.ts";
-import { scoreContainer } from "../model/score.ts";
+import type { Formula } from "../kubernetes/formulas/formula.ts";
+import { BUILT_IN_FORMULAS } from "../kubernetes/formulas/index.ts";
+import { legacy } from "../kubernetes/formulas/legacy.ts";
+import { asSeenBy, featuresOf } from "../kubernetes/kubelet-version.ts";
+import { containerOomScoreAdj } from "../kubernetes/oom-score-adj.ts";
+import { containerId, type Pod } from "../kubernetes/pod.ts";
+import { qosClass } from "../kubernetes/qos.ts";
+import type { Plan } from "../plan/plan.ts";
+import type { Evidence } from "../record/evidence.ts";
 
 /** Compares what the real cluster assigned with `legacy`, for the pods as deployed and the node's own capacity and version. */
 export function findKubeletDifferences({ pods }: Plan, evidence: Evidence): string[] {
@@ -34,7 +34,7 @@ function findDifferences(formula: Formula, pods: readonly Pod[], { assignments, 
         const real = assigned.get(containerId(pod, container));
         const model = {
           qos: qosClass(pod),
-          oomScoreAdj: scoreContainer(formula, pod, container, node.capacityBytes, kubelet),
+          oomScoreAdj: containerOomScoreAdj(formula, pod, container, node.capacityBytes, kubelet),
         };
         if (!real || (real.qos === model.qos && real.oomScoreAdj === model.oomScoreAdj)) return [];
         return [

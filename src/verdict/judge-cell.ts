@@ -1,9 +1,10 @@
-import { describeFlips } from "../model/flip.ts";
-import { type Cell, findNothingToTest, isPlanned, isWorthRunning, type Plan } from "../model/plan.ts";
-import { findTieWithProcessOne } from "../model/predicted-verdict.ts";
-import { formatBytes } from "../model/quantity.ts";
-import { isTooCloseToCall } from "../model/ranking.ts";
+import { isTooCloseToCall } from "../kernel/ranking.ts";
+import { cellKeyOf } from "../plan/cell-key.ts";
+import { describeFlips } from "../plan/flip.ts";
+import { type Cell, findNothingToTest, isPlanned, isWorthRunning, type Plan } from "../plan/plan.ts";
+import { findTieWithProcessOne } from "../plan/prediction/predicted-verdict.ts";
 import type { CellResult, TrialResult } from "./result.ts";
+import { judgeOf } from "./triggers/choose-judge.ts";
 
 type Ruling = Pick<CellResult, "verdict" | "reason">;
 
@@ -12,13 +13,12 @@ function allowedInvalidTrials(wantedTrials: number): number {
 }
 
 /** A valid trial is never retried, and invalid ones only so often. */
-export function needsAnotherTrial(trials: readonly TrialResult[], wantedTrials: number): boolean {
+export function needsAnotherTrial(trials: readonly { valid: boolean }[], wantedTrials: number): boolean {
   const validCount = trials.filter(({ valid }) => valid).length;
   return validCount < wantedTrials && trials.length - validCount <= allowedInvalidTrials(wantedTrials);
 }
 
 export function judgeCell(cell: Cell, trials: TrialResult[], wantedTrials: number): CellResult {
-  const { workload, formula, cluster, nodeMemoryBytes, pressure } = cell;
   const plan = isPlanned(cell) ? cell : null;
   const ruling: Ruling = isPlanned(cell)
     ? rule(cell, trials, wantedTrials)
@@ -28,11 +28,7 @@ export function judgeCell(cell: Cell, trials: TrialResult[], wantedTrials: numbe
     kills.set(victimName(trial), (kills.get(victimName(trial)) ?? 0) + 1);
   }
   return {
-    workload,
-    formula,
-    cluster,
-    nodeMemoryBytes,
-    pressure,
+    ...cellKeyOf(cell),
     method: plan?.method ?? null,
     factor: plan && (plan.factor ?? 1),
     ...ruling,
@@ -53,12 +49,14 @@ function hasTooFewValid(trials: readonly TrialResult[], wantedTrials: number): b
 
 /** Why no trial can decide it, whoever dies. */
 function findUndecidable(plan: Plan): string | undefined {
-  return findNothingToTest(plan) ?? describeFlips(plan.flips ?? []) ?? findTieWithProcessOne(plan, plan.node.groupKill);
+  return findNothingToTest(plan) ?? describeFlips(plan.flips) ?? findTieWithProcessOne(plan, plan.node.groupKill);
 }
 
 function canBeDecided(plan: Plan): boolean {
   const [first] = plan.deaths;
-  return findUndecidable(plan) === undefined && !(first && isTooCloseToCall(first.leaders, first.breaking));
+  return (
+    findUndecidable(plan) === undefined && !(first && isTooCloseToCall(first.predictedVictims, first.violatingVictims))
+  );
 }
 
 function rule(plan: Plan, trials: TrialResult[], wantedTrials: number): Ruling {
@@ -78,21 +76,11 @@ function rule(plan: Plan, trials: TrialResult[], wantedTrials: number): Ruling {
   }
   if (undecidable) return inconclusive(undecidable);
   if (count("too-close") > 0)
-    return inconclusive(`too close to call: a passing and a failing victim lie within ${describeUncertainty(plan)}`);
-  if (count("outsider") > 0) {
     return inconclusive(
-      plan.trigger.kind === "eviction"
-        ? "the kubelet evicted a critical pod"
-        : "the kernel killed a process outside the workload that did not rank first",
+      `too close to call: a passing and a failing victim lie within ${judgeOf(plan).describeUncertainty(plan)}`,
     );
-  }
+  if (count("outsider") > 0) return inconclusive(judgeOf(plan).outsiderReason);
   return { verdict: "held", reason: `${valid.length} ${ofValid} met the rule` };
-}
-
-function describeUncertainty({ trigger, countingErrorBytes }: Plan): string {
-  if (trigger.kind === "eviction") return "the few MiB that a pod is charged beyond its processes";
-  if (trigger.kind === "limit") return "what either could have reached in the burst";
-  return `the kernel's counting error of ${formatBytes(countingErrorBytes)}, or what the test itself changes of their sizes`;
 }
 
 function victimName({ victim, evicted }: TrialResult): string {

@@ -1,40 +1,38 @@
-import type { Evidence } from "../model/evidence.ts";
-import { KUBELET_FORMULA, type Plan } from "../model/plan.ts";
+import type { Plan } from "../plan/plan.ts";
+import { scoreSourceKindOf } from "../plan/score-source.ts";
+import type { Evidence } from "../record/evidence.ts";
 import { findKubeletDifferences, findMatchingFormulas } from "./conformance.ts";
-import { judgeEvictions } from "./judge-evictions.ts";
-import { judgeKills } from "./judge-kills.ts";
 import type { TrialResult } from "./result.ts";
+import { judgeOf } from "./triggers/choose-judge.ts";
 
 export function judgeTrial(cell: Plan, evidence: Evidence, kernelLogPath: string): TrialResult {
   const plan = evidence.plan ?? cell;
-  const { trigger } = plan;
-  const { reason, steps, kills, evictions } =
-    trigger.kind === "eviction" ? judgeEvictions(plan, trigger.standings, evidence) : judgeKills(plan, evidence);
+  const { judge, action } = judgeOf(plan);
+  const { reason, deaths, kills, evictions } = judge(plan, evidence);
   const valid = reason === null;
   // Each death is planned on the understanding that those before it met the rule.
-  const decisive = steps.findIndex(({ outcome }) => outcome !== "met");
-  const surprise = steps
+  const decisive = deaths.findIndex(({ outcome }) => outcome !== "met");
+  const surprise = deaths
     .slice(0, decisive < 0 ? undefined : decisive + 1)
     .find(({ victim, predicted }) => !predicted.includes(victim));
   const containers = new Map(plan.groups.map(({ id, container }) => [id, container]));
-  const isKubeletsOwn = plan.formula === KUBELET_FORMULA;
-  const actor = trigger.kind === "eviction" ? "the kubelet evicted" : "the kernel killed";
+  const isKubeletsOwn = scoreSourceKindOf(plan) === "kubelet";
   return {
     valid,
     reason,
-    outcome: valid ? (steps[decisive]?.outcome ?? "met") : null,
+    outcome: valid ? (deaths[decisive]?.outcome ?? "met") : null,
     killer: kills.length > 0 ? "kernel" : evictions.length > 0 ? "kubelet" : null,
     mechanism: kills[0]?.mechanism ?? (evictions.length > 0 ? "eviction" : null),
     victim: kills[0]?.victim ?? null,
     kills,
     evicted: evictions.map(({ pod }) => pod),
     evictions,
-    predicted: [...new Set(plan.deaths[0]?.leaders.map((id) => containers.get(id) ?? id))],
+    predicted: [...new Set(plan.deaths[0]?.predictedVictims.map((id) => containers.get(id) ?? id))],
     modelAgrees: valid ? !surprise : null,
     disagreements: [
       ...(isKubeletsOwn ? [] : findKubeletDifferences(plan, evidence)),
       ...(valid && surprise
-        ? [`${actor} ${surprise.victim}, where the model predicted ${surprise.predicted.join(" or ")}`]
+        ? [`${action} ${surprise.victim}, where the model predicted ${surprise.predicted.join(" or ")}`]
         : []),
     ],
     ...(isKubeletsOwn && evidence.plan && { scoresMatch: findMatchingFormulas(plan, evidence) }),

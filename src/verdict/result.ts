@@ -1,6 +1,7 @@
-import type { ContainerStatus, Eviction, NodeFacts } from "../model/evidence.ts";
-import type { CellKey, Method, Plan } from "../model/plan.ts";
-import type { Mechanism } from "./domain.ts";
+import type { TestedDomain } from "../kernel/oom-domain.ts";
+import type { CellKey } from "../plan/cell-key.ts";
+import type { Method, Plan } from "../plan/plan.ts";
+import type { ContainerStatus, Eviction, NodeFacts } from "../record/evidence.ts";
 
 export type Verdict = "held" | "violated" | "inconclusive" | "skipped";
 
@@ -27,7 +28,7 @@ export interface ObservedProcess {
 
 /** One choice of the kernel's, from its report. */
 export interface ObservedKill {
-  mechanism: Mechanism | null;
+  mechanism: TestedDomain | "other" | null;
   victim: Victim;
   /** Those that ended with it, by a group kill or because it was their container's process 1. */
   alsoKilled: Victim[];
@@ -49,7 +50,7 @@ export interface ObservedEviction extends Eviction {
 export type Outcome = "met" | "broken" | "too-close" | "outsider";
 
 /** One planned death, judged. */
-export interface Step {
+export interface JudgedDeath {
   victim: string;
   predicted: string[];
   outcome: Outcome;
@@ -58,17 +59,17 @@ export interface Step {
 export interface Judgement {
   /** Why the trial does not count. */
   reason: string | null;
-  steps: Step[];
+  deaths: JudgedDeath[];
   kills: ObservedKill[];
   evictions: ObservedEviction[];
 }
 
-export interface TrialResult extends Omit<Judgement, "steps"> {
+export interface TrialResult extends Omit<Judgement, "deaths"> {
   valid: boolean;
   /** Null unless the trial is valid. */
   outcome: Outcome | null;
   killer: "kernel" | "kubelet" | null;
-  mechanism: Mechanism | "eviction" | null;
+  mechanism: TestedDomain | "other" | "eviction" | null;
   /** The kernel's first. */
   victim: Victim | null;
   evicted: string[];

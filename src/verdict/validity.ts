@@ -1,17 +1,22 @@
-import { type OomEvent, type Task, taskPoints } from "../kernel-log/oom-event.ts";
-import type { ProcessGroup } from "../model/contenders.ts";
-import type { Evidence, SqueezeEnd } from "../model/evidence.ts";
-import { highest } from "../model/numbers.ts";
-import type { Plan, PlannedDeath } from "../model/plan.ts";
-import { formatBytes } from "../model/quantity.ts";
-import { UNKILLABLE_SCORE } from "../model/score.ts";
-import { describeMechanism, mechanismOf } from "./domain.ts";
+import type { OomEvent, Task } from "../kernel/log/oom-event.ts";
+import { rankTasks } from "../kernel/log/rank-tasks.ts";
+import { describeDomain } from "../kernel/oom-domain.ts";
+import { marginOf } from "../kernel/ranking.ts";
+import type { Plan } from "../plan/plan.ts";
+import type { Evidence, SqueezeEnd } from "../record/evidence.ts";
+import { formatBytes } from "../util/quantity.ts";
+import { isOutside } from "../workload/workload.ts";
+import { type PlannedProcesses, testedDomainOf } from "./observe-kill.ts";
 
-/** The processes that one report should show, by name. */
-export type Field = ReadonlyMap<string, ProcessGroup>;
+/** What one report must show. */
+export interface ExpectedReport {
+  processes: PlannedProcesses;
+  totalBytes: number;
+  /** The processes may then be at any size from their steady one. */
+  isInMidBurst: boolean;
+}
 
 const TOTAL_TOLERANCE = 0.001;
-const GLOBAL_INIT_PID = 1;
 
 const NO_OOM: Record<SqueezeEnd, string> = {
   deadline: "no OOM before the deadline",
@@ -30,44 +35,46 @@ export function explainMissingOom({ failure, squeezes }: Evidence): string {
 /** Why this report does not show the planned experiment. It never looks at who died. */
 export function findInvalidity(
   plan: Plan,
-  death: PlannedDeath,
-  field: Field,
   evidence: Evidence,
   event: OomEvent,
+  expected: ExpectedReport,
 ): string | undefined {
   const { totalPages, pageSize, tasks } = event;
-  const mechanism = mechanismOf(event);
+  const mechanism = testedDomainOf(event);
   const total = totalPages && pageSize && formatBytes(totalPages * pageSize);
   if (mechanism !== null && mechanism !== plan.domain.kind) {
-    return `an unplanned kill ${describeMechanism(mechanism)}${total && mechanism !== "node" ? ` of ${total}` : ""}`;
+    return `an unplanned kill ${describeDomain(mechanism)}${total && mechanism !== "node" ? ` of ${total}` : ""}`;
   }
   if (mechanism === null || totalPages === null || pageSize === null || tasks.length === 0) {
     return "the kernel's report is incomplete; its rate limit may have cut it";
   }
   if (event.swapLimitBytes && evidence.node.swapBytes)
     return "the pods were allowed to swap, which changes the kernel's total";
-  const plannedBytes = death.limit?.bytes ?? plan.domain.totalBytes;
+  const plannedBytes = expected.totalBytes;
   if (Math.abs(totalPages * pageSize - plannedBytes) > plannedBytes * TOTAL_TOLERANCE) {
     return `the kernel's total was ${total}, not the planned ${formatBytes(plannedBytes)}`;
   }
-  return findStrayProcess(plan, field, tasks, pageSize) ?? findLeadingOutsider(field, tasks, totalPages, pageSize);
+  return (
+    findStrayProcess(plan, expected, tasks, pageSize) ??
+    findLeadingOutsider(expected, event) ??
+    findWrongKindOfKill(plan, expected, event)
+  );
 }
 
 function findStrayProcess(
-  { toleranceBytes, trigger }: Plan,
-  field: Field,
+  { toleranceBytes }: Plan,
+  { processes, isInMidBurst }: ExpectedReport,
   tasks: Task[],
   pageSize: number,
 ): string | undefined {
   const rows = new Map(tasks.map((task) => [task.name, task]));
-  for (const [name, group] of field) {
+  for (const [name, group] of processes) {
     const subject = `${name} of ${group.id}`;
     const row = rows.get(name);
     if (!row) return `${subject} is not in the kernel's table`;
     if (row.oomScoreAdj !== group.oomScoreAdj)
       return `${subject} had score ${row.oomScoreAdj}, not the planned ${group.oomScoreAdj}`;
-    // A kill at a limit comes in mid-burst.
-    const leastBytes = trigger.kind === "limit" ? group.steadyBytes : group.bytes;
+    const leastBytes = isInMidBurst ? group.steadyBytes : group.bytes;
     const residentBytes = row.residentPages * pageSize;
     if (residentBytes < leastBytes - toleranceBytes || residentBytes > group.bytes + toleranceBytes) {
       return `${subject} held ${formatBytes(residentBytes)}, not the planned ${formatBytes(group.bytes)} ± ${formatBytes(toleranceBytes)}`;
@@ -76,15 +83,19 @@ function findStrayProcess(
   return undefined;
 }
 
-function findLeadingOutsider(field: Field, tasks: Task[], totalPages: number, pageSize: number): string | undefined {
-  const points = (task: Task): number => taskPoints(task, totalPages, pageSize);
-  const workloadBest = highest(tasks.filter(({ name }) => field.has(name)).map(points));
-  const outsider = tasks.find(
-    (task) =>
-      !field.has(task.name) &&
-      task.oomScoreAdj !== UNKILLABLE_SCORE &&
-      task.pid !== GLOBAL_INIT_PID &&
-      points(task) >= workloadBest,
-  );
-  return outsider && `${outsider.name} (score ${outsider.oomScoreAdj}) is not part of the workload, and outranked it`;
+function findLeadingOutsider({ processes }: ExpectedReport, event: OomEvent): string | undefined {
+  const ranked = rankTasks(event) ?? [];
+  const outsider = ranked.find(({ item }) => !processes.has(item.name))?.item;
+  if (!outsider || (marginOf(ranked, ({ name }) => processes.has(name)) ?? 0) > 0) return undefined;
+  return `${outsider.name} (oom_score_adj ${outsider.oomScoreAdj}) is not part of the workload, and outranked it`;
+}
+
+function findWrongKindOfKill(
+  { node }: Plan,
+  { processes }: ExpectedReport,
+  { victim, isGroupKill }: OomEvent,
+): string | undefined {
+  const container = processes.get(victim.name)?.container;
+  if (!container || isOutside(container) || isGroupKill === node.groupKill) return undefined;
+  return `the node ${isGroupKill ? "killed the whole container" : "killed one process alone"}, which the plan did not ask for`;
 }

@@ -1,17 +1,17 @@
+import type { Diagnostics } from "../input/diagnostics.ts";
 import type { Field } from "../input/field.ts";
-import type { Findings } from "../input/findings.ts";
-import { isCritical } from "../model/pod.ts";
-import { type Expectation, outsideId } from "../model/workload.ts";
+import { isCritical } from "../kubernetes/pod.ts";
+import type { NodePods } from "../manifests/node-pods.ts";
 import { KnownIds } from "./known-ids.ts";
-import type { NodePods } from "./read-pods.ts";
 import type { StatedUsage } from "./read-usage.ts";
+import { type Expectation, outsideId } from "./workload.ts";
 
 export function checkExpectation(
   { survives = [], victim = [], order = [], evicted = [] }: Expectation,
   document: Field,
   { pods, containerIds, unreadable }: NodePods,
   stated: ReadonlyMap<string, StatedUsage>,
-  findings: Findings,
+  diagnostics: Diagnostics,
 ): void {
   const expect = document.at("expect");
   // Names are taken as written, so that a process with a wrong size is still known.
@@ -22,16 +22,16 @@ export function checkExpectation(
   });
   const outsideIds = namesIn(document.at("outside")).map(outsideId);
   const sort = processIds.length + outsideIds.length > 0 ? "running container or named process" : "running container";
-  const contenders = new KnownIds([...containerIds, ...processIds, ...outsideIds], sort, unreadable);
+  const candidates = new KnownIds([...containerIds, ...processIds, ...outsideIds], sort, unreadable);
   for (const [list, ids] of Object.entries({ survives, victim, order })) {
-    for (const [index, id] of ids.entries()) contenders.check(id, expect.at(list, index), findings);
+    for (const [index, id] of ids.entries()) candidates.check(id, expect.at(list, index), diagnostics);
   }
 
   const survivors = new Set(survives);
   for (const [list, ids] of Object.entries({ victim, order: order.slice(0, 1) })) {
     for (const [index, id] of ids.entries()) {
       const survivor = [id, id.split("/", 2).join("/")].find((one) => survivors.has(one));
-      if (survivor) findings.refuse(expect.at(list, index), `${survivor} is also expected to survive`);
+      if (survivor) diagnostics.refuse(expect.at(list, index), `${survivor} is also expected to survive`);
     }
   }
 
@@ -41,9 +41,9 @@ export function checkExpectation(
   for (const [index, name] of evicted.entries()) {
     const field = expect.at("evicted", index);
     const pod = podsByName.get(name);
-    podNames.check(name, field, findings);
-    if (pod && isCritical(pod)) findings.refuse(field, `${name} is a critical pod, which the kubelet never evicts`);
-    if (seen.has(name)) findings.refuse(field, `${name} can be evicted only once`);
+    podNames.check(name, field, diagnostics);
+    if (pod && isCritical(pod)) diagnostics.refuse(field, `${name} is a critical pod, which the kubelet never evicts`);
+    if (seen.has(name)) diagnostics.refuse(field, `${name} can be evicted only once`);
     seen.add(name);
   }
 }

@@ -1,14 +1,14 @@
+import type { Diagnostics } from "../input/diagnostics.ts";
 import type { Field } from "../input/field.ts";
-import type { Findings } from "../input/findings.ts";
 import { bytesSchema } from "../input/quantity-schema.ts";
-import { atMostProcesses, SMALLEST_PROCESS_BYTES } from "../model/assumed-usage.ts";
-import { sum } from "../model/numbers.ts";
-import { containerId, runningContainers } from "../model/pod.ts";
-import { type Usage, usageBytesOf } from "../model/workload.ts";
+import { containerId, runningContainers } from "../kubernetes/pod.ts";
+import type { NodePods } from "../manifests/node-pods.ts";
+import { type MeasuredSize, matchTable, type UsageOption } from "../manifests/usage-option.ts";
+import { sum } from "../util/numbers.ts";
+import { atMostProcesses, SMALLEST_PROCESS_BYTES } from "./assumed-usage.ts";
 import { KnownIds } from "./known-ids.ts";
-import type { NodePods } from "./read-pods.ts";
 import { checkSizes, readUsage, type StatedUsage } from "./read-usage.ts";
-import { type MeasuredSize, matchTable, type UsageOption } from "./usage-option.ts";
+import { type Usage, usageBytesOf } from "./workload.ts";
 
 /** Both are by container id. */
 export interface GatheredUsage {
@@ -22,16 +22,18 @@ export function gatherUsage(
   mapping: Field,
   { typed, tables, processes }: UsageOption,
   nodePods: NodePods,
-  findings: Findings,
+  diagnostics: Diagnostics,
 ): GatheredUsage {
-  const byContainer = containerMatcher(nodePods, findings);
-  const inFile = byContainer(mapping.entries().map(([id, field]) => readUsage(id, field, findings)));
+  const byContainer = containerMatcher(nodePods, diagnostics);
+  const inFile = byContainer(mapping.entries().map(([id, field]) => readUsage(id, field, diagnostics)));
   const matched =
-    nodePods.unreadable.length > 0 ? [] : tables.flatMap((table) => matchTable(table, nodePods.pods, findings));
+    nodePods.unreadable.length > 0 ? [] : tables.flatMap((table) => matchTable(table, nodePods.pods, diagnostics));
   const measured = new Map(matched.map((size) => [size.id, size]));
+  for (const { id, field } of matched.filter(({ id, bytes }) => measured.get(id)?.bytes !== bytes))
+    diagnostics.refuse(field, `a later file gives ${id} another size`);
   const sizes = byContainer(
     typed.flatMap(({ id, size }) => {
-      const bytes = size && findings.parse(size, bytesSchema);
+      const bytes = size && diagnostics.parse(size, bytesSchema);
       return size && bytes !== undefined ? [{ id, field: size, bytes }] : [];
     }),
   );
@@ -50,17 +52,21 @@ export function gatherUsage(
       if (count !== undefined) gathered.processCounts.set(id, count);
       continue;
     }
+    if (typedCount && written?.usage?.processes.some(({ oomScoreAdj }) => oomScoreAdj !== undefined))
+      diagnostics.refuse(field, "equal processes would lose the scores that the file gives; change their count there");
     const usage = combine(written?.usage, size, count);
     if (usage && (typedSize ?? typedCount)) {
       const bytes = size?.bytes ?? usageBytesOf(usage);
       const sharers = count ?? sum(usage.processes.map((spec) => spec.count));
-      checkSizes(field, bytes, bytes, sharers, findings);
+      checkSizes(field, bytes, bytes, sharers, diagnostics);
     }
     const isCountAssumed = !hasCount && count === undefined;
     gathered.stated.set(id, { id, field, usage: usage && { ...usage, ...(isCountAssumed && { isCountAssumed }) } });
   }
   if (processes !== undefined && !usesProcesses)
-    findings.note("warning: --processes: every container has a count already. Change one with --usage ID=processes=N");
+    diagnostics.note(
+      "warning: --processes: every container has a count already. Change one with --usage ID=processes=N",
+    );
   return gathered;
 }
 
@@ -88,12 +94,12 @@ function resize(usage: Usage, totalBytes: number): Usage {
 /** Refuses unknown ids, and gives what is said of a controller to each replica of which nothing else is said. */
 function containerMatcher(
   nodePods: NodePods,
-  findings: Findings,
+  diagnostics: Diagnostics,
 ): <Entry extends { id: string; field: Field }>(entries: readonly Entry[]) => Map<string, Entry> {
   const replicas = replicasById(nodePods);
   const known = new KnownIds([...nodePods.containerIds, ...replicas.keys()], "running container", nodePods.unreadable);
   return (entries) => {
-    for (const { id, field } of entries) known.check(id, field, findings);
+    for (const { id, field } of entries) known.check(id, field, diagnostics);
     const all = [
       ...entries.flatMap((one) => (replicas.get(one.id) ?? []).map((id) => ({ ...one, id }))),
       ...entries.filter(({ id }) => !replicas.has(id)),

@@ -1,6 +1,6 @@
+import type { Diagnostics } from "../input/diagnostics.ts";
 import type { Field } from "../input/field.ts";
-import type { Findings } from "../input/findings.ts";
-import { suggest } from "../input/spelling.ts";
+import { suggest } from "../util/spelling.ts";
 
 /** The ids of one sort that a workload may refer to. */
 export class KnownIds {
@@ -15,8 +15,8 @@ export class KnownIds {
     this.#unreadable = unreadable;
   }
 
-  check(id: string, field: Field, findings: Findings): void {
+  check(id: string, field: Field, diagnostics: Diagnostics): void {
     if (this.#ids.has(id) || this.#unreadable.some((start) => id.startsWith(start))) return;
-    findings.refuse(field, `${id} is no ${this.#sort}${suggest(id, [...this.#ids])}`);
+    diagnostics.refuse(field, `${id} is no ${this.#sort}${suggest(id, [...this.#ids])}`);
   }
 }

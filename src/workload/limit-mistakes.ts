@@ -1,10 +1,11 @@
-import type { Findings } from "../input/findings.ts";
-import { sum } from "../model/numbers.ts";
-import { containerId, runningContainers } from "../model/pod.ts";
-import { formatBytes } from "../model/quantity.ts";
-import { type DomainKind, type Usage, usageBytesOf } from "../model/workload.ts";
-import type { NamedPod } from "./name-pods.ts";
+import type { Diagnostics } from "../input/diagnostics.ts";
+import type { TestedDomain } from "../kernel/oom-domain.ts";
+import { containerId, runningContainers } from "../kubernetes/pod.ts";
+import type { NamedPod } from "../manifests/name-pods.ts";
+import { sum } from "../util/numbers.ts";
+import { formatBytes } from "../util/quantity.ts";
 import type { StatedUsage } from "./read-usage.ts";
+import { type Usage, usageBytesOf } from "./workload.ts";
 
 /** Any closer to its limit, a container might die before its burst. */
 const LARGEST_STEADY_SHARE = 0.9;
@@ -13,8 +14,8 @@ const LARGEST_STEADY_SHARE = 0.9;
 export function checkLimits(
   pods: readonly NamedPod[],
   stated: ReadonlyMap<string, StatedUsage>,
-  domain: DomainKind,
-  findings: Findings,
+  domain: TestedDomain,
+  diagnostics: Diagnostics,
 ): { overruns: boolean } {
   let overruns = false;
   for (const { pod, source } of pods) {
@@ -25,12 +26,12 @@ export function checkLimits(
       if (!limitBytes || usageBytesOf(usage) <= limitBytes) return usageBytesOf(usage);
       overruns = true;
       const fault = overrunFault(usage, limitBytes, domain);
-      if (fault) findings.refuse(field, fault);
+      if (fault) diagnostics.refuse(field, fault);
       return limitBytes;
     });
     const podLimitBytes = pod.resources?.limits.memory;
     if (podLimitBytes && sum(held) > podLimitBytes) {
-      findings.refuse(
+      diagnostics.refuse(
         source.specField.at("resources", "limits", "memory"),
         `the containers use ${formatBytes(sum(held))} together, which is above this limit`,
       );
@@ -39,7 +40,7 @@ export function checkLimits(
   return { overruns };
 }
 
-function overrunFault(usage: Usage, limitBytes: number, domain: DomainKind): string | undefined {
+function overrunFault(usage: Usage, limitBytes: number, domain: TestedDomain): string | undefined {
   const limit = `the container's limit of ${formatBytes(limitBytes)}`;
   if (domain !== "container")
     return `${formatBytes(usageBytesOf(usage))} is above ${limit}, which only a workload with domain: container allows`;

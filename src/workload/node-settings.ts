@@ -1,12 +1,12 @@
+import type { Diagnostics } from "../input/diagnostics.ts";
 import { type Field, fieldAt, isMapping } from "../input/field.ts";
-import type { Findings } from "../input/findings.ts";
-import { listSome } from "../input/spelling.ts";
-import { featuresOf } from "../model/kubelet-version.ts";
-import { formatBytes, MiB } from "../model/quantity.ts";
-import type { Workload } from "../model/workload.ts";
-import type { NodeSize } from "./node-object.ts";
-import { warnAboutSize } from "./pod-warnings.ts";
-import type { NodePods } from "./read-pods.ts";
+import { featuresOf } from "../kubernetes/kubelet-version.ts";
+import type { NodeSize } from "../manifests/node-object.ts";
+import type { NodePods } from "../manifests/node-pods.ts";
+import { warnAboutSize } from "../manifests/pod-warnings.ts";
+import { formatBytes, MiB } from "../util/quantity.ts";
+import { listSome } from "../util/spelling.ts";
+import { isOutside, type Workload } from "./workload.ts";
 import type { Outline } from "./workload-schema.ts";
 
 const SMALLEST_SIZE_BYTES = MiB;
@@ -29,7 +29,7 @@ export function readNodeSettings(
   document: Field,
   overrideBytes: number | undefined,
   nodePods: NodePods,
-  findings: Findings,
+  diagnostics: Diagnostics,
 ): NodeSettings {
   const kubelet = featuresOf(nodePods.node?.kubeletVersion);
   const { memory, podsLimit, groupKill = kubelet.hasGroupKill } = outline.node ?? {};
@@ -42,22 +42,28 @@ export function readNodeSettings(
     nodePods.node?.size;
   const isWrittenWrong = memoryField.value !== undefined || !isMapping(document.at("node").value ?? {});
   if (!size && !isWrittenWrong && !nodePods.unreadable.includes(""))
-    findings.refuse(memoryField, `is missing; ${waysToGiveSize(outline, nodePods)}`);
+    diagnostics.refuse(memoryField, `is missing; ${waysToGiveSize(outline, nodePods)}`);
   for (const { bytes, field } of [size ?? [], sizeOf(podsLimit, limitField) ?? []].flat()) {
-    warnAboutSize(field, findings);
-    if (bytes < SMALLEST_SIZE_BYTES) findings.refuse(field, `${formatBytes(bytes)} is too small; write it like 16Gi`);
+    warnAboutSize(field, diagnostics);
+    if (bytes < SMALLEST_SIZE_BYTES)
+      diagnostics.refuse(field, `${formatBytes(bytes)} is too small; write it like 16Gi`);
   }
   if (size && podsLimit !== undefined && podsLimit > size.bytes)
-    findings.refuse(
+    diagnostics.refuse(
       limitField,
       `${formatBytes(podsLimit)} is above the node's ${formatBytes(size.bytes)} (${size.field.place})`,
     );
 
   const hasLimit = limitField.value !== undefined;
   const domain = outline.domain ?? (hasLimit ? "pods" : "node");
-  if (domain === "pods" && !hasLimit) findings.refuse(document.at("domain"), "pods needs node.podsLimit");
-  if (domain !== "pods" && hasLimit) findings.refuse(limitField, `goes only with domain: pods, not ${domain}`);
-  const isDomainStated = outline.domain !== undefined || hasLimit || Object.keys(outline.outside ?? {}).length > 0;
+  if (domain === "pods" && !hasLimit) diagnostics.refuse(document.at("domain"), "pods needs node.podsLimit");
+  if (domain !== "pods" && hasLimit) diagnostics.refuse(limitField, `goes only with domain: pods, not ${domain}`);
+  const isDomainStated =
+    outline.domain !== undefined ||
+    hasLimit ||
+    Object.values(outline.expect ?? {})
+      .flat()
+      .some(isOutside);
   return {
     nodeMemoryBytes: size?.bytes ?? 0,
     nodeMemorySource: size?.field.place ?? "",

@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { InputError } from "../errors.ts";
+import type { Diagnostics } from "../input/diagnostics.ts";
 import type { Field } from "../input/field.ts";
-import type { Findings } from "../input/findings.ts";
-import type { Formula } from "../model/formulas/formula.ts";
-import { chooseFormulas } from "../model/formulas/index.ts";
+import type { Formula } from "../kubernetes/formulas/formula.ts";
+import { chooseFormulas } from "../kubernetes/formulas/index.ts";
+import type { NodePods } from "../manifests/node-pods.ts";
+import { InputError } from "../util/errors.ts";
 import { KnownIds } from "./known-ids.ts";
-import type { NodePods } from "./read-pods.ts";
 
 const choiceSchema = z
   .string()
@@ -14,7 +14,7 @@ const choiceSchema = z
 export function readPinnedFormulas(
   mapping: Field,
   { pods, unreadable }: NodePods,
-  findings: Findings,
+  diagnostics: Diagnostics,
 ): Map<string, Formula> {
   const podNames = new KnownIds(
     pods.map(({ pod }) => pod.name),
@@ -23,14 +23,14 @@ export function readPinnedFormulas(
   );
   const pinned = new Map<string, Formula>();
   for (const [name, field] of mapping.entries()) {
-    podNames.check(name, field, findings);
-    const text = findings.parse(field, choiceSchema);
+    podNames.check(name, field, diagnostics);
+    const text = diagnostics.parse(field, choiceSchema);
     if (text === undefined) continue;
     try {
       for (const formula of chooseFormulas([text])) pinned.set(name, formula);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      findings.refuse(field, error.message.replace(/^--formula:? /, ""));
+      diagnostics.refuse(field, error.message.replace(/^--formula:? /, ""));
     }
   }
   return pinned;

@@ -1,17 +1,12 @@
+import type { Diagnostics } from "../input/diagnostics.ts";
 import { type Field, isMapping } from "../input/field.ts";
-import type { Findings } from "../input/findings.ts";
-import { SMALLEST_PROCESS_BYTES } from "../model/assumed-usage.ts";
-import { sum } from "../model/numbers.ts";
-import { formatBytes } from "../model/quantity.ts";
-import type { ProcessSpec, Usage, Workload } from "../model/workload.ts";
-import { warnAboutSize } from "./pod-warnings.ts";
-import {
-  MOST_PROCESSES,
-  namedUsageSchema,
-  processNameSchema,
-  processSchema,
-  totalUsageSchema,
-} from "./usage-schema.ts";
+import { warnAboutSize } from "../manifests/pod-warnings.ts";
+import { MOST_PROCESSES } from "../manifests/usage-option.ts";
+import { sum } from "../util/numbers.ts";
+import { formatBytes } from "../util/quantity.ts";
+import { SMALLEST_PROCESS_BYTES } from "./assumed-usage.ts";
+import { namedUsageSchema, processNameSchema, processSchema, totalUsageSchema } from "./usage-schema.ts";
+import type { ProcessSpec, Usage, Workload } from "./workload.ts";
 import { anyMappingSchema } from "./workload-schema.ts";
 
 export interface StatedUsage {
@@ -23,30 +18,30 @@ export interface StatedUsage {
 
 const namedOutlineSchema = namedUsageSchema.extend({ processes: anyMappingSchema });
 
-export function readUsage(id: string, field: Field, findings: Findings): StatedUsage {
-  const mistakesBefore = findings.mistakeCount;
-  const usage = isMapping(field.at("processes").value) ? readNamed(field, findings) : readTotal(field, findings);
-  const isSound = findings.mistakeCount === mistakesBefore;
+export function readUsage(id: string, field: Field, diagnostics: Diagnostics): StatedUsage {
+  const mistakesBefore = diagnostics.mistakeCount;
+  const usage = isMapping(field.at("processes").value) ? readNamed(field, diagnostics) : readTotal(field, diagnostics);
+  const isSound = diagnostics.mistakeCount === mistakesBefore;
   if (isSound && usage?.burstBytesPerSecond && usage.processes.every(({ bytes, burstBytes }) => bytes === burstBytes))
-    findings.refuse(field.at("burstRate"), "nothing bursts; give burstTo");
-  warnAboutSize(field.at("burstRate"), findings);
+    diagnostics.refuse(field.at("burstRate"), "nothing bursts; give burstTo");
+  warnAboutSize(field.at("burstRate"), diagnostics);
   return { id, field, usage };
 }
 
-export function readProcesses(mapping: Field, findings: Findings): Workload["outside"] {
+export function readProcesses(mapping: Field, diagnostics: Diagnostics): Workload["outside"] {
   return mapping.entries().flatMap(([name, field]) => {
     const nameIssues = processNameSchema.safeParse(name).error?.issues ?? [];
-    for (const { message } of nameIssues) findings.refuse(field, message);
-    const stated = findings.parse(field, processSchema);
+    for (const { message } of nameIssues) diagnostics.refuse(field, message);
+    const stated = diagnostics.parse(field, processSchema);
     if (stated === undefined) return [];
     const { memory, burstTo = memory, count = 1, score } = typeof stated === "number" ? { memory: stated } : stated;
-    checkSizes(field, memory, burstTo, 1, findings);
+    checkSizes(field, memory, burstTo, 1, diagnostics);
     return [{ name, count, bytes: memory, burstBytes: burstTo, ...(score !== undefined && { oomScoreAdj: score }) }];
   });
 }
 
-function readTotal(field: Field, findings: Findings): Usage | undefined {
-  const stated = findings.parse(field, totalUsageSchema);
+function readTotal(field: Field, diagnostics: Diagnostics): Usage | undefined {
+  const stated = diagnostics.parse(field, totalUsageSchema);
   if (stated === undefined) return undefined;
   const {
     memory,
@@ -54,18 +49,18 @@ function readTotal(field: Field, findings: Findings): Usage | undefined {
     processes: count = 1,
     burstRate,
   } = typeof stated === "number" ? { memory: stated } : stated;
-  checkSizes(field, memory, burstTo, count, findings);
+  checkSizes(field, memory, burstTo, count, diagnostics);
   return toUsage([{ count, bytes: Math.floor(memory / count), burstBytes: Math.floor(burstTo / count) }], burstRate);
 }
 
-function readNamed(field: Field, findings: Findings): Usage | undefined {
-  const outline = findings.parse(field, namedOutlineSchema);
+function readNamed(field: Field, diagnostics: Diagnostics): Usage | undefined {
+  const outline = diagnostics.parse(field, namedOutlineSchema);
   const mapping = field.at("processes");
-  const processes = readProcesses(mapping, findings);
+  const processes = readProcesses(mapping, diagnostics);
   const count = sum(processes.map((spec) => spec.count));
-  if (mapping.entries().length === 0) findings.refuse(mapping, "must not be empty");
+  if (mapping.entries().length === 0) diagnostics.refuse(mapping, "must not be empty");
   if (count > MOST_PROCESSES)
-    findings.refuse(mapping, `there are ${count}, and a container takes at most ${MOST_PROCESSES}`);
+    diagnostics.refuse(mapping, `there are ${count}, and a container takes at most ${MOST_PROCESSES}`);
   return processes.length > 0 ? toUsage(processes, outline?.burstRate) : undefined;
 }
 
@@ -73,12 +68,18 @@ function toUsage(processes: ProcessSpec[], burstBytesPerSecond: number | undefin
   return { processes, ...(burstBytesPerSecond && { burstBytesPerSecond }) };
 }
 
-export function checkSizes(field: Field, bytes: number, burstBytes: number, sharers: number, findings: Findings): void {
-  for (const size of [field, field.at("memory"), field.at("burstTo")]) warnAboutSize(size, findings);
+export function checkSizes(
+  field: Field,
+  bytes: number,
+  burstBytes: number,
+  sharers: number,
+  diagnostics: Diagnostics,
+): void {
+  for (const size of [field, field.at("memory"), field.at("burstTo")]) warnAboutSize(size, diagnostics);
   if (burstBytes < bytes)
-    findings.refuse(field, `burstTo, ${formatBytes(burstBytes)}, is below memory, ${formatBytes(bytes)}`);
+    diagnostics.refuse(field, `burstTo, ${formatBytes(burstBytes)}, is below memory, ${formatBytes(bytes)}`);
   if (burstBytes / sharers < SMALLEST_PROCESS_BYTES) {
-    findings.refuse(
+    diagnostics.refuse(
       field,
       `each process would hold ${formatBytes(burstBytes / sharers)}, but a process takes at least ${formatBytes(SMALLEST_PROCESS_BYTES)}`,
     );

@@ -1,10 +1,8 @@
 import { z } from "zod";
 import { bytesSchema } from "../input/quantity-schema.ts";
-
-export const MOST_PROCESSES = 1000;
+import { countSchema } from "../manifests/usage-option.ts";
 
 const SIZE_OR_MAPPING = { error: "must be a quantity such as 512Mi, or a mapping with memory" };
-export const countSchema = z.int().min(1).max(MOST_PROCESSES);
 const burstRate = bytesSchema
   .refine((bytes) => bytes > 0, "must be above 0")
   .optional()

@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { bytesSchema } from "../input/quantity-schema.ts";
-import { DOMAIN_KINDS, PRESSURES } from "../model/workload.ts";
-import { podSchema } from "./object-schemas.ts";
+import { TESTED_DOMAINS } from "../kernel/oom-domain.ts";
+import { podSchema } from "../manifests/object-schemas.ts";
 import { namedUsageSchema, processesSchema, totalUsageSchema } from "./usage-schema.ts";
+import { PRESSURES } from "./workload.ts";
 
 const LONGEST_ORDER = 10;
 
@@ -19,7 +20,10 @@ export const workloadSchema = z.strictObject({
       groupKill: z.boolean().optional().describe("Whether a kill takes the whole container. Default: true"),
     })
     .nullish(),
-  domain: z.enum(DOMAIN_KINDS).optional().describe("Where memory runs out. Default: pods with a podsLimit, else node"),
+  domain: z
+    .enum(TESTED_DOMAINS)
+    .optional()
+    .describe("Where memory runs out. Default: pods with a podsLimit, else node"),
   pressure: z.enum(PRESSURES).optional().describe("Whether the kernel (sudden) or the kubelet (slow) acts first"),
   pods: z.array(podSchema).nullish(),
   manifests: z.array(z.string().min(1)).nullish().describe("Files, relative to this one"),

@@ -3,12 +3,12 @@ import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, onTestFinished } from "vitest";
 import { parse, stringify } from "yaml";
 import { terminalProgress } from "../../src/cli/terminal-progress.ts";
-import { readClusterFile } from "../../src/cluster/cluster-file.ts";
-import { findFitEngine } from "../../src/cluster/kind/kind-cluster.ts";
-import { stressImageName } from "../../src/cluster/kind/stress-image.ts";
 import { Cleanup } from "../../src/host/cleanup.ts";
 import { packagePath } from "../../src/host/paths.ts";
 import { runProgram } from "../../src/host/programs.ts";
+import { readClusterFile } from "../../src/provider/cluster-file.ts";
+import { findFitEngine } from "../../src/provider/kind/kind-provider.ts";
+import { stressImageName } from "../../src/provider/kind/stress-image.ts";
 import { Helper } from "../../src/trial/helper.ts";
 import { temporaryFile } from "../support/cli.ts";
 import { startRig } from "./rig/rig.ts";
@@ -57,7 +57,7 @@ export function useEngine() {
       onTestFinished(() => void child.stdin.end());
       const bystander = new Helper(child.stdin, child.stdout, signal);
       // The likeliest victim of all, should the engine's kernel run out.
-      await bystander.setScore(1, 1000);
+      await bystander.setAdj(1, 1000);
       return bystander;
     },
   };

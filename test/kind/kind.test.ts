@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { KIND_LABEL } from "../../src/cluster/kind/ownership.ts";
 import { waitFor } from "../../src/host/wait.ts";
-import { parseKernelLog } from "../../src/kernel-log/parse-log.ts";
-import { GiB } from "../../src/model/quantity.ts";
+import { parseKernelLog } from "../../src/kernel/log/parse-log.ts";
+import { KIND_LABEL } from "../../src/provider/kind/ownership.ts";
+import { GiB } from "../../src/util/quantity.ts";
 import { oomlab, startOomlab, temporaryFolder } from "../support/cli.ts";
 import { container, pod, workloadFile } from "../support/workloads.ts";
 import { useEngine } from "./engine.ts";

@@ -1,4 +1,4 @@
-import { GiB, MiB } from "../../src/model/quantity.ts";
+import { GiB, MiB } from "../../src/util/quantity.ts";
 
 export const POD_UID = "0a1b2c3d-1111-2222-3333-444455556666";
 export const CONTAINER_ID = "c0ffee".padEnd(64, "0");
@@ -19,7 +19,7 @@ export function kernelReport({
   statistics = undefined,
 }) {
   const pagesOf = (mib) => (mib * MiB) / PAGE_BYTES;
-  const [name, mib, score] = rows[victim];
+  const [name, mib, adj] = rows[victim];
   const cgroup = qos ? `${podCgroup(qos)}/${CONTAINER_ID}` : "/system.slice/some.service";
   const totalKib = (totalGib * GiB) / 1024;
   const heldPages = rows.reduce((pages, row) => pages + pagesOf(row[1]), 0);
@@ -39,7 +39,7 @@ export function kernelReport({
         `[    ${100 + index}]     0   ${100 + index} ${pagesOf(row[1])} ${pagesOf(row[1])} ${40960 + row[1] * 2048} 0 ${row[2]} ${row[0]}`,
     ),
     `oom-kill:constraint=CONSTRAINT_${limitCgroup ? "MEMCG" : "NONE"},nodemask=(null),cpuset=/,mems_allowed=0,${limitCgroup ? `oom_memcg=${limitCgroup}` : "global_oom"},task_memcg=${cgroup},task=${name},pid=${100 + victim},uid=0`,
-    `${limitCgroup ? "Memory cgroup out" : "Out"} of memory: Killed process ${100 + victim} (${name}) total-vm:${mib * 1024}kB, anon-rss:${mib * 1024}kB, file-rss:0kB, shmem-rss:0kB, UID:0 pgtables:40kB oom_score_adj:${score}`,
+    `${limitCgroup ? "Memory cgroup out" : "Out"} of memory: Killed process ${100 + victim} (${name}) total-vm:${mib * 1024}kB, anon-rss:${mib * 1024}kB, file-rss:0kB, shmem-rss:0kB, UID:0 pgtables:40kB oom_score_adj:${adj}`,
   ]
     .map((line) => `[  100.000000] ${line}\n`)
     .join("");

@@ -1,6 +1,6 @@
 import { stringify } from "yaml";
-import { loadWorkloads } from "../../src/cli/workload-options.ts";
 import { predict } from "../../src/index.ts";
+import { loadWorkloads } from "../../src/workload/load-workloads.ts";
 import { temporaryFile } from "./cli.ts";
 import { workloadFile } from "./workloads.ts";
 
@@ -24,6 +24,6 @@ export async function load(input, options = {}) {
 
 export async function underLegacy(input, options = {}) {
   const { predictions, ...rest } = predict(await load(input, options), { formulas: ["legacy"] });
-  const scores = Object.fromEntries(predictions[0].containers.map(({ id, oomScoreAdj }) => [id, oomScoreAdj]));
-  return { ...rest, ...predictions[0], scores };
+  const adjs = Object.fromEntries(predictions[0].containers.map(({ id, oomScoreAdj }) => [id, oomScoreAdj]));
+  return { ...rest, ...predictions[0], adjs };
 }

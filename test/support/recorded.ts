@@ -1,8 +1,8 @@
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { packagePath } from "../../src/host/paths.ts";
-import { parseKernelLog } from "../../src/kernel-log/parse-log.ts";
-import { RunFolder } from "../../src/report/run-folder.ts";
+import { parseKernelLog } from "../../src/kernel/log/parse-log.ts";
+import { RunFolder } from "../../src/record/run-folder.ts";
 import { temporaryFolder } from "./cli.ts";
 
 /** A real run of the default workload on `vm`: two trials under `legacy` and two under `proposed`. */

@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { legacy } from "../../src/model/formulas/legacy.ts";
-import { proposed } from "../../src/model/formulas/proposed.ts";
-import { judgeFolders } from "../../src/report/judge-folder.ts";
-import { RunFolder } from "../../src/report/run-folder.ts";
+import { legacy } from "../../src/kubernetes/formulas/legacy.ts";
+import { proposed } from "../../src/kubernetes/formulas/proposed.ts";
+import { RunFolder } from "../../src/record/run-folder.ts";
+import { judgeFolders } from "../../src/run/judge-folders.ts";
 import { judgeCell } from "../../src/verdict/judge-cell.ts";
 import { judgeTrial } from "../../src/verdict/judge-trial.ts";
 import { RECORDED_RUN, recordedTrial, withVictim } from "./recorded.ts";
@@ -33,12 +33,12 @@ export const TOO_CLOSE = judgeCell(
 const { workload, formula, cluster, nodeMemoryBytes, pressure } = HELD;
 export const SKIPPED = judgeCell({ workload, formula, cluster, nodeMemoryBytes, pressure, skipped: "no room" }, [], 2);
 
-const standings = [{ pod: "job", priority: 0, requestBytes: 2 ** 28, usageBytes: 2 ** 29 }];
+const evictablePods = [{ pod: "job", priority: 0, requestBytes: 2 ** 28, usageBytes: 2 ** 29 }];
 const evictionPlan = {
   ...plan,
   ...{ formula: "any", pressure: "slow", method: "scaled", factor: 0.25, rule: "job is evicted" },
-  trigger: { kind: "eviction", availableBytes: 2 ** 28, standings },
-  deaths: [{ leaders: ["job"], marginBytes: null, breaking: ["other"] }],
+  trigger: { kind: "eviction", availableBytes: 2 ** 28, evictablePods },
+  deaths: [{ predictedVictims: ["job"], marginBytes: null, violatingVictims: ["other"] }],
 };
 const evicted = {
   ...evidence,

@@ -1,14 +1,16 @@
 import { stringify } from "yaml";
-import { usableBytes } from "../../src/cluster/kind/fitness.ts";
-import { legacy } from "../../src/model/formulas/legacy.ts";
-import { planWorkload } from "../../src/model/planner.ts";
-import { GiB, TiB } from "../../src/model/quantity.ts";
+import { legacy } from "../../src/kubernetes/formulas/legacy.ts";
+import { planWorkload } from "../../src/plan/planner.ts";
+import { fromFormula } from "../../src/plan/score-source.ts";
+import { usableBytes } from "../../src/provider/kind/fitness.ts";
+import { GiB, TiB } from "../../src/util/quantity.ts";
 import { loadWorkload } from "../../src/workload/load-workload.ts";
 import { temporaryFile } from "./cli.ts";
 
-export const VM_TESTBED = {
+export const VM_CAPABILITIES = {
   sizing: "true-size",
   cluster: "vm",
+  software: {},
   kernel: { pageBytes: 4096, cpus: 1 },
   smallestNodeBytes: 2 * GiB,
   largestNodeBytes: 4 * TiB,
@@ -16,9 +18,10 @@ export const VM_TESTBED = {
 };
 
 /** The shipped kind cluster on an engine with 12 CPUs. */
-export const KIND_TESTBED = {
+export const KIND_CAPABILITIES = {
   sizing: "fixed",
   cluster: "kind",
+  software: {},
   kernel: { pageBytes: 4096, cpus: 12 },
   totalBytes: 2 * GiB,
   usableBytes: usableBytes({ memory: 2 * GiB, worker: false }),
@@ -40,6 +43,10 @@ export function workloadOf(fields) {
   return loadWorkload(workloadFile(fields));
 }
 
-export async function planOf(fields, formula = legacy, testbed = VM_TESTBED) {
-  return planWorkload(await workloadOf(fields), [formula], testbed)[0];
+export function planUnder(workload, formulas, capabilities = VM_CAPABILITIES) {
+  return planWorkload(workload, formulas.map(fromFormula), capabilities);
+}
+
+export async function planOf(fields, formula = legacy, capabilities = VM_CAPABILITIES) {
+  return planUnder(await workloadOf(fields), [formula], capabilities)[0];
 }

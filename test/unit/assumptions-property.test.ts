@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { atMostProcesses } from "../../src/model/assumed-usage.ts";
-import { listContenders } from "../../src/model/contenders.ts";
-import { BUILT_IN_FORMULAS } from "../../src/model/formulas/index.ts";
-import { CURRENT_KUBELET } from "../../src/model/kubelet-version.ts";
-import { predictVerdict } from "../../src/model/predicted-verdict.ts";
-import { predict } from "../../src/model/prediction.ts";
-import { GiB, MiB } from "../../src/model/quantity.ts";
+import { BUILT_IN_FORMULAS } from "../../src/kubernetes/formulas/index.ts";
+import { CURRENT_KUBELET } from "../../src/kubernetes/kubelet-version.ts";
+import { predictVerdict } from "../../src/plan/prediction/predicted-verdict.ts";
+import { predict } from "../../src/plan/prediction/prediction.ts";
+import { GiB, MiB } from "../../src/util/quantity.ts";
+import { atMostProcesses } from "../../src/workload/assumed-usage.ts";
+import { listCandidates } from "../../src/workload/candidates.ts";
 
 const mebibytes = fc.integer({ min: 16, max: 48 }).map((step) => Math.round(2 ** (step / 4)) * MiB);
 const containerDraw = fc.record({
@@ -54,6 +54,7 @@ function toWorkload({ pods, nodeGib, reservedGib, pressure, groupKill, rule }) {
     processCounts: new Map(),
     replicas: [],
     unknownPriorityClasses: [],
+    unknownRuntimeClasses: new Map(),
     outside: [],
     pinnedFormulas: new Map(),
     expect: { survives: { survives: ["p0/c0"] }, victim: { victim: ["p0/c0"] }, order: { order: ["p0/c0", "p1/c0"] } }[
@@ -87,7 +88,7 @@ test("no decided verdict changes when any one assumed value is replaced by anoth
     if (flips.length > 0) seen.flipped += 1;
     if (verdict === "inconclusive") return;
     const others = [...replacements(workload, containers)].map(
-      (other) => predictVerdict(other, listContenders(other, draw.formula)).verdict,
+      (other) => predictVerdict(other, listCandidates(other, draw.formula)).verdict,
     );
     if (others.length > 0) seen.decidedDespiteAssumptions += 1;
     expect(others.filter((other) => other !== verdict)).toEqual([]);

@@ -1,14 +1,14 @@
 import { describe, expect, test } from "vitest";
-import { legacy } from "../../src/model/formulas/legacy.ts";
-import { planWorkload } from "../../src/model/planner.ts";
-import { GiB, MiB } from "../../src/model/quantity.ts";
+import { legacy } from "../../src/kubernetes/formulas/legacy.ts";
 import { renderHtml } from "../../src/report/html/page.ts";
 import { renderJunit } from "../../src/report/junit.ts";
 import { renderMarkdown } from "../../src/report/markdown.ts";
+import { GiB, MiB } from "../../src/util/quantity.ts";
 import { judgeCell } from "../../src/verdict/judge-cell.ts";
+import { temporaryFile } from "../support/cli.ts";
 import { load, nodeObject, topFile, underLegacy } from "../support/predict.ts";
 import { reportInput, VIOLATED } from "../support/report-input.ts";
-import { container, pod, VM_TESTBED } from "../support/workloads.ts";
+import { container, planUnder, pod, VM_CAPABILITIES } from "../support/workloads.ts";
 
 const BUILD = [nodeObject("1Ti"), pod("build", [container("agent", "400Mi"), container("make", "400Mi")])];
 const measured = () => topFile({ "build/agent": "300Mi", "build/make": "1000Mi" });
@@ -140,11 +140,56 @@ describe("a Node with allocatable memory", () => {
 });
 
 test("a trial shows who died of assumptions and decides nothing, and every report says what was assumed", async () => {
-  const [{ flips, containers }] = planWorkload(await load(BUILD, { usage: [measured()] }), [legacy], VM_TESTBED);
+  const [{ flips, containers }] = planUnder(await load(BUILD, { usage: [measured()] }), [legacy], VM_CAPABILITIES);
   const cell = judgeCell({ ...VIOLATED.plan, flips, containers }, VIOLATED.trials, 2);
   expect(cell).toMatchObject({ verdict: "inconclusive", kills: { "job/orchestrator": 2 }, lacksTrials: false });
   for (const render of [renderMarkdown, renderJunit, renderHtml]) {
     expect(render(reportInput([cell]))).toMatch(/assumed.{0,12}one process in build\/agent, build\/make/i);
     expect(render(reportInput([cell]))).toContain("held up to 3 processes");
   }
+});
+
+test("replicas with no usage cannot decide by standing in for each other", async () => {
+  const template = { spec: { containers: [container("app", "1Gi", "1Gi")] } };
+  const objects = [
+    nodeObject("1Ti"),
+    { kind: "Deployment", metadata: { name: "web" }, spec: { replicas: 2, template } },
+    pod("leak", [container("app", "10Mi")]),
+  ];
+  const { flips } = await underLegacy(objects, { usage: ["leak/app=300Mi"], processes: 1 });
+  expect(flips).toMatchObject([
+    { assumption: "usage", subjects: ["web-0/app", "web-1/app"], below: { verdict: "held" } },
+  ]);
+});
+
+test("a RuntimeClass that no manifest has cannot decide an eviction", async () => {
+  const fields = {
+    pressure: "slow",
+    pods: [pod("a", [container("app", "10Mi")], { runtimeClassName: "kata" }), pod("b", [container("app", "10Mi")])],
+    usage: { "a/app": "300Mi", "b/app": "200Mi" },
+    expect: { evicted: ["a"] },
+  };
+  expect((await underLegacy(fields)).reason).toMatch(/held up to an overhead of 9\d.* for kata, violated from 10\d/);
+});
+
+test("a process outside the pods does not settle where a Node runs out, and a limit that the pods exceed is not tried", async () => {
+  const node = temporaryFile("node.json", JSON.stringify(nodeObject("32Gi", { allocatable: { memory: "24Gi" } })));
+  const fields = {
+    node: {},
+    manifests: [node],
+    pods: [pod("db", [container("app", "8Gi")]), pod("leak", [container("app", "100Mi")])],
+    usage: { "db/app": "7500Mi", "leak/app": "300Mi" },
+    outside: { sshd: "5Mi" },
+  };
+  expect((await underLegacy(fields)).flips).toMatchObject([{ assumption: "total" }]);
+  expect((await underLegacy({ ...fields, domain: "node" })).verdict).toBe("held");
+  expect((await underLegacy(fields, { nodeMemory: 9 * GiB })).verdict).toBe("held");
+});
+
+test("--usage drops neither an earlier file's size nor a workload's fixed oom_score_adj", async () => {
+  await expect(load(BUILD, { usage: [measured(), topFile({ "build/make": "9Mi" })] })).rejects.toThrow(
+    "a later file gives",
+  );
+  const fields = { pods: [BUILD[1]], usage: { "build/make": { processes: { cc: { memory: "9Mi", score: -900 } } } } };
+  await expect(load(fields, { usage: ["build/make=processes=2"] })).rejects.toThrow("would lose the scores");
 });

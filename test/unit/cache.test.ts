@@ -4,7 +4,7 @@ import { setImmediate as pause } from "node:timers/promises";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { ensureBuilt } from "../../src/host/cache.ts";
 import { cacheDirectory } from "../../src/host/paths.ts";
-import { silentProgress } from "../../src/progress.ts";
+import { silentProgress } from "../../src/util/progress.ts";
 import { temporaryFolder } from "../support/cli.ts";
 
 const context = { progress: silentProgress, signal: new AbortController().signal };

@@ -1,12 +1,11 @@
 import { expect, test } from "vitest";
 import { listShipped } from "../../src/input/shipped.ts";
-import { legacy } from "../../src/model/formulas/legacy.ts";
-import { proposed } from "../../src/model/formulas/proposed.ts";
-import { planWorkload } from "../../src/model/planner.ts";
-import { predict } from "../../src/model/prediction.ts";
+import { legacy } from "../../src/kubernetes/formulas/legacy.ts";
+import { proposed } from "../../src/kubernetes/formulas/proposed.ts";
+import { predict } from "../../src/plan/prediction/prediction.ts";
 import { loadWorkload } from "../../src/workload/load-workload.ts";
 import { CATALOGUE, withoutReplicas } from "../support/catalogue.ts";
-import { KIND_TESTBED } from "../support/workloads.ts";
+import { KIND_CAPABILITIES, planUnder } from "../support/workloads.ts";
 
 test("every shipped workload has its outcome on record", () => {
   expect(listShipped("workload").map(({ name }) => name)).toEqual(Object.keys(CATALOGUE));
@@ -19,13 +18,28 @@ test.each(Object.entries(CATALOGUE))("%s is predicted as the kernel decides it",
   );
 });
 
+const TOO_LARGE_FOR_KIND = [
+  "big-leak",
+  "four-pods",
+  "growing-sidecars",
+  "near-its-limit",
+  "near-its-limit-workers",
+  "smallest-request",
+];
+
 test.each(Object.entries(CATALOGUE))(
-  "%s has a plan for kind with the same victims, or a reason",
+  "%s has a plan for kind with the same victims, unless it is too large",
   async (name, outcomes) => {
-    for (const [index, cell] of planWorkload(await loadWorkload(name), [legacy, proposed], KIND_TESTBED).entries()) {
-      if (cell.skipped) expect(cell.skipped).toMatch(/\. Use .*vm$/);
-      else expect(cell.deaths.flatMap(({ leaders }) => withoutReplicas(leaders))).toEqual(outcomes[index].slice(1));
-    }
+    const cells = planUnder(await loadWorkload(name), [legacy, proposed], KIND_CAPABILITIES);
+    expect(
+      cells.map(
+        ({ skipped, deaths }) => skipped ?? deaths.flatMap(({ predictedVictims }) => withoutReplicas(predictedVictims)),
+      ),
+    ).toEqual(
+      outcomes.map((outcome) =>
+        TOO_LARGE_FOR_KIND.includes(name) ? expect.stringMatching(/\. Use .*vm$/) : outcome.slice(1),
+      ),
+    );
   },
 );
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { requireFitEngine, requireFitKernel } from "../../src/cluster/kind/fitness.ts";
-import { GiB } from "../../src/model/quantity.ts";
+import { requireFitEngine, requireFitKernel } from "../../src/provider/kind/fitness.ts";
+import { GiB } from "../../src/util/quantity.ts";
 import { oomlab, temporaryFolder } from "../support/cli.ts";
 
 const settings = { memory: 2 * GiB, worker: false };

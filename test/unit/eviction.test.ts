@@ -46,7 +46,7 @@ test.each(["a b c", "b a c"])("equal pods may go in either order: %s", async (or
     pods,
     usage: { "a/app": "400Mi", "b/app": "400Mi", "c/app": "100Mi" },
   });
-  const workingSets = plan.trigger.standings.map(({ pod: name, usageBytes }) => ({ pod: name, bytes: usageBytes }));
+  const workingSets = plan.trigger.evictablePods.map(({ pod: name, usageBytes }) => ({ pod: name, bytes: usageBytes }));
   const evidence = { ...recorded.evidence, assignments: [], workingSets, evictions: inOrder(...order.split(" ")) };
   expect(judge(plan, evidence)).toMatchObject({ verdict: "held", disagreements: [] });
 });

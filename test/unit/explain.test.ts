@@ -1,13 +1,13 @@
 import { describe, expect, test } from "vitest";
-import { explainScene } from "../../src/explain/explain.ts";
-import { impliedRequest } from "../../src/explain/implied-request.ts";
-import { readInventories } from "../../src/explain/inventory.ts";
-import { setScene } from "../../src/explain/scene.ts";
-import { parseKernelLog } from "../../src/kernel-log/parse-log.ts";
-import { chooseFormulas } from "../../src/model/formulas/index.ts";
-import { legacy } from "../../src/model/formulas/legacy.ts";
-import { GiB, MiB } from "../../src/model/quantity.ts";
-import { makeReproduction } from "../../src/reproduce/reproduction.ts";
+import { explainIncident } from "../../src/analysis/explain/explain.ts";
+import { impliedRequest } from "../../src/analysis/explain/implied-request.ts";
+import { toIncident } from "../../src/analysis/explain/incident.ts";
+import { readNodeManifests } from "../../src/analysis/explain/node-manifests.ts";
+import { makeReproduction } from "../../src/analysis/reproduce/reproduction.ts";
+import { parseKernelLog } from "../../src/kernel/log/parse-log.ts";
+import { chooseFormulas } from "../../src/kubernetes/formulas/index.ts";
+import { legacy } from "../../src/kubernetes/formulas/legacy.ts";
+import { GiB, MiB } from "../../src/util/quantity.ts";
 import { oomlab, temporaryFile } from "../support/cli.ts";
 import { CONTAINER_ID, kernelReport, POD_UID, podCgroup } from "../support/kernel-report.ts";
 import { container } from "../support/workloads.ts";
@@ -30,8 +30,8 @@ async function explain(report, pods = undefined, formulas = ["legacy", "proposed
   const paths = pods
     ? [temporaryFile("pods.json", JSON.stringify({ apiVersion: "v1", kind: "List", items: pods }))]
     : [];
-  const findInventory = await readInventories(paths, undefined, () => {});
-  return explainScene(setScene(event, findInventory(event)), chooseFormulas(formulas));
+  const findManifests = await readNodeManifests(paths, undefined, () => {});
+  return explainIncident(toIncident(event, findManifests(event)), chooseFormulas(formulas));
 }
 
 const JOB = { totalGib: 1024, rows: [["boss", 200, 999], ...Array(12).fill(["worker", 128, 999]), ["sshd", 8, 0]] };
@@ -210,12 +210,12 @@ test("nothing is claimed for a user's formula where a request is only a range", 
 
 test.each([3, 4, 500, 968, 998, 999])(
   "the requests that a score of %d implies are exactly those that give it",
-  (score) => {
+  (adj) => {
     const capacity = 16 * GiB + 4096;
-    const { least, most } = impliedRequest(score, capacity);
-    const scoreOf = (request) => Math.max(3, Math.min(999, legacy.burstable({ request, capacity })));
+    const { least, most } = impliedRequest(adj, capacity);
+    const adjOf = (request) => Math.max(3, Math.min(999, legacy.burstable({ request, capacity })));
     const inRange = [least - 1, least, most, most + 1].filter((request) => request >= 0 && request <= capacity);
-    expect(inRange.filter((request) => scoreOf(request) === score)).toEqual([least, most]);
+    expect(inRange.filter((request) => adjOf(request) === adj)).toEqual([least, most]);
   },
 );
 
@@ -373,6 +373,27 @@ test.each([
   };
   const { advice } = await explain(report);
   expect(advice.filter((line) => /processes: |volumes/.test(line))).toEqual([expect.stringContaining(cause)]);
-  const reproduction = await makeReproduction(setScene(parseKernelLog(kernelReport(report))[0], undefined));
+  const reproduction = await makeReproduction(toIncident(parseKernelLog(kernelReport(report))[0], undefined));
   expect(reproduction).toEqual({ cannotTell: expect.stringContaining(cause) });
+});
+
+test("nobody is cleared of being above a request while a running container has no row", async () => {
+  const pods = [
+    livePod("a", [container("app", "1Gi")], { uid: POD_UID }),
+    livePod("b", [container("app", "4Gi")]),
+    livePod("bare", [{ name: "app" }]),
+  ];
+  const { inversion } = await explain(
+    {
+      rows: [
+        ["a", 900, 938],
+        ["b", 3000, 750],
+      ],
+    },
+    pods,
+  );
+  expect(inversion).toEqual({
+    answer: null,
+    reason: expect.stringContaining("no row has the oom_score_adj of bare/app"),
+  });
 });

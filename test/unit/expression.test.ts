@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { InputError } from "../../src/errors.ts";
-import { chooseFormulas } from "../../src/model/formulas/index.ts";
+import { chooseFormulas } from "../../src/kubernetes/formulas/index.ts";
+import { InputError } from "../../src/util/errors.ts";
 
 const evaluate = (expression, input = {}) =>
   chooseFormulas([`mine=${expression}`])[0].burstable({ request: 8, limit: 32, capacity: 1000, ...input });

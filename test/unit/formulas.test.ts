@@ -1,16 +1,16 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { withDraClaims } from "../../src/model/dra.ts";
-import { BUILT_IN_FORMULAS, chooseFormulas } from "../../src/model/formulas/index.ts";
-import { bitLength } from "../../src/model/formulas/integers.ts";
-import { legacy } from "../../src/model/formulas/legacy.ts";
-import { proposed } from "../../src/model/formulas/proposed.ts";
-import { proposedBits } from "../../src/model/formulas/proposed-bits.ts";
-import { tieBreak } from "../../src/model/formulas/tie-break.ts";
-import { effectiveMemoryRequest } from "../../src/model/pod.ts";
-import { qosClass } from "../../src/model/qos.ts";
-import { GiB, MiB, parseBytes, TiB } from "../../src/model/quantity.ts";
-import { podScorer } from "../../src/model/score.ts";
+import { withDraClaims } from "../../src/kubernetes/dra.ts";
+import { BUILT_IN_FORMULAS, chooseFormulas } from "../../src/kubernetes/formulas/index.ts";
+import { bitLength } from "../../src/kubernetes/formulas/integers.ts";
+import { legacy } from "../../src/kubernetes/formulas/legacy.ts";
+import { proposed } from "../../src/kubernetes/formulas/proposed.ts";
+import { proposedBits } from "../../src/kubernetes/formulas/proposed-bits.ts";
+import { tieBreak } from "../../src/kubernetes/formulas/tie-break.ts";
+import { podOomScoreAdjs } from "../../src/kubernetes/oom-score-adj.ts";
+import { effectiveMemoryRequest } from "../../src/kubernetes/pod.ts";
+import { qosClass } from "../../src/kubernetes/qos.ts";
+import { GiB, MiB, parseBytes, TiB } from "../../src/util/quantity.ts";
 
 const memory = (bytes) => (bytes === undefined ? {} : { memory: bytes });
 const containerOf = (name, request, limit, role = "regular") => ({
@@ -24,9 +24,9 @@ const podOf = (containers, request?) => ({
   containers,
   ...(request && { resources: { requests: memory(request), limits: {} } }),
 });
-const scores = (formula, pod, capacity) => pod.containers.map(podScorer(formula, pod, capacity));
-const score = (formula, request, limit, capacity) =>
-  scores(formula, podOf([containerOf("a", request, limit)]), capacity)[0];
+const adjs = (formula, pod, capacity) => pod.containers.map(podOomScoreAdjs(formula, pod, capacity));
+const adj = (formula, request, limit, capacity) =>
+  adjs(formula, podOf([containerOf("a", request, limit)]), capacity)[0];
 
 test.each([
   ["50Mi", "50Mi", [999, 176, 179, 995], [997, 136, 140, 996]],
@@ -41,7 +41,7 @@ test.each([
   ["64Gi", undefined, [938, 460, 460, 934], [3, 3, 3, 3]],
 ])("request %s and limit %s score %j on 1Ti and %j on 16Gi", (request, limit, large, small) => {
   const on = (capacity) =>
-    chooseFormulas(["all"]).map((formula) => score(formula, parseBytes(request), limit && parseBytes(limit), capacity));
+    chooseFormulas(["all"]).map((formula) => adj(formula, parseBytes(request), limit && parseBytes(limit), capacity));
   expect([on(TiB), on(16 * GiB)]).toEqual([large, small]);
 });
 
@@ -51,7 +51,7 @@ test("bitLength is exact on both sides of every power of two", () => {
 });
 
 test("tie-break starts to tell requests apart on a node of 125Gi", () => {
-  const nudge = (node) => score(legacy, GiB, undefined, node) - score(tieBreak, GiB, undefined, node);
+  const nudge = (node) => adj(legacy, GiB, undefined, node) - adj(tieBreak, GiB, undefined, node);
   expect([nudge(125 * GiB - 1), nudge(125 * GiB)]).toEqual([0, 1]);
 });
 
@@ -75,13 +75,12 @@ describe("DRA claims", () => {
 
   test("lower a sidecar's cap", () => {
     const pod = podOf([containerOf("s", MiB, undefined, "sidecar"), { ...containerOf("a", GiB), draMemoryBytes: GiB }]);
-    expect(scores(legacy, pod, 16 * GiB)).toEqual([875, 875]);
+    expect(adjs(legacy, pod, 16 * GiB)).toEqual([875, 875]);
   });
 
   test("raise a limit by the whole claim, so that a container that shares one can burst", () => {
     const pod = podOf([containerOf("a", 256 * MiB, 256 * MiB), containerOf("b")]);
-    const sharedBy = (containers) =>
-      scores(tieBreak, withDraClaims(pod, [{ containers, mappingBytes: 64 * MiB }]), TiB);
+    const sharedBy = (containers) => adjs(tieBreak, withDraClaims(pod, [{ containers, mappingBytes: 64 * MiB }]), TiB);
     expect([sharedBy(["a"])[0], sharedBy(["a", "b"])[0]]).toEqual([993, 998]);
   });
 });
@@ -90,7 +89,7 @@ test("a pod's scorer evaluates the formula at most twice for each container", ()
   let calls = 0;
   const counting = { ...legacy, burstable: () => ++calls };
   const roles = [...Array(100).fill("sidecar"), ...Array(100).fill("regular")];
-  scores(counting, podOf(roles.map((role, index) => containerOf(`c${index}`, MiB, undefined, role))), TiB);
+  adjs(counting, podOf(roles.map((role, index) => containerOf(`c${index}`, MiB, undefined, role))), TiB);
   expect(calls).toBeLessThanOrEqual(2 * roles.length);
 });
 
@@ -125,7 +124,7 @@ describe.each([...BUILT_IN_FORMULAS, ...wild])("$name", (formula) => {
     holds(
       fc.property(fc.oneof(...[guaranteed, burstable, bestEffort].map(podsWith)), capacities, (pod, capacity) => {
         const [low, high] = bounds[qosClass(pod)];
-        return scores(formula, pod, capacity).every((one) => Number.isInteger(one) && one >= low && one <= high);
+        return adjs(formula, pod, capacity).every((one) => Number.isInteger(one) && one >= low && one <= high);
       }),
     );
   });
@@ -133,10 +132,10 @@ describe.each([...BUILT_IN_FORMULAS, ...wild])("$name", (formula) => {
   test("gives a sidecar the lower of its own score and the highest regular one", () => {
     holds(
       fc.property(podsWith(burstable), capacities, (pod, capacity) => {
-        const scoreOf = podScorer(formula, pod, capacity);
-        const cap = Math.max(...pod.containers.filter(({ role }) => role === "regular").map(scoreOf));
+        const adjOf = podOomScoreAdjs(formula, pod, capacity);
+        const cap = Math.max(...pod.containers.filter(({ role }) => role === "regular").map(adjOf));
         for (const sidecar of pod.containers.filter(({ role }) => role === "sidecar"))
-          expect(scoreOf(sidecar)).toBe(Math.min(cap, scoreOf({ ...sidecar, role: "init" })));
+          expect(adjOf(sidecar)).toBe(Math.min(cap, adjOf({ ...sidecar, role: "init" })));
       }),
     );
   });
@@ -146,8 +145,8 @@ describe.each(BUILT_IN_FORMULAS)("$name", (formula) => {
   test("never raises a score for a larger request", () => {
     holds(
       fc.property(bytes, bytes, optional(bytes), capacities, (request, more, limit, capacity) => {
-        expect(score(formula, request + more, limit, capacity)).toBeLessThanOrEqual(
-          score(formula, request, limit, capacity),
+        expect(adj(formula, request + more, limit, capacity)).toBeLessThanOrEqual(
+          adj(formula, request, limit, capacity),
         );
       }),
     );
@@ -156,8 +155,8 @@ describe.each(BUILT_IN_FORMULAS)("$name", (formula) => {
   test("never lowers a score for a larger limit, or none", () => {
     holds(
       fc.property(bytes, bytes, optional(bytes), capacities, (request, limit, more, capacity) => {
-        expect(score(formula, request, more && limit + more, capacity)).toBeGreaterThanOrEqual(
-          score(formula, request, limit, capacity),
+        expect(adj(formula, request, more && limit + more, capacity)).toBeGreaterThanOrEqual(
+          adj(formula, request, limit, capacity),
         );
       }),
     );
@@ -172,7 +171,7 @@ test.each([
   const [spelledOut] = chooseFormulas([`mine=${expression}`]);
   holds(
     fc.property(podsWith(burstable), capacities, (pod, capacity) => {
-      expect(scores(spelledOut, pod, capacity)).toEqual(scores(builtIn, pod, capacity));
+      expect(adjs(spelledOut, pod, capacity)).toEqual(adjs(builtIn, pod, capacity));
     }),
   );
 });

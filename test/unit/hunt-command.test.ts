@@ -1,7 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { exitCodeOfConfirmations, judgeConfirmation } from "../../src/cli/commands/hunt.ts";
+import { judgeConfirmation } from "../../src/analysis/hunt/hunt.ts";
+import { exitCodeOfConfirmations } from "../../src/cli/exit-code.ts";
 import { formatRate } from "../../src/report/hunt-text.ts";
 import { oomlab, temporaryFolder } from "../support/cli.ts";
 

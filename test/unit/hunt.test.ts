@@ -1,22 +1,22 @@
 import { describe, expect, it } from "vitest";
-import { chooseFormulas } from "../../src/model/formulas/index.ts";
-import { legacy } from "../../src/model/formulas/legacy.ts";
-import { planFind, writeFind } from "../../src/model/hunt/find.ts";
-import { COUNTING_ERROR_BYTES, judgeSketch } from "../../src/model/hunt/judge.ts";
-import { drawPopulation } from "../../src/model/hunt/population.ts";
-import { search } from "../../src/model/hunt/search.ts";
-import { toWorkloadText } from "../../src/model/hunt/workload-text.ts";
-import { sum } from "../../src/model/numbers.ts";
-import { predict } from "../../src/model/prediction.ts";
-import { GiB, MiB, TiB } from "../../src/model/quantity.ts";
+import { planCounterexample, writeCounterexample } from "../../src/analysis/hunt/counterexample.ts";
+import { COUNTING_ERROR_BYTES, judgeSample } from "../../src/analysis/hunt/judge.ts";
+import { drawPopulation } from "../../src/analysis/hunt/population.ts";
+import { search } from "../../src/analysis/hunt/search.ts";
+import { toWorkloadText } from "../../src/analysis/hunt/workload-text.ts";
+import { chooseFormulas } from "../../src/kubernetes/formulas/index.ts";
+import { legacy } from "../../src/kubernetes/formulas/legacy.ts";
+import { predict } from "../../src/plan/prediction/prediction.ts";
+import { sum } from "../../src/util/numbers.ts";
+import { GiB, MiB, TiB } from "../../src/util/quantity.ts";
 import { parseWorkload } from "../../src/workload/load-workload.ts";
-import { VM_TESTBED } from "../support/workloads.ts";
+import { VM_CAPABILITIES } from "../support/workloads.ts";
 
 const FORMULAS = chooseFormulas(["all", "own=900 - 600*R/L"]);
 
-function workloadFrom(sketch) {
-  const pods = sketch.containers.map((_, index) => `pod-${index}`);
-  return parseWorkload(toWorkloadText(sketch, { name: "sample", description: "A sample.", pods }), "sample");
+function workloadFrom(sample) {
+  const pods = sample.containers.map((_, index) => `pod-${index}`);
+  return parseWorkload(toWorkloadText(sample, { name: "sample", description: "A sample.", pods }), "sample");
 }
 
 function burstable(requestMi, usageMi, processes = 1) {
@@ -24,7 +24,7 @@ function burstable(requestMi, usageMi, processes = 1) {
 }
 
 function outcomeOf({ verdict, reason }) {
-  if (verdict !== "inconclusive") return verdict === "violated" ? "inverted" : "upright";
+  if (verdict !== "inconclusive") return verdict === "violated" ? "inverted" : "not-inverted";
   return reason.startsWith("nothing to test") ? "impossible" : "too-close";
 }
 
@@ -33,7 +33,7 @@ describe("the fast judge", () => {
     // Close calls are where the two could part, and too rare to meet by chance.
     const isClose = (sample) =>
       FORMULAS.some((formula) =>
-        Object.values(judgeSketch(sample, formula)).some(
+        Object.values(judgeSample(sample, formula)).some(
           ({ outcome, marginBytes }) => outcome !== "impossible" && Math.abs(marginBytes) < 3 * COUNTING_ERROR_BYTES,
         ),
       );
@@ -43,7 +43,7 @@ describe("the fast judge", () => {
       const { misfit, predictions } = predict(workload, FORMULAS);
       expect(misfit).toBeNull();
       for (const [index, formula] of FORMULAS.entries()) {
-        const judgement = judgeSketch(sample, formula);
+        const judgement = judgeSample(sample, formula);
         const { containers, victims } = predictions[index];
         expect(containers.map(({ qos }) => qos)).toEqual(sample.containers.map(({ qos }) => qos));
         expect(judgement.request.outcome).toBe(outcomeOf(predictions[index]));
@@ -62,15 +62,15 @@ describe("the fast judge", () => {
 
   it("counts a lead only above the counting error", () => {
     const outcomeAt = (usageMi) =>
-      judgeSketch({ nodeMemoryBytes: TiB, containers: [burstable(500, usageMi), burstable(50, 100)] }, legacy).request
+      judgeSample({ nodeMemoryBytes: TiB, containers: [burstable(500, usageMi), burstable(50, 100)] }, legacy).request
         .outcome;
-    expect([99, 100, 101].map(outcomeAt)).toEqual(["upright", "too-close", "inverted"]);
+    expect([99, 100, 101].map(outcomeAt)).toEqual(["not-inverted", "too-close", "inverted"]);
   });
 
   it("keeps a class inversion apart where the victim is above its request", () => {
     const bestEffort = { ...burstable(0, 50), qos: "BestEffort" };
     expect(
-      judgeSketch({ nodeMemoryBytes: 4 * GiB, containers: [burstable(100, 900), bestEffort] }, legacy),
+      judgeSample({ nodeMemoryBytes: 4 * GiB, containers: [burstable(100, 900), bestEffort] }, legacy),
     ).toMatchObject({ request: { outcome: "impossible" }, class: { outcome: "inverted" } });
   });
 });
@@ -110,18 +110,25 @@ describe("a search", () => {
     async (formula) => {
       for (const seed of [1, 2, 3]) {
         const { smallest } = search(formula, seed, 10_000);
-        const plan = planFind(await parseWorkload(writeFind(smallest, formula), "find"), formula, VM_TESTBED);
+        const plan = planCounterexample(
+          await parseWorkload(writeCounterexample(smallest, formula), "find"),
+          formula,
+          VM_CAPABILITIES,
+        );
         expect(plan.method).toBe("true-size");
         expect(plan.containers.map(({ qos }) => qos)).toEqual(["Burstable", "Burstable"]);
         expect(sum(plan.groups.map(({ count }) => count))).toBeLessThanOrEqual(3);
-        expect(plan.deaths[0].leaders).toEqual(["within/app"]);
+        expect(plan.deaths[0].predictedVictims).toEqual(["within/app"]);
         expect(plan.deaths[0].marginBytes).toBeGreaterThan(20 * COUNTING_ERROR_BYTES);
       }
     },
   );
 
   it("refuses a find that predict does not bear out", async () => {
-    const upright = await workloadFrom({ nodeMemoryBytes: TiB, containers: [burstable(500, 20), burstable(50, 100)] });
-    expect(() => planFind(upright, legacy, VM_TESTBED)).toThrow("predict says held");
+    const notInverted = await workloadFrom({
+      nodeMemoryBytes: TiB,
+      containers: [burstable(500, 20), burstable(50, 100)],
+    });
+    expect(() => planCounterexample(notInverted, legacy, VM_CAPABILITIES)).toThrow("predict says held");
   });
 });

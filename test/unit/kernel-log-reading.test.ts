@@ -3,14 +3,14 @@ import { Readable } from "node:stream";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { InputError } from "../../src/errors.ts";
-import { MOST_REPORT_LINES } from "../../src/kernel-log/line-sieve.ts";
-import type { OomEvent } from "../../src/kernel-log/oom-event.ts";
-import { MOST_EVENTS, parseKernelLog } from "../../src/kernel-log/parse-log.ts";
-import { modelAgrees, rankTasks } from "../../src/kernel-log/rank-tasks.ts";
-import { readKernelLog } from "../../src/kernel-log/read-log.ts";
+import { MOST_REPORT_LINES } from "../../src/kernel/log/line-filter.ts";
+import type { OomEvent } from "../../src/kernel/log/oom-event.ts";
+import { MOST_EVENTS, parseKernelLog } from "../../src/kernel/log/parse-log.ts";
+import { modelAgrees, rankTasks } from "../../src/kernel/log/rank-tasks.ts";
+import { readKernelLog } from "../../src/kernel/log/read-log.ts";
+import { InputError } from "../../src/util/errors.ts";
 
-const FIXTURES = new URL("../fixtures/", import.meta.url);
+const FIXTURES = new URL("../fixtures/run-format-1/", import.meta.url);
 const RECORDED = readdirSync(FIXTURES, { recursive: true, encoding: "utf8" })
   .filter((path) => path.endsWith("kernel.log") && path.includes("orchestrator-executor"))
   .map((path) => readFileSync(new URL(path, FIXTURES), "utf8"));
@@ -30,7 +30,7 @@ test("each recorded report is one complete event that the model agrees with", ()
   for (const log of RECORDED) {
     const [event, ...others] = parseKernelLog(log);
     expect(others).toEqual([]);
-    expect(event).toMatchObject({ constraint: "global", pageSize: 4096, totalPages: 2 ** 28, hasScoreFloor: false });
+    expect(event).toMatchObject({ constraint: "global", pageSize: 4096, totalPages: 2 ** 28, hasBadnessFloor: false });
     expect(event).toMatchObject({ tableIsComplete: true, tableHasAllColumns: true, swapBytes: 0, swapInUse: false });
     expect(event.killedPids).toEqual([...new Set(log.match(/(?<=Killed process )\d+/g))].map(Number));
     expect(modelAgrees(event)).toBe(true);
@@ -133,7 +133,7 @@ test("a damaged log gives whole numbers or nulls, and never a crash", async () =
         const figures = [
           ...event.killedPids,
           event.totalPages ?? 0,
-          ...(rankTasks(event) ?? []).map(({ points }) => points),
+          ...(rankTasks(event) ?? []).map(({ badness }) => badness),
         ];
         expect(figures.every(Number.isInteger)).toBe(true);
       }

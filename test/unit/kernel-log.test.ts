@@ -1,16 +1,16 @@
 import { expect, test } from "vitest";
-import { cgroupLevel, identifyCgroup } from "../../src/kernel-log/cgroup-path.ts";
-import { kmsgToText } from "../../src/kernel-log/kmsg.ts";
-import { parseKernelLog } from "../../src/kernel-log/parse-log.ts";
-import { modelAgrees, rankTasks } from "../../src/kernel-log/rank-tasks.ts";
+import { identifyCgroup, podCgroupLevel } from "../../src/kernel/cgroup-path.ts";
+import { kmsgToText } from "../../src/kernel/log/kmsg.ts";
+import { parseKernelLog } from "../../src/kernel/log/parse-log.ts";
+import { modelAgrees, rankTasks } from "../../src/kernel/log/rank-tasks.ts";
 
 const HEADER = "[  pid  ]   uid  tgid total_vm      rss pgtables_bytes swapents oom_score_adj name";
-const row = (pid: number, name: string, rss: number, score = 0, swap = 0) =>
-  `[${String(pid).padStart(7)}]     0 ${pid}     9000 ${rss}    45056 ${swap} ${score} ${name}`;
+const row = (pid: number, name: string, rss: number, adj = 0, swap = 0) =>
+  `[${String(pid).padStart(7)}]     0 ${pid}     9000 ${rss}    45056 ${swap} ${adj} ${name}`;
 const summary = (pid: number, name: string) =>
   `oom-kill:constraint=CONSTRAINT_MEMCG,nodemask=(null),oom_memcg=/shop,task_memcg=/shop/cart,task=${name},pid=${pid},uid=0`;
-const killed = (pid: number, name: string, score = 0, virtualKib = 36000) =>
-  `Memory cgroup out of memory: Killed process ${pid} (${name}) total-vm:${virtualKib}kB, anon-rss:700kB, file-rss:20kB, shmem-rss:4kB, UID:0 pgtables:44kB oom_score_adj:${score}`;
+const killed = (pid: number, name: string, adj = 0, virtualKib = 36000) =>
+  `Memory cgroup out of memory: Killed process ${pid} (${name}) total-vm:${virtualKib}kB, anon-rss:700kB, file-rss:20kB, shmem-rss:4kB, UID:0 pgtables:44kB oom_score_adj:${adj}`;
 const reaped = (pid: number, name: string) => `oom_reaper: reaped process ${pid} (${name}), now anon-rss:0kB`;
 const INVOKED = "cart invoked oom-killer: gfp_mask=0xcc0(GFP_KERNEL), order=0, oom_score_adj=0";
 const LIMIT = "memory: usage 40000kB, limit 40000kB, failcnt 3";
@@ -40,17 +40,17 @@ const pidsOf = (...lines: string[]) => parse(...lines).map(({ killedPids }) => k
 test("a cgroup's report gives its limit as an assumed total, and nothing about the machine", () => {
   const [event] = parse(...REPORT);
   expect(event).toMatchObject({ constraint: "memcg", limitCgroup: "/shop", totalPages: 10000, totalIsAssumed: true });
-  expect(event).toMatchObject({ ramPages: null, swapBytes: null, kernelVersion: null, hasScoreFloor: null });
+  expect(event).toMatchObject({ ramPages: null, swapBytes: null, kernelVersion: null, hasBadnessFloor: null });
   expect(event.victim.residentBytes).toBe(724 * 1024);
-  expect(rankTasks(event)?.map(({ points }) => points)).toEqual([8011, 111]);
+  expect(rankTasks(event)?.map(({ badness }) => badness)).toEqual([8011, 111]);
   expect(modelAgrees(event)).toBe(true);
 });
 
 test("an old kernel counts page tables in pages, and may sacrifice a child", () => {
   const [event] = parse(...OLD_REPORT);
   expect(event).toMatchObject({ constraint: "global", ramPages: 50000, totalPages: 51000, swapInUse: true });
-  expect(event).toMatchObject({ chosenPid: 70, printedScore: 803, killedPids: [71], hasScoreFloor: true });
-  expect(rankTasks(event)?.[0].points).toBe(40983);
+  expect(event).toMatchObject({ chosenPid: 70, printedScore: 803, killedPids: [71], hasBadnessFloor: true });
+  expect(rankTasks(event)?.[0].badness).toBe(40983);
   expect(modelAgrees(event)).toBe(false);
 });
 
@@ -63,7 +63,7 @@ test("a total stays unknown where swap was cut out or a cpuset lacks a node", ()
 test("a tie goes to the later row, and init and rows at -1000 are no candidates", () => {
   const rows = [row(1, "init", 9000), row(39, "agent", 90000, -1000), row(40, "a", 50), row(41, "b", 50)];
   const [event] = parse(LIMIT, HEADER, ...rows, killed(41, "b"));
-  expect(rankTasks(event)?.map(({ task }) => task.pid)).toEqual([41, 40]);
+  expect(rankTasks(event)?.map(({ item }) => item.pid)).toEqual([41, 40]);
 });
 
 test("the page size comes from the victim's two sizes, or is marked as assumed", () => {
@@ -153,15 +153,15 @@ test.each([
   [`/kubepods/burstable/pod${UID}/${ID}`, "container", UID, ID, "Burstable"],
   [`/kubepods/pod${HASH}/crio-${ID}`, "container", HASH, ID, "Guaranteed"],
   [`/kubepods.slice/kubepods-pod${SLICE_UID}.slice/docker-${ID}.scope`, "container", UID, ID, "Guaranteed"],
-  [`/kubepods.slice/kubepods-pod${SLICE_UID}.slice/crio-conmon-${ID}.scope`, "container", UID, null, "Guaranteed"],
+  [`/kubepods.slice/kubepods-pod${SLICE_UID}.slice/crio-conmon-${ID}.scope`, "pod", UID, null, "Guaranteed"],
   [`/system.slice/kubepods-besteffort-pod${SLICE_UID}.slice:cri-containerd:${ID}`, "container", UID, ID, "BestEffort"],
   [`${KIND}/kubelet-kubepods-pod${SLICE_UID}.slice/cri-containerd-${ID}.scope`, "container", UID, ID, "Guaranteed"],
   [KIND, "pods", null, null, null],
   [`/kubepods/pod${UID}/${NODE_ID}/kubelet/kubepods`, "pods", null, null, null],
   ["/kubepods.slice/kubepods-burstable.slice", "pods", null, null, "Burstable"],
-  [`/system.slice/docker-${ID}.scope`, "other", null, ID, null],
+  [`/system.slice/docker-${ID}.scope`, undefined, null, ID, null],
 ])("the cgroup %s", (path, level, podUid, containerId, qos) => {
-  expect([cgroupLevel(path), identifyCgroup(path)]).toEqual([level, { podUid, containerId, qos }]);
+  expect([podCgroupLevel(path), identifyCgroup(path)]).toEqual([level, { podUid, containerId, qos }]);
 });
 
 test("records that a program wrote to /dev/kmsg are dropped", () => {

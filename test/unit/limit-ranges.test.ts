@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
-import { loadWorkloads } from "../../src/cli/workload-options.ts";
-import { GiB, MiB } from "../../src/model/quantity.ts";
+import { GiB, MiB } from "../../src/util/quantity.ts";
+import { loadWorkloads } from "../../src/workload/load-workloads.ts";
 import { temporaryFile } from "../support/cli.ts";
 
 const range = (item, namespace = undefined) => ({

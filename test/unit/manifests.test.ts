@@ -2,12 +2,13 @@ import { Readable } from "node:stream";
 import { inspect } from "node:util";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { stringify } from "yaml";
-import { loadWorkloads } from "../../src/cli/workload-options.ts";
-import { Findings } from "../../src/input/findings.ts";
-import { qosClass } from "../../src/model/qos.ts";
-import { GiB, MiB } from "../../src/model/quantity.ts";
-import { usageBytesOf } from "../../src/model/workload.ts";
-import { readPods } from "../../src/workload/read-pods.ts";
+import { Diagnostics } from "../../src/input/diagnostics.ts";
+import { qosClass } from "../../src/kubernetes/qos.ts";
+import { readClusterState } from "../../src/manifests/cluster-state.ts";
+import { podsOn } from "../../src/manifests/node-pods.ts";
+import { GiB, MiB } from "../../src/util/quantity.ts";
+import { loadWorkloads } from "../../src/workload/load-workloads.ts";
+import { usageBytesOf } from "../../src/workload/workload.ts";
 import { temporaryFile } from "../support/cli.ts";
 import { container } from "../support/workloads.ts";
 
@@ -173,7 +174,8 @@ test("a pod keeps the ids that a kernel log has for it", async () => {
     { name: "app", containerID: "containerd://new", lastState: { terminated: { containerID: "cri-o://old" } } },
   ];
   const file = temporaryFile("m.yaml", yamlOf([live("a", "n1", { containerStatuses }, { uid: "u", namespace: "x" })]));
-  const { pods } = await readPods([], [file], undefined, new Findings(() => {}));
+  const diagnostics = new Diagnostics(() => {});
+  const { pods } = podsOn(await readClusterState({ paths: [file] }, diagnostics), undefined, diagnostics);
   const containerNamesById = new Map(Object.entries({ new: "app", old: "app" }));
   expect(pods[0].identity).toEqual({ name: "a", namespace: "x", uid: "u", nodeName: "n1", containerNamesById });
 });

@@ -1,47 +1,48 @@
 import { existsSync, lstatSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { loadRows } from "../../src/cli/matrix-options.ts";
 import { packagePath } from "../../src/host/paths.ts";
-import { chooseFormulas } from "../../src/model/formulas/index.ts";
-import { isSameCase, keyOf, shareTrials, takeShard } from "../../src/model/matrix.ts";
-import { isPlanned } from "../../src/model/plan.ts";
-import { predict } from "../../src/model/prediction.ts";
-import { GiB } from "../../src/model/quantity.ts";
-import { readBaseline } from "../../src/report/baseline-file.ts";
-import { rowKey } from "../../src/report/summary/grid.ts";
-import { fitToHost, groupByNode, makeSchedule } from "../../src/run/schedule.ts";
+import { chooseFormulas } from "../../src/kubernetes/formulas/index.ts";
+import { caseId, cellId } from "../../src/plan/cell-key.ts";
+import { isSameCase, shareTrials, takeShard } from "../../src/plan/matrix.ts";
+import { isPlanned } from "../../src/plan/plan.ts";
+import { predict } from "../../src/plan/prediction/prediction.ts";
+import { chooseScoreSources } from "../../src/plan/score-source.ts";
+import { readBaseline } from "../../src/record/baseline-file.ts";
+import { fitToHost, groupByNode, planRun } from "../../src/run/run-plan.ts";
+import { GiB } from "../../src/util/quantity.ts";
 import { findChanges, updateBaseline } from "../../src/verdict/baseline.ts";
 import { loadWorkload } from "../../src/workload/load-workload.ts";
+import { loadAtSizes } from "../../src/workload/load-workloads.ts";
 import { oomlab, temporaryFile, temporaryFolder } from "../support/cli.ts";
 import { copyOfRecordedRun } from "../support/recorded.ts";
-import { container, KIND_TESTBED, planOf, pod, VM_TESTBED, workloadFile } from "../support/workloads.ts";
+import { container, KIND_CAPABILITIES, planOf, pod, VM_CAPABILITIES, workloadFile } from "../support/workloads.ts";
 
-const formulas = chooseFormulas(["all"]);
-const rows = await loadRows([], { all: true });
-const cellsOn = (testbed) => makeSchedule(rows, formulas, testbed).cells;
+const formulas = chooseScoreSources(["all"]);
+const rows = await loadAtSizes([], { all: true });
+const cellsOn = (capabilities) => planRun(rows, formulas, capabilities).cells;
 
 test.each([1, 2, 3, 7, 200])("%d shards cover the matrix once, evenly, and alike on every machine", (count) => {
-  const split = (testbed) => {
-    const cells = cellsOn(testbed);
-    return Array.from({ length: count }, (_, index) => takeShard(cells, { index: index + 1, count }).map(keyOf));
+  const split = (capabilities) => {
+    const cells = cellsOn(capabilities);
+    return Array.from({ length: count }, (_, index) => takeShard(cells, { index: index + 1, count }).map(cellId));
   };
-  const shards = split(KIND_TESTBED);
+  const shards = split(KIND_CAPABILITIES);
   const sizes = shards.map(({ length }) => length);
-  expect(shards.flat().sort()).toEqual(cellsOn(KIND_TESTBED).map(keyOf).sort());
+  expect(shards.flat().sort()).toEqual(cellsOn(KIND_CAPABILITIES).map(cellId).sort());
   expect(Math.max(...sizes) - Math.min(...sizes)).toBeLessThanOrEqual(1);
-  expect(split({ ...KIND_TESTBED, kernel: { cpus: 64, pageBytes: 4096 } })).toEqual(shards);
+  expect(split({ ...KIND_CAPABILITIES, kernel: { cpus: 64, pageBytes: 4096 } })).toEqual(shards);
 });
 
 test("formulas that give the same scores share their trials, and no others do", async () => {
-  const cells = shareTrials(makeSchedule([await loadWorkload("four-pods")], formulas, VM_TESTBED).cells);
-  expect(cells.map(({ sharesWith }) => sharesWith)).toEqual([undefined, undefined, undefined, "legacy"]);
-  expect(groupByNode(cells).map(({ length }) => length)).toEqual([3]);
+  const cells = shareTrials(planRun([await loadWorkload("four-pods")], formulas, VM_CAPABILITIES).cells);
+  expect(cells.map(({ sharesWith }) => sharesWith)).toEqual([undefined, undefined, undefined, "legacy", undefined]);
+  expect(groupByNode(cells).map(({ length }) => length)).toEqual([3, 1]);
 });
 
 test("with several sizes, a workload is skipped where it does not fit", async () => {
-  const sized = await loadRows(["big-leak"], { nodeMemory: [16 * GiB, 256 * GiB] });
-  const { cells } = makeSchedule(sized, formulas.slice(0, 1), VM_TESTBED, true);
+  const sized = await loadAtSizes(["big-leak"], { nodeMemory: [16 * GiB, 256 * GiB] });
+  const { cells } = planRun(sized, formulas.slice(0, 1), VM_CAPABILITIES, true);
   expect(cells.map((cell) => cell.skipped ?? cell.method)).toEqual([
     expect.stringContaining("would not admit"),
     "aliased",
@@ -54,8 +55,8 @@ test.each([
 ])("of nodes of %dGi and %dGi, the one below the pods' limit is skipped", async (...sizes) => {
   const pods = [pod("p", [container("a", "1Gi")])];
   const path = workloadFile({ node: { memory: "16Gi", podsLimit: "8Gi" }, pods });
-  const sized = await loadRows([path], { nodeMemory: sizes.map((size) => size * GiB) });
-  const { cells } = makeSchedule(sized, formulas.slice(0, 1), VM_TESTBED, true);
+  const sized = await loadAtSizes([path], { nodeMemory: sizes.map((size) => size * GiB) });
+  const { cells } = planRun(sized, formulas.slice(0, 1), VM_CAPABILITIES, true);
   expect(cells.filter(({ skipped }) => skipped)).toMatchObject([
     { nodeMemoryBytes: 4 * GiB, skipped: expect.stringContaining("limit of 8Gi is above the node's 4Gi") },
   ]);
@@ -63,10 +64,10 @@ test.each([
 
 test("cells too large for the host are skipped as long as one is not", () => {
   const cluster = { estimate: ([plan]) => ({ hostBytes: plan.footprintBytes }) };
-  const fitted = fitToHost(cluster, cellsOn(VM_TESTBED), GiB);
+  const fitted = fitToHost(cluster, cellsOn(VM_CAPABILITIES), GiB);
   expect(fitted.filter(({ skipped }) => skipped).map(({ workload }) => workload)).toContain("orchestrator-executor");
   expect(fitted.every(({ footprintBytes = 0 }) => footprintBytes <= GiB)).toBe(true);
-  expect(() => fitToHost(cluster, cellsOn(VM_TESTBED), 1)).toThrow("of this machine's memory");
+  expect(() => fitToHost(cluster, cellsOn(VM_CAPABILITIES), 1)).toThrow("of this machine's memory");
 });
 
 test("the committed baseline covers the nightly's matrix, and the model still predicts it", async () => {
@@ -74,19 +75,19 @@ test("the committed baseline covers the nightly's matrix, and the model still pr
   const predicted = rows
     .filter(({ pressure }) => pressure === "sudden")
     .flatMap((row) =>
-      predict(row, formulas).predictions.map(({ formula, verdict }) => ({
+      predict(row, chooseFormulas(["all"])).predictions.map(({ formula, verdict }) => ({
         ...row,
         workload: row.name,
         formula,
         verdict,
       })),
     );
-  expect(baseline).toHaveLength(cellsOn(VM_TESTBED).length);
+  expect(baseline).toHaveLength(cellsOn(VM_CAPABILITIES).length);
   expect(findChanges(baseline, predicted)).toEqual([]);
 });
 
 test("a cluster that cannot decide a cell does not erase another's verdict from the baseline", () => {
-  const [cell] = cellsOn(VM_TESTBED);
+  const [cell] = cellsOn(VM_CAPABILITIES);
   const results = [
     { ...cell, verdict: "violated" },
     { ...cell, cluster: "kind", verdict: "inconclusive" },
@@ -116,10 +117,10 @@ test.each([
 });
 
 test("on either cluster, the formulas of each shipped workload make one case", () => {
-  for (const testbed of [VM_TESTBED, KIND_TESTBED]) {
-    const plans = cellsOn(testbed).filter(isPlanned);
+  for (const capabilities of [VM_CAPABILITIES, KIND_CAPABILITIES]) {
+    const plans = cellsOn(capabilities).filter(isPlanned);
     const strangers = plans.filter((plan) =>
-      plans.some((other) => rowKey(other) === rowKey(plan) && !isSameCase(plan, other)),
+      plans.some((other) => caseId(other) === caseId(plan) && !isSameCase(plan, other)),
     );
     expect([plans.length > 0, strangers]).toEqual([true, []]);
   }

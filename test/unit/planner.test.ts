@@ -1,19 +1,18 @@
 import { expect, test } from "vitest";
-import { legacy } from "../../src/model/formulas/legacy.ts";
-import { proposed } from "../../src/model/formulas/proposed.ts";
-import { planWorkload } from "../../src/model/planner.ts";
-import { qosClass } from "../../src/model/qos.ts";
-import { MiB } from "../../src/model/quantity.ts";
+import { legacy } from "../../src/kubernetes/formulas/legacy.ts";
+import { proposed } from "../../src/kubernetes/formulas/proposed.ts";
+import { qosClass } from "../../src/kubernetes/qos.ts";
+import { MiB } from "../../src/util/quantity.ts";
 import { loadWorkload } from "../../src/workload/load-workload.ts";
-import { container, planOf, pod, VM_TESTBED } from "../support/workloads.ts";
+import { container, planOf, planUnder, pod, VM_CAPABILITIES } from "../support/workloads.ts";
 
 test.each([
   ["orchestrator-executor", legacy, "job/orchestrator"],
   ["orchestrator-executor", proposed, "job/executor"],
   ["single-executor", legacy, "job/executor"],
 ])("%s under $1.name is predicted to lose $2", async (name, formula, victim) => {
-  const [plan] = planWorkload(await loadWorkload(name), [formula], VM_TESTBED);
-  expect(plan.deaths).toMatchObject([{ leaders: [victim], breaking: ["job/orchestrator"] }]);
+  const [plan] = planUnder(await loadWorkload(name), [formula], VM_CAPABILITIES);
+  expect(plan.deaths).toMatchObject([{ predictedVictims: [victim], violatingVictims: ["job/orchestrator"] }]);
   expect(plan.toleranceBytes).toBeLessThan(plan.deaths[0].marginBytes / 2);
 });
 
@@ -27,9 +26,9 @@ test("the tolerance narrows with the margin", async () => {
 
 test("with no expectation, only a victim within its request breaks the rule, and equal is within", async () => {
   const pods = [pod("p", [container("equal", "100Mi"), container("above", "100Mi")])];
-  const breaking = async (usage) => (await planOf({ pods, usage })).deaths[0].breaking;
-  expect(await breaking({ "p/equal": "100Mi", "p/above": "101Mi" })).toEqual(["p/equal"]);
-  expect(await breaking({ "p/equal": "100Mi", "p/above": "100Mi" })).toEqual([]);
+  const violatingVictims = async (usage) => (await planOf({ pods, usage })).deaths[0].violatingVictims;
+  expect(await violatingVictims({ "p/equal": "100Mi", "p/above": "101Mi" })).toEqual(["p/equal"]);
+  expect(await violatingVictims({ "p/equal": "100Mi", "p/above": "100Mi" })).toEqual([]);
 });
 
 test("a container at -997 does not count as above its request", async () => {
@@ -37,7 +36,7 @@ test("a container at -997 does not count as above its request", async () => {
     pod("agent", [container("a", "10Mi")], { priorityClassName: "system-node-critical" }),
     pod("p", [container("b", "100Mi")]),
   ];
-  expect((await planOf({ pods, usage: { "agent/a": "500Mi" } })).deaths[0].breaking).toEqual([]);
+  expect((await planOf({ pods, usage: { "agent/a": "500Mi" } })).deaths[0].violatingVictims).toEqual([]);
 });
 
 test("usage that is not given is assumed, and usage at the limit is held just under it", async () => {
@@ -76,9 +75,10 @@ test("a pod that keeps within its pod-level request is within, however its conta
     initContainers: [{ name: "init" }],
     resources: { requests: { memory: "1Gi" } },
   });
-  const breaking = async (size) =>
-    (await planOf({ pods: [shared, pod("q", [container("b", "1Gi")])], usage: { "p/a": size } })).deaths[0].breaking;
-  expect([await breaking("600Mi"), await breaking("1100Mi")]).toEqual([[], ["q/b"]]);
+  const violatingVictims = async (size) =>
+    (await planOf({ pods: [shared, pod("q", [container("b", "1Gi")])], usage: { "p/a": size } })).deaths[0]
+      .violatingVictims;
+  expect([await violatingVictims("600Mi"), await violatingVictims("1100Mi")]).toEqual([[], ["q/b"]]);
 });
 
 test("assumed usage takes nothing from what is stated", async () => {
@@ -90,5 +90,5 @@ test("assumed usage takes nothing from what is stated", async () => {
 test("where the room under a limit would decide, both containers lead", async () => {
   const pods = [pod("p", [container("full", "500Mi", "500Mi"), container("other", "100Mi")])];
   const { deaths } = await planOf({ pods, usage: { "p/full": "500Mi", "p/other": "499Mi" } });
-  expect(deaths[0].leaders).toEqual(["p/other", "p/full"]);
+  expect(deaths[0].predictedVictims).toEqual(["p/other", "p/full"]);
 });

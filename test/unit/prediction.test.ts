@@ -37,6 +37,5 @@ test("a stand-in does not decide what the room under a limit leaves open at true
     usage: { "big/app": "6000Mi", "hog/app": "100Mi" },
   };
   expect(predict(await workloadOf(fields)).predictions[0].reason).toBe("too close to call");
-  const { skipped, deaths } = await planOf(fields);
-  expect(skipped !== undefined || deaths[0].leaders.includes("big/app")).toBe(true);
+  expect(await planOf(fields)).toMatchObject({ skipped: expect.stringContaining("no one factor") });
 });

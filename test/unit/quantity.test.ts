@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { formatBytes, parseBytes, parseMillicores } from "../../src/model/quantity.ts";
+import { formatBytes, parseBytes, parseMillicores } from "../../src/util/quantity.ts";
 
 test.each([
   ["1.5Gi", 1610612736],

@@ -5,13 +5,13 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
-import { pinnedKind } from "../../src/cluster/kind/kind-program.ts";
-import { ETCD_VERSION, KUBERNETES_VERSION, kubernetesPrograms } from "../../src/cluster/vm/kubernetes-programs.ts";
 import { ensureBuilt } from "../../src/host/cache.ts";
 import { cacheDirectory } from "../../src/host/paths.ts";
 import { findProgram } from "../../src/host/programs.ts";
 import { tarOf } from "../../src/host/tar.ts";
-import { silentProgress } from "../../src/progress.ts";
+import { pinnedKind } from "../../src/provider/kind/kind-program.ts";
+import { ETCD_VERSION, KUBERNETES_VERSION, kubernetesPrograms } from "../../src/provider/vm/kubernetes-programs.ts";
+import { silentProgress } from "../../src/util/progress.ts";
 import { temporaryFolder } from "../support/cli.ts";
 
 const sha256 = (content) => createHash("sha256").update(content).digest("hex");

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { chooseFormulas } from "../../src/model/formulas/index.ts";
+import { chooseFormulas } from "../../src/kubernetes/formulas/index.ts";
 import { renderHtml } from "../../src/report/html/page.ts";
 import { renderJunit } from "../../src/report/junit.ts";
 import { renderMarkdown } from "../../src/report/markdown.ts";

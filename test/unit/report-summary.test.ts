@@ -20,15 +20,15 @@ const row = (workload, underLegacy, underProposed) => [
 ];
 
 test("a row is a workload at one size, on one cluster, under one pressure", () => {
-  const { formulas, rows } = arrangeGrid([
+  const { columns, rows } = arrangeGrid([
     VIOLATED,
     HELD,
     { ...HELD, cluster: "kind" },
     { ...HELD, nodeMemoryBytes: 2 ** 36 },
     EVICTION,
   ]);
-  expect(formulas).toEqual(["legacy", "proposed"]);
-  expect(rows.map(({ setting, cells }) => [setting, cells.size])).toEqual([
+  expect(columns.map(({ formula }) => formula)).toEqual(["legacy", "proposed"]);
+  expect(rows.map(({ setting, cells }) => [setting, cells.length])).toEqual([
     ["1Ti on vm", 2],
     ["1Ti on kind", 1],
     ["64Gi on vm", 1],
@@ -49,7 +49,7 @@ test("mends and breaks are counted only where both cells are decided", () => {
       EVICTION,
     ]),
   );
-  expect(comparison.mends.map(({ workload }) => workload)).toEqual(["mended"]);
+  expect(comparison.fixes.map(({ workload }) => workload)).toEqual(["mended"]);
   expect(comparison.breaks.map(({ workload }) => workload)).toEqual(["broken"]);
   expect(describeComparison(comparison)).toBe(
     "mends 1 and breaks 1 of 4 cases; 1 violated under both, 1 held under both; 3 more not counted.",

@@ -1,23 +1,22 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { setScene } from "../../src/explain/scene.ts";
-import { parseKernelLog } from "../../src/kernel-log/parse-log.ts";
-import { legacy } from "../../src/model/formulas/legacy.ts";
-import { planWorkload } from "../../src/model/planner.ts";
-import { GiB, MiB, TiB } from "../../src/model/quantity.ts";
-import { makeReproduction } from "../../src/reproduce/reproduction.ts";
+import { toIncident } from "../../src/analysis/explain/incident.ts";
+import { makeReproduction } from "../../src/analysis/reproduce/reproduction.ts";
+import { parseKernelLog } from "../../src/kernel/log/parse-log.ts";
+import { legacy } from "../../src/kubernetes/formulas/legacy.ts";
+import { GiB, MiB, TiB } from "../../src/util/quantity.ts";
 import { loadWorkload } from "../../src/workload/load-workload.ts";
 import { oomlab, temporaryFile, temporaryFolder } from "../support/cli.ts";
 import { CONTAINER_ID, kernelReport, podCgroup } from "../support/kernel-report.ts";
 import { recordedTrial } from "../support/recorded.ts";
-import { VM_TESTBED } from "../support/workloads.ts";
+import { planUnder, VM_CAPABILITIES } from "../support/workloads.ts";
 
-const reproductionOf = (log) => makeReproduction(setScene(parseKernelLog(log)[0], undefined));
+const reproductionOf = (log) => makeReproduction(toIncident(parseKernelLog(log)[0], undefined));
 
 async function planOf(log) {
   const reproduction = await reproductionOf(log);
-  const [plan] = planWorkload(reproduction.workload, [legacy], VM_TESTBED);
+  const [plan] = planUnder(reproduction.workload, [legacy], VM_CAPABILITIES);
   return {
     ...reproduction,
     plan,
@@ -44,7 +43,7 @@ test.each([
   ],
 ])("a report recorded under %s becomes the same contest on the same node", async (formula, wanted, note) => {
   const { plan, shapes, victimId, text } = await planOf((await recordedTrial(formula)).evidence.kernelLog);
-  expect([plan.domain, shapes, plan.deaths[0].leaders]).toEqual([
+  expect([plan.domain, shapes, plan.deaths[0].predictedVictims]).toEqual([
     { kind: "node", totalBytes: TiB },
     wanted,
     [victimId],
@@ -84,7 +83,7 @@ test("a kill at the pods' limit is played at that limit", async () => {
       ],
     }),
   );
-  expect([plan.method, plan.domain.kind, plan.deaths[0].leaders]).toEqual(["scaled", "pods", [victimId]]);
+  expect([plan.method, plan.domain.kind, plan.deaths[0].predictedVictims]).toEqual(["scaled", "pods", [victimId]]);
 });
 
 test("at a container's limit the highest row bursts, whomever the log names", async () => {
@@ -100,7 +99,9 @@ test("at a container's limit the highest row bursts, whomever the log names", as
       ],
     }),
   );
-  expect(plan.deaths).toMatchObject([{ leaders: ["limited/main/big-100"], breaking: ["limited/main/big-100"] }]);
+  expect(plan.deaths).toMatchObject([
+    { predictedVictims: ["limited/main/big-100"], violatingVictims: ["limited/main/big-100"] },
+  ]);
   expect(victimId).toBe("limited/main/small-101");
 });
 
@@ -177,7 +178,7 @@ test("rows that share pages, and so add up to more than the limit, shrink alike"
       ],
     }),
   );
-  expect(plan.deaths[0].leaders).toEqual([victimId]);
+  expect(plan.deaths[0].predictedVictims).toEqual([victimId]);
 });
 
 test("a machine beyond 4Ti is scaled down", async () => {

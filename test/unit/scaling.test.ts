@@ -1,19 +1,18 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { legacy } from "../../src/model/formulas/legacy.ts";
-import { proposed } from "../../src/model/formulas/proposed.ts";
-import { describeMethod } from "../../src/model/method.ts";
-import { planWorkload } from "../../src/model/planner.ts";
-import { qosClass } from "../../src/model/qos.ts";
-import { GiB, MiB } from "../../src/model/quantity.ts";
+import { legacy } from "../../src/kubernetes/formulas/legacy.ts";
+import { proposed } from "../../src/kubernetes/formulas/proposed.ts";
+import { qosClass } from "../../src/kubernetes/qos.ts";
+import { describeMethod } from "../../src/plan/method.ts";
+import { GiB, MiB } from "../../src/util/quantity.ts";
 import { loadWorkload } from "../../src/workload/load-workload.ts";
-import { container, KIND_TESTBED, pod, VM_TESTBED, workloadOf } from "../support/workloads.ts";
+import { container, KIND_CAPABILITIES, planUnder, pod, VM_CAPABILITIES, workloadOf } from "../support/workloads.ts";
 
-const plansOf = async (fields) => planWorkload(await workloadOf(fields), [legacy, proposed], KIND_TESTBED);
+const plansOf = async (fields) => planUnder(await workloadOf(fields), [legacy, proposed], KIND_CAPABILITIES);
 const twoContainers = [pod("p", [container("a", "1Gi"), container("b", "4Gi")])];
 
 test("the default workload gets one stand-in factor, and its scores from the nominal node", async () => {
-  const plans = planWorkload(await loadWorkload("orchestrator-executor"), [legacy, proposed], KIND_TESTBED);
+  const plans = planUnder(await loadWorkload("orchestrator-executor"), [legacy, proposed], KIND_CAPABILITIES);
   expect(plans.map(describeMethod)).toEqual(Array(2).fill("stand-in, usage x0.5 in 2Gi"));
   expect(plans.map(({ groups }) => groups.map(({ bytes, oomScoreAdj }) => [bytes / MiB, oomScoreAdj]))).toEqual([
     [
@@ -32,8 +31,8 @@ test.each([
   [64, 4096],
   [12, 16384],
 ])("the default workload also has a plan on %d CPUs with pages of %d bytes", async (cpus, pageBytes) => {
-  const plans = planWorkload(await loadWorkload("orchestrator-executor"), [legacy, proposed], {
-    ...KIND_TESTBED,
+  const plans = planUnder(await loadWorkload("orchestrator-executor"), [legacy, proposed], {
+    ...KIND_CAPABILITIES,
     kernel: { cpus, pageBytes },
   });
   expect(plans.map(({ method }) => method)).toEqual(["stand-in", "stand-in"]);
@@ -107,11 +106,13 @@ test("whatever the method, a scaled plan predicts the victims of the true-size o
             ]),
           ),
         };
-        const real = planWorkload(workload, [legacy, proposed], { ...VM_TESTBED, realMemoryBytes: 12 * GiB });
-        for (const [index, small] of planWorkload(workload, [legacy, proposed], KIND_TESTBED).entries()) {
+        const real = planUnder(workload, [legacy, proposed], { ...VM_CAPABILITIES, realMemoryBytes: 12 * GiB });
+        for (const [index, small] of planUnder(workload, [legacy, proposed], KIND_CAPABILITIES).entries()) {
           methods.add(small.method ?? "skipped");
           if (!small.skipped)
-            expect(small.deaths[0].leaders.toSorted()).toEqual(real[index].deaths[0].leaders.toSorted());
+            expect(small.deaths[0].predictedVictims.toSorted()).toEqual(
+              real[index].deaths[0].predictedVictims.toSorted(),
+            );
         }
       },
     ),

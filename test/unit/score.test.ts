@@ -1,19 +1,19 @@
 import { describe, expect, test } from "vitest";
-import { legacy } from "../../src/model/formulas/legacy.ts";
-import { proposed } from "../../src/model/formulas/proposed.ts";
-import { qosClass } from "../../src/model/qos.ts";
-import { parseBytes } from "../../src/model/quantity.ts";
-import { scoreContainer } from "../../src/model/score.ts";
-import { podSpecSchema, toPod } from "../../src/workload/pod-schema.ts";
+import { legacy } from "../../src/kubernetes/formulas/legacy.ts";
+import { proposed } from "../../src/kubernetes/formulas/proposed.ts";
+import { containerOomScoreAdj } from "../../src/kubernetes/oom-score-adj.ts";
+import { qosClass } from "../../src/kubernetes/qos.ts";
+import { podSpecSchema, toPod } from "../../src/manifests/pod-schema.ts";
+import { parseBytes } from "../../src/util/quantity.ts";
 import { container } from "../support/workloads.ts";
 
 const podOf = (spec) => toPod("pod", podSpecSchema.parse(spec));
 const sidecar = (name, request, limit) => container(name, request, limit, { restartPolicy: "Always" });
 const guaranteed = { name: "g", resources: { limits: { memory: "1Gi", cpu: 1 } } };
 
-function scores(formula, node, spec) {
+function adjs(formula, node, spec) {
   const pod = podOf(spec);
-  return pod.containers.map((one) => scoreContainer(formula, pod, one, parseBytes(node)));
+  return pod.containers.map((one) => containerOomScoreAdj(formula, pod, one, parseBytes(node)));
 }
 
 test.each([
@@ -29,26 +29,26 @@ test.each([
   ["16Gi", "16Gi", undefined, 3, 50],
 ])("on %s, request %s and limit %s score %d under legacy and %d under proposed", (node, request, limit, ...wanted) => {
   const spec = { containers: [container("a", request, limit)] };
-  expect([legacy, proposed].flatMap((formula) => scores(formula, node, spec))).toEqual(wanted);
+  expect([legacy, proposed].flatMap((formula) => adjs(formula, node, spec))).toEqual(wanted);
 });
 
 test("legacy stays exact where 1000 times the request is beyond a double", () => {
   const capacity = 1000 * (2 ** 42 + 1);
   const request = 501 * (2 ** 42 + 1) - 1;
-  expect(scores(legacy, `${capacity}`, { containers: [container("a", `${request}`)] })).toEqual([500]);
+  expect(adjs(legacy, `${capacity}`, { containers: [container("a", `${request}`)] })).toEqual([500]);
 });
 
 describe.each([legacy, proposed])("$name", (formula) => {
   test("leaves Guaranteed, BestEffort and node-critical pods alone", () => {
     const bare = [{ name: "a" }];
-    expect(scores(formula, "1Ti", { containers: [guaranteed] })).toEqual([-997]);
-    expect(scores(formula, "1Ti", { containers: bare })).toEqual([1000]);
-    expect(scores(formula, "1Ti", { containers: bare, priorityClassName: "system-node-critical" })).toEqual([-997]);
-    expect(scores(formula, "1Ti", { containers: bare, priorityClassName: "system-cluster-critical" })).toEqual([1000]);
+    expect(adjs(formula, "1Ti", { containers: [guaranteed] })).toEqual([-997]);
+    expect(adjs(formula, "1Ti", { containers: bare })).toEqual([1000]);
+    expect(adjs(formula, "1Ti", { containers: bare, priorityClassName: "system-node-critical" })).toEqual([-997]);
+    expect(adjs(formula, "1Ti", { containers: bare, priorityClassName: "system-cluster-critical" })).toEqual([1000]);
   });
 
   test("caps a sidecar at the highest regular score, but not an ordinary init container", () => {
-    const [init, capped, large, first, second] = scores(formula, "16Gi", {
+    const [init, capped, large, first, second] = adjs(formula, "16Gi", {
       initContainers: [container("init", "10Mi"), sidecar("small", "10Mi"), sidecar("large", "6Gi")],
       containers: [container("a", "4Gi"), container("b", "2Gi")],
     });
@@ -65,7 +65,7 @@ test("a pod-level request is shared among all containers, finished init containe
     initContainers: [{ name: "init" }],
     containers: [container("a", "2Gi"), { name: "b" }],
   };
-  expect(scores(legacy, "16Gi", spec)).toEqual([875, 750, 875]);
+  expect(adjs(legacy, "16Gi", spec)).toEqual([875, 750, 875]);
 });
 
 test.each([

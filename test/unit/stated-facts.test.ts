@@ -1,12 +1,12 @@
 import { describe, expect, test } from "vitest";
-import { loadRows } from "../../src/cli/matrix-options.ts";
-import { legacy } from "../../src/model/formulas/legacy.ts";
-import { planWorkload } from "../../src/model/planner.ts";
-import { GiB, MiB } from "../../src/model/quantity.ts";
+import { legacy } from "../../src/kubernetes/formulas/legacy.ts";
+import { chooseScoreSources } from "../../src/plan/score-source.ts";
+import { planRun } from "../../src/run/run-plan.ts";
+import { GiB, MiB } from "../../src/util/quantity.ts";
 import { findKubeletDifferences } from "../../src/verdict/conformance.ts";
 import { oomlab, temporaryFile } from "../support/cli.ts";
 import { load, nodeObject, underLegacy } from "../support/predict.ts";
-import { container, planOf, pod, VM_TESTBED, workloadFile } from "../support/workloads.ts";
+import { container, planOf, planUnder, pod, VM_CAPABILITIES } from "../support/workloads.ts";
 
 describe("an expectation", () => {
   /** The kubelet evicts `cheap` first, and the kernel kills `large`. */
@@ -31,10 +31,10 @@ describe("an expectation", () => {
   });
 
   test("of an eviction gives a run an eviction cell", async () => {
-    const rows = await loadRows([workloadFile({ ...pair, expect: { evicted: ["large"] } })], {});
-    expect(rows.flatMap((row) => planWorkload(row, [legacy], VM_TESTBED))).toMatchObject([
+    const workload = await load({ ...pair, expect: { evicted: ["large"] } });
+    expect(planRun([workload], chooseScoreSources(["legacy"]), VM_CAPABILITIES).cells).toMatchObject([
       { pressure: "sudden" },
-      { pressure: "slow", deaths: [{ leaders: ["cheap"], breaking: ["cheap"] }] },
+      { pressure: "slow", deaths: [{ predictedVictims: ["cheap"], violatingVictims: ["cheap"] }] },
     ]);
   });
 
@@ -91,7 +91,7 @@ describe("a Pod's status", () => {
     };
     const objects = [nodeObject("16Gi"), stopped, pod("q", [container("app", "10Mi")])];
     expect(await underLegacy(objects, { usage: ["p/a=1Gi", "q/app=20Mi"] })).toMatchObject({
-      scores: { "p/a": 999 },
+      adjs: { "p/a": 999 },
       evictionOrder: ["q", "p"],
     });
     await expect(load(objects, { usage: ["p/b=1Gi"] })).rejects.toThrow("p/b is no running container");
@@ -135,10 +135,10 @@ describe("a Node", () => {
     ["v1.33.4-eks-1", [750, 750, 985, 999]],
     ["v1.34.3", [750, 750, 930, 946]],
   ])("with kubelet %s scores a sidecar and pod-level requests %j, and so must a test node", async (kubelet, wanted) => {
-    const { scores } = await underLegacy([nodeObject("64Gi", { nodeInfo: { kubeletVersion: kubelet } }), ...pods]);
-    expect(Object.values(scores)).toEqual(wanted);
+    const { adjs } = await underLegacy([nodeObject("64Gi", { nodeInfo: { kubeletVersion: kubelet } }), ...pods]);
+    expect(Object.values(adjs)).toEqual(wanted);
     const plan = await planOf({ node: { memory: "64Gi" }, pods });
-    const assignments = Object.entries(scores).map(([id, oomScoreAdj]) => ({
+    const assignments = Object.entries(adjs).map(([id, oomScoreAdj]) => ({
       container: id,
       qos: "Burstable",
       oomScoreAdj,
@@ -151,9 +151,9 @@ describe("a Node", () => {
     const usage = ["db/app=12Gi", "leak/app=300Mi"];
     const swapping = [nodeObject("16Gi", { nodeInfo: { swap: { capacity: 16 * GiB } } }), ...pair];
     expect((await underLegacy([nodeObject("16Gi"), ...pair], { usage })).victims).toEqual(["db/app"]);
-    expect(await underLegacy(swapping, { usage })).toMatchObject({ victims: ["leak/app"], scores: { "db/app": 500 } });
-    const [plan] = planWorkload(await load(swapping, { usage }), [legacy], VM_TESTBED);
-    expect([plan.domain.totalBytes, plan.deaths[0].leaders, plan.groups[1].bytes]).toEqual([
+    expect(await underLegacy(swapping, { usage })).toMatchObject({ victims: ["leak/app"], adjs: { "db/app": 500 } });
+    const [plan] = planUnder(await load(swapping, { usage }), [legacy], VM_CAPABILITIES);
+    expect([plan.domain.totalBytes, plan.deaths[0].predictedVictims, plan.groups[1].bytes]).toEqual([
       32 * GiB,
       ["leak/app"],
       300 * MiB,

@@ -1,9 +1,10 @@
 import { readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { RunFolder } from "../../src/report/run-folder.ts";
+import { RunFolder } from "../../src/record/run-folder.ts";
 import { oomlab, temporaryFile, temporaryFolder } from "../support/cli.ts";
 import { copyOfRecordedRun } from "../support/recorded.ts";
+import { newRunFolder } from "../support/run-folder.ts";
 import { container, planOf, pod } from "../support/workloads.ts";
 
 test.each(["results.json", "junit.xml", "report.md", "report.html"])(
@@ -48,7 +49,7 @@ test("a stored plan is read back whole", async () => {
     usage: { "b/app": "300Mi" },
   });
   expect([plan.pods[0].overheadMemoryBytes, plan.flips.length]).toEqual([100 * 2 ** 20, 2]);
-  const { directory } = await RunFolder.create(temporaryFolder(), { cells: [plan], wantedTrials: 1 });
+  const { directory } = await newRunFolder([plan]);
   expect((await RunFolder.open(directory)).header.cells).toEqual([plan]);
 });
 

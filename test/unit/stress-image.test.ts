@@ -6,10 +6,10 @@ import { buffer } from "node:stream/consumers";
 import { gunzipSync } from "node:zlib";
 import { unpackTar } from "modern-tar";
 import { afterAll, afterEach, expect, test, vi } from "vitest";
-import { ensureStressImage, stressImageName } from "../../src/cluster/kind/stress-image.ts";
-import { MachineError } from "../../src/errors.ts";
 import { LOOPBACK } from "../../src/host/ports.ts";
-import { silentProgress } from "../../src/progress.ts";
+import { ensureStressImage, stressImageName } from "../../src/provider/kind/stress-image.ts";
+import { MachineError } from "../../src/util/errors.ts";
+import { silentProgress } from "../../src/util/progress.ts";
 import { temporaryFolder } from "../support/cli.ts";
 
 const BUILDER = "builder.invalid/gcc";
@@ -53,8 +53,8 @@ test("the engine gets the Dockerfile, the C sources and nothing else", async () 
     buildargs: `{"BUILDER_IMAGE":"${BUILDER}"}`,
   });
   const names = (await unpackTar(gunzipSync(body))).map(({ header }) => header.name);
-  expect(names).toContain("src/stress/main.c");
-  expect(names.filter((name) => !name.startsWith("src/stress"))).toEqual(["Dockerfile.stress"]);
+  expect(names).toContain("src/provider/stress/main.c");
+  expect(names.filter((name) => !name.startsWith("src/provider/stress"))).toEqual(["Dockerfile.stress"]);
 });
 
 test.each([

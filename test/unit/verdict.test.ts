@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { exitCodeOf } from "../../src/cli/exit-code.ts";
-import { MiB } from "../../src/model/quantity.ts";
+import { MiB } from "../../src/util/quantity.ts";
 import { judgeCell, needsAnotherTrial } from "../../src/verdict/judge-cell.ts";
 import { judgeTrial } from "../../src/verdict/judge-trial.ts";
 import { editLog, recordedTrial, withVictim } from "../support/recorded.ts";
@@ -28,7 +28,7 @@ describe("a trial does not count", () => {
       "held 156.3Mi, not the planned 200Mi ± 4Mi",
     ],
     ["a missing process", /.* 147 orchestrato.*\n/, "", "of job/orchestrator is not in the kernel's table"],
-    ["a leading outsider", /-1000 kubelet/, "  999 kubelet", "kubelet (score 999) is not part of the workload"],
+    ["a leading outsider", /-1000 kubelet/, "  999 kubelet", "kubelet (oom_score_adj 999) is not part of the workload"],
     ["another total", /\d+ pages RAM/, "200000000 pages RAM", "not the planned 1Ti"],
     ["another domain", "CONSTRAINT_NONE", "CONSTRAINT_CPUSET", "unplanned kill"],
     ["a report cut by the rate limit", /^[\s\S]*oom-kill:constraint.*\n/, "", "incomplete"],
@@ -98,7 +98,7 @@ test("trials go on until enough are valid or too many are not", () => {
 });
 
 test.each([
-  ["planned", withDeath(legacy.plan, { leaders: ["job/orchestrator", "job/executor"] })],
+  ["planned", withDeath(legacy.plan, { predictedVictims: ["job/orchestrator", "job/executor"] })],
   ["observed", { ...legacy.plan, countingErrorBytes: 80 * MiB }],
 ])("a %s margin within the counting error is too close to call, whoever died", (_, plan) => {
   expect(cell(plan, [legacy.evidence])).toMatchObject({
@@ -108,7 +108,7 @@ test.each([
 });
 
 test("a rule that no victim could break is not held", () => {
-  const result = cell(withDeath(proposed.plan, { breaking: [] }), [proposed.evidence]);
+  const result = cell(withDeath(proposed.plan, { violatingVictims: [] }), [proposed.evidence]);
   expect(result).toMatchObject({ verdict: "inconclusive", reason: expect.stringContaining("nothing to test") });
 });
 

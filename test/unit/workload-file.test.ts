@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { InputError } from "../../src/errors.ts";
 import { packagePath } from "../../src/host/paths.ts";
+import { InputError } from "../../src/util/errors.ts";
 import { loadWorkload } from "../../src/workload/load-workload.ts";
 import { temporaryFile } from "../support/cli.ts";
 

@@ -2,10 +2,10 @@ import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
-import { loadWorkloads } from "../../src/cli/workload-options.ts";
-import { legacy } from "../../src/model/formulas/legacy.ts";
-import { GiB, MiB } from "../../src/model/quantity.ts";
+import { legacy } from "../../src/kubernetes/formulas/legacy.ts";
+import { GiB, MiB } from "../../src/util/quantity.ts";
 import { loadWorkload } from "../../src/workload/load-workload.ts";
+import { loadWorkloads } from "../../src/workload/load-workloads.ts";
 import { temporaryFile } from "../support/cli.ts";
 import { container, pod, workloadFile, workloadOf } from "../support/workloads.ts";
 

@@ -6,10 +6,10 @@ import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { openCluster } from "../../src/cluster/choose-cluster.ts";
-import { makeCredentials } from "../../src/cluster/vm/credentials.ts";
 import { findFreePort } from "../../src/host/ports.ts";
-import { GiB } from "../../src/model/quantity.ts";
+import { openProvider } from "../../src/provider/choose-provider.ts";
+import { makeCredentials } from "../../src/provider/vm/credentials.ts";
+import { GiB } from "../../src/util/quantity.ts";
 import { processesUnder } from "../support/cli.ts";
 import { listenersOf } from "../support/listeners.ts";
 import { quietContext, useLiveNode } from "../support/live-node.ts";
@@ -25,7 +25,7 @@ const live = useLiveNode(async (cleanup) => {
   cleanup.defer(() => squatter.close());
   vi.mocked(findFreePort).mockResolvedValueOnce(squatter.address().port);
   const plan = { node: { memoryBytes: 2 * GiB, groupKill: true }, footprintBytes: 0 };
-  return (await openCluster("vm")).start([plan], quietContext);
+  return (await openProvider("vm")).start([plan], quietContext);
 });
 
 const nodeFolder = () =>
@@ -35,7 +35,7 @@ const nodeFolder = () =>
   );
 
 async function addresses() {
-  const { api, node } = live.session;
+  const { api, node } = live.connection;
   const kubeletPort = (await api.readNode(node.name)).status.daemonEndpoints.kubeletEndpoint.Port;
   return { apiServer: new URL(node.kubeConfig.getCurrentCluster().server).host, kubelet: `127.0.0.1:${kubeletPort}` };
 }
@@ -55,7 +55,7 @@ test("only the API server and the kubelet have a port, on loopback; etcd has soc
 });
 
 test("the API server and the kubelet refuse a request with no credentials, or with another run's", async () => {
-  const { kubeConfig, name } = live.session.node;
+  const { kubeConfig, name } = live.connection.node;
   const decoded = (data) => Buffer.from(data, "base64");
   const ca = decoded(kubeConfig.getCurrentCluster().caData);
   const { certData, keyData } = kubeConfig.getCurrentUser();

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { GiB, TiB } from "../../src/model/quantity.ts";
+import { GiB, TiB } from "../../src/util/quantity.ts";
 import { CATALOGUE, withoutReplicas } from "../support/catalogue.ts";
 import { oomlab, processesUnder, temporaryFolder } from "../support/cli.ts";
 

@@ -1,10 +1,10 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
-import { findKvmObstacle } from "../../src/cluster/vm/accelerator.ts";
-import { bootGuest } from "../../src/cluster/vm/guest.ts";
-import { layOutMemory } from "../../src/cluster/vm/guest-memory.ts";
-import { buildVmParts } from "../../src/cluster/vm/vm-cluster.ts";
-import { GiB } from "../../src/model/quantity.ts";
+import { findKvmObstacle } from "../../src/provider/vm/accelerator.ts";
+import { bootGuest } from "../../src/provider/vm/guest.ts";
+import { layOutMemory } from "../../src/provider/vm/guest-memory.ts";
+import { buildVmParts } from "../../src/provider/vm/vm-provider.ts";
+import { GiB } from "../../src/util/quantity.ts";
 import { oomlab, processesUnder, startOomlab, temporaryFile, temporaryFolder } from "../support/cli.ts";
 import { quietContext } from "../support/live-node.ts";
 

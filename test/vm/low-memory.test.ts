@@ -1,11 +1,11 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { bootGuest } from "../../src/cluster/vm/guest.ts";
-import { layOutMemory } from "../../src/cluster/vm/guest-memory.ts";
-import { buildVmParts } from "../../src/cluster/vm/vm-cluster.ts";
 import { tarOf } from "../../src/host/tar.ts";
-import { GiB, KiB } from "../../src/model/quantity.ts";
+import { bootGuest } from "../../src/provider/vm/guest.ts";
+import { layOutMemory } from "../../src/provider/vm/guest-memory.ts";
+import { buildVmParts } from "../../src/provider/vm/vm-provider.ts";
+import { GiB, KiB } from "../../src/util/quantity.ts";
 import { processesUnder, temporaryFolder } from "../support/cli.ts";
 import { quietContext } from "../support/live-node.ts";
 

@@ -1,8 +1,8 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { fetchKubernetesPrograms } from "../../src/cluster/vm/kubernetes-programs.ts";
 import { ensureBuilt } from "../../src/host/cache.ts";
+import { fetchKubernetesPrograms } from "../../src/provider/vm/kubernetes-programs.ts";
 import { oomlab, temporaryFolder } from "../support/cli.ts";
 import { quietContext } from "../support/live-node.ts";
 import { container, pod, workloadFile } from "../support/workloads.ts";

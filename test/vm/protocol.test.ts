@@ -1,15 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { openCluster } from "../../src/cluster/choose-cluster.ts";
 import { waitFor } from "../../src/host/wait.ts";
-import { legacy } from "../../src/model/formulas/legacy.ts";
-import { proposed } from "../../src/model/formulas/proposed.ts";
-import { planWorkload } from "../../src/model/planner.ts";
-import { GiB, MiB } from "../../src/model/quantity.ts";
-import { nurseryManifest } from "../../src/trial/pod-manifests.ts";
+import { legacy } from "../../src/kubernetes/formulas/legacy.ts";
+import { proposed } from "../../src/kubernetes/formulas/proposed.ts";
+import { openProvider } from "../../src/provider/choose-provider.ts";
+import { hostProcessPodManifest } from "../../src/trial/pod-manifests.ts";
+import { GiB, MiB } from "../../src/util/quantity.ts";
 import { quietContext, useLiveNode } from "../support/live-node.ts";
 import { load, nodeObject } from "../support/predict.ts";
-import { container, planOf, pod, VM_TESTBED } from "../support/workloads.ts";
+import { container, planOf, planUnder, pod, VM_CAPABILITIES } from "../support/workloads.ts";
 
 const node = { memory: "2Gi" };
 const pair = {
@@ -19,8 +18,8 @@ const pair = {
 };
 
 const live = useLiveNode(async () => {
-  const roomForAll = { node: { memoryBytes: 2 * GiB, groupKill: true }, footprintBytes: 2 * GiB };
-  return (await openCluster("vm")).start([roomForAll], quietContext);
+  const roomForAll = { node: { nodeMemoryBytes: 2 * GiB, groupKill: true }, footprintBytes: 2 * GiB };
+  return (await openProvider("vm")).start([roomForAll], quietContext);
 });
 
 function expectInconclusive(result, reason) {
@@ -29,7 +28,7 @@ function expectInconclusive(result, reason) {
 }
 
 test("the smallest node has its exact size, and an undisturbed trial counts", async () => {
-  expect(live.session.facts.capacityBytes).toBe(2 * GiB);
+  expect(live.connection.facts.capacityBytes).toBe(2 * GiB);
   expect(await live.judge(await planOf(pair, proposed))).toMatchObject({ verdict: "held", kills: { "job/greedy": 1 } });
 });
 
@@ -38,7 +37,7 @@ describe("a trial does not count", () => {
     const result = await live.judge(await planOf(pair, proposed), (helper) => ({
       async squeeze(order) {
         const worker = (await helper.listProcesses()).find(({ name }) => name.startsWith("greedy"));
-        await helper.setScore(worker.pid, 999);
+        await helper.setAdj(worker.pid, 999);
         return helper.squeeze(order);
       },
     }));
@@ -47,7 +46,7 @@ describe("a trial does not count", () => {
   });
 
   test("when the scores do not read back", async () => {
-    const result = await live.judge(await planOf(pair, proposed), () => ({ setScore: async () => {} }));
+    const result = await live.judge(await planOf(pair, proposed), () => ({ setAdj: async () => {} }));
     expectInconclusive(result, /was left at score \d+/);
   });
 
@@ -80,7 +79,9 @@ test("the real kubelet gives the classes and scores of legacy to every kind of p
     pod("critical", [{ name: "a" }], { priorityClassName: "system-node-critical" }),
     pod("bare", [{ name: "a" }]),
   ];
-  const result = await live.judge(await planOf({ node, pods, usage: { "guaranteed/a": "64Mi", "whole/a": "64Mi" } }));
+  const small = ["sidecars/main", "sidecars/small", "sidecars/proxy", "shared/a", "shared/b", "critical/a", "bare/a"];
+  const usage = { ...Object.fromEntries(small.map((id) => [id, "8Mi"])), "guaranteed/a": "64Mi", "whole/a": "64Mi" };
+  const result = await live.judge(await planOf({ node, pods, usage }));
   expect(result).toMatchObject({ verdict: "held", disagreements: [], kills: { "bare/a": 1 } });
   expect(result.plan.containers.map(({ oomScoreAdj }) => oomScoreAdj)).toEqual([
     952, 854, 952, 854, 903, -997, -997, -997, 1000,
@@ -140,7 +141,7 @@ test("only the containers that run in a dump take part, at the scores of the dum
     },
   ];
   const workload = await load(objects, { usage: ["web/proxy=20Mi", "web/app=100Mi", "starting/setup=50Mi"] });
-  const result = await live.judge(planWorkload(workload, [legacy], VM_TESTBED)[0]);
+  const result = await live.judge(planUnder(workload, [legacy], VM_CAPABILITIES)[0]);
   expect(result).toMatchObject({ verdict: "held", disagreements: [] });
   expect(result.trials[0].kills[0].processes.map(({ container, oomScoreAdj }) => [container, oomScoreAdj])).toEqual([
     ["web/proxy", 996],
@@ -151,9 +152,9 @@ test("only the containers that run in a dump take part, at the scores of the dum
 
 /** The kernel prints ten reports in five seconds, and of later kills only a line. */
 async function exhaustReportLimit() {
-  const { api, helper, node, signal } = live.session;
+  const { api, helper, node, signal } = live.connection;
   const specs = Array.from({ length: 16 }, (_, index) => `decoy-${index}:0:0`);
-  await api.createPod(nurseryManifest(node, "decoys", [["hold", "parent:0:0", ...specs]]));
+  await api.createPod(hostProcessPodManifest(node, "decoys", [["hold", "parent:0:0", ...specs]]));
   const listDecoys = async () => (await helper.listProcesses()).filter(({ name }) => name.startsWith("decoy-"));
   await waitFor("the decoys", { seconds: 120, signal }, async () => (await listDecoys()).length === specs.length);
   const decoys = await listDecoys();
@@ -162,9 +163,9 @@ async function exhaustReportLimit() {
   await helper.startPressure(400 * MiB, 2 * GiB, 120);
   await sleep(6000);
 
-  await Promise.all(decoys.map(({ pid }) => helper.setScore(pid, 1000)));
+  await Promise.all(decoys.map(({ pid }) => helper.setAdj(pid, 1000)));
   for (const _ of decoys.slice(2)) await helper.writeFile("/proc/sysrq-trigger", "f");
-  await Promise.all(decoys.map(({ pid }) => helper.setScore(pid, -1000)));
+  await Promise.all(decoys.map(({ pid }) => helper.setAdj(pid, -1000)));
   await helper.readKernelLog();
 }
 

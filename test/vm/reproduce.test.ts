@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { TiB } from "../../src/model/quantity.ts";
+import { TiB } from "../../src/util/quantity.ts";
 import { oomlab } from "../support/cli.ts";
 import { kernelReport } from "../support/kernel-report.ts";
 import { recordedTrial, withVictim } from "../support/recorded.ts";

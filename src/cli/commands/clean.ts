@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
-import { findEngine, UnfitEngineError } from "../../cluster/kind/engine.ts";
-import { removeAbandoned } from "../../cluster/kind/ownership.ts";
-import { removeStressImages } from "../../cluster/kind/stress-image.ts";
 import { cacheDirectory } from "../../host/paths.ts";
 import { removeTree } from "../../host/scratch.ts";
-import { visible } from "../../report/text.ts";
+import { findEngine, UnfitEngineError } from "../../provider/kind/engine.ts";
+import { removeAbandoned } from "../../provider/kind/ownership.ts";
+import { removeStressImages } from "../../provider/kind/stress-image.ts";
 import { removeLeftovers } from "../../run/leftovers.ts";
+import { visible } from "../../util/text.ts";
 import { interruptibleContext } from "../interruption.ts";
 
 export async function clean(options: { cache?: boolean }): Promise<void> {

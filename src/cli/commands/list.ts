@@ -1,6 +1,6 @@
-import { readClusterFile } from "../../cluster/cluster-file.ts";
 import { listShipped } from "../../input/shipped.ts";
-import { BUILT_IN_FORMULAS } from "../../model/formulas/index.ts";
+import { BUILT_IN_FORMULAS } from "../../kubernetes/formulas/index.ts";
+import { readClusterFile } from "../../provider/cluster-file.ts";
 import { formatTable, type Paint } from "../../report/text.ts";
 import { loadWorkload } from "../../workload/load-workload.ts";
 import { type OutputOptions, print } from "../output.ts";

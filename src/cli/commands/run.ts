@@ -1,79 +1,54 @@
-import { type ClusterOptions, chooseCluster } from "../../cluster/choose-cluster.ts";
-import type { Cluster } from "../../cluster/cluster.ts";
-import { canRunVm } from "../../cluster/vm/vm-cluster.ts";
-import { fingerprint } from "../../host/cache.ts";
+import { resolve } from "node:path";
 import { commandLine } from "../../host/paths.ts";
-import type { Formula } from "../../model/formulas/formula.ts";
-import { keyOf, type Shard, shareTrials, takeShard } from "../../model/matrix.ts";
-import { highest, sum } from "../../model/numbers.ts";
-import type { Cell } from "../../model/plan.ts";
-import { kubeletFormula } from "../../model/planner.ts";
-import type { Workload } from "../../model/workload.ts";
-import { type DryRun, renderDryRun } from "../../report/dry-run.ts";
+import { renderDryRun } from "../../report/dry-run.ts";
 import { renderRun } from "../../report/terminal.ts";
-import type { RunOutcome } from "../../run/run.ts";
-import { runSchedule } from "../../run/run-schedule.ts";
-import { groupByNode, makeSchedule } from "../../run/schedule.ts";
-import { type BaselineOptions, conclude, openBaseline } from "../conclusion.ts";
+import { type BaselineOptions, openBaseline } from "../../run/against-baseline.ts";
+import { type ResumeOptions, resumeRun } from "../../run/resume.ts";
+import { type RunOutcome, runCells } from "../../run/run.ts";
+import { estimateRun, prepareRun } from "../../run/start-run.ts";
+import { InputError } from "../../util/errors.ts";
+import { loadAtSizes } from "../../workload/load-workloads.ts";
+import { conclude } from "../conclusion.ts";
 import { EXIT } from "../exit-code.ts";
 import { interruptibleContext } from "../interruption.ts";
-import { chooseRunFormulas, loadRows, type MatrixOptions } from "../matrix-options.ts";
 import { type OutputOptions, print, say } from "../output.ts";
 
-export interface RunOptions extends MatrixOptions, ClusterOptions, BaselineOptions, OutputOptions {
-  trials?: number;
+interface RunOptions extends ResumeOptions, BaselineOptions, OutputOptions {
   dryRun?: boolean;
-  out?: string;
-  seed?: number;
-  shard?: Shard;
   resume?: string | true;
 }
 
 export async function run(choices: string[], options: RunOptions): Promise<number> {
   const baseline = await openBaseline(options);
   const outcome = options.resume
-    ? await (await import("./resume.ts")).resume(choices, options)
+    ? await resumeRun(folderToResume(options), choices, options, interruptibleContext())
     : await start(choices, options);
   if (!outcome) return EXIT.ok;
+  // The reports' libraries are slow to load, and a dry run has no use for them.
+  const { finishRun } = await import("../../report/finish-run.ts");
   // A shard answers for its own cells.
-  const own = { ...outcome, result: { ...outcome.result, missingShards: [] } };
-  if (!outcome.interruption) return conclude(own, baseline, options);
-  print(own.result, renderRun, options);
+  const finished = await finishRun({ ...outcome, result: { ...outcome.result, missingShards: [] } }, baseline);
+  if (!finished.interruption) return conclude(finished, options);
+  print(finished.result, renderRun, options);
   say(`To go on: ${commandLine("--resume", outcome.result.directory)}`);
-  throw outcome.interruption;
+  throw finished.interruption;
 }
 
 /** Returns nothing for a dry run. */
 async function start(choices: string[], options: RunOptions): Promise<RunOutcome | undefined> {
-  const { trials = 1, out, seed, shard } = options;
-  const formulas = chooseRunFormulas(options.formula);
-  const workloads = await loadRows(choices, options);
+  const workloads = await loadAtSizes(choices, options, say);
   const context = interruptibleContext();
-  const cluster = await chooseCluster(options, context, findNeedOfVm(workloads, formulas, options));
-  const isOverridden = options.nodeMemory !== undefined || options.all === true;
-  const whole = makeSchedule(workloads, formulas, await cluster.survey(context), isOverridden);
-  const cells = shard ? takeShard(whole.cells, shard) : whole.cells;
-  if (options.dryRun) {
-    print(estimate(cluster, shareTrials(cells), trials), renderDryRun, options);
-    return undefined;
-  }
-
-  const part = shard && { ...shard, matrix: fingerprint(whole.cells.map(keyOf), []) };
-  return runSchedule({ cluster, schedule: { ...whole, cells }, formulas, trials, out, seed, shard: part }, context);
+  const request = await prepareRun(workloads, options, context);
+  if (!options.dryRun) return runCells(request, context);
+  print(estimateRun(request), renderDryRun, options);
+  return undefined;
 }
 
-function findNeedOfVm(workloads: Workload[], formulas: Formula[], { all }: RunOptions): string | undefined {
-  if (formulas.includes(kubeletFormula)) return "--formula kubelet";
-  const slow = workloads.filter(({ pressure }) => pressure === "slow");
-  return slow.length === workloads.length || (slow.length > 0 && !all && canRunVm()) ? "slow pressure" : undefined;
-}
-
-function estimate(cluster: Cluster, cells: Cell[], trials: number): DryRun {
-  const costs = groupByNode(cells).map((plans) => cluster.estimate(plans, trials));
-  return {
-    cells,
-    nodes: costs.length,
-    hostMemoryBytes: highest([0, ...costs.map(({ hostBytes }) => hostBytes)]),
-    estimatedSeconds: Math.round(sum(costs.map(({ seconds }) => seconds))),
-  };
+function folderToResume({ resume, out, dryRun }: RunOptions): string {
+  const directory = resume === true ? out : resume;
+  if (directory === undefined) throw new InputError("--resume needs the run folder");
+  if (dryRun) throw new InputError("--resume cannot be a dry run; report shows what the folder has");
+  if (out !== undefined && resolve(out) !== resolve(directory))
+    throw new InputError("--resume goes on in the run's own folder, and --out names another");
+  return directory;
 }

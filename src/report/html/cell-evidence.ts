@@ -1,12 +1,16 @@
-import { describeMethod } from "../../model/method.ts";
-import { KUBELET_FORMULA, type Method, type Plan } from "../../model/plan.ts";
-import { formatBytes } from "../../model/quantity.ts";
+import { nameCell } from "../../plan/cell-key.ts";
+import { describeMethod } from "../../plan/method.ts";
+import { describeSoftware } from "../../plan/node-config.ts";
+import type { Method, Plan } from "../../plan/plan.ts";
+import { scoreSourceKindOf } from "../../plan/score-source.ts";
+import type { ReportInput } from "../../run/judge-folders.ts";
+import { formatBytes } from "../../util/quantity.ts";
+import { isChangeOf } from "../../verdict/baseline.ts";
 import type { CellResult, TrialResult } from "../../verdict/result.ts";
 import { describeKills } from "../cell-section.ts";
-import type { ReportInput } from "../report-input.ts";
 import { describeAgreement, describeAssumptions, describeMargin } from "../summary/cell-facts.ts";
-import { nameCell, type Row } from "../summary/grid.ts";
-import { describeChange, isChangeOf, STAND_IN_NOTE } from "../summary/overview.ts";
+import { cellAt, type GridRow } from "../summary/grid.ts";
+import { describeChange, STAND_IN_NOTE } from "../summary/overview.ts";
 import { anchorOf, linkTo, verdictLabel } from "./links.ts";
 import { type Content, html, type Markup } from "./markup.ts";
 import { chooseTrials, observations, rawReport } from "./trial-evidence.ts";
@@ -18,9 +22,10 @@ const METHOD_NOTES: Record<Method, string> = {
   "stand-in": STAND_IN_NOTE,
 };
 
-export function cellEvidence(cell: CellResult, row: Row, input: ReportInput): Markup {
+export function cellEvidence(cell: CellResult, row: GridRow, input: ReportInput): Markup {
   const { plan, verdict, reason, disagreements, sharedWith, trials } = cell;
-  const source = sharedWith === undefined ? undefined : row.cells.get(sharedWith);
+  const source =
+    sharedWith === undefined ? undefined : cellAt(row, { formula: sharedWith, software: describeSoftware(cell) });
   const raw = (trial: TrialResult): Content => !source && rawReport(trial, input);
   const change = input.changes?.find((one) => isChangeOf(cell, one));
   const invalid = trials.flatMap((trial, index) =>
@@ -52,12 +57,12 @@ function facts(cell: CellResult, plan: Plan, source: CellResult | undefined): Ma
   const agreement = describeAgreement(cell);
   const scoresMatch = trials.find((trial) => trial.scoresMatch)?.scoresMatch;
   // Until a trial has read the kubelet's scores, the plan has legacy's in their place.
-  const hasPrediction = plan.formula !== KUBELET_FORMULA || scoresMatch !== undefined;
+  const hasPrediction = scoreSourceKindOf(plan) !== "kubelet" || scoresMatch !== undefined;
   const entries: Record<string, Content> = {
     Rule: plan.rule,
     Method: html`${describeMethod(plan)} <small>${METHOD_NOTES[plan.method]}</small>`,
     Assumed: describeAssumptions(cell),
-    Scores: scoresMatch && `the kubelet's own, which match ${scoresMatch.join(" and ") || "none of our formulas"}`,
+    Adjs: scoresMatch && `the kubelet's own, which match ${scoresMatch.join(" and ") || "none of our formulas"}`,
     "Shared trials":
       sharedWith &&
       html`These are the trials of ${source ? linkTo(source, sharedWith) : sharedWith}, which gives every process the same score. They are not further evidence.`,
@@ -73,11 +78,11 @@ function facts(cell: CellResult, plan: Plan, source: CellResult | undefined): Ma
   return html`<dl>${Object.entries(entries).map(([label, content]) => content && html`<dt>${label}</dt><dd>${content}</dd>`)}</dl>`;
 }
 
-function describePrediction({ deaths, trigger }: Plan): string {
+function describePrediction({ deaths }: Plan): string {
   return deaths
-    .map(({ leaders, marginBytes }) => {
-      const hasMargin = trigger.kind === "squeeze" && leaders.length === 1 && marginBytes !== null;
-      return `${leaders.join(" or ")}${hasMargin ? ` (${formatBytes(marginBytes)} ahead of the next)` : ""}`;
+    .map(({ predictedVictims, marginBytes }) => {
+      const hasMargin = predictedVictims.length === 1 && marginBytes !== null;
+      return `${predictedVictims.join(" or ")}${hasMargin ? ` (${formatBytes(marginBytes)} ahead of the next)` : ""}`;
     })
     .join(", then ");
 }

@@ -1,14 +1,14 @@
 import { createHash } from "node:crypto";
-import type { CellKey } from "../../model/plan.ts";
+import { type CellKey, caseId } from "../../plan/cell-key.ts";
+import { describeSoftware } from "../../plan/node-config.ts";
 import type { Verdict } from "../../verdict/result.ts";
 import { VERDICT_MARKS } from "../summary/cell-facts.ts";
-import { rowKey } from "../summary/grid.ts";
 import { type Content, html, type Markup } from "./markup.ts";
 
 /** Made from the key alone, so that a link to a cell still finds it in the next night's report. */
 export function anchorOf(key: CellKey): string {
   const digest = createHash("sha256")
-    .update(`${rowKey(key)}${key.formula}`)
+    .update(`${caseId(key)}${key.formula}${describeSoftware(key)}`)
     .digest("hex");
   return `${`${key.workload}-${key.formula}`.replace(/[^A-Za-z0-9]+/g, "-").slice(0, 60)}-${digest.slice(0, 8)}`;
 }

@@ -1,4 +1,4 @@
-import { visible } from "../text.ts";
+import { visible } from "../../util/text.ts";
 
 /** HTML that is safe as it stands. Anything else that goes into `html` is text. */
 export interface Markup {

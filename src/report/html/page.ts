@@ -1,5 +1,6 @@
-import { formatBytes } from "../../model/quantity.ts";
-import type { ReportInput } from "../report-input.ts";
+import { nameCell } from "../../plan/cell-key.ts";
+import type { ReportInput } from "../../run/judge-folders.ts";
+import { formatBytes } from "../../util/quantity.ts";
 import {
   COMPARISON_TERMS,
   type Comparison,
@@ -9,7 +10,7 @@ import {
   listDifferences,
   NOTHING_TO_COMPARE,
 } from "../summary/comparison.ts";
-import { arrangeGrid, nameCell } from "../summary/grid.ts";
+import { arrangeGrid } from "../summary/grid.ts";
 import {
   describeRun,
   describeTrials,
@@ -20,11 +21,11 @@ import {
   STAND_IN_NOTE,
   TITLE,
 } from "../summary/overview.ts";
+import { adjPlot } from "./adj-plot.ts";
 import { cellEvidence } from "./cell-evidence.ts";
 import { gridTable } from "./grid-table.ts";
 import { linkTo } from "./links.ts";
 import { type Content, html, type Markup } from "./markup.ts";
-import { scorePlot } from "./score-plot.ts";
 import { STYLE } from "./style.ts";
 
 const MOST_NOTICE_LINES = 5;
@@ -53,11 +54,11 @@ export function renderHtml(input: ReportInput): string {
     ${results.some(({ method }) => method === "stand-in") && html`<p>${STAND_IN_NOTE}</p>`}
     <p>${describeTrials(results)} ${SCOPE_NOTE}</p>
     ${listNodes(results).map((node) => html`<p class="muted">${node}</p>`)}
-    ${scorePlots(input)}
+    ${adjPlots(input)}
     <h2>Evidence</h2>
     <p class="muted">The kernel kills the process with the most points: its usage (resident, swapped and page-table
     pages) plus a thousandth of the total memory for each unit of its score. A point is one page. Sizes are rounded to four digits.</p>
-    ${grid.rows.map((row) => [...row.cells.values()].map((cell) => cellEvidence(cell, row, input)))}
+    ${grid.rows.map((row) => row.cells.map((cell) => cellEvidence(cell, row, input)))}
     </main></body></html>\n`.source;
 }
 
@@ -80,7 +81,7 @@ function comparisonCard(comparison: Comparison): Markup {
 }
 
 /** The node size that most cells have is open, and the others fold away. */
-function scorePlots({ formulas, results }: ReportInput): Content {
+function adjPlots({ formulas, results }: ReportInput): Content {
   const sizes = results.map(({ nodeMemoryBytes }) => nodeMemoryBytes);
   const cellsAt = (size: number): number => sizes.filter((one) => one === size).length;
   const capacities = [...new Set(sizes)].sort((a, b) => cellsAt(b) - cellsAt(a) || b - a);
@@ -91,6 +92,6 @@ function scorePlots({ formulas, results }: ReportInput): Content {
     ${capacities.map(
       (capacity, index) =>
         html`<details${index === 0 && " open"}><summary>On a node of ${formatBytes(capacity)}</summary>
-        <div class="cards plots">${formulas.map((formula) => scorePlot(formula, capacity))}</div></details>`,
+        <div class="cards plots">${formulas.map((formula) => adjPlot(formula, capacity))}</div></details>`,
     )}`;
 }

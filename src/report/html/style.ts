@@ -95,9 +95,7 @@ svg .limited { stroke: var(--score); stroke-dasharray: 6 5; }
   .grid tr { display: grid; grid-template-columns: 1fr 1fr; gap: 4px; margin-bottom: 10px; }
   .grid th, .grid .spans { grid-column: 1 / -1; }
   .grid th { padding: 0; overflow-wrap: anywhere; }
-  .grid thead th { width: 19%; }
-.grid thead th:first-child { width: 24%; }
-.grid td { min-width: 0; }
+  .grid td { min-width: 0; }
   .grid a { height: 100%; }
   dl { display: block; }
   dt { margin-top: 6px; font-size: 13px; font-weight: 600; }

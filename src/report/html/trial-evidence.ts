@@ -1,13 +1,13 @@
-import type { PodStanding } from "../../model/eviction.ts";
-import type { Plan } from "../../model/plan.ts";
-import { describeMechanism } from "../../verdict/domain.ts";
+import { describeDomain } from "../../kernel/oom-domain.ts";
+import type { EvictablePod } from "../../kubernetes/eviction.ts";
+import { evictablePodsOf, type Plan } from "../../plan/plan.ts";
+import type { ReportInput } from "../../run/judge-folders.ts";
 import type { CellResult, ObservedKill, TrialResult } from "../../verdict/result.ts";
 import { evictionTable } from "../eviction-table.ts";
-import type { ReportInput } from "../report-input.ts";
 import { validTrials } from "../summary/cell-facts.ts";
 import { explainChoice } from "../why.ts";
+import { badnessChart } from "./badness-chart.ts";
 import { type Content, html, type Markup } from "./markup.ts";
-import { pointsChart } from "./points-chart.ts";
 
 /** The trial that decided the verdict, and the first that surprised the model if that one did not. */
 export function chooseTrials(cell: CellResult): TrialResult[] {
@@ -19,7 +19,7 @@ export function chooseTrials(cell: CellResult): TrialResult[] {
 }
 
 export function observations(plan: Plan, trial: TrialResult): Content {
-  if (plan.trigger.kind === "eviction") return evictions(plan.trigger.standings, trial);
+  if (trial.killer === "kubelet") return evictions(evictablePodsOf(plan), trial);
   return trial.kills.map((kill, index) =>
     index === 0
       ? death(plan, kill)
@@ -38,14 +38,14 @@ function nameVictim({ victim }: ObservedKill): string {
 }
 
 function death(plan: Plan, kill: ObservedKill): Markup {
-  return html`<p>The kernel killed <b>${nameVictim(kill)}</b>${kill.mechanism && `, ${describeMechanism(kill.mechanism)}`}.
+  return html`<p>The kernel killed <b>${nameVictim(kill)}</b>${kill.mechanism && `, ${describeDomain(kill.mechanism)}`}.
     ${explainChoice(kill)}</p>
-    ${pointsChart(kill, plan)}
+    ${badnessChart(kill, plan)}
     <p class="quoted">${kill.killedLine}</p>`;
 }
 
-function evictions(standings: readonly PodStanding[], trial: TrialResult): Markup {
+function evictions(evictablePods: readonly EvictablePod[], trial: TrialResult): Markup {
   return html`<p>The kubelet evicted these pods, and the kernel killed nothing. The sizes are the scaled ones.</p>
-    <pre tabindex="0">${evictionTable(standings, trial, (text) => text).join("\n")}</pre>
+    <pre tabindex="0">${evictionTable(evictablePods, trial, (text) => text).join("\n")}</pre>
     ${trial.evictions.map(({ pod, message }) => html`<p class="quoted">${pod}: ${message.trim()}</p>`)}`;
 }

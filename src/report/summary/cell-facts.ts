@@ -1,6 +1,6 @@
-import { listSome } from "../../input/spelling.ts";
-import { highest, lowest } from "../../model/numbers.ts";
-import { formatBytes } from "../../model/quantity.ts";
+import { highest, lowest } from "../../util/numbers.ts";
+import { formatBytes } from "../../util/quantity.ts";
+import { listSome } from "../../util/spelling.ts";
 import type { CellResult, TrialResult, Verdict } from "../../verdict/result.ts";
 
 /** So that no report relies on colour. */
@@ -15,8 +15,12 @@ export function describeMargin(cell: CellResult): string | undefined {
   const { plan } = cell;
   if (!plan) return undefined;
   const margins = validTrials(cell).flatMap(({ kills }) => {
-    const breaking = kills.find(({ victim }, position) => plan.deaths[position]?.breaking.includes(victim.group ?? ""));
-    const deciding = (breaking ? [breaking] : kills).flatMap(({ ruleMarginBytes }) => ruleMarginBytes ?? []);
+    const violatingVictims = kills.find(({ victim }, position) =>
+      plan.deaths[position]?.violatingVictims.includes(victim.group ?? ""),
+    );
+    const deciding = (violatingVictims ? [violatingVictims] : kills).flatMap(
+      ({ ruleMarginBytes }) => ruleMarginBytes ?? [],
+    );
     return deciding.length > 0 ? [lowest(deciding)] : [];
   });
   if (margins.length === 0) return undefined;

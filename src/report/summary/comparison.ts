@@ -1,13 +1,13 @@
-import { legacy } from "../../model/formulas/legacy.ts";
-import { ANY_FORMULA } from "../../model/plan.ts";
+import { legacy } from "../../kubernetes/formulas/legacy.ts";
+import { describeSetting } from "../../plan/cell-key.ts";
+import { plural } from "../../util/text.ts";
 import type { CellResult, Verdict } from "../../verdict/result.ts";
-import { plural } from "../text.ts";
-import { describeSetting, type Grid } from "./grid.ts";
+import { cellAt, type Grid, isEviction } from "./grid.ts";
 
 /** One formula's cells, sorted by how they compare with `legacy`'s in the same row. */
 export interface Comparison {
   formula: string;
-  mends: CellResult[];
+  fixes: CellResult[];
   breaks: CellResult[];
   bothViolated: CellResult[];
   bothHeld: CellResult[];
@@ -22,42 +22,45 @@ export const COMPARISON_TERMS =
 
 export const NOTHING_TO_COMPARE = "Nothing to compare: that takes legacy and another formula in the same report.";
 
-export function compareWithLegacy({ formulas, rows }: Grid): Comparison[] {
-  if (!formulas.includes(legacy.name)) return [];
-  const cases = rows.filter(({ cells }) => !cells.has(ANY_FORMULA));
-  return formulas
-    .filter((formula) => formula !== legacy.name)
-    .map((formula) => {
+/** Each column against `legacy` on the same kernel and Kubernetes. */
+export function compareWithLegacy({ columns, rows }: Grid): Comparison[] {
+  const cases = rows.filter(({ cells }) => !cells.some(isEviction));
+  const withLegacy = columns.filter(({ formula }) => formula === legacy.name).map(({ software }) => software);
+  return columns
+    .filter(({ formula, software }) => formula !== legacy.name && withLegacy.includes(software))
+    .map((column) => {
       const going = (from: Verdict, to: Verdict): CellResult[] =>
-        cases.flatMap(({ cells }) => {
-          const cell = cells.get(formula);
-          return cells.get(legacy.name)?.verdict === from && cell?.verdict === to ? [cell] : [];
+        cases.flatMap((row) => {
+          const cell = cellAt(row, column);
+          return cellAt(row, { ...column, formula: legacy.name })?.verdict === from && cell?.verdict === to
+            ? [cell]
+            : [];
         });
       const decided = {
-        mends: going("violated", "held"),
+        fixes: going("violated", "held"),
         breaks: going("held", "violated"),
         bothViolated: going("violated", "violated"),
         bothHeld: going("held", "held"),
       };
-      return { formula, ...decided, leftOut: cases.length - Object.values(decided).flat().length };
+      return { formula: column.title, ...decided, leftOut: cases.length - Object.values(decided).flat().length };
     });
 }
 
 /** What follows the formula's name. */
-export function describeComparison({ mends, breaks, bothViolated, bothHeld, leftOut }: Comparison): string {
-  const decided = mends.length + breaks.length + bothViolated.length + bothHeld.length;
+export function describeComparison({ fixes, breaks, bothViolated, bothHeld, leftOut }: Comparison): string {
+  const decided = fixes.length + breaks.length + bothViolated.length + bothHeld.length;
   if (decided === 0) return "cannot be compared: no case is decided under both it and legacy.";
   return (
-    `mends ${mends.length} and breaks ${breaks.length} of ${plural(decided, "case")}; ` +
+    `mends ${fixes.length} and breaks ${breaks.length} of ${plural(decided, "case")}; ` +
     `${bothViolated.length} violated under both, ${bothHeld.length} held under both` +
     `${leftOut > 0 ? `; ${leftOut} more not counted` : ""}.`
   );
 }
 
 /** The lists worth naming, without the empty ones. */
-export function listDifferences({ mends, breaks, bothViolated }: Comparison): [label: string, cells: CellResult[]][] {
+export function listDifferences({ fixes, breaks, bothViolated }: Comparison): [label: string, cells: CellResult[]][] {
   const lists: [string, CellResult[]][] = [
-    ["Mends", mends],
+    ["Mends", fixes],
     ["Breaks", breaks],
     ["Violated under both", bothViolated],
   ];

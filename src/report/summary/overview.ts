@@ -1,8 +1,9 @@
+import { cellId } from "../../plan/cell-key.ts";
+import type { ReportInput } from "../../run/judge-folders.ts";
+import { plural } from "../../util/text.ts";
+import { type BaselineChange, isChangeOf, type LostVerdict } from "../../verdict/baseline.ts";
 import type { CellResult, Verdict } from "../../verdict/result.ts";
-import type { BaselineChange, LostVerdict, ReportInput } from "../report-input.ts";
-import { plural } from "../text.ts";
 import { VERDICT_MARKS, validTrials } from "./cell-facts.ts";
-import { rowKey } from "./grid.ts";
 
 export const TITLE = "Who dies when the node runs out of memory";
 
@@ -76,12 +77,6 @@ export function describeUnsupported(lostVerdicts: readonly LostVerdict[]): strin
   return count > 0 ? `This type of cluster cannot run ${plural(count, "cell")} of the baseline.` : undefined;
 }
 
-/** A baseline names no cluster, so the verdict tells apart the cells of a report that has several. */
-export function isChangeOf(cell: CellResult, change: BaselineChange): boolean {
-  const isSameRow = rowKey({ ...change, cluster: cell.cluster }) === rowKey(cell);
-  return isSameRow && change.formula === cell.formula && change.is === cell.verdict;
-}
-
 export function describeChange({ was, is }: BaselineChange): string {
   return was === null ? `is ${is}, and is new to the baseline` : `was ${was}, is ${is}`;
 }
@@ -98,14 +93,16 @@ export function describeRun({ results, createdAt, oomlabVersion, wantedTrials }:
 }
 
 export function describeTrials(results: readonly CellResult[]): string {
-  const bySource = new Map(results.map((cell) => [rowKey(cell) + (cell.sharedWith ?? cell.formula), cell]));
+  const bySource = new Map(
+    results.map((cell) => [cellId({ ...cell, formula: cell.sharedWith ?? cell.formula }), cell]),
+  );
   const cells = [...bySource.values()];
   const trials = cells.flatMap((cell) => cell.trials);
   const valid = cells.flatMap(validTrials);
   const counted = cells.filter(({ method }) => method !== "stand-in");
   const tested = counted.flatMap(validTrials);
   const agreeing = tested.filter(({ modelAgrees }) => modelAgrees);
-  const loose = counted.filter(({ plan }) => plan?.deaths.some(({ leaders }) => leaders.length > 1));
+  const loose = counted.filter(({ plan }) => plan?.deaths.some(({ predictedVictims }) => predictedVictims.length > 1));
   const looseCount = loose.flatMap(validTrials).length;
   return [
     `${plural(valid.length, "valid trial")} and ${trials.length - valid.length} invalid`,

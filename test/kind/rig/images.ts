@@ -1,15 +1,15 @@
 import { copyFile, mkdir, readFile, rename, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { KUBERNETES_VERSION } from "../../../src/cluster/vm/kubernetes-programs.ts";
-import { imageArchive } from "../../../src/cluster/vm/oci-image.ts";
 import { packagePath } from "../../../src/host/paths.ts";
 import { tarOf } from "../../../src/host/tar.ts";
+import { KUBERNETES_VERSION } from "../../../src/provider/vm/kubernetes-programs.ts";
+import { imageArchive } from "../../../src/provider/vm/oci-image.ts";
 import { makeRoot, packRoot } from "./roots.ts";
 
 export const ETCD_TAG = "3.5.16-0";
 const CONTROL_PLANE = ["kube-apiserver", "kube-controller-manager", "kube-scheduler"];
 const NODE_PROGRAMS = ["kubeadm", "kubelet", "kubectl"];
-export const KUBERNETES_PROGRAMS = [...CONTROL_PLANE, ...NODE_PROGRAMS];
+export const SERVER_PROGRAMS = [...CONTROL_PLANE, ...NODE_PROGRAMS].filter((name) => name !== "kubectl");
 const GLIBC = ["libc.so.6", "libresolv.so.2", "libpthread.so.0", "libdl.so.2"];
 
 /**

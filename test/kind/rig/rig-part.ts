@@ -1,11 +1,12 @@
 import { readdirSync } from "node:fs";
 import { mkdir, readdir, rename, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { BOOT_PACKAGES, BOOT_SCRIPT, buildBootFiles } from "../../../src/cluster/vm/boot-files.ts";
-import { fetchKubernetesPrograms, KUBERNETES_VERSION } from "../../../src/cluster/vm/kubernetes-programs.ts";
+import { fetchFromConda, findConda } from "../../../src/host/conda.ts";
 import { packagePath } from "../../../src/host/paths.ts";
 import { runProgram } from "../../../src/host/programs.ts";
-import { buildBuilderImage, buildNodeImage, KUBERNETES_PROGRAMS } from "./images.ts";
+import { BOOT_PACKAGES, BOOT_SCRIPT, buildBootFiles } from "../../../src/provider/vm/boot-files.ts";
+import { fetchKubernetesPrograms, KUBERNETES_VERSION } from "../../../src/provider/vm/kubernetes-programs.ts";
+import { buildBuilderImage, buildNodeImage, SERVER_PROGRAMS } from "./images.ts";
 import { commandIn, makeRoot } from "./roots.ts";
 
 const RIG = packagePath("test/kind/rig");
@@ -24,7 +25,8 @@ export function rigPart(stress) {
       const { output, work, signal } = site;
       const programs = join(work, "programs");
       await mkdir(programs);
-      await fetchKubernetesPrograms(KUBERNETES_PROGRAMS, { ...site, output: programs });
+      await fetchKubernetesPrograms(SERVER_PROGRAMS, { ...site, output: programs });
+      await fetchKubectl({ ...site, output: programs, work: join(work, "client") });
 
       const root = await makeEngineRoot(site);
       await buildBootFiles(root, site);
@@ -51,4 +53,11 @@ async function makeEngineRoot(site) {
   const [kernel] = await readdir(join(root, "usr/lib/modules"));
   await runProgram([...commandIn(root, "kmod", "depmod"), "--basedir", root, kernel], { signal: site.signal });
   return root;
+}
+
+/** conda-forge keeps it in a package of its own. */
+function fetchKubectl(site) {
+  const conda = findConda();
+  if (!conda) return fetchKubernetesPrograms(["kubectl"], site);
+  return fetchFromConda(conda, [`kubernetes-client==${KUBERNETES_VERSION}`], ["kubectl"], site);
 }

@@ -2,11 +2,6 @@ import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { quote } from "zx/core";
-import { chooseAccelerators } from "../../../src/cluster/vm/accelerator.ts";
-import { COMPILER_PACKAGES, cPrograms } from "../../../src/cluster/vm/c-programs.ts";
-import { DEBIAN_BUILD_PACKAGES } from "../../../src/cluster/vm/debian.ts";
-import { bootGuest } from "../../../src/cluster/vm/guest.ts";
-import { hostBytesOf, layOutMemory } from "../../../src/cluster/vm/guest-memory.ts";
 import { installPackages, missingPackages } from "../../../src/host/apt.ts";
 import { ensureBuilt } from "../../../src/host/cache.ts";
 import { availableHostBytes } from "../../../src/host/memory.ts";
@@ -16,7 +11,13 @@ import { runProgram } from "../../../src/host/programs.ts";
 import { makeScratch } from "../../../src/host/scratch.ts";
 import { tarOf } from "../../../src/host/tar.ts";
 import { waitFor } from "../../../src/host/wait.ts";
-import { formatBytes, GiB } from "../../../src/model/quantity.ts";
+import { chooseAccelerators } from "../../../src/provider/vm/accelerator.ts";
+import { COMPILER_PACKAGES, cPrograms } from "../../../src/provider/vm/c-programs.ts";
+import { DEBIAN_BUILD_PACKAGES } from "../../../src/provider/vm/debian.ts";
+import { bootGuest } from "../../../src/provider/vm/guest.ts";
+import { hostBytesOf, layOutMemory } from "../../../src/provider/vm/guest-memory.ts";
+import { qemuCommand } from "../../../src/provider/vm/qemu-command.ts";
+import { formatBytes, GiB } from "../../../src/util/quantity.ts";
 import { ETCD_TAG } from "./images.ts";
 import { rigPart } from "./rig-part.ts";
 import { commandIn } from "./roots.ts";
@@ -66,9 +67,21 @@ export async function startRig(context, cleanup) {
     layers: [layer],
     guestPorts: [dockerPort, apiServerPort],
     hostPorts: [],
-    recentQemu,
   };
-  const guest = await bootGuest(spec, chooseAccelerators("auto", MEMORY.machineBytes), home, context.signal);
+  // From 8.1 on, QEMU can safely give each CPU a thread.
+  const commandFor = (...words) => [
+    ...recentQemu,
+    ...qemuCommand(...words)
+      .slice(1)
+      .map((word) => word.replace("thread=single", "thread=multi")),
+  ];
+  const guest = await bootGuest(
+    spec,
+    chooseAccelerators("auto", MEMORY.machineBytes),
+    home,
+    context.signal,
+    commandFor,
+  );
   const stop = () => guest[Symbol.asyncDispose]();
   cleanup.defer(stop);
   setTimeout(stop, LIFETIME_MS).unref();

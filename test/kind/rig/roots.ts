@@ -1,8 +1,8 @@
 import { cp, mkdir, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { unpackDebian } from "../../../src/cluster/vm/debian.ts";
 import { runProgram } from "../../../src/host/programs.ts";
 import { removeTree } from "../../../src/host/scratch.ts";
+import { unpackDebian } from "../../../src/provider/vm/debian.ts";
 
 const UNUSED = ["doc", "man", "locale", "info", "perl", "perl5"].map((name) => `usr/share/${name}`);
 

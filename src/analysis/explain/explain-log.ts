@@ -1,0 +1,20 @@
+import type { Say } from "../../input/diagnostics.ts";
+import { chooseFormulas } from "../../kubernetes/formulas/index.ts";
+import { type Explanation, explainIncident } from "./explain.ts";
+import { type LogOptions, openLog } from "./open-log.ts";
+export interface ExplainResult {
+  events: Explanation[];
+  /** Only where there are no events: what the text shows instead. */
+  message?: string;
+}
+
+export async function explainLog(
+  path: string,
+  options: LogOptions & { formula?: string[] },
+  say: Say,
+): Promise<ExplainResult> {
+  const formulas = chooseFormulas(options.formula ?? ["all"]);
+  const { events, noKill, incidentOf } = await openLog(path, options, say);
+  if (events.length === 0) return { events: [], message: noKill };
+  return { events: events.map((event) => explainIncident(incidentOf(event), formulas)) };
+}

@@ -1,0 +1,131 @@
+import { modelAgrees } from "../../kernel/log/rank-tasks.ts";
+import { BEST_EFFORT_ADJ, GUARANTEED_ADJ, isBurstableAdj } from "../../kubernetes/oom-score-adj.ts";
+import { effectiveMemoryLimit, type Pod } from "../../kubernetes/pod.ts";
+import { lowest, roundUp } from "../../util/numbers.ts";
+import { MiB } from "../../util/quantity.ts";
+import { impliedRequest } from "./implied-request.ts";
+import {
+  badnessWithAdj,
+  describeRow,
+  type Incident,
+  type KnownContainer,
+  kubeletAdjOf,
+  type LoggedProcess,
+  soleContainer,
+} from "./incident.ts";
+import { bytesOf, mostVictimBytes, rowsByAdj } from "./usage-bounds.ts";
+
+/** A change to the victim's container, with the score that each row would then have at the least. */
+interface Change {
+  /** Undefined on a node of unknown size. */
+  requestBytes: number | undefined;
+  adj: number;
+  adjOf(row: LoggedProcess): number;
+}
+
+/** The smallest request at which today's formula would have ranked the victim behind another container's process. */
+export function adviseOnRequest(incident: Incident): string[] {
+  const { event, rows, victim } = incident;
+  const { row } = victim;
+  if (!row || victim.podUid === null || row !== rows[0]) return [];
+  const adj = row.task.oomScoreAdj;
+  if (victim.qos === "Guaranteed")
+    return ["No request would have helped: a Guaranteed pod already has the lowest score that the kubelet gives."];
+  if (adj !== BEST_EFFORT_ADJ && !isBurstableAdj(adj)) return [];
+  if ((victim.qos === "BestEffort") !== (adj === BEST_EFFORT_ADJ))
+    return [`No request would have helped: the victim's score of ${adj} was not the kubelet's.`];
+
+  // A request lowers every process of the container, so a row with the victim's score is a rival only if it is another's.
+  const alike = (rowsByAdj(incident).get(adj) ?? []).filter((one) => one !== row);
+  const overflows = bytesOf([row, ...alike]) > mostVictimBytes(incident);
+  const strangers = rows.filter(({ task }) => task.oomScoreAdj !== adj);
+  const sure = findRequest(incident, row, [...(overflows ? alike.slice(-1) : []), ...strangers]);
+  if (sure) {
+    const rival = alike.includes(sure.rival)
+      ? "a process of another container with its score"
+      : describeRow(sure.rival);
+    return [`${describeChange(incident, sure.change)} would have ranked the victim behind ${rival}.`];
+  }
+  const own = soleContainer(victim.fits);
+  const open = alike.filter(({ fits }) => !own || !incident.manifestsCoverNode || fits.some(({ id }) => id !== own.id));
+  const possible = findRequest(incident, row, open);
+  if (possible) {
+    return [
+      `${describeChange(incident, possible.change)} would have ranked the victim behind ${describeRow(possible.rival)}, but only if that is in another container.`,
+    ];
+  }
+  const [rival] = strangers;
+  if (!rival || !modelAgrees(event)) return [];
+  const guaranteed: Change = {
+    requestBytes: undefined,
+    adj: GUARANTEED_ADJ,
+    adjOf: ({ fits, task }) => (fits.some(({ pod }) => pod === own?.pod) ? GUARANTEED_ADJ : task.oomScoreAdj),
+  };
+  const remedy = findRival(incident, row, strangers, guaranteed)
+    ? "Make its pod Guaranteed."
+    : "Nor would a Guaranteed pod: it must use less.";
+  return [`No Burstable request would have ranked the victim behind ${describeRow(rival)}. ${remedy}`];
+}
+
+function findRequest(
+  incident: Incident,
+  victim: LoggedProcess,
+  rivals: readonly LoggedProcess[],
+): { change: Change; rival: LoggedProcess } | undefined {
+  for (let adj = victim.task.oomScoreAdj - 1; isBurstableAdj(adj); adj -= 1) {
+    const change = applyRequest(incident, adj);
+    const rival = findRival(incident, victim, rivals, change);
+    if (rival) return { change, rival };
+  }
+  return undefined;
+}
+
+/** `rivals` are highest first. */
+function findRival(
+  { event, countingErrorPages }: Incident,
+  victim: LoggedProcess,
+  rivals: readonly LoggedProcess[],
+  change: Change,
+): LoggedProcess | undefined {
+  const badnessAt = (row: LoggedProcess, adj: number): number => badnessWithAdj(event, row, adj);
+  const bar = badnessAt(victim, change.adj) + countingErrorPages;
+  return rivals.find((row) => row.badness > bar && badnessAt(row, change.adjOf(row)) > bar);
+}
+
+/** With the victim's pod known, all its containers are scored again: a request also moves sidecars and pod-level shares. */
+function applyRequest({ victim, capacityBytes }: Incident, wantedAdj: number): Change {
+  const leastBytes = impliedRequest(wantedAdj, capacityBytes)?.least;
+  const requestBytes = leastBytes === undefined ? undefined : roundUp(Math.max(1, leastBytes), MiB);
+  const own = soleContainer(victim.fits);
+  if (!own || requestBytes === undefined)
+    return { requestBytes, adj: wantedAdj, adjOf: ({ task }) => task.oomScoreAdj };
+
+  const { requests, limits } = own.container.resources;
+  const resources = {
+    requests: { ...requests, memory: requestBytes },
+    limits: limits.memory ? { ...limits, memory: Math.max(limits.memory, requestBytes) } : limits,
+  };
+  const container = { ...own.container, resources };
+  const pod: Pod = {
+    ...own.pod,
+    containers: own.pod.containers.map((one) => (one === own.container ? container : one)),
+  };
+  const adjAfter = (known: KnownContainer): number => kubeletAdjOf({ ...known, pod }, capacityBytes) ?? wantedAdj;
+  return {
+    requestBytes,
+    adj: adjAfter({ ...own, container }),
+    adjOf: ({ task, fits }) =>
+      lowest([task.oomScoreAdj, ...fits.filter((one) => one.pod === own.pod && one.id !== own.id).map(adjAfter)]),
+  };
+}
+
+function describeChange({ victim }: Incident, { requestBytes, adj }: Change): string {
+  const request = requestBytes === undefined ? `${(1000 - adj) / 10}% of the node's memory` : `${requestBytes / MiB}Mi`;
+  const own = soleContainer(victim.fits);
+  const limitBytes = own && effectiveMemoryLimit(own.pod, own.container);
+  const provisos = [
+    ...(limitBytes && (requestBytes ?? 0) > limitBytes ? ["a limit at least as high"] : []),
+    ...(own?.pod.resources?.requests.memory ? ["a pod-level request that covers it"] : []),
+  ];
+  return `A memory request of ${request} (score ${adj})${provisos.length > 0 ? `, with ${provisos.join(" and ")},` : ""}`;
+}

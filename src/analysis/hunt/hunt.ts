@@ -1,0 +1,137 @@
+import { commandLine } from "../../host/paths.ts";
+import { findShipped } from "../../input/shipped.ts";
+import type { Formula } from "../../kubernetes/formulas/formula.ts";
+import { chooseFormulas, formulaChoice } from "../../kubernetes/formulas/index.ts";
+import type { Capabilities } from "../../plan/capabilities.ts";
+import type { Plan } from "../../plan/plan.ts";
+import { fromFormula } from "../../plan/score-source.ts";
+import { chooseProvider, openProvider } from "../../provider/choose-provider.ts";
+import { readClusterFile } from "../../provider/cluster-file.ts";
+import { type RunOutcome, runCells } from "../../run/run.ts";
+import { joinRunPlans, planRun } from "../../run/run-plan.ts";
+import { InputError, requireWholeNumber } from "../../util/errors.ts";
+import type { Context } from "../../util/progress.ts";
+import type { CellResult } from "../../verdict/result.ts";
+import { parseWorkload } from "../../workload/load-workload.ts";
+import type { Workload } from "../../workload/workload.ts";
+import { writeNewWorkload } from "../../workload/write-workload.ts";
+import { planCounterexample, writeCounterexample } from "./counterexample.ts";
+import { type Confirmation, type HuntResult, RATES_CAVEAT, type ReportedCounterexample } from "./hunt-result.ts";
+import { COUNTING_ERROR_BYTES } from "./judge.ts";
+import { type Search, search } from "./search.ts";
+export interface HuntOptions {
+  formula?: string[];
+  seed?: number;
+  samples?: number;
+  write?: string;
+  confirm?: boolean;
+  cluster?: string;
+  out?: string;
+}
+
+export interface Searches {
+  seed: number;
+  samples: number;
+  searches: Search[];
+}
+
+interface Counterexample {
+  formula: Formula;
+  yaml: string;
+  workload: Workload;
+  plan: Plan;
+}
+
+const LARGEST_SEED = 2 ** 32 - 1;
+const MOST_SAMPLES = 10_000_000;
+
+/** The first half of a hunt. The search never yields, so a caller that handles signals should start to only after it. */
+export async function searchFormulas(options: HuntOptions): Promise<Searches> {
+  const { confirm, cluster, out, seed = 1, samples = 200_000 } = options;
+  if (!confirm && (cluster ?? out) !== undefined) throw new InputError("--cluster and --out need --confirm");
+  if (cluster && (await readClusterFile(findShipped("cluster", cluster).path)).type !== "vm")
+    throw new InputError(`--cluster: ${cluster} would scale the workload, and --confirm needs its true size. Use vm`);
+  requireWholeNumber("--seed", seed, 0, LARGEST_SEED);
+  requireWholeNumber("--samples", samples, 1, MOST_SAMPLES);
+  return {
+    seed,
+    samples,
+    searches: chooseFormulas(options.formula ?? []).map((formula) => search(formula, seed, samples)),
+  };
+}
+
+/** The second half: checks each counterexample, and writes or runs it if that was asked for. */
+export async function concludeHunt(
+  { seed, samples, searches }: Searches,
+  options: HuntOptions,
+  context: Context,
+): Promise<{ result: HuntResult; outcome?: RunOutcome }> {
+  const provider = await (options.confirm ? chooseProvider(options, context, "a true-size node") : openProvider("vm"));
+  const capabilities = await provider.survey(context);
+  const counterexamples = await Promise.all(searches.map((one) => check(one, capabilities)));
+  const result: HuntResult = {
+    seed,
+    samples,
+    countingErrorBytes: COUNTING_ERROR_BYTES,
+    caveat: RATES_CAVEAT,
+    hunts: searches.map(({ formula, rates }, index) => ({
+      formula: formula.name,
+      modelRates: rates,
+      find: counterexamples[index] ? describe(counterexamples[index]) : null,
+    })),
+  };
+  if (options.write !== undefined && searches[0])
+    result.written = await write(options.write, searches[0].formula, counterexamples[0]);
+
+  const runnable = options.confirm ? counterexamples.filter((one) => one !== undefined) : [];
+  // Each runs under its own formula alone.
+  const [first, ...others] = runnable.map(({ workload, formula }) =>
+    planRun([workload], [fromFormula(formula)], capabilities),
+  );
+  if (!first) return { result };
+  const files = Object.fromEntries(runnable.map(({ workload, yaml }) => [`${workload.name}.yaml`, yaml]));
+  const outcome = await runCells(
+    { provider, runPlan: joinRunPlans(first, ...others), trials: 1, out: options.out, files },
+    context,
+  );
+  return {
+    result: { ...result, run: { ...outcome.result, confirmations: outcome.result.results.map(judgeConfirmation) } },
+    outcome,
+  };
+}
+
+async function check({ formula, smallest }: Search, capabilities: Capabilities): Promise<Counterexample | undefined> {
+  if (!smallest) return undefined;
+  const yaml = writeCounterexample(smallest, formula);
+  const workload = await parseWorkload(yaml, "hunt");
+  return { formula, yaml, workload, plan: planCounterexample(workload, formula, capabilities) };
+}
+
+function describe({ yaml, plan: { workload, deaths, containers } }: Counterexample): ReportedCounterexample {
+  const scores = Object.fromEntries(containers.map(({ id, oomScoreAdj }) => [id, oomScoreAdj]));
+  return {
+    workload,
+    yaml,
+    predicted: { victim: deaths[0]?.predictedVictims[0] ?? "", marginBytes: deaths[0]?.marginBytes ?? 0, scores },
+  };
+}
+
+async function write(
+  file: string,
+  formula: Formula,
+  counterexample: Counterexample | undefined,
+): Promise<HuntResult["written"]> {
+  if (!counterexample) return { formula: formula.name, file: null, next: null };
+  await writeNewWorkload(file, counterexample.yaml);
+  const choice = formulaChoice(formula);
+  const next = commandLine(file, "--cluster", "vm", "--formula", choice === formula.name ? choice : `'${choice}'`);
+  return { formula: formula.name, file, next };
+}
+
+export function judgeConfirmation({ formula, verdict, reason, kills, disagreements }: CellResult): Confirmation {
+  const killed = `a real kernel killed ${Object.keys(kills).join(" and ")}`;
+  if (disagreements.length > 0 || verdict === "held")
+    return { formula, confirmed: false, reason: `the node and the model disagree: ${disagreements[0] ?? killed}` };
+  if (verdict === "violated") return { formula, confirmed: true, reason: `${killed}, as predicted` };
+  return { formula, confirmed: null, reason: `the run was ${verdict}: ${reason}` };
+}

@@ -1,0 +1,56 @@
+import { countingErrorBytes, REFERENCE_KERNEL } from "../../kernel/badness.ts";
+import { marginOf, type Ranked } from "../../kernel/ranking.ts";
+import type { Formula } from "../../kubernetes/formulas/formula.ts";
+import { findInvertedVictims, requestSideOf } from "../../kubernetes/inversion.ts";
+import { oomScoreAdjOf } from "../../kubernetes/oom-score-adj.ts";
+import { rankGroups } from "../../plan/rank-groups.ts";
+import { highest, lowest } from "../../util/numbers.ts";
+import { holdUnderLimit, type ProcessGroup } from "../../workload/candidates.ts";
+import type { Sample, SampleContainer } from "./sample.ts";
+export const COUNTING_ERROR_BYTES = countingErrorBytes(REFERENCE_KERNEL);
+
+/** `impossible` where the workload lacks one of the two sides, which no formula can change. */
+export type InversionResult = "inverted" | "not-inverted" | "too-close" | "impossible";
+
+export interface Comparison {
+  outcome: InversionResult;
+  /** How far the side that should live outranks the side that should die, at the least. */
+  marginBytes: number;
+}
+
+export interface SampleJudgement {
+  /** Containers within their requests against those above. */
+  request: Comparison;
+  /** Burstable containers against BestEffort ones. */
+  class: Comparison;
+}
+
+type SampleGroup = ProcessGroup & { source: SampleContainer };
+
+/** What `predict` would say of the first kill, without the cost of a whole workload. */
+export function judgeSample({ nodeMemoryBytes, containers }: Sample, formula: Formula): SampleJudgement {
+  const stated = containers.map((container) => groupOf(container, formula, nodeMemoryBytes));
+  const held = stated.map((group) => holdUnderLimit([group], group.source.limitBytes)[0] ?? group);
+  // As in `predict`, the room kept under a limit must not be what decides.
+  const rankings = [stated, held].map((groups) => rankGroups(groups, nodeMemoryBytes, REFERENCE_KERNEL));
+  const hasBestEffort = containers.some(({ qos }) => qos === "BestEffort");
+  return {
+    request: compare(rankings, findInvertedVictims(containers, requestSideOf)),
+    class: compare(rankings, hasBestEffort ? containers.filter(({ qos }) => qos === "Burstable") : []),
+  };
+}
+
+function groupOf(source: SampleContainer, formula: Formula, capacity: number): SampleGroup {
+  const { qos, requestBytes, limitBytes, usageBytes, processes: count } = source;
+  const bytes = Math.floor(usageBytes / count);
+  const oomScoreAdj = oomScoreAdjOf(formula, qos, { request: requestBytes, limit: limitBytes ?? undefined, capacity });
+  return { id: "", container: "", count, steadyBytes: bytes, bytes, oomScoreAdj, source };
+}
+
+function compare(rankings: readonly Ranked<SampleGroup>[][], shouldLive: readonly SampleContainer[]): Comparison {
+  if (shouldLive.length === 0) return { outcome: "impossible", marginBytes: 0 };
+  const margins = rankings.map((ranked) => marginOf(ranked, ({ source }) => shouldLive.includes(source)) ?? 0);
+  const marginBytes = lowest(margins);
+  if (marginBytes > COUNTING_ERROR_BYTES) return { outcome: "inverted", marginBytes };
+  return { outcome: highest(margins) < -COUNTING_ERROR_BYTES ? "not-inverted" : "too-close", marginBytes };
+}

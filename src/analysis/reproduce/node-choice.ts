@@ -1,0 +1,87 @@
+import type { OomDomain, TestedDomain } from "../../kernel/oom-domain.ts";
+import { formatBytes, GiB, MiB, TiB } from "../../util/quantity.ts";
+import type { Incident } from "../explain/incident.ts";
+import type { Budget } from "./process-groups.ts";
+
+/** The node on which a logged kill is played again. */
+export interface NodeChoice {
+  domain: TestedDomain;
+  /** What the logged sizes are multiplied by. Where the total is too, the order stays. */
+  factor: number;
+  nodeMemoryBytes: number;
+  /** Of the pods' cgroup or the container. */
+  limitBytes?: number;
+  /** In logged bytes. */
+  budget: Budget;
+  notes: string[];
+}
+
+const SMALLEST_NODE_BYTES = 2 * GiB;
+const LARGEST_NODE_BYTES = 4 * TiB;
+const SMALLEST_PODS_LIMIT_BYTES = GiB;
+const LARGEST_CONTAINER_BYTES = 2 * GiB;
+const NODE_OWN_BYTES = 640 * MiB;
+const SMALLEST_PROCESS_BYTES = 1.25 * MiB;
+/** A pods' limit is scaled down to about this on a test node, and its processes must still be large enough to run. */
+const SCALED_LIMIT_BYTES = 2 * GiB;
+
+export function isRunAsContainer(place: OomDomain): boolean {
+  return place === "container" || place === "pod" || place === "cgroup";
+}
+
+export function chooseNode({ event, place, isAtOwnLimit, capacityBytes }: Incident): NodeChoice {
+  const totalBytes = (event.totalPages ?? 0) * (event.pageSize ?? 0);
+  const doublingsTo = (bytes: number): number => 2 ** Math.ceil(Math.log2(bytes / totalBytes));
+  const scalingNotes = (factor: number): string[] =>
+    factor === 1
+      ? []
+      : [
+          `The logged total of ${formatBytes(totalBytes)} and all sizes are multiplied by ${factor} to suit a test node, which keeps the order.`,
+        ];
+
+  if (place === "node") {
+    const factor =
+      totalBytes > LARGEST_NODE_BYTES
+        ? doublingsTo(LARGEST_NODE_BYTES / 2)
+        : Math.max(1, doublingsTo(SMALLEST_NODE_BYTES));
+    const swapNotes = event.swapBytes
+      ? [`The node's size includes ${formatBytes(event.swapBytes)} of swap, and swapped pages are resident here.`]
+      : [];
+    const budget = { totalBytes: totalBytes - NODE_OWN_BYTES / factor, smallestBytes: SMALLEST_PROCESS_BYTES / factor };
+    return {
+      domain: "node",
+      factor,
+      nodeMemoryBytes: totalBytes * factor,
+      budget,
+      notes: [...scalingNotes(factor), ...swapNotes],
+    };
+  }
+
+  const isOwnLimit = isRunAsContainer(place);
+  const factor = isOwnLimit
+    ? Math.min(1, doublingsTo(LARGEST_CONTAINER_BYTES / 2))
+    : Math.max(1, doublingsTo(SMALLEST_PODS_LIMIT_BYTES));
+  const limitBytes = totalBytes * factor;
+  const hasCapacity =
+    !isOwnLimit && factor === 1 && capacityBytes !== null && capacityBytes >= Math.max(limitBytes, SMALLEST_NODE_BYTES);
+  return {
+    domain: isOwnLimit ? "container" : "pods",
+    factor,
+    nodeMemoryBytes: hasCapacity ? capacityBytes : limitBytes + SMALLEST_NODE_BYTES,
+    limitBytes,
+    budget: {
+      // At its own limit, the leader bursts into what the budget leaves.
+      totalBytes: (isOwnLimit ? 0.85 : 0.9) * totalBytes,
+      smallestBytes: (SMALLEST_PROCESS_BYTES * Math.max(1, limitBytes / SCALED_LIMIT_BYTES)) / factor,
+    },
+    notes: [
+      ...scalingNotes(factor),
+      ...(place === "pod" && !isAtOwnLimit
+        ? [
+            "The pod is played as one container, so its scores are fixed and no formula changes them. Use explain for that.",
+          ]
+        : []),
+      ...(hasCapacity ? [] : ["The node's size is chosen, not logged. Only the limit takes part in this kill."]),
+    ],
+  };
+}

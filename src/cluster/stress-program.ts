@@ -1,9 +1,0 @@
-import { readdirSync } from "node:fs";
-import { packagePath } from "../host/paths.ts";
-
-/** No registry can have this name, so nothing is ever pulled in its place. */
-export const STRESS_REPOSITORY = "oomlab.invalid/stress";
-
-export const STRESS_SOURCES: readonly string[] = readdirSync(packagePath("src/stress"))
-  .sort()
-  .map((name) => packagePath("src/stress", name));

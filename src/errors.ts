@@ -1,9 +1,0 @@
-/** The user's arguments or files are wrong. */
-export class InputError extends Error {}
-
-/** This machine cannot do the job, or the cluster failed. */
-export class MachineError extends Error {}
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}

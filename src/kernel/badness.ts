@@ -1,0 +1,25 @@
+import { z } from "zod";
+import { KiB } from "../util/quantity.ts";
+
+export const kernelSchema = z.object({ pageBytes: z.number(), cpus: z.number() });
+export type Kernel = z.infer<typeof kernelSchema>;
+
+/** The kernel that a true-size trial has. */
+export const REFERENCE_KERNEL: Kernel = { pageBytes: 4 * KiB, cpus: 1 };
+
+/** A stress process binds itself to one CPU before it grows. The others are for its start. */
+const MOST_CPUS_VISITED = 4;
+
+/** The kernel's `oom_badness`, in pages. It divides the total first, so a score point is a whole number of pages. */
+export function badness(usedPages: number, oomScoreAdj: number, totalPages: number): number {
+  return usedPages + oomScoreAdj * Math.floor(totalPages / 1000);
+}
+
+/**
+ * How far the kernel can misjudge the gap between two processes. Each has three resident counters
+ * (anonymous, file, shared), and every CPU that it has run on may hold back one batch of each.
+ */
+export function countingErrorBytes({ pageBytes, cpus }: Kernel, cpusVisited: number = MOST_CPUS_VISITED): number {
+  const batchPages = Math.max(32, 2 * cpus);
+  return 2 * 3 * batchPages * Math.min(cpus, cpusVisited) * pageBytes;
+}

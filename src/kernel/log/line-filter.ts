@@ -1,0 +1,86 @@
+import { InputError } from "../../util/errors.ts";
+import { type Moment, parseLine } from "./line-prefix.ts";
+import { type Message, recognise } from "./message.ts";
+
+export interface KernelLine {
+  number: number;
+  moment: Moment;
+  message: Message;
+}
+
+export const MOST_REPORT_LINES = 200_000;
+const MOST_REPORT_CHARACTERS = 40_000_000;
+/** Twice what the kernel puts in one record. */
+const LONGEST_MESSAGE = 2048;
+const LONGEST_NAME = 15;
+/** Turns most of a journal away at little cost. Whatever `recognise` knows must pass. */
+const MAY_MATTER =
+  /oom[-_]|OOM v|ill(?:ed)? process|killable|pages|swap|usage \d|Tasks? in |limit of|stats for|ainted|[RE]IP: |mems_allowed|\d\*\d|pid *\]|\d\](?: +\d|\s*$)|task(?:_memcg)?=|_oom|suppressed|\. ?\.|…|⋮|[Ss]nip|SNIP|omitted|truncated|skipped|removed|\d more |dropped|"MESSAGE":\[|_anon:|(?:dirty|shmem|slab_unreclaimable):\d|(?:anon|shmem|dirty|writeback|kernel|slab|sock|_stack|pagetables|percpu|total_rss) \d/;
+const OF_A_PROGRAM = /^[^[\](=]{0,120}\w(?<!kernel)\[\d+\]: /;
+const LOST_MESSAGES = /journald\[\d+\]: (?:Missed \d+ kernel messages|\/dev\/kmsg buffer overrun)/;
+/** How syslog, kmsg and the journal's JSON show a line break within one record. */
+const FOLD = /#012|\\x0a|\n/;
+
+/** Keeps the lines of a log that belong to OOM reports, apart for each host. */
+export class LineFilter {
+  readonly linesByHost = new Map<string, KernelLine[]>();
+  #lineNumber = 0;
+  #keptLines = 0;
+  #keptCharacters = 0;
+  #latest: KernelLine[] | undefined;
+
+  add(pasted: string): void {
+    const line = pasted.replace(/[\t\u00a0]/g, " ");
+    this.#lineNumber += 1;
+    if (line.includes("journald[") && LOST_MESSAGES.test(line)) this.#markCut();
+    if (OF_A_PROGRAM.test(line) || !MAY_MATTER.test(line)) return;
+    const parsed = parseLine(line);
+    if (!parsed) return;
+    for (const piece of unfold(parsed.text)) {
+      const text = piece.trim().slice(0, LONGEST_MESSAGE);
+      const kind = recognise(text)?.kind;
+      if (kind === "cut") this.#markCut();
+      else if (kind) this.#keep(parsed.host, parsed.moment, text);
+    }
+  }
+
+  #keep(host: string, moment: Moment, text: string): void {
+    this.#keptLines += 1;
+    this.#keptCharacters += host.length + (moment.printed?.length ?? 0) + text.length;
+    if (this.#keptLines > MOST_REPORT_LINES || this.#keptCharacters > MOST_REPORT_CHARACTERS) {
+      throw new InputError(
+        `the log holds too many OOM reports: the limit is ${MOST_REPORT_LINES} of their lines or ${MOST_REPORT_CHARACTERS / 1e6} MB, and line ${this.#lineNumber} passes it. Cut the log down to the time of the kill`,
+      );
+    }
+    const message = recognise(detach(text));
+    if (!message) return;
+    this.#latest = this.linesByHost.get(host) ?? [];
+    if (this.#latest.length === 0) this.linesByHost.set(detach(host), this.#latest);
+    const printed = moment.printed && detach(moment.printed);
+    this.#latest.push({ number: this.#lineNumber, moment: { ...moment, printed }, message });
+  }
+
+  /** Whoever cuts a paste writes no host on the mark, so it goes with the line before it. */
+  #markCut(): void {
+    const last = this.#latest?.at(-1);
+    if (last && last.message.kind !== "cut")
+      this.#latest?.push({ number: this.#lineNumber, moment: last.moment, message: { kind: "cut" } });
+  }
+}
+
+/** A break within a process's name starts no new message. */
+function unfold(text: string): string[] {
+  const pieces = text.split(FOLD);
+  if (pieces.length === 1) return pieces;
+  const whole = recognise(text.slice(0, LONGEST_MESSAGE));
+  const afterBreak = pieces.slice(1).join("\n");
+  if (whole?.kind === "row") return afterBreak.length < LONGEST_NAME ? [text] : pieces;
+  if (whole?.kind === "summary") return /^.{0,14},pid=\d+,uid=\d+$/s.test(afterBreak) ? [text] : pieces;
+  const nameParts = whole && "kill" in whole ? whole.kill.name.split(FOLD) : [];
+  return nameParts.length > 1 && nameParts.join("\n").length <= LONGEST_NAME ? [text] : pieces;
+}
+
+/** A slice of a string keeps the whole of it alive, here a chunk of the stream. */
+export function detach(text: string): string {
+  return Buffer.from(text).toString();
+}

@@ -1,0 +1,80 @@
+import { sum } from "../../util/numbers.ts";
+import { KiB, MiB } from "../../util/quantity.ts";
+import { type Details, numberOrNull } from "./message.ts";
+import type { MemoryUse, Task } from "./oom-event.ts";
+
+/** By the kernel's name for each: bytes for a cgroup, and under `machine:` pages. */
+export type Statistics = Map<string, number>;
+
+export function addStatistics(
+  statistics: Statistics,
+  { statistic, cgroupStatistics, machineStatistics }: Details,
+): void {
+  const [name, bytes] = statistic?.split(" ") ?? [];
+  if (name) statistics.set(name, Number(bytes));
+  for (const [, key, kib] of cgroupStatistics?.matchAll(/(\w+):(\d+)KB/g) ?? [])
+    statistics.set(`v1:${key}`, (statistics.get(`v1:${key}`) ?? 0) + Number(kib) * KiB);
+  for (const [, key, pages] of machineStatistics?.matchAll(/(\w+):(\d+)/g) ?? [])
+    statistics.set(`machine:${key}`, Number(pages));
+}
+
+function totalOf(statistics: Statistics, ...names: string[]): number | null {
+  const known = names.flatMap((name) => statistics.get(name) ?? []);
+  return known.length > 0 ? sum(known) : null;
+}
+
+export function cgroupMemoryUse({ usageKib, kernelKib }: Details, statistics: Statistics): MemoryUse {
+  const of = (...names: string[]): number | null => totalOf(statistics, ...names);
+  const [usedKib, chargedKib] = [numberOrNull(usageKib), numberOrNull(kernelKib)];
+  const kernelBytes =
+    (chargedKib && chargedKib * KiB) || (of("kernel") ?? of("slab", "kernel_stack", "pagetables", "percpu"));
+  // Old kernels do not tell tmpfs from the rest of the cache, but keep it on the lists of anonymous pages.
+  const listedBytes = of("v1:active_anon", "v1:inactive_anon");
+  return {
+    usedBytes: usedKib && usedKib * KiB,
+    anonymousBytes: of("anon") ?? of("total_rss"),
+    kernelBytes,
+    socketBytes: of("sock"),
+    sharedBytes:
+      of("total_shmem") ?? of("shmem", "v1:shmem") ?? (listedBytes && Math.max(0, listedBytes - (of("v1:rss") ?? 0))),
+    dirtyBytes: of("total_dirty", "total_writeback") ?? of("file_dirty", "file_writeback", "v1:dirty", "v1:writeback"),
+  };
+}
+
+export function machineMemoryUse(
+  { swapCachePages = "0" }: Details,
+  statistics: Statistics,
+  ramPages: number | null,
+  pageSize: number,
+): MemoryUse {
+  const of = (...names: string[]): number | null => {
+    const pages = totalOf(statistics, ...names.map((name) => `machine:${name}`));
+    return pages && pages * pageSize;
+  };
+  const [listedBytes, sharedBytes] = [of("active_anon", "inactive_anon"), of("shmem")];
+  // The lists of anonymous pages also hold tmpfs and the swap cache.
+  const otherBytes = (sharedBytes ?? 0) + Number(swapCachePages) * pageSize;
+  return {
+    usedBytes: ramPages && ramPages * pageSize,
+    anonymousBytes: listedBytes === null || sharedBytes === null ? null : Math.max(0, listedBytes - otherBytes),
+    kernelBytes: of("slab_unreclaimable", "pagetables"),
+    socketBytes: null,
+    sharedBytes,
+    dirtyBytes: of("dirty", "writeback"),
+  };
+}
+
+const COVERED_SHARE_OF_ANONYMOUS = 0.99;
+/** Lower, since the usage also has memory that the log does not break down. */
+const COVERED_SHARE_OF_USAGE = 0.8;
+/** Counters lag, and a process that is exiting has no row. */
+const UNCOVERED_BYTES = 16 * MiB;
+
+/** Rows that `grep` or a paste dropped leave no mark, but the rest then hold less than processes did. */
+export function rowsCoverMemory(tasks: readonly Task[], use: MemoryUse): boolean {
+  const { usedBytes, anonymousBytes, kernelBytes, socketBytes, sharedBytes, dirtyBytes } = use;
+  const heldBytes = sum(tasks.map(({ residentBytes }) => residentBytes ?? Number.POSITIVE_INFINITY)) + UNCOVERED_BYTES;
+  if (anonymousBytes !== null) return heldBytes >= COVERED_SHARE_OF_ANONYMOUS * anonymousBytes;
+  const otherBytes = sum([kernelBytes, socketBytes, sharedBytes, dirtyBytes].map((bytes) => bytes ?? 0));
+  return heldBytes + otherBytes >= COVERED_SHARE_OF_USAGE * (usedBytes ?? 0);
+}

@@ -1,0 +1,95 @@
+import { badness } from "../badness.ts";
+import type { Constraint } from "../oom-domain.ts";
+
+/** A row of the kernel's task table. */
+export interface Task {
+  pid: number;
+  name: string;
+  virtualPages: number;
+  residentPages: number;
+  /** Null where the page size is. */
+  residentBytes: number | null;
+  /** This and the page tables are 0 where the table has no such column. */
+  swapPages: number;
+  pageTableBytes: number;
+  oomScoreAdj: number;
+}
+
+export interface Kill {
+  pid: number;
+  name: string;
+  oomScoreAdj: number | null;
+  /** Anonymous, file and shared memory, from the "Killed process" line. */
+  residentBytes: number | null;
+  /** The message that named this process. */
+  line: string;
+}
+
+/** What filled the machine or the cgroup, by the report's statistics. */
+export interface MemoryUse {
+  usedBytes: number | null;
+  anonymousBytes: number | null;
+  kernelBytes: number | null;
+  socketBytes: number | null;
+  /** tmpfs and shared memory. */
+  sharedBytes: number | null;
+  /** Page cache that is not written out yet. */
+  dirtyBytes: number | null;
+}
+
+/** One choice of the OOM killer. What the log does not say is null. */
+export interface OomEvent {
+  kernelVersion: string | null;
+  /** The one that made the report, counted from 0. */
+  cpu: number | null;
+  /** Of the line that names the victim, as printed. */
+  timestamp: string | null;
+  constraint: Constraint | null;
+  /** Known even from a lone "Killed process" line, which leaves the constraint null. */
+  isAtCgroupLimit: boolean | null;
+  /** Asked for with SysRq, with no shortage behind it. */
+  isForced: boolean;
+  /** Under vm.oom_kill_allocating_task the kernel compares nobody. */
+  killsAllocatingTask: boolean;
+  /** The cgroup whose limit was hit. */
+  limitCgroup: string | null;
+  victimCgroup: string | null;
+  victim: Kill;
+  isGroupKill: boolean;
+  /** Those of the group that the log names. One that was already exiting gets no line. */
+  alsoKilled: Kill[];
+  /** Distinct, the victim first. */
+  killedPids: number[];
+  /** From an old kernel's "Kill process" line. It may be a thread, or the parent of a sacrificed child. */
+  chosenPid: number | null;
+  printedScore: number | null;
+  /** Whether this kernel raises points of 0 or less to 1. */
+  hasBadnessFloor: boolean | null;
+  pageSize: number | null;
+  pageSizeIsAssumed: boolean;
+  totalPages: number | null;
+  /** A cgroup's limit stands for its total. That is too little if the cgroup could swap. */
+  totalIsAssumed: boolean;
+  /** The machine's, less the reserved ones. */
+  ramPages: number | null;
+  /** The machine's. */
+  swapBytes: number | null;
+  swapInUse: boolean;
+  /** In the order in which the kernel weighed them. */
+  tasks: Task[];
+  memoryUse: MemoryUse;
+  /** It has its header and the victim, shows no sign of a cut, and accounts for what processes held. */
+  tableIsComplete: boolean;
+  /** It gives swap and page tables. */
+  tableHasAllColumns: boolean;
+  /** What the cgroup whose limit was hit may swap. The total leaves it out, since the log does not say how much swap there is. */
+  swapLimitBytes: number | null;
+  /** Where the report stands in its log, from 1. */
+  firstLine: number;
+  lastLine: number;
+}
+
+export function taskBadness(task: Task, totalPages: number, pageSize: number): number {
+  const usedPages = task.residentPages + task.swapPages + Math.floor(task.pageTableBytes / pageSize);
+  return badness(usedPages, task.oomScoreAdj, totalPages);
+}

@@ -1,0 +1,63 @@
+import { InputError } from "../../util/errors.ts";
+import { expressionFormula } from "./expression.ts";
+import type { Formula } from "./formula.ts";
+import { legacy } from "./legacy.ts";
+import { proposed } from "./proposed.ts";
+import { proposedBits } from "./proposed-bits.ts";
+import { tieBreak } from "./tie-break.ts";
+
+export const BUILT_IN_FORMULAS: readonly Formula[] = [legacy, proposed, proposedBits, tieBreak];
+
+const BUILT_IN_NAMES = BUILT_IN_FORMULAS.map(({ name }) => name);
+const RESERVED_NAMES = [...BUILT_IN_NAMES, "all", "kubelet", "any"];
+const LONGEST_NAME = 40;
+/** The = of a comparison does not end a name. */
+const DEFINITION = /^([^=]*)(?<![<>!])=(?!=)(.*)$/s;
+
+/** The formulas that `--formula` values name or define, each once. */
+export function chooseFormulas(choices: readonly string[]): Formula[] {
+  if (choices.length === 0) return [legacy, proposed];
+  const chosen = new Map<string, Formula>();
+  for (const formula of choices.flatMap(readChoice)) {
+    const key = formula.name.toLowerCase();
+    const earlier = chosen.get(key);
+    if (earlier && (earlier.name !== formula.name || earlier.summary !== formula.summary))
+      throw new InputError(`--formula: there is already a formula "${earlier.name}". Give each its own name`);
+    chosen.set(key, formula);
+  }
+  return [...chosen.values()];
+}
+
+/** The `--formula` value that gives this formula. */
+export function formulaChoice(formula: Formula): string {
+  return BUILT_IN_FORMULAS.includes(formula) ? formula.name : `${formula.name}=${formula.summary}`;
+}
+
+function readChoice(choice: string): readonly Formula[] {
+  if (choice === "all") return BUILT_IN_FORMULAS;
+  const [, name, expression] = DEFINITION.exec(choice) ?? [];
+  if (name === undefined || expression === undefined) return [findFormula(choice)];
+  return [expressionFormula(checkedName(name.trim()), expression)];
+}
+
+function findFormula(name: string): Formula {
+  const formula = BUILT_IN_FORMULAS.find((candidate) => candidate.name === name);
+  if (formula) return formula;
+  if (name === "kubelet")
+    throw new InputError("--formula kubelet: only a real node knows its kubelet's scores, so only oomlab run takes it");
+  throw new InputError(
+    `--formula: there is no formula "${name}". Choose from ${BUILT_IN_NAMES.join(", ")}, all or kubelet, ` +
+      "or write your own as NAME=EXPRESSION",
+  );
+}
+
+function checkedName(name: string): string {
+  if (!/^[a-z0-9][\w.-]*$/i.test(name) || name.length > LONGEST_NAME)
+    throw new InputError(
+      `--formula: "${name}" cannot be the NAME in NAME=EXPRESSION. Use up to ${LONGEST_NAME} letters, digits, ` +
+        '"-", "_" and ".", starting with a letter or digit',
+    );
+  if (RESERVED_NAMES.includes(name.toLowerCase()))
+    throw new InputError(`--formula: the name "${name}" is taken. Choose another for your expression`);
+  return name;
+}

@@ -1,0 +1,23 @@
+import { MiB } from "../../util/quantity.ts";
+import type { Formula } from "./formula.ts";
+import { bitLength } from "./integers.ts";
+import { legacy } from "./legacy.ts";
+
+const SMALLEST_STEP_BYTES = 64 * MiB;
+
+export const tieBreak: Formula = {
+  name: "tie-break",
+  summary: "legacy, less a few points for a larger request and for a limit within it; not known to be upstream",
+  burstable: (input) => {
+    const { request, limit, capacity } = input;
+    const mostDoublings = doublings(Math.floor(capacity / 1000));
+    const cannotBurst = limit !== undefined && limit <= request;
+    return (
+      legacy.burstable(input) - Math.min(doublings(request), mostDoublings) - (cannotBurst ? mostDoublings + 1 : 0)
+    );
+  },
+};
+
+function doublings(bytes: number): number {
+  return Math.max(0, bitLength(bytes / SMALLEST_STEP_BYTES) - 1);
+}

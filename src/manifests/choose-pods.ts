@@ -1,0 +1,128 @@
+import type { Diagnostics } from "../input/diagnostics.ts";
+import { asSeenBy, featuresOf, minorOf, OLDEST_CHECKED_MINOR } from "../kubernetes/kubelet-version.ts";
+import { didYouMean, listSome } from "../util/spelling.ts";
+import type { ClusterState } from "./cluster-state.ts";
+import type { NodeObject } from "./node-object.ts";
+import type { PodSource } from "./pod-source.ts";
+import { warnAboutPod } from "./pod-warnings.ts";
+
+const MOST_NODES_LISTED = 100;
+
+export interface ChosenPods {
+  sources: PodSource[];
+  node?: NodeObject;
+}
+
+/** What runs on one node. It counts the rest aloud, and throws if it cannot tell which node is meant. */
+export function choosePods(state: ClusterState, wanted: string | undefined, diagnostics: Diagnostics): ChosenPods {
+  const nodeName = chooseNode(state, wanted, diagnostics);
+  const isCovered = coverageOf(state.sources);
+  const reasonToPass = (source: PodSource): string | undefined => {
+    const { kind, phase = "Running", count, identity, skipReason } = source;
+    if (phase !== "Running") return `Pod (${phase})`;
+    if (isCovered(source)) return `${kind} (its pods are already counted)`;
+    if (skipReason) return `${kind} (${skipReason})`;
+    if (count === 0) return `${kind} (runs no pod)`;
+    return nodeName && identity.nodeName && identity.nodeName !== nodeName ? `${kind} (on another node)` : undefined;
+  };
+  const [onlyNode] = state.nodes.size === 1 ? state.nodes.keys() : [];
+  const node = state.nodes.get(nodeName ?? onlyNode ?? "");
+  const sources = asSeenOn(
+    node,
+    state.sources.filter((source) => !reasonToPass(source)),
+    diagnostics,
+  );
+  const reasons = [...state.sources.flatMap((source) => reasonToPass(source) ?? []), ...state.otherKinds];
+  if (reasons.length > 0) diagnostics.note(`Passed over: ${tally(reasons)}`);
+  if (state.unreadControllers.length > 0 && state.sources.every(({ phase }) => phase === undefined)) {
+    diagnostics.note(
+      `warning: the pods of each ${listSome(state.unreadControllers)} are left out; give them as Pods or as a Deployment`,
+    );
+  }
+  const filledIn = sources.filter(({ isFilledIn }) => isFilledIn).map(({ identity }) => identity.name);
+  if (filledIn.length > 0) diagnostics.note(`A LimitRange fills in the resources of ${listSome(filledIn)}`);
+  for (const source of sources) warnAboutPod(source, diagnostics);
+
+  const named = nodeNamesOf(sources);
+  if (named.length > 1)
+    diagnostics.note(`warning: pods meant for ${listSome(named)} share one node here; --node NAME chooses one`);
+  return { sources, node };
+}
+
+function asSeenOn(node: NodeObject | undefined, sources: readonly PodSource[], diagnostics: Diagnostics): PodSource[] {
+  const version = node?.kubeletVersion;
+  if ((minorOf(version ?? "") ?? OLDEST_CHECKED_MINOR) < OLDEST_CHECKED_MINOR)
+    diagnostics.note(
+      `warning: the kubelet is ${version}, and its scores are taken to be those of 1.${OLDEST_CHECKED_MINOR}`,
+    );
+  const kubelet = featuresOf(version);
+  const ignored = sources.filter(({ pod }) => pod.resources && !kubelet.hasPodLevelResources);
+  if (ignored.length > 0)
+    diagnostics.note(
+      `A kubelet of ${version} ignores the pod-level resources of ${listSome(ignored.map(({ pod }) => pod.name))}`,
+    );
+  return sources.map((source) => ({ ...source, pod: asSeenBy(kubelet, source.pod) }));
+}
+
+function chooseNode(
+  { sources, nodes }: ClusterState,
+  wanted: string | undefined,
+  diagnostics: Diagnostics,
+): string | undefined {
+  const running = sources.filter(({ phase }) => phase === "Running");
+  const known = [...new Set([...nodeNamesOf(sources), ...nodes.keys()])].sort();
+  if (wanted === undefined) {
+    const occupied = nodeNamesOf(running);
+    if (occupied.length <= 1) return occupied[0];
+    diagnostics.add(
+      `the pods run on ${occupied.length} nodes; choose one with --node NAME: ${listSome(occupied, MOST_NODES_LISTED)}`,
+    );
+  } else {
+    if (known.includes(wanted)) return wanted;
+    const hint = didYouMean(wanted, known) || `; they name ${listSome(known, MOST_NODES_LISTED) || "none"}`;
+    diagnostics.add(`--node: the manifests have no node ${wanted}${hint}`);
+  }
+  throw diagnostics.refusal();
+}
+
+function nodeNamesOf(sources: readonly PodSource[]): string[] {
+  return [...new Set(sources.flatMap(({ identity }) => identity.nodeName ?? []))].sort();
+}
+
+/** `kubectl get all` lists a Deployment, its ReplicaSet and its Pods, and they must count once. */
+function coverageOf(sources: readonly PodSource[]): (source: PodSource) => boolean {
+  const keyOf = ({ identity }: PodSource, kind: string, name: string): string =>
+    `${identity.namespace ?? "default"}/${kind}/${name}`;
+  const listed = new Set(
+    sources.filter(({ skipReason }) => !skipReason).map((source) => keyOf(source, source.kind, source.identity.name)),
+  );
+  const live = sources.filter(({ phase }) => phase !== undefined);
+  const owning = new Set(
+    live
+      .filter(({ phase }) => phase === "Running")
+      .flatMap((pod) => pod.owners.flatMap(withItsOwner).map(({ kind, name }) => keyOf(pod, kind, name))),
+  );
+  const dumpedNamespaces = new Set(live.map(({ identity }) => identity.namespace));
+  return (source) =>
+    source.kind !== "Pod" &&
+    (owning.has(keyOf(source, source.kind, source.identity.name)) ||
+      source.owners.some(({ kind, name }) => listed.has(keyOf(source, kind, name))) ||
+      (source.identity.uid !== undefined && dumpedNamespaces.has(source.identity.namespace)));
+}
+
+const PARENT_KINDS = new Map([
+  ["ReplicaSet", "Deployment"],
+  ["Job", "CronJob"],
+]);
+
+/** A parent names its child after itself, with one more part. */
+function withItsOwner(owner: PodSource["owners"][number]): PodSource["owners"] {
+  const kind = PARENT_KINDS.get(owner.kind);
+  return kind ? [owner, { kind, name: owner.name.replace(/-[^-]+$/, "") }] : [owner];
+}
+
+function tally(labels: readonly string[]): string {
+  const counts = new Map<string, number>();
+  for (const label of labels) counts.set(label, (counts.get(label) ?? 0) + 1);
+  return [...counts].map(([label, count]) => `${count} ${label}`).join(", ");
+}

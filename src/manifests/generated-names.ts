@@ -1,0 +1,101 @@
+import type { Diagnostics } from "../input/diagnostics.ts";
+import { containerId, runningContainers } from "../kubernetes/pod.ts";
+import { sum } from "../util/numbers.ts";
+import type { NamedPod } from "./name-pods.ts";
+import type { PodSource } from "./pod-source.ts";
+import { describeDoubt, inNamespaceOf, type TopRow } from "./top-output.ts";
+
+type MeasuredRow = TopRow & { bytes: number };
+
+interface Controller {
+  source: PodSource;
+  namespace?: string;
+  replicas: NamedPod[];
+  /** The rows of each real pod. */
+  measured: Map<string, MeasuredRow[]>;
+}
+
+/** Kubernetes leaves out vowels, and digits that look like them. */
+const RANDOM = "[bcdfghjklmnpqrstvwxz2456789]";
+const GENERATED_NAME = new RegExp(`^(.+)${RANDOM}{5}$`);
+/** A longer prefix is cut, so that the name has 63 characters. */
+const LONGEST_PREFIX = 58;
+const CUT_INFIX = new RegExp(`^(${RANDOM}*|[\\d-]*)$`);
+/** What stands between `CONTROLLER-` and the random end: a template's hash, a scheduled minute, a job's index. */
+const INFIXES = new Map([
+  ["Deployment", new RegExp(`^${RANDOM}{6,10}-$`)],
+  ["CronJob", /^\d{8,}-(\d+-)?$/],
+  ["Job", /^(\d+-)?$/],
+  ["DaemonSet", /^$/],
+  ["ReplicaSet", /^$/],
+  ["ReplicationController", /^$/],
+]);
+
+/** Gives each replica the rows of one pod that its controller named, the largest first. Returns container ids. */
+export function assignToReplicas(
+  rows: readonly MeasuredRow[],
+  pods: readonly NamedPod[],
+  diagnostics: Diagnostics,
+): Map<TopRow, string> {
+  const controllers = listControllers(pods);
+  for (const row of rows) {
+    const prefix = GENERATED_NAME.exec(row.pod)?.[1] ?? "";
+    const [owner, rival] = inNamespaceOf(
+      row,
+      controllers.filter(({ source }) => isPrefixOf(source, prefix) && hasContainer(source, row)),
+    );
+    if (!owner) continue;
+    if (rival) diagnostics.refuse(row.memory, describeDoubt(describe(owner.source), describe(rival.source)));
+    const key = `${row.namespace}/${row.pod}`;
+    owner.measured.set(key, [...(owner.measured.get(key) ?? []), row]);
+  }
+  return new Map(controllers.flatMap((controller) => pairUp(controller, diagnostics)));
+}
+
+function listControllers(pods: readonly NamedPod[]): Controller[] {
+  const controllers = new Map<PodSource, Controller>();
+  for (const replica of pods.filter(({ source }) => INFIXES.has(source.kind))) {
+    const { source, identity } = replica;
+    if (!controllers.has(source))
+      controllers.set(source, { source, namespace: identity.namespace, replicas: [], measured: new Map() });
+    controllers.get(source)?.replicas.push(replica);
+  }
+  return [...controllers.values()];
+}
+
+function isPrefixOf({ kind, identity }: PodSource, prefix: string): boolean {
+  const start = `${identity.name}-`.slice(0, LONGEST_PREFIX);
+  if (!prefix.startsWith(start)) return false;
+  const infix = prefix.slice(start.length);
+  const isCut = prefix.length === LONGEST_PREFIX && CUT_INFIX.test(infix);
+  return isCut || INFIXES.get(kind)?.test(infix) === true;
+}
+
+function pairUp({ source, replicas, measured }: Controller, diagnostics: Diagnostics): [TopRow, string][] {
+  const rows = [...measured.values()].flat();
+  const stranger = rows.find(({ namespace }) => namespace !== rows[0]?.namespace);
+  if (stranger) {
+    diagnostics.refuse(
+      stranger.memory,
+      `${describe(source)} names no namespace, and both ${rows[0]?.namespace} and ${stranger.namespace} have such pods; use kubectl top with --namespace`,
+    );
+  } else if (measured.size > 0 && measured.size !== replicas.length) {
+    const outcome = measured.size > replicas.length ? "those that use most are taken" : "the rest get no usage from it";
+    diagnostics.note(
+      `warning: kubectl top lists ${measured.size} of the pods of ${describe(source)}, and the node runs ${replicas.length}; ${outcome}`,
+    );
+  }
+  const bytesOf = (own: MeasuredRow[]): number => sum(own.map(({ bytes }) => bytes));
+  const largestFirst = [...measured.values()].sort((a, b) => bytesOf(b) - bytesOf(a));
+  return replicas.flatMap(({ pod }, index) =>
+    (largestFirst[index] ?? []).map((row): [TopRow, string] => [row, containerId(pod, { name: row.container })]),
+  );
+}
+
+function hasContainer({ pod }: PodSource, { container }: TopRow): boolean {
+  return runningContainers(pod).some(({ name }) => name === container);
+}
+
+function describe({ kind, identity: { name, namespace } }: PodSource): string {
+  return `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
+}

@@ -1,0 +1,73 @@
+import { z } from "zod";
+import type { Diagnostics } from "../input/diagnostics.ts";
+import type { Field } from "../input/field.ts";
+import { bytesSchema, millicoresSchema } from "../input/quantity-schema.ts";
+import { minorOf } from "../kubernetes/kubelet-version.ts";
+import { sum } from "../util/numbers.ts";
+import { MiB } from "../util/quantity.ts";
+import { nameSchema } from "./pod-schema.ts";
+
+export interface NodeSize {
+  bytes: number;
+  field: Field;
+}
+
+/** A Node that was written by hand may have nothing but a name. */
+export interface NodeObject {
+  name: string;
+  size?: NodeSize;
+  /** How far the limit of the pods' cgroup lies below the capacity. */
+  reservedBytes: number;
+  swapBytes: number;
+  cpus?: number;
+  kubeletVersion?: string;
+}
+
+/** The kubelet's default. It is taken off the allocatable memory, and not off the pods' limit. */
+const EVICTION_THRESHOLD_BYTES = 100 * MiB;
+
+const amounts = z.looseObject({ memory: bytesSchema.optional(), cpu: millicoresSchema.optional() }).nullish();
+const versionSchema = z
+  .string()
+  .refine(
+    (text) => !text || text.startsWith("v0.0.0") || minorOf(text) !== undefined,
+    "must be a version such as v1.31.4",
+  );
+const nodeSchema = z.looseObject({
+  metadata: z.looseObject({ name: nameSchema }),
+  status: z
+    .looseObject({
+      capacity: amounts,
+      allocatable: amounts,
+      nodeInfo: z
+        .looseObject({
+          kubeletVersion: versionSchema.nullish(),
+          swap: z.looseObject({ capacity: z.union([z.literal(-1), bytesSchema]).nullish() }).nullish(),
+        })
+        .nullish(),
+    })
+    .nullish(),
+});
+
+export function readNode(field: Field, diagnostics: Diagnostics): NodeObject | undefined {
+  const node = diagnostics.parse(field, nodeSchema);
+  if (!node) return undefined;
+  const { capacity, allocatable, nodeInfo } = node.status ?? {};
+  const capacityField = field.at("status", "capacity");
+  // Like the threshold, huge pages lower only the allocatable memory.
+  const hugePageBytes = sum(
+    capacityField
+      .entries()
+      .map(([name, amount]) => (name.startsWith("hugepages-") && diagnostics.parse(amount, bytesSchema)) || 0),
+  );
+  const podsLimitBytes = (allocatable?.memory || Number.POSITIVE_INFINITY) + hugePageBytes + EVICTION_THRESHOLD_BYTES;
+  return {
+    name: node.metadata.name,
+    size: capacity?.memory === undefined ? undefined : { bytes: capacity.memory, field: capacityField.at("memory") },
+    reservedBytes: Math.max(0, (capacity?.memory ?? 0) - podsLimitBytes),
+    // A kubelet that cannot read the swap's size reports -1.
+    swapBytes: Math.max(0, nodeInfo?.swap?.capacity ?? 0),
+    cpus: capacity?.cpu && Math.ceil(capacity.cpu / 1000),
+    kubeletVersion: nodeInfo?.kubeletVersion || undefined,
+  };
+}

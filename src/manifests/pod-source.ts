@@ -1,0 +1,171 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Diagnostics } from "../input/diagnostics.ts";
+import { type Field, isMapping } from "../input/field.ts";
+import { withDraClaims } from "../kubernetes/dra.ts";
+import { type Pod, runningContainers, SYSTEM_PRIORITIES } from "../kubernetes/pod.ts";
+import { qosClass } from "../kubernetes/qos.ts";
+import { type ContainerDefaults, withContainerDefaults } from "./limit-ranges.ts";
+import type { ManifestObject } from "./manifest-objects.ts";
+import {
+  CONTROLLER_KINDS,
+  controllerSchema,
+  controllerSpecSchema,
+  type Metadata,
+  podSchema,
+} from "./object-schemas.ts";
+import { findPodMistakes } from "./pod-mistakes.ts";
+import { type PodSpec, toPod } from "./pod-schema.ts";
+import { containerNamesById, draClaimsOf, type PodStatus, withStatus } from "./pod-status.ts";
+import { findSkipReason, hasNothingToRun } from "./skip-reason.ts";
+
+/** What a cluster and its kernel logs know a pod by. */
+export interface PodIdentity {
+  name: string;
+  namespace?: string;
+  uid?: string;
+  /** A static pod's cgroup has this uid, not that of its mirror in the API. */
+  staticUid?: string;
+  nodeName?: string;
+  containerNamesById: ReadonlyMap<string, string>;
+}
+
+/** A Pod, or a controller that stands for some. */
+export interface PodSource extends ManifestObject {
+  specField: Field;
+  pod: Pod;
+  identity: PodIdentity;
+  owners: { kind: string; name: string }[];
+  /** The pod's own, so a controller's are its template's. */
+  labels: Record<string, string>;
+  count: number;
+  firstOrdinal: number;
+  /** Only a Pod from a cluster has one. */
+  phase?: string;
+  statedQos?: string;
+  unknownPriorityClass?: string;
+  unknownRuntimeClass?: string;
+  /** A LimitRange gave it resources. */
+  isFilledIn: boolean;
+  /** Why it starts no pod on a Linux node. */
+  skipReason?: string;
+}
+
+export interface Priorities {
+  byClass: ReadonlyMap<string, number>;
+  globalDefault: number;
+}
+
+/** The objects by which an API server completes a new pod. */
+export interface Admission {
+  priorities: Priorities;
+  containerDefaults: ContainerDefaults[];
+  /** By RuntimeClass. */
+  overheadBytes: ReadonlyMap<string, number>;
+}
+
+export function readPodSource(
+  object: ManifestObject,
+  { priorities, containerDefaults, overheadBytes }: Admission,
+  diagnostics: Diagnostics,
+): PodSource | undefined {
+  const { kind, field } = object;
+  const toSource = (metadata: Metadata, spec: PodSpec, specField: Field, status: PodStatus = {}): PodSource => {
+    const identity = identityOf(field, metadata, spec, status);
+    const stated = toPod(identity.name, spec);
+    const isAdmitted = kind === "Pod" && Boolean(identity.uid ?? status.phase);
+    const pod = isAdmitted
+      ? stated
+      : withContainerDefaults(stated, { namespace: identity.namespace, field }, containerDefaults, diagnostics);
+    const isFilledIn = !isDeepStrictEqual(pod, stated);
+    const proviso = isFilledIn ? ", with the defaults of a LimitRange in the manifests" : "";
+    diagnostics.refuseAll(
+      specField,
+      findPodMistakes(pod).map(({ path, message }) => ({ path, message: message + proviso })),
+    );
+    const overheadMemoryBytes = spec.overhead?.memory ?? overheadBytes.get(spec.runtimeClassName ?? "");
+    const running = withKubeletView(withStatus(pod, status), spec, status);
+    // A pod is Pending until its last container has started.
+    const hasStarted = status.phase === "Pending" && runningContainers(running).length > 0;
+    return {
+      ...object,
+      specField,
+      pod: {
+        ...running,
+        priority: priorityOf(spec, identity, priorities),
+        ...(overheadMemoryBytes && { overheadMemoryBytes }),
+      },
+      identity,
+      owners: (metadata.ownerReferences ?? []).map((owner) => ({ kind: owner.kind, name: owner.name })),
+      labels: labelsOf(field.at(...specField.path.slice(field.path.length, -1), "metadata", "labels")),
+      count: 1,
+      firstOrdinal: 0,
+      phase: hasStarted ? "Running" : (status.phase ?? undefined),
+      unknownPriorityClass: isPriorityKnown(spec, priorities) ? undefined : (spec.priorityClassName ?? undefined),
+      unknownRuntimeClass:
+        overheadMemoryBytes === undefined && !isAdmitted ? (spec.runtimeClassName ?? undefined) : undefined,
+      statedQos: status.qosClass ?? undefined,
+      isFilledIn,
+      skipReason: isAdmitted ? undefined : findSkipReason(field, specField),
+    };
+  };
+
+  const controllerKind = CONTROLLER_KINDS.get(kind);
+  if (!controllerKind) {
+    const pod = diagnostics.parse(field, podSchema);
+    return pod && toSource(pod.metadata, pod.spec, field.at("spec"), pod.status ?? {});
+  }
+  const specField = field.at(...controllerKind.specPath);
+  const controller = diagnostics.parse(field, controllerSchema);
+  const spec = diagnostics.parse(specField, controllerSpecSchema);
+  if (!controller || !spec) return undefined;
+  return {
+    ...toSource(controller.metadata, spec.template.spec, specField.at("template", "spec")),
+    count: hasNothingToRun(field) ? 0 : controllerKind.podCount(spec),
+    firstOrdinal: spec.ordinals?.start ?? 0,
+  };
+}
+
+function labelsOf(mapping: Field): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(isMapping(mapping.value) ? mapping.value : {}).map(([key, value]) => [key, String(value ?? "")]),
+  );
+}
+
+function identityOf(object: Field, metadata: Metadata, spec: PodSpec, status: PodStatus): PodIdentity {
+  const mirrored = object.at("metadata", "annotations", "kubernetes.io/config.mirror").value;
+  return {
+    name: metadata.name ?? metadata.generateName ?? "",
+    namespace: metadata.namespace || undefined,
+    uid: metadata.uid || undefined,
+    staticUid: typeof mirrored === "string" ? mirrored : undefined,
+    nodeName: spec.nodeName || undefined,
+    containerNamesById: containerNamesById(status),
+  };
+}
+
+function withKubeletView(pod: Pod, spec: PodSpec, status: PodStatus): Pod {
+  // Kubernetes 1.34 lets even empty pod-level resources decide the class. A dump shows whether its cluster did.
+  const isDecidedByNothing =
+    spec.resources &&
+    !pod.resources &&
+    qosClass(pod) !== "BestEffort" &&
+    (status.qosClass ?? "BestEffort") === "BestEffort";
+  return withDraClaims(
+    { ...pod, ...(isDecidedByNothing && { resources: { requests: {}, limits: {} } }) },
+    draClaimsOf(status),
+  );
+}
+
+function isPriorityKnown({ priority, priorityClassName: name }: PodSpec, { byClass }: Priorities): boolean {
+  return !name || typeof priority === "number" || SYSTEM_PRIORITIES.has(name) || byClass.has(name);
+}
+
+function priorityOf(spec: PodSpec, { staticUid }: PodIdentity, { byClass, globalDefault }: Priorities): number {
+  const className = spec.priorityClassName;
+  const priority =
+    SYSTEM_PRIORITIES.get(className ?? "") ??
+    spec.priority ??
+    (className ? (byClass.get(className) ?? 0) : globalDefault);
+  // The kubelet takes every static pod for a critical one.
+  return staticUid ? Math.max(priority, Math.min(...SYSTEM_PRIORITIES.values())) : priority;
+}

@@ -1,0 +1,39 @@
+import type { Diagnostics } from "../input/diagnostics.ts";
+import type { Field } from "../input/field.ts";
+import { doubtSize } from "../input/quantity-schema.ts";
+import { qosClass } from "../kubernetes/qos.ts";
+import type { PodSource } from "./pod-source.ts";
+
+/** Says what is valid, yet may not be read as its author expects. */
+export function warnAboutPod(source: PodSource, diagnostics: Diagnostics): void {
+  const { pod, field, specField, statedQos, count, unknownPriorityClass, unknownRuntimeClass } = source;
+  const containers = [...specField.at("initContainers").items(), ...specField.at("containers").items()];
+  for (const holder of [specField, ...containers]) {
+    warnAboutSize(holder.at("resources", "requests", "memory"), diagnostics);
+    warnAboutSize(holder.at("resources", "limits", "memory"), diagnostics);
+  }
+  if (pod.resources && Object.keys({ ...pod.resources.requests, ...pod.resources.limits }).length === 0) {
+    diagnostics.warn(
+      specField.at("resources"),
+      "with no cpu or memory in it, this makes the pod BestEffort on Kubernetes 1.34, and so here; remove it to let the containers decide",
+    );
+  }
+  if (statedQos && statedQos !== qosClass(pod)) {
+    diagnostics.warn(
+      field.at("status", "qosClass"),
+      `the cluster says ${statedQos}, but ${pod.name} is scored as ${qosClass(pod)}, which its resources make it`,
+    );
+  }
+  if (unknownPriorityClass)
+    diagnostics.note(`warning: no manifest has the PriorityClass ${unknownPriorityClass}, so its pods get priority 0`);
+  if (unknownRuntimeClass)
+    diagnostics.note(`warning: no manifest has the RuntimeClass ${unknownRuntimeClass}, so its pods get no overhead`);
+  const antiAffinity = specField.at("affinity", "podAntiAffinity", "requiredDuringSchedulingIgnoredDuringExecution");
+  if (count > 1 && antiAffinity.items().length > 0)
+    diagnostics.warn(antiAffinity, `this may keep the ${count} replicas apart, but here they share one node`);
+}
+
+export function warnAboutSize(field: Field, diagnostics: Diagnostics): void {
+  const doubt = doubtSize(field.value);
+  if (doubt) diagnostics.warn(field, doubt);
+}

@@ -1,0 +1,81 @@
+import { podMemoryRequest } from "../kubernetes/pod.ts";
+import { sum } from "../util/numbers.ts";
+import { formatBytes } from "../util/quantity.ts";
+import { SMALLEST_PROCESS_BYTES } from "../workload/assumed-usage.ts";
+import { type Candidates, overrunsLimit, totalBytesOf } from "../workload/candidates.ts";
+import { oomTotalBytes, type Workload } from "../workload/workload.ts";
+import {
+  type Capabilities,
+  NODE_BASE_BYTES,
+  type TrueSizeCapabilities,
+  workloadFootprintBytes,
+} from "./capabilities.ts";
+import type { Skip } from "./plan.ts";
+
+export const MOST_PODS_ON_A_NODE = 500;
+
+/** Why no node of the workload's size could hold it. */
+export function whyNodeDoesNotFit(workload: Workload, candidates: Candidates): string | undefined {
+  const { nodeMemoryBytes, podsLimitBytes, pods } = workload;
+  if (podsLimitBytes !== undefined && podsLimitBytes > nodeMemoryBytes)
+    return `the pods' limit of ${formatBytes(podsLimitBytes)} is above the node's ${formatBytes(nodeMemoryBytes)}`;
+  const roomBytes = podsLimitBytes ?? nodeMemoryBytes;
+  const room = `${podsLimitBytes === undefined ? "a node" : "a pods' limit"} of ${formatBytes(roomBytes)}`;
+  const requestedBytes = sum(pods.map(podMemoryRequest));
+  if (requestedBytes > roomBytes)
+    return `the pods request ${formatBytes(requestedBytes)}, so ${room} would not admit them`;
+  const usedBytes = peakBytesOf(candidates);
+  return usedBytes > roomBytes
+    ? `the workload uses ${formatBytes(usedBytes)}, which does not fit in ${room}`
+    : undefined;
+}
+
+/** Why this provider's nodes could not show a kill by the kernel. */
+export function whyProviderDoesNotFit(
+  workload: Workload,
+  candidates: Candidates,
+  capabilities: Capabilities,
+): Skip | undefined {
+  const { groupKill } = workload;
+  if ((capabilities.groupKill ?? groupKill) !== groupKill) {
+    return {
+      skipped: `the ${capabilities.cluster} cluster's kubelet has singleProcessOOMKill: ${groupKill}, and the workload has node.groupKill: ${groupKill}. Remove the first, or change the second`,
+    };
+  }
+  if (capabilities.sizing === "fixed") return undefined;
+
+  const nodeBytes = workload.domain === "node" ? oomTotalBytes(workload) : workload.nodeMemoryBytes;
+  if (nodeBytes < capabilities.smallestNodeBytes || nodeBytes > capabilities.largestNodeBytes) {
+    const range = `${formatBytes(capabilities.smallestNodeBytes)} to ${formatBytes(capabilities.largestNodeBytes)}`;
+    const skipped = `the node has ${formatBytes(nodeBytes)}, but nodes of the ${capabilities.cluster} cluster have ${range}`;
+    return { skipped, isUnsupported: true };
+  }
+  const skipped = whySizeDoesNotFit(workload, candidates, capabilities);
+  return skipped ? { skipped } : undefined;
+}
+
+function whySizeDoesNotFit(
+  { nodeMemoryBytes, pods, domain }: Workload,
+  candidates: Candidates,
+  capabilities: TrueSizeCapabilities,
+): string | undefined {
+  const node = formatBytes(nodeMemoryBytes);
+  const usedBytes = peakBytesOf(candidates);
+  const ownBytes = NODE_BASE_BYTES + workloadFootprintBytes(pods.length, []);
+  // What is aliased leaves the node its memory.
+  if (domain !== "pods" && Math.min(usedBytes, capabilities.realMemoryBytes) + ownBytes > nodeMemoryBytes) {
+    return `the workload uses ${formatBytes(usedBytes)} and the node itself ${formatBytes(ownBytes)}, which does not fit in ${node}`;
+  }
+  const tiny = candidates.groups.find((group) => group.bytes < SMALLEST_PROCESS_BYTES);
+  return (
+    tiny &&
+    `each process of ${tiny.id} would hold ${formatBytes(tiny.bytes)}, but a process takes at least ${formatBytes(SMALLEST_PROCESS_BYTES)}`
+  );
+}
+
+function peakBytesOf({ containers, groups }: Candidates): number {
+  const unreached = containers
+    .filter(overrunsLimit)
+    .map(({ usageBytes, limitBytes }) => usageBytes - (limitBytes ?? 0));
+  return totalBytesOf(groups) - sum(unreached);
+}

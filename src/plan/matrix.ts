@@ -1,0 +1,61 @@
+import { isDeepStrictEqual } from "node:util";
+import { z } from "zod";
+import { cellId } from "./cell-key.ts";
+import { nodeConfigSchema } from "./node-config.ts";
+import { type Cell, isPlanned, isWorthRunning, type Plan } from "./plan.ts";
+import { scoreSourceKindOf } from "./score-source.ts";
+
+/** The index is from 1. */
+export const shardSchema = z.object({ index: z.int().positive(), count: z.int().positive().max(10_000) });
+export type Shard = z.infer<typeof shardSchema>;
+
+/**
+ * An even share of the cells. It depends on their keys alone, so machines that plan differently still agree.
+ * Cells of one node size stay together, so that each shard boots few nodes.
+ */
+export function takeShard(cells: readonly Cell[], { index, count }: Shard): Cell[] {
+  const bySize = cells.toSorted((a, b) => a.nodeMemoryBytes - b.nodeMemoryBytes);
+  const boundary = (shard: number): number => Math.floor((shard * cells.length) / count);
+  const own = new Set(bySize.slice(boundary(index - 1), boundary(index)));
+  return cells.filter((cell) => own.has(cell));
+}
+
+/** Marks each plan that is an earlier one's under another formula's name. */
+export function shareTrials(cells: readonly Cell[]): Cell[] {
+  const plans = cells.filter(isWorthRunning).filter((plan) => scoreSourceKindOf(plan) === "formula");
+  return cells.map((cell) => {
+    if (!isPlanned(cell) || !plans.includes(cell)) return cell;
+    const first = plans.find(
+      (plan) =>
+        plan.workload === cell.workload && isDeepStrictEqual({ ...plan, formula: "" }, { ...cell, formula: "" }),
+    );
+    return first && first !== cell ? { ...cell, sharesWith: first.formula } : cell;
+  });
+}
+
+/** Whether two plans put the same question to the same node, so that only their scores may differ. */
+export function isSameCase(a: Plan, b: Plan): boolean {
+  const noSoftware = { kernelVersion: null, kubernetesVersion: null, featureGates: null };
+  const caseOf = ({ rule, assumptions, node, domain, containers, groups, ...key }: Plan): unknown => [
+    rule,
+    assumptions,
+    { ...nodeConfigSchema.parse(key), ...noSoftware },
+    { ...node, ...noSoftware },
+    domain,
+    containers.map((container) => ({ ...container, oomScoreAdj: null })),
+    groups.map(({ id, count, bytes, oomScoreAdj, hasFixedAdj }) => ({
+      id,
+      count,
+      fixedAdj: hasFixedAdj ? oomScoreAdj : null,
+      // A stand-in's factor depends on the other formulas of its run.
+      bytes: a.factor === b.factor ? bytes : null,
+    })),
+  ];
+  return isDeepStrictEqual(caseOf(a), caseOf(b));
+}
+
+/** The cell under which a plan's trials are run and stored. */
+export function trialOwnerOf(plan: Plan, cells: readonly Cell[]): Cell {
+  const key = cellId({ ...plan, formula: plan.sharesWith ?? plan.formula });
+  return cells.find((cell) => cellId(cell) === key) ?? plan;
+}

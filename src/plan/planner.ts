@@ -1,0 +1,117 @@
+import { legacy } from "../kubernetes/formulas/legacy.ts";
+import { podNameOf } from "../kubernetes/pod.ts";
+import { InputError } from "../util/errors.ts";
+import { type Candidates, listCandidates } from "../workload/candidates.ts";
+import type { Workload } from "../workload/workload.ts";
+import type { Capabilities } from "./capabilities.ts";
+import { type CellKey, cellKeyOf } from "./cell-key.ts";
+import { MOST_PODS_ON_A_NODE, whyNodeDoesNotFit } from "./fit.ts";
+import type { Cell, Skip, SkippedCell } from "./plan.ts";
+import { findFlips } from "./prediction/find-flips.ts";
+import { labelOf, plannedFormulaOf, type ScoreSource } from "./score-source.ts";
+import { triggerOf } from "./triggers/choose-trigger.ts";
+import type { TriggerPlan } from "./triggers/trigger.ts";
+export class DoesNotFitError extends InputError {
+  /** For a caller that would rather skip the workload. */
+  readonly cells: SkippedCell[];
+
+  constructor(message: string, cells: SkippedCell[]) {
+    super(message);
+    this.cells = cells;
+  }
+}
+
+/** One cell for each score source, or one in all for an eviction. A workload that does not fit its node is refused. */
+export function planWorkload(workload: Workload, chosen: readonly ScoreSource[], capabilities: Capabilities): Cell[] {
+  const sources: readonly ScoreSource[] = triggerOf(workload).usesOomScoreAdj ? chosen : [{ kind: "none" }];
+  const skip = whyDoesNotFit(workload, capabilities);
+  if (skip) {
+    const cells = sources.map((source) => ({ ...keyFor(workload, source, capabilities), ...skip }));
+    throw new DoesNotFitError(`${workload.nodeMemorySource}: ${workload.name}: ${skip.skipped}`, cells);
+  }
+  const bySource = new Map(sources.map((source) => [source, listCandidates(workload, plannedFormulaOf(source))]));
+  return [...bySource].map(([source, candidates]) =>
+    planCell(workload, source, candidates, [...bySource.values()], capabilities),
+  );
+}
+
+/** The plan for `--formula kubelet`, once a trial has read the kubelet's values. They are by container id. */
+export function planWithAdjs(workload: Workload, adjs: ReadonlyMap<string, number>, capabilities: Capabilities): Cell {
+  const candidates = listCandidates(workload, legacy, adjs);
+  return planCell(workload, { kind: "kubelet" }, candidates, [candidates], capabilities);
+}
+
+function keyFor(workload: Workload, source: ScoreSource, { cluster, software }: Capabilities): CellKey {
+  const { name, pressure } = workload;
+  return cellKeyOf({
+    workload: name,
+    formula: labelOf(source),
+    cluster,
+    pressure,
+    ...triggerOf(workload).nodeConfigOf(workload),
+    ...software,
+  });
+}
+
+function whyDoesNotFit(workload: Workload, capabilities: Capabilities): Skip | undefined {
+  const { length } = workload.pods;
+  if (length > MOST_PODS_ON_A_NODE)
+    return {
+      skipped: `it has ${length} pods, and a test node runs at most ${MOST_PODS_ON_A_NODE}`,
+      isUnsupported: true,
+    };
+  const trigger = triggerOf(workload);
+  const candidates = listCandidates(workload, legacy);
+  const skipped = trigger.whyPointless?.(workload) ?? whyNodeDoesNotFit(workload, candidates);
+  return trigger.whyProviderDoesNotFit?.(workload, candidates, capabilities) ?? (skipped ? { skipped } : undefined);
+}
+
+function planCell(
+  workload: Workload,
+  source: ScoreSource,
+  candidates: Candidates,
+  siblings: readonly Candidates[],
+  capabilities: Capabilities,
+): Cell {
+  const key = keyFor(workload, source, capabilities);
+  const trigger = triggerOf(workload);
+  const planned = trigger.plan(workload, candidates, siblings, capabilities);
+  const skip = source.kind === "kubelet" && whyKubeletCannotBeTested(workload, planned, capabilities);
+  if (skip) return { ...key, ...skip };
+  if ("skipped" in planned) return { ...key, ...planned };
+  const pinned = trigger.usesOomScoreAdj
+    ? candidates.containers.filter(({ id }) => workload.pinnedFormulas.has(podNameOf(id)))
+    : [];
+  return {
+    ...key,
+    ...planned,
+    node: { ...planned.node, ...capabilities.software },
+    assumptions: {
+      reservedBytes: workload.reservedBytes,
+      pinnedAdjs: Object.fromEntries(pinned.map(({ id, oomScoreAdj }) => [id, oomScoreAdj])),
+    },
+    flips: findFlips(workload, candidates),
+    kernel: capabilities.kernel,
+    containers: candidates.containers,
+    rule: trigger.describeRule(workload),
+  };
+}
+
+function whyKubeletCannotBeTested(
+  workload: Workload,
+  planned: TriggerPlan | Skip,
+  { sizing }: Capabilities,
+): Skip | undefined {
+  if (sizing === "fixed" || ("factor" in planned && planned.factor)) {
+    throw new InputError(
+      `--formula kubelet: ${workload.name} would be scaled, and a kubelet's oom_score_adj values depend on its node's size. Use a true-size node on vm`,
+    );
+  }
+  if (workload.pinnedFormulas.size > 0)
+    return {
+      skipped: "it pins a pod to a formula, and here the kubelet gives every oom_score_adj",
+      isUnsupported: true,
+    };
+  const skipped = "a test node has memory in place of swap, which would change its kubelet's oom_score_adj values";
+  return workload.swapBytes > 0 && workload.domain === "node" ? { skipped, isUnsupported: true } : undefined;
+}

@@ -1,0 +1,105 @@
+import { legacy } from "../../kubernetes/formulas/legacy.ts";
+import { containerId, type Pod } from "../../kubernetes/pod.ts";
+import { sum } from "../../util/numbers.ts";
+import { type Candidates, listCandidates } from "../../workload/candidates.ts";
+import { oomTotalBytes, usageBytesOf, type Workload } from "../../workload/workload.ts";
+import type { Assumption, Flip, VerdictAt } from "../flip.ts";
+import { triggerOf } from "../triggers/choose-trigger.ts";
+import type { Sensitivity } from "../triggers/trigger.ts";
+import { type AssumedValue, listAssumedValues } from "./assumed-values.ts";
+import { decidingPods } from "./deciding-pods.ts";
+import { type PredictedVerdict, predictVerdict } from "./predicted-verdict.ts";
+
+type Verdict = PredictedVerdict["verdict"];
+
+/** Each assumed value that would, on its own, change a verdict that is otherwise decided. */
+export function findFlips(workload: Workload, candidates: Candidates): Flip[] {
+  const { sensitivity } = triggerOf(workload);
+  const { verdict } = predictVerdict(workload, candidates);
+  if (!sensitivity || verdict === "inconclusive") return [];
+  const flips = findFlipsAtOneTotal(workload, candidates, sensitivity, verdict);
+  const atLimit = sensitivity.assumptions.includes("total") ? atPodsLimit(workload) : undefined;
+  if (!atLimit) return flips;
+
+  const inPods = listCandidates(atLimit, legacy, adjsOf(candidates));
+  const below = { value: oomTotalBytes(atLimit), verdict: predictVerdict(atLimit, inPods).verdict };
+  if (below.verdict === verdict)
+    return flips.length > 0 ? flips : findFlipsAtOneTotal(atLimit, inPods, sensitivity, verdict);
+  return [...flips, { assumption: "total", subjects: [], below, above: { value: oomTotalBytes(workload), verdict } }];
+}
+
+/** The same workload where the pods' cgroup runs out first, if its Node implies a limit that the stated usage fits in. */
+function atPodsLimit(workload: Workload): Workload | undefined {
+  const podsLimitBytes = workload.nodeMemoryBytes - workload.reservedBytes;
+  const isPossible = workload.reservedBytes > 0 && podsLimitBytes > sum([...workload.usage.values()].map(usageBytesOf));
+  return isPossible ? { ...workload, domain: "pods", podsLimitBytes, outside: [] } : undefined;
+}
+
+function adjsOf({ containers }: Candidates): Map<string, number> {
+  return new Map(containers.map(({ id, oomScoreAdj }) => [id, oomScoreAdj]));
+}
+
+function findFlipsAtOneTotal(
+  workload: Workload,
+  candidates: Candidates,
+  sensitivity: Sensitivity,
+  verdict: Verdict,
+): Flip[] {
+  const values = listAssumedValues(workload, candidates, sensitivity);
+  if (values.length === 0) return [];
+  const podsDeciding = decidingPods(workload, candidates, sensitivity);
+  const adjs = adjsOf(candidates);
+  const narrowed = new Set<Assumption>();
+  return values.flatMap((value) => {
+    const cut = withOnly(podsDeciding(value.pods), workload);
+    const at = (other: number): VerdictAt => {
+      const varied = value.apply(cut, other);
+      return { value: other, verdict: predictVerdict(varied, listCandidates(varied, legacy, adjs)).verdict };
+    };
+    const assumed = { value: value.assumed, verdict };
+    const other = findOtherVerdict(value, cut.pods, verdict, at);
+    if (!other) return [];
+    // Only the first of a sort is printed, and narrowing takes some 70 predictions.
+    const ends = narrowed.has(value.assumption) ? [assumed, other] : narrow(assumed, other, at);
+    narrowed.add(value.assumption);
+    const [below = assumed, above = other] = ends.sort((a, b) => a.value - b.value);
+    return [{ assumption: value.assumption, subjects: value.subjects, below, above }];
+  });
+}
+
+function withOnly(pods: Pod[], workload: Workload): Workload {
+  const ids = pods.flatMap((pod) => pod.containers.map((container) => containerId(pod, container)));
+  const usage = ids.flatMap((id) => {
+    const stated = workload.usage.get(id);
+    return stated ? [[id, stated] as const] : [];
+  });
+  return { ...workload, pods, usage: new Map(usage) };
+}
+
+/** The nearest alternative with the opposite verdict, or else with none. */
+function findOtherVerdict(
+  { alternatives, assumed }: AssumedValue,
+  others: readonly Pod[],
+  verdict: Verdict,
+  at: (value: number) => VerdictAt,
+): VerdictAt | undefined {
+  const nearestFirst = [...new Set(alternatives(others))].sort((a, b) => Math.abs(a - assumed) - Math.abs(b - assumed));
+  let undecided: VerdictAt | undefined;
+  for (const value of nearestFirst) {
+    const other = at(value);
+    if (other.verdict === "inconclusive") undecided ??= other;
+    else if (other.verdict !== verdict) return other;
+  }
+  return undecided;
+}
+
+/** The last value with the assumed one's verdict, and the first with the other's. Those between are too close to call. */
+function narrow(assumed: VerdictAt, other: VerdictAt, at: (value: number) => VerdictAt): VerdictAt[] {
+  const lastLike = (start: VerdictAt, end: VerdictAt): VerdictAt => {
+    if (Math.abs(start.value - end.value) <= 1) return start;
+    const middle = at(Math.floor((start.value + end.value) / 2));
+    return middle.verdict === start.verdict ? lastLike(middle, end) : lastLike(start, middle);
+  };
+  const near = lastLike(assumed, other);
+  return [near, lastLike(other, near)];
+}

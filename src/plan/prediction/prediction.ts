@@ -1,0 +1,114 @@
+import { REFERENCE_KERNEL } from "../../kernel/badness.ts";
+import { evictionOrder, listEvictablePods } from "../../kubernetes/eviction.ts";
+import type { Formula } from "../../kubernetes/formulas/formula.ts";
+import { legacy } from "../../kubernetes/formulas/legacy.ts";
+import { podNameOf } from "../../kubernetes/pod.ts";
+import { type CandidateContainer, type Candidates, listCandidates } from "../../workload/candidates.ts";
+import { PRESSURES, underNeededPressures, type Workload } from "../../workload/workload.ts";
+import { whyNodeDoesNotFit } from "../fit.ts";
+import { describeFlips, type Flip } from "../flip.ts";
+import { kernelTriggerOf, triggerOf } from "../triggers/choose-trigger.ts";
+import { findFlips } from "./find-flips.ts";
+import { type PredictedVerdict, predictVerdict } from "./predicted-verdict.ts";
+
+export interface PredictedContainer extends CandidateContainer {
+  /** In pages, of its top-scoring process. */
+  points: number;
+}
+
+interface CheckedVerdict extends PredictedVerdict {
+  /** The assumed values that leave it inconclusive. */
+  flips: Flip[];
+}
+
+export interface FormulaPrediction extends CheckedVerdict {
+  formula: string;
+  containers: PredictedContainer[];
+  /** By each container's top-scoring process. Processes outside any pod are in it too. */
+  killOrder: string[];
+  /** The first victim's process groups: all within the counting error of the top. */
+  victims: string[];
+  /** Whether the kernel's first victim is in another pod than the one that the kubelet would evict first. */
+  killersDisagree: boolean;
+}
+
+/** What the model says. Nothing here has been observed. */
+export interface Prediction {
+  workload: string;
+  nodeMemoryBytes: number;
+  rule: string;
+  /** Why such a node could not hold the workload. */
+  misfit: string | null;
+  predictions: FormulaPrediction[];
+  evictionOrder: string[];
+}
+
+export function predict(workload: Workload, formulas: readonly Formula[]): Prediction {
+  const candidates = listCandidates(workload, legacy);
+  const evicted = evictionOrder(listEvictablePods(workload.pods, candidates.containers));
+  const cases = PRESSURES.flatMap((pressure) =>
+    underNeededPressures(workload).filter((one) => one.pressure === pressure),
+  );
+  // The kubelet evicts the same pods under every formula, so that is judged once.
+  const fixedVerdicts = cases.map((one) =>
+    triggerOf(one).usesOomScoreAdj ? undefined : checkVerdict(one, candidates),
+  );
+  return {
+    workload: workload.name,
+    nodeMemoryBytes: workload.nodeMemoryBytes,
+    rule: cases.map((one) => triggerOf(one).describeRule(one)).join(", and "),
+    misfit: triggerOf(workload).whyPointless?.(workload) ?? whyNodeDoesNotFit(workload, candidates) ?? null,
+    predictions: formulas.map((formula) => {
+      const underFormula = listCandidates(workload, formula);
+      const verdicts = cases.map((one, index) => fixedVerdicts[index] ?? checkVerdict(one, underFormula));
+      return { formula: formula.name, ...combine(verdicts), ...predictKills(workload, underFormula, evicted[0]) };
+    }),
+    evictionOrder: evicted,
+  };
+}
+
+function checkVerdict(workload: Workload, candidates: Candidates): CheckedVerdict {
+  const pointless = triggerOf(workload).whyPointless?.(workload);
+  if (pointless) return { verdict: "inconclusive", reason: pointless, flips: [] };
+  const flips = findFlips(workload, candidates);
+  const reason = describeFlips(flips);
+  return { ...(reason ? { verdict: "inconclusive", reason } : predictVerdict(workload, candidates)), flips };
+}
+
+/** Held only if every part is. */
+function combine(parts: readonly CheckedVerdict[]): CheckedVerdict {
+  const verdict =
+    (["violated", "inconclusive"] as const).find((one) => parts.some((part) => part.verdict === one)) ?? "held";
+  const deciding = parts.filter((part) => part.verdict === verdict);
+  return {
+    verdict,
+    reason: deciding.map(({ reason }) => reason).join("; "),
+    flips: deciding.flatMap(({ flips }) => flips),
+  };
+}
+
+function predictKills(
+  workload: Workload,
+  candidates: Candidates,
+  firstEvicted: string | undefined,
+): Omit<FormulaPrediction, "formula" | keyof CheckedVerdict> {
+  const trigger = kernelTriggerOf(workload);
+  // Only the first victims are shown, and under slow pressure the expectations are not about them.
+  const deaths = trigger.predictDeaths(
+    trigger === triggerOf(workload) ? workload : { ...workload, expect: undefined },
+    candidates,
+  );
+  const pages = new Map<string, number>();
+  for (const { item, badness } of trigger.rank(workload, candidates)) {
+    if (!pages.has(item.container)) pages.set(item.container, badness / REFERENCE_KERNEL.pageBytes);
+  }
+  const victims = deaths[0]?.predictedVictims ?? [];
+  const atOwnLimits = deaths.flatMap(({ limit }) => limit?.container ?? []);
+  const isInFirstEvicted = (id: string): boolean => podNameOf(id) === firstEvicted;
+  return {
+    containers: candidates.containers.map((container) => ({ ...container, points: pages.get(container.id) ?? 0 })),
+    killOrder: atOwnLimits.length > 0 ? atOwnLimits : [...pages.keys()],
+    victims,
+    killersDisagree: atOwnLimits.length === 0 && firstEvicted !== undefined && !victims.some(isInFirstEvicted),
+  };
+}

@@ -1,0 +1,13 @@
+import type { Workload } from "../../workload/workload.ts";
+import { eviction } from "./eviction.ts";
+import { ownLimit } from "./own-limit.ts";
+import { suddenOom } from "./sudden-oom.ts";
+import type { KernelTriggerModel, TriggerModel } from "./trigger.ts";
+export function triggerOf(workload: Workload): TriggerModel {
+  return workload.pressure === "slow" ? eviction : kernelTriggerOf(workload);
+}
+
+/** How the kernel would kill, whatever the pressure. */
+export function kernelTriggerOf({ domain }: Workload): KernelTriggerModel {
+  return domain === "container" ? ownLimit : suddenOom;
+}

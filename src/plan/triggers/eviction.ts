@@ -1,0 +1,114 @@
+import {
+  type EvictablePod,
+  evictionOrder,
+  findNextEvicted,
+  listEvictablePods,
+  measuredAt,
+} from "../../kubernetes/eviction.ts";
+import { findInvertedVictims, requestSideOf } from "../../kubernetes/inversion.ts";
+import { evictionRequestBytes, podNameOf } from "../../kubernetes/pod.ts";
+import { InputError } from "../../util/errors.ts";
+import { groupBy } from "../../util/group-by.ts";
+import { MiB } from "../../util/quantity.ts";
+import type { CandidateContainer } from "../../workload/candidates.ts";
+import { describeSurvivors } from "../../workload/expectation.ts";
+import type { Workload } from "../../workload/workload.ts";
+import type { PlannedDeath } from "../plan.ts";
+import { HELD_AVAILABLE_BYTES, sizeForEviction } from "../sizing/size-for-eviction.ts";
+import type { TriggerModel } from "./trigger.ts";
+
+const MOST_EVICTIONS_AWAITED = 10;
+
+/** A filler holds the node's free memory under the kubelet's threshold. */
+export const eviction: TriggerModel = {
+  fate: "be evicted",
+  usesOomScoreAdj: false,
+  nodeConfigOf: ({ nodeMemoryBytes }) => ({ nodeMemoryBytes }),
+  describeRule,
+  whyPointless: ({ domain }) =>
+    domain === "container" ? "it dies at its own limits, so slow pressure has nothing to evict" : undefined,
+  predictDeaths: (workload, { containers }) =>
+    predictEvictions(workload, containers, listEvictablePods(workload.pods, containers)),
+  plan(workload, candidates, _siblings, capabilities) {
+    const sizing = sizeForEviction(workload, candidates, capabilities);
+    if ("skipped" in sizing) return sizing;
+    const evictablePods = listEvictablePods(
+      sizing.pods,
+      sizing.groups.map(({ id, bytes }) => ({ id, usageBytes: bytes })),
+    );
+    if (evictablePods.length === 0)
+      return { skipped: "the kubelet never evicts critical pods, and there are no others" };
+    return {
+      ...sizing,
+      trigger: { kind: "eviction", availableBytes: HELD_AVAILABLE_BYTES, evictablePods },
+      deaths: predictEvictions(workload, candidates.containers, evictablePods),
+      mustSurvive: [],
+      countingErrorBytes: 0,
+      toleranceBytes: MiB,
+    };
+  },
+  sensitivity: {
+    assumptions: ["usage", "priority", "overhead"],
+    rankings: ({ pods }, { containers }) =>
+      [...groupBy(listEvictablePods(pods, containers), requestSideOf).values()].flatMap((side) =>
+        [side, side.map((one) => measuredAt(1, one)), side.map((one) => measuredAt(-1, one))].map(evictionOrder),
+      ),
+    depth: MOST_EVICTIONS_AWAITED + 1,
+    requestBoundaries: (pod, _own, siblingBytes) => [evictionRequestBytes(pod) - siblingBytes],
+    tieSizes(_workload, { containers }, own, others) {
+      const excesses = new Map(
+        listEvictablePods(others, containers).map((one) => [one.pod, one.usageBytes - one.requestBytes]),
+      );
+      return [...excesses.values()].map((excess) => own.usageBytes + excess - (excesses.get(podNameOf(own.id)) ?? 0));
+    },
+  },
+};
+
+/** The kubelet evicts whole pods, so an id stands for its pod. Beside `evicted`, `victim` and `order` are about the kernel. */
+function ruleOf({ expect = {} }: Workload): { survives?: string[]; firstIsOneOf?: string[]; order?: string[] } {
+  const podsOf = (ids: string[] | undefined): string[] | undefined => ids && [...new Set(ids.map(podNameOf))];
+  const survives = podsOf(expect.survives);
+  if (expect.evicted) return { survives, order: expect.evicted };
+  return { survives, firstIsOneOf: podsOf(expect.victim), order: podsOf(expect.order) };
+}
+
+function describeRule(workload: Workload): string {
+  const { survives, firstIsOneOf, order } = ruleOf(workload);
+  const parts = [
+    ...(survives ? [describeSurvivors(survives)] : []),
+    ...(firstIsOneOf ? [`the kubelet evicts ${firstIsOneOf.join(" or ")} first`] : []),
+    ...(order ? [`the kubelet evicts ${order.join(", then ")}`] : []),
+  ];
+  return parts.join(", and ") || "no pod within its memory request is evicted while another is above its own";
+}
+
+/** `onNode` are the pods at the sizes that the node will have. The rule goes by the stated `containers`. */
+function predictEvictions(
+  workload: Workload,
+  containers: readonly CandidateContainer[],
+  onNode: readonly EvictablePod[],
+): PlannedDeath[] {
+  const { survives, firstIsOneOf, order } = ruleOf(workload);
+  const unevictable = order?.find((name) => !onNode.some(({ pod }) => pod === name));
+  if (unevictable) throw new InputError(`${workload.name}: expect.order: the kubelet never evicts ${unevictable}`);
+  const isStated = Boolean(survives || firstIsOneOf || order);
+  const testsInversion = !isStated && containers.some(({ usageAssumed }) => !usageAssumed);
+  const stated = testsInversion ? listEvictablePods(workload.pods, containers) : [];
+  const awaited = order ?? evictionOrder(onNode).slice(0, isStated ? 1 : MOST_EVICTIONS_AWAITED);
+  return awaited.map((expected, position) => {
+    const gone = new Set(awaited.slice(0, position));
+    const isLeft = ({ pod }: EvictablePod): boolean => !gone.has(pod);
+    const inverted = new Set(findInvertedVictims(stated.filter(isLeft), requestSideOf).map(({ pod }) => pod));
+    const violates = (pod: string): boolean =>
+      inverted.has(pod) ||
+      survives?.includes(pod) ||
+      (position === 0 && firstIsOneOf?.includes(pod) === false) ||
+      (order !== undefined && pod !== expected);
+    const left = onNode.filter(isLeft);
+    return {
+      predictedVictims: findNextEvicted(left),
+      marginBytes: null,
+      violatingVictims: left.map(({ pod }) => pod).filter(violates),
+    };
+  });
+}

@@ -1,0 +1,152 @@
+import { countingErrorBytes, type Kernel, REFERENCE_KERNEL } from "../../kernel/badness.ts";
+import type { Ranked } from "../../kernel/ranking.ts";
+import { podMemoryRequest } from "../../kubernetes/pod.ts";
+import { InputError } from "../../util/errors.ts";
+import { roundDown, sum } from "../../util/numbers.ts";
+import { formatBytes, MiB } from "../../util/quantity.ts";
+import {
+  type CandidateContainer,
+  type Candidates,
+  overrunsLimit,
+  type ProcessGroup,
+} from "../../workload/candidates.ts";
+import { describeKillRule, findViolatingVictims } from "../../workload/expectation.ts";
+import type { Workload } from "../../workload/workload.ts";
+import { type Capabilities, workloadFootprintBytes } from "../capabilities.ts";
+import { whyProviderDoesNotFit } from "../fit.ts";
+import type { PlannedDeath, Skip } from "../plan.ts";
+import { rankGroups } from "../rank-groups.ts";
+import { withTokenCpu } from "../sizing/deployed-pod.ts";
+import type { Sizing } from "../sizing/size-for-oom.ts";
+import { nodeConfigOfKill, planKills } from "./kernel-kill.ts";
+import type { KernelTriggerModel } from "./trigger.ts";
+
+/** Enough to be sure of running into a limit. */
+const OVERSHOOT_BYTES = 8 * MiB;
+/** What a cgroup may be charged for beside its processes' pages. */
+const UNCERTAIN_SHARE_OF_LIMIT = 0.02;
+const UNCERTAIN_BYTES = 4 * MiB;
+
+/** Each container that bursts past its own limit does so in turn. */
+export const ownLimit: KernelTriggerModel = {
+  fate: "die",
+  usesOomScoreAdj: true,
+  nodeConfigOf: nodeConfigOfKill,
+  describeRule: (workload) => describeKillRule(workload, " and "),
+  whyProviderDoesNotFit,
+  rank: ({ nodeMemoryBytes }, { containers, groups }) =>
+    containers.flatMap(({ id, limitBytes }) =>
+      rankAtLimit(
+        groups.filter(({ container }) => container === id),
+        limitBytes ?? nodeMemoryBytes,
+        REFERENCE_KERNEL,
+        "most",
+      ),
+    ),
+  predictDeaths: (workload, candidates) => predictDeaths(workload, candidates, REFERENCE_KERNEL),
+  plan(workload, candidates, _siblings, capabilities) {
+    const sizing = sizeAtOwnLimits(workload, candidates, capabilities);
+    if ("skipped" in sizing) return sizing;
+    const deaths = predictDeaths(workload, { ...candidates, groups: sizing.groups }, capabilities.kernel);
+    return { ...planKills(workload, sizing, deaths, capabilities.kernel), trigger: { kind: "own-limit" } };
+  },
+};
+
+/** The kill comes in mid-burst. This ranks one container's groups at the most or the least that each can have reached. */
+function rankAtLimit(
+  own: readonly ProcessGroup[],
+  limitBytes: number,
+  kernel: Kernel,
+  growth: "most" | "least",
+): Ranked<ProcessGroup>[] {
+  const roomBytes = limitBytes - sum(own.map(({ count, steadyBytes }) => count * steadyBytes));
+  const sureRoomBytes = roomBytes - limitBytes * UNCERTAIN_SHARE_OF_LIMIT - UNCERTAIN_BYTES;
+  const allGrowthBytes = sum(own.map((group) => group.count * (group.bytes - group.steadyBytes)));
+  // The others can take no more than their own growth, and the rest falls to this group.
+  const growthOf = ({ count, bytes, steadyBytes }: ProcessGroup): number =>
+    growth === "most" ? roomBytes : (sureRoomBytes - allGrowthBytes) / count + bytes - steadyBytes;
+  const grown = own.map((group) => ({
+    ...group,
+    bytes: Math.min(group.bytes, group.steadyBytes + Math.max(0, growthOf(group))),
+  }));
+  return rankGroups(grown, limitBytes, kernel);
+}
+
+function predictDeaths(workload: Workload, { containers, groups }: Candidates, kernel: Kernel): PlannedDeath[] {
+  const { victim, order } = workload.expect ?? {};
+  return inBurstOrder(workload, containers.filter(overrunsLimit), groups).map(({ id, limitBytes }, position) => {
+    const bytes = roundDown(limitBytes ?? 0, kernel.pageBytes);
+    const own = groups.filter(({ container }) => container === id);
+    const floor = (rankAtLimit(own, bytes, kernel, "least")[0]?.badness ?? 0) - countingErrorBytes(kernel);
+    const expected = order?.[position];
+    // A kill at a container's own limit is never an inversion.
+    const rule = { inverted: new Set<string>(), allowed: [victim, expected === undefined ? undefined : [expected]] };
+    return {
+      predictedVictims: rankAtLimit(own, bytes, kernel, "most")
+        .filter(({ badness }) => badness >= floor)
+        .map(({ item }) => item.id),
+      marginBytes: null,
+      violatingVictims: findViolatingVictims(workload, own, rule),
+      limit: { container: id, bytes },
+    };
+  });
+}
+
+/** A trial bursts the containers one at a time, so `expect.order` can only say which process dies in each. */
+function inBurstOrder(
+  { name, expect }: Workload,
+  overrunning: readonly CandidateContainer[],
+  groups: readonly ProcessGroup[],
+): CandidateContainer[] {
+  const order = expect?.order ?? [];
+  const refusal = (fault: string): InputError =>
+    new InputError(`${name}: expect.order: with domain: container, ${fault}`);
+  const listed = order.map((id) => {
+    const container = overrunning.find((one) => id === one.id || id.startsWith(`${one.id}/`));
+    if (!container) throw refusal(`${id} cannot die, since its container does not burst past its limit`);
+    return container;
+  });
+  if (new Set(listed).size < listed.length) throw refusal("only the first victim in each container is judged");
+  const isPaced = groups.some((group) => group.burstBytesPerSecond && listed.some(({ id }) => id === group.container));
+  if (listed.length > 1 && (isPaced || listed.every(({ id }) => order.includes(id)))) {
+    throw refusal(
+      "the containers burst one at a time, so which dies first is not tested. Use victim, or name the process that dies in each and give no burstRate",
+    );
+  }
+  return [...new Set([...listed, ...overrunning])];
+}
+
+/** The kernel's total is then the container's limit, so this is true size on any node that has the room. */
+function sizeAtOwnLimits(
+  { pods, groupKill, nodeMemoryBytes }: Workload,
+  candidates: Candidates,
+  capabilities: Capabilities,
+): Sizing | Skip {
+  const limits = new Map(
+    candidates.containers.filter(overrunsLimit).map(({ id, limitBytes }) => [id, limitBytes ?? 0]),
+  );
+  const atMost = (group: ProcessGroup, bytes: number): ProcessGroup => ({
+    ...group,
+    bytes: Math.min(group.bytes, bytes),
+  });
+  const groups = candidates.groups.map((group) =>
+    atMost(group, (limits.get(group.container) ?? group.bytes) + OVERSHOOT_BYTES),
+  );
+  const steady = groups.map((group) => (limits.has(group.container) ? atMost(group, 0) : group));
+  const footprintBytes = workloadFootprintBytes(pods.length, steady) + sum([...limits.values()]);
+  const neededBytes = Math.max(footprintBytes, sum(pods.map(podMemoryRequest)));
+  if (capabilities.sizing === "fixed" && neededBytes > capabilities.usableBytes) {
+    return {
+      skipped: `its limits are not scaled, and it needs ${formatBytes(neededBytes)} where ${formatBytes(capabilities.usableBytes)} is free. Use vm`,
+    };
+  }
+  const memoryBytes = roundDown(nodeMemoryBytes, capabilities.kernel.pageBytes);
+  return {
+    method: "true-size",
+    node: capabilities.sizing === "fixed" ? { groupKill } : { nodeMemoryBytes: memoryBytes, groupKill },
+    domain: { kind: "container", totalBytes: memoryBytes },
+    pods: pods.map(withTokenCpu),
+    groups,
+    footprintBytes,
+  };
+}

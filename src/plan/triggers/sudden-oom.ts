@@ -1,0 +1,80 @@
+import { REFERENCE_KERNEL } from "../../kernel/badness.ts";
+import { type Pod, podNameOf } from "../../kubernetes/pod.ts";
+import { groupBy } from "../../util/group-by.ts";
+import { TiB } from "../../util/quantity.ts";
+import type { CandidateContainer, Candidates, ProcessGroup } from "../../workload/candidates.ts";
+import { describeKillRule, requestSides } from "../../workload/expectation.ts";
+import { isOutside, oomTotalBytes, type Workload } from "../../workload/workload.ts";
+import { whyProviderDoesNotFit } from "../fit.ts";
+import { predictKillOrder } from "../kill-order.ts";
+import { expectedBadnessBytes, rankGroups } from "../rank-groups.ts";
+import { scaleGroups } from "../sizing/scaling.ts";
+import { sizeForOom } from "../sizing/size-for-oom.ts";
+import { nodeConfigOfKill, planKills } from "./kernel-kill.ts";
+import type { KernelTriggerModel } from "./trigger.ts";
+/** A filler takes the node's or the pods' memory faster than the kubelet can evict. */
+export const suddenOom: KernelTriggerModel = {
+  fate: "die",
+  usesOomScoreAdj: true,
+  nodeConfigOf: nodeConfigOfKill,
+  describeRule: (workload) => describeKillRule(workload, ", then "),
+  whyProviderDoesNotFit,
+  rank: (workload, { groups }) => rankGroups(groups, oomTotalBytes(workload), REFERENCE_KERNEL),
+  predictDeaths: (workload, candidates) =>
+    predictKillOrder(workload, { ...candidates, totalBytes: oomTotalBytes(workload), kernel: REFERENCE_KERNEL }),
+  plan(workload, candidates, siblings, capabilities) {
+    const sizing = sizeForOom(workload, candidates, siblings, capabilities);
+    if ("skipped" in sizing) return sizing;
+    const { kernel } = capabilities;
+    const deaths = predictKillOrder(workload, {
+      kernel,
+      totalBytes: sizing.domain.totalBytes,
+      containers: candidates.containers,
+      groups: sizing.groups,
+      statedGroups: scaleGroups(candidates.statedGroups, sizing.factor ?? 1),
+    });
+    return { ...planKills(workload, sizing, deaths, kernel), trigger: { kind: "sudden-oom" } };
+  },
+  sensitivity: {
+    assumptions: ["processes", "usage", "total"],
+    rankings,
+    depth: 1,
+    requestBoundaries: (pod, own, siblingBytes) => [
+      own.requestBytes,
+      (pod.resources?.requests.memory ?? 0) - siblingBytes,
+    ],
+    tieSizes,
+  },
+};
+
+/** Within and above their requests, at held and at stated sizes. */
+function rankings(workload: Workload, { containers, groups, statedGroups }: Candidates): string[][] {
+  return [...groupBy(containers, requestSides(workload.pods, containers)).values()].flatMap((side) => {
+    const ids = new Set(side.map(({ id }) => id));
+    return [groups, statedGroups].map((all) =>
+      rankGroups(
+        all.filter(({ container }) => ids.has(container)),
+        oomTotalBytes(workload),
+        REFERENCE_KERNEL,
+      ).map(({ item }) => podNameOf(item.id)),
+    );
+  });
+}
+
+function tieSizes(
+  workload: Workload,
+  { groups }: Candidates,
+  own: CandidateContainer,
+  others: readonly Pod[],
+): number[] {
+  const badnessOf = (group: ProcessGroup): number =>
+    expectedBadnessBytes(group, oomTotalBytes(workload), REFERENCE_KERNEL.pageBytes);
+  const ownGroup = groups.find(({ container }) => container === own.id);
+  if (!ownGroup) return [];
+  const emptyBytes = badnessOf({ ...ownGroup, bytes: 0 });
+  const badnessPerByte = (badnessOf({ ...ownGroup, bytes: TiB }) - emptyBytes) / TiB;
+  const names = new Set(others.map(({ name }) => name));
+  return groups
+    .filter(({ id }) => isOutside(id) || names.has(podNameOf(id)))
+    .map((other) => (ownGroup.count * (badnessOf(other) - emptyBytes)) / badnessPerByte);
+}

@@ -1,0 +1,54 @@
+import type { Ranked } from "../../kernel/ranking.ts";
+import type { Pod } from "../../kubernetes/pod.ts";
+import type { CandidateContainer, Candidates, ProcessGroup } from "../../workload/candidates.ts";
+import type { Workload } from "../../workload/workload.ts";
+import type { Capabilities } from "../capabilities.ts";
+import type { CellKey } from "../cell-key.ts";
+import type { Assumption } from "../flip.ts";
+import type { NodeConfig } from "../node-config.ts";
+import type { Plan, PlannedDeath, Skip } from "../plan.ts";
+/** The part of a plan that its trigger decides. */
+export type TriggerPlan = Omit<Plan, keyof CellKey | "assumptions" | "flips" | "kernel" | "containers" | "rule">;
+
+/** What the model knows of one way to make something die. */
+export interface TriggerModel {
+  /** As in "web would die". */
+  fate: string;
+  /** Whether a formula can change who goes first. */
+  usesOomScoreAdj: boolean;
+  /** The settings of the workload's node that can change this trigger's result. */
+  nodeConfigOf(workload: Workload): NodeConfig;
+  describeRule(workload: Workload): string;
+  /** Why the workload cannot be judged by this trigger at all. */
+  whyPointless?(workload: Workload): string | undefined;
+  whyProviderDoesNotFit?(workload: Workload, candidates: Candidates, capabilities: Capabilities): Skip | undefined;
+  /** At true size. */
+  predictDeaths(workload: Workload, candidates: Candidates): PlannedDeath[];
+  /** `siblings` are the same workload under each of the run's formulas. */
+  plan(
+    workload: Workload,
+    candidates: Candidates,
+    siblings: readonly Candidates[],
+    capabilities: Capabilities,
+  ): TriggerPlan | Skip;
+  /** Absent where no assumed value has a bearing. */
+  sensitivity?: Sensitivity;
+}
+
+/** A trigger whose killer is the kernel. */
+export interface KernelTriggerModel extends TriggerModel {
+  /** In bytes, at the moment of the kill. */
+  rank(workload: Workload, candidates: Candidates): Ranked<ProcessGroup>[];
+}
+
+/** Where a search for assumed values that change the verdict must look. */
+export interface Sensitivity {
+  assumptions: readonly Assumption[];
+  /** Lists of pod names. Beside the pods that the rule names, only the first `depth` of each list can decide. */
+  rankings(workload: Workload, candidates: Candidates): string[][];
+  depth: number;
+  /** The sizes of a container at which it or its pod passes a request, if the pod's other containers hold `siblingBytes`. */
+  requestBoundaries(pod: Pod, own: CandidateContainer, siblingBytes: number): number[];
+  /** The sizes at which a container would tie with each of these pods. */
+  tieSizes(workload: Workload, candidates: Candidates, own: CandidateContainer, others: readonly Pod[]): number[];
+}

@@ -1,0 +1,54 @@
+import { findShipped } from "../input/shipped.ts";
+import { InputError } from "../util/errors.ts";
+import type { Context } from "../util/progress.ts";
+import { readClusterFile } from "./cluster-file.ts";
+import { UnfitEngineError } from "./kind/engine.ts";
+import { findFitEngine, kindProvider } from "./kind/kind-provider.ts";
+import type { Provider } from "./provider.ts";
+import type { KubernetesOptions } from "./vm/own-kubernetes.ts";
+import { vmProvider } from "./vm/vm-provider.ts";
+
+/** Takes a shipped name or a file. */
+export async function openProvider(choice: string, kubernetes: KubernetesOptions = {}): Promise<Provider> {
+  const { name, path } = findShipped("cluster", choice);
+  const settings = await readClusterFile(path);
+  if (settings.type === "vm") return vmProvider(name, settings, kubernetes);
+  if (kubernetes.kubernetesBin || kubernetes.featureGates)
+    throw new InputError("--kubernetes-bin and --feature-gates need a vm cluster");
+  return kindProvider(name, settings);
+}
+
+export interface ClusterOptions extends KubernetesOptions {
+  cluster?: string;
+}
+
+/**
+ * Opens the user's choice, else kind where a fit engine answers, else vm, and says which.
+ * `needOfVm` is what the run asks for that only vm can do.
+ */
+export async function chooseProvider(
+  options: ClusterOptions,
+  { progress, signal }: Context,
+  needOfVm?: string,
+): Promise<Provider> {
+  const need = options.kubernetesBin || options.featureGates ? "a Kubernetes of your own" : needOfVm;
+  const [chosen, reason] = options.cluster
+    ? [options.cluster]
+    : need
+      ? ["vm", `${need} needs it`]
+      : await findDefault(signal);
+  const cluster = await openProvider(chosen, options);
+  progress.say(`Cluster: ${cluster.name}${reason ? `, because ${reason}` : ""}`);
+  return cluster;
+}
+
+async function findDefault(signal: AbortSignal): Promise<[name: string, reason: string]> {
+  const settings = await readClusterFile(findShipped("cluster", "kind").path);
+  if (settings.type !== "kind") return ["vm", "the shipped kind cluster has been changed"];
+  try {
+    return ["kind", `a Docker engine answers at ${(await findFitEngine(settings, signal)).endpoint}`];
+  } catch (error) {
+    if (!(error instanceof UnfitEngineError)) throw error;
+    return ["vm", error.state.replace(/ \(.*/, "")];
+  }
+}

@@ -1,0 +1,49 @@
+import { z } from "zod";
+import { bytesSchema } from "../input/quantity-schema.ts";
+import { readYamlFile } from "../input/yaml-file.ts";
+import { roundDown } from "../util/numbers.ts";
+import { GiB, MiB } from "../util/quantity.ts";
+
+/** Built by the release of kind that oomlab pins. */
+const OFFICIAL_NODE_IMAGE =
+  "kindest/node:v1.34.3@sha256:08497ee19eace7b4b5348db5c6a1591d7752b164530a36f855cb0f2bdcbadd48";
+
+const fields = z.record(z.string(), z.unknown());
+const image = z.string().regex(/^\w[\w.:/@-]*$/, "must be the name of an image");
+const memory = bytesSchema
+  .refine((bytes) => bytes >= GiB, "must be at least 1Gi")
+  .transform((bytes) => roundDown(bytes, MiB));
+const common = {
+  description: z.string().default(""),
+  kubelet: fields.nullish().describe("Fields of a KubeletConfiguration"),
+};
+
+const vmSchema = z.strictObject({
+  type: z.literal("vm"),
+  ...common,
+  cpus: z.int().min(1).max(64).default(1),
+  realMemory: memory
+    .prefault("3Gi")
+    .describe("What a workload may really use; beyond it, the largest processes are aliased"),
+  accelerator: z.enum(["auto", "kvm", "tcg"]).default("auto"),
+});
+
+const kindSchema = z.strictObject({
+  type: z.literal("kind"),
+  ...common,
+  memory: memory.prefault("2Gi").describe("The limit of the pods' cgroup"),
+  worker: z.boolean().default(false).describe("Run trials on a worker, apart from the control plane"),
+  image: image.default(OFFICIAL_NODE_IMAGE),
+  builderImage: image.default("debian:trixie-slim").describe("Has gcc, or apt-get to install it with"),
+  apiServerPort: z.int().min(0).max(65535).default(0).describe("On loopback; 0 takes a free one"),
+  kubeadmPatches: z.array(fields).default([]).describe("kind's kubeadmConfigPatches, as mappings"),
+});
+
+export const clusterSchema = z.discriminatedUnion("type", [vmSchema, kindSchema], { error: "must be vm or kind" });
+export type VmSettings = z.output<typeof vmSchema>;
+export type KindSettings = z.output<typeof kindSchema>;
+export type ClusterSettings = z.output<typeof clusterSchema>;
+
+export async function readClusterFile(path: string): Promise<ClusterSettings> {
+  return (await readYamlFile(path)).parse(clusterSchema);
+}

@@ -1,0 +1,59 @@
+import { z } from "zod";
+import { Cleanup } from "../../host/cleanup.ts";
+import { within } from "../../host/wait.ts";
+import { messageOf } from "../../util/errors.ts";
+import { type Engine, UnfitEngineError } from "./engine.ts";
+import { makeOwnedName, PROBE_LABEL, removeOwned } from "./ownership.ts";
+import { loadTestcontainers } from "./testcontainers.ts";
+
+const PROBE_SECONDS = 120;
+
+const probeSchema = z.object({
+  pageBytes: z.int(),
+  cpus: z.int(),
+  totalBytes: z.number(),
+  availableBytes: z.number(),
+  hasMemoryController: z.boolean(),
+  readsKernelLog: z.boolean(),
+  setsNegativeScores: z.boolean(),
+});
+
+export type KernelProbe = z.output<typeof probeSchema>;
+
+/** Asks the engine's kernel itself, which on a Mac is not the kernel that oomlab runs on. */
+export async function probeKernel(engine: Engine, stressImage: string, signal: AbortSignal): Promise<KernelProbe> {
+  const { GenericContainer } = await loadTestcontainers(engine);
+  const name = makeOwnedName();
+  await using cleanup = new Cleanup();
+  cleanup.defer(() => removeOwned(engine, name));
+  class ProbeContainer extends GenericContainer {
+    /** To see the limits above it. The library has no setter for this, nor its types the field. */
+    withHostCgroups(): this {
+      Object.assign(this.hostConfig, { CgroupnsMode: "host" });
+      return this;
+    }
+  }
+  const container = new ProbeContainer(stressImage)
+    .withHostCgroups()
+    .withName(name)
+    .withLabels({ [PROBE_LABEL]: name })
+    .withNetworkMode("none")
+    .withPrivilegedMode();
+  const answer = container.start().then((started) => started.exec(["/stress", "probe"]));
+  try {
+    // Ctrl-C waits for the start, or the container could appear after its removal.
+    const { stdout } = await within(
+      "the probe",
+      { seconds: PROBE_SECONDS, signal: new AbortController().signal },
+      answer,
+    );
+    return probeSchema.parse(JSON.parse(stdout));
+  } catch (error) {
+    throw new UnfitEngineError(
+      `a privileged container does not run (${messageOf(error)})`,
+      "allow privileged containers, or use --cluster vm",
+    );
+  } finally {
+    signal.throwIfAborted();
+  }
+}

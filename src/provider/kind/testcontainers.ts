@@ -1,0 +1,31 @@
+import { tmpdir } from "node:os";
+import type * as Testcontainers from "testcontainers";
+import { Cleanup } from "../../host/cleanup.ts";
+import { makeScratch } from "../../host/scratch.ts";
+import { type Engine, UnfitEngineError } from "./engine.ts";
+
+/** Loads the library, bound to this engine. Left to itself, it ignores `docker context` and falls back to other sockets. */
+export async function loadTestcontainers({ endpoint, info }: Engine): Promise<typeof Testcontainers> {
+  process.env.DOCKER_HOST = endpoint;
+  // Its reaper is an image to pull, and would remove the stress image that later runs reuse.
+  process.env.TESTCONTAINERS_RYUK_DISABLED = "true";
+  const library = await import("testcontainers");
+  const client = await library.getContainerRuntimeClient();
+  if ((await client.container.dockerode.info()).ID !== info.ID) {
+    throw new UnfitEngineError(
+      `testcontainers reached another engine than the one at ${endpoint}`,
+      "remove tc.host from ~/.testcontainers.properties",
+    );
+  }
+  await withPrivateTemporaryFolder(() => library.getReaper(client));
+  return library;
+}
+
+/** Even a reaper that is turned off leaves a lock file behind, the first time that it is asked for. */
+async function withPrivateTemporaryFolder(work: () => Promise<unknown>): Promise<void> {
+  await using cleanup = new Cleanup();
+  const shared = tmpdir();
+  process.env.TMPDIR = await makeScratch(shared, cleanup);
+  cleanup.defer(() => void Object.assign(process.env, { TMPDIR: shared }));
+  await work();
+}

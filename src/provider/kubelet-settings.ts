@@ -1,0 +1,40 @@
+import { MOST_PODS_ON_A_NODE } from "../plan/fit.ts";
+import type { TestNodeConfig } from "../plan/node-config.ts";
+
+/** Fields of a KubeletConfiguration. */
+export type KubeletSettings = Record<string, unknown>;
+
+const TRIAL_KUBELET_SETTINGS: KubeletSettings = {
+  // Naming one signal turns the others off, so the kernel gets to act before the kubelet.
+  evictionHard: { "nodefs.available": "0%" },
+  imageGCHighThresholdPercent: 100,
+  // Pods carry token CPU limits, only to keep their QoS class.
+  cpuCFSQuota: false,
+  // With room for the helper, the cluster's own pods and some that are still being removed.
+  maxPods: MOST_PODS_ON_A_NODE + 100,
+};
+
+/** What a plan needs wins over the cluster file. `capacityBytes` is what the kubelet will find. */
+export function kubeletSettingsFor(
+  node: TestNodeConfig,
+  capacityBytes: number,
+  own: KubeletSettings | null | undefined,
+): KubeletSettings {
+  const { podsLimitBytes, groupKill, evictionThresholdBytes } = node;
+  return {
+    ...TRIAL_KUBELET_SETTINGS,
+    ...own,
+    ...(!groupKill && { singleProcessOOMKill: true }),
+    ...(evictionThresholdBytes && { evictionHard: { "memory.available": String(evictionThresholdBytes) } }),
+    // The kubelet limits the pods' cgroup to what is not reserved.
+    ...(podsLimitBytes && {
+      systemReserved: { memory: String(capacityBytes - podsLimitBytes) },
+      kubeReserved: {},
+      enforceNodeAllocatable: ["pods"],
+    }),
+  };
+}
+
+export function groupKillOf(own: KubeletSettings | null | undefined): boolean | undefined {
+  return typeof own?.singleProcessOOMKill === "boolean" ? !own.singleProcessOOMKill : undefined;
+}

@@ -1,0 +1,55 @@
+import type { KubeConfig } from "@kubernetes/client-node";
+import type { Capabilities } from "../plan/capabilities.ts";
+import type { Plan } from "../plan/plan.ts";
+import type { Context } from "../util/progress.ts";
+
+/** One thing that `doctor` looked at. Only a fault has a remedy. */
+export interface HealthCheck {
+  subject: string;
+  state: string;
+  remedy?: string;
+}
+
+/** Plans that need the same node. */
+export type NodePlans = [Plan, ...Plan[]];
+
+export interface Cost {
+  /** An upper bound. */
+  hostBytes: number;
+  /** A rough guess. */
+  seconds: number;
+}
+
+/** A way to get Kubernetes nodes. Trials see only the `TestNode`, so they are the same everywhere. */
+export interface Provider {
+  readonly name: string;
+  /** Of its cluster file. */
+  readonly fingerprint: string;
+  /** Looks, and changes nothing. */
+  diagnose(signal: AbortSignal): Promise<HealthCheck[]>;
+  /** Installs and builds all that is missing. Only this may need root. */
+  setUp(context: Context): Promise<void>;
+  /** What plans for this cluster must go by. It creates no node. */
+  survey(context: Context): Promise<Capabilities>;
+  /** What one node for these plans costs. */
+  estimate(plans: NodePlans, trials: number): Cost;
+  /** What the machine that runs the nodes has to spare. */
+  availableBytes(context: Context): Promise<number>;
+  /** Starts one node for these plans. If it fails, nothing is left. */
+  start(plans: NodePlans, context: Context): Promise<TestNode>;
+}
+
+/** Disposing of it removes the node and all that was made for it. */
+export interface TestNode extends AsyncDisposable {
+  readonly name: string;
+  readonly kubeConfig: KubeConfig;
+  readonly stressImage: string;
+  /** How the node is run, for the record. */
+  readonly platform: string;
+  /** A guest has a kernel of its own, and this much memory that can be touched. A container shares the engine's kernel. */
+  readonly isolation: { workingBytes: number } | { containerId: string };
+  /** Aborts when the run is stopped, or with the cause when the node dies. */
+  readonly signal: AbortSignal;
+  /** The ends of the logs that explain a failure. */
+  logTail(): Promise<string>;
+}

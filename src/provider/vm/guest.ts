@@ -1,0 +1,114 @@
+import { existsSync, readFileSync } from "node:fs";
+import { mkdtemp, symlink } from "node:fs/promises";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { Cleanup } from "../../host/cleanup.ts";
+import { lastLines } from "../../host/log-tail.ts";
+import { waitFor } from "../../host/wait.ts";
+import { MachineError, messageOf } from "../../util/errors.ts";
+import { formatBytes, KiB, TiB } from "../../util/quantity.ts";
+import type { Accelerator } from "./accelerator.ts";
+import { LOW_MEMORY_LIBRARY } from "./c-programs.ts";
+import { Daemon, type DaemonHome } from "./daemon.ts";
+import { hostBytesOf } from "./guest-memory.ts";
+import { CONSOLE_FILE, type GuestSpec, IMAGE_LINK, layerLink, qemuCommand } from "./qemu-command.ts";
+
+export interface Guest extends AsyncDisposable {
+  accelerator: Accelerator;
+  /** Aborts, with the cause, when the guest stops. */
+  signal: AbortSignal;
+  consoleTail(): string;
+}
+
+const MEMORY_CHECK_INTERVAL_MS = 250;
+
+/** Boots with the first accelerator that gets the kernel as far as its first program. */
+export async function bootGuest(
+  spec: GuestSpec,
+  accelerators: Accelerator[],
+  home: DaemonHome,
+  signal: AbortSignal,
+  commandFor: typeof qemuCommand = qemuCommand,
+): Promise<Guest> {
+  let failure: unknown;
+  for (const accelerator of accelerators) {
+    try {
+      return await bootWith(commandFor(spec, accelerator), accelerator, spec, home, signal);
+    } catch (error) {
+      signal.throwIfAborted();
+      failure = error;
+    }
+  }
+  throw failure;
+}
+
+async function bootWith(
+  command: string[],
+  accelerator: Accelerator,
+  spec: GuestSpec,
+  home: DaemonHome,
+  signal: AbortSignal,
+): Promise<Guest> {
+  const directory = await mkdtemp(join(home.directory, "guest-"));
+  await symlink(spec.image, join(directory, IMAGE_LINK));
+  await symlink(join(home.cPrograms, LOW_MEMORY_LIBRARY), join(directory, LOW_MEMORY_LIBRARY));
+  for (const [index, layer] of spec.layers.entries()) await symlink(layer, join(directory, layerLink(index)));
+  const consolePath = join(directory, CONSOLE_FILE);
+  const readConsole = (): string => (existsSync(consolePath) ? readFileSync(consolePath, "utf8") : "");
+
+  await using cleanup = new Cleanup();
+  const env = { LD_PRELOAD: `./${LOW_MEMORY_LIBRARY}`, OOMLAB_WORKING_BYTES: String(spec.memory.workingBytes) };
+  const qemu = new Daemon("QEMU", command, { ...home, directory }, env);
+  cleanup.defer(() => qemu.stop());
+  const stopped = AbortSignal.any([qemu.signal, watchGuest(qemu, hostBytesOf(spec.memory), cleanup)]);
+  const order = (execute: string, parameters: object = {}): void => {
+    qemu.process.stdin.write(`${JSON.stringify({ execute, arguments: parameters })}\n`);
+  };
+  order("qmp_capabilities");
+
+  const { totalBytes, machineBytes } = spec.memory;
+  const seconds = (accelerator === "kvm" ? 20 : 120) + Math.ceil((30 * machineBytes) / TiB);
+  const bootedKib = await waitFor(
+    "the guest's kernel to boot",
+    { seconds, signal: AbortSignal.any([signal, stopped]) },
+    () => /^oomlab: MemTotal (\d+) kB/m.exec(readConsole())?.[1],
+  ).catch((error: unknown) => {
+    throw new MachineError(`the guest did not boot: ${messageOf(error)}\n${relevantEndOf(readConsole())}`.trimEnd());
+  });
+  const surplusBytes = Number(bootedKib) * KiB - totalBytes;
+  if (surplusBytes < 0) throw new MachineError(`the guest booted ${formatBytes(-surplusBytes)} short of its size`);
+  order("balloon", { value: machineBytes - surplusBytes });
+
+  const owner = cleanup.move();
+  return {
+    accelerator,
+    signal: stopped,
+    consoleTail: () => relevantEndOf(readConsole()),
+    [Symbol.asyncDispose]: () => owner[Symbol.asyncDispose](),
+  };
+}
+
+/** Ends a guest that QEMU has paused, as it does for ever after a KVM fault, or that outgrows its host memory. */
+function watchGuest(qemu: Daemon, allowedBytes: number, cleanup: Cleanup): AbortSignal {
+  const trouble = new AbortController();
+  const end = (cause: string): void => {
+    trouble.abort(new MachineError(cause));
+    void qemu.stop();
+  };
+  createInterface({ input: qemu.process.stdout }).on("line", (line) => {
+    if (/"event": "STOP"/.test(line)) end(`QEMU stopped the guest\n${qemu.logTail()}`.trimEnd());
+  });
+  const timer = setInterval(() => {
+    if (qemu.process.exitCode !== null || qemu.process.signalCode !== null || !qemu.process.pid) return;
+    const residentKib = /^VmRSS:\s+(\d+)/m.exec(readFileSync(`/proc/${qemu.process.pid}/status`, "utf8"))?.[1];
+    if (Number(residentKib) * KiB > allowedBytes)
+      end(`the guest outgrew the ${formatBytes(allowedBytes)} of host memory planned for it`);
+  }, MEMORY_CHECK_INTERVAL_MS);
+  cleanup.defer(() => clearInterval(timer));
+  return trouble.signal;
+}
+
+/** After a panic's own line comes only a dump of the stack and the registers. */
+function relevantEndOf(console: string): string {
+  return lastLines(/^[\s\S]*?Kernel panic.*/.exec(console)?.[0] ?? console);
+}

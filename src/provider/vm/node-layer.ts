@@ -1,0 +1,81 @@
+import { readFile } from "node:fs/promises";
+import { packagePath } from "../../host/paths.ts";
+import { LOOPBACK } from "../../host/ports.ts";
+import { tarOf } from "../../host/tar.ts";
+import type { KubeletSettings } from "../kubelet-settings.ts";
+import { STRESS_REPOSITORY } from "../stress-program.ts";
+import { gateWords } from "./control-plane.ts";
+import { type Credentials, kubeconfigText } from "./credentials.ts";
+import { imageArchive } from "./oci-image.ts";
+import { GUEST_ADDRESS, HOST_ADDRESS } from "./qemu-command.ts";
+
+/** The API server reaches a kubelet by its node's name, and this one is behind a port of the host's loopback. */
+export const NODE_NAME = LOOPBACK;
+export const STRESS_IMAGE = `${STRESS_REPOSITORY}:local`;
+
+export interface NodeLayerOptions {
+  kubeletPath: string;
+  stressPath: string;
+  credentials: Credentials;
+  apiPort: number;
+  kubeletPort: number;
+  kubeletSettings: KubeletSettings;
+  featureGates: Record<string, boolean>;
+}
+
+/** All that one node adds to the cached root. */
+export async function nodeLayer(options: NodeLayerOptions): Promise<Uint8Array> {
+  const { credentials } = options;
+  const stressLayer = await tarOf({ stress: await readFile(options.stressPath) });
+  return tarOf({
+    init: await readFile(packagePath("src/provider/vm/guest/node.sh")),
+    "usr/bin/kubelet": await readFile(options.kubeletPath),
+    "etc/machine-id": `${"0".repeat(31)}1\n`,
+    "etc/os-release": 'PRETTY_NAME="oomlab node"\n',
+    "etc/passwd": "root:x:0:0::/:/usr/bin/sh\n",
+    "etc/hosts": `${LOOPBACK} localhost oomlab\n`,
+    "etc/resolv.conf": "",
+    // Pods use the host's network, but a node is not Ready without a network plugin.
+    "etc/cni/net.d/loopback.conf": JSON.stringify({ cniVersion: "0.3.1", name: "lo", type: "loopback" }),
+    "etc/oomlab/containerd.toml": await readFile(packagePath("src/provider/vm/guest/containerd.toml")),
+    "etc/oomlab/stress.tar": await imageArchive([STRESS_IMAGE], stressLayer, ["/stress"]),
+    "etc/oomlab/authority.crt": credentials.authority,
+    "etc/oomlab/kubelet.crt": credentials.kubelet.certificate,
+    "etc/oomlab/kubelet.key": credentials.kubelet.key,
+    "etc/oomlab/kubeconfig": kubeconfigText(
+      `https://${HOST_ADDRESS}:${options.apiPort}`,
+      credentials.authority,
+      credentials.kubelet,
+    ),
+    "etc/oomlab/kubelet.json": JSON.stringify(kubeletConfiguration(options)),
+    "etc/oomlab/kubelet.flags": [
+      "--config=/etc/oomlab/kubelet.json",
+      "--kubeconfig=/etc/oomlab/kubeconfig",
+      `--hostname-override=${NODE_NAME}`,
+      `--feature-gates=${gateWords(options.featureGates).join(",")}`,
+      `--node-ip=${GUEST_ADDRESS}`,
+    ].join("\n"),
+  });
+}
+
+function kubeletConfiguration({ kubeletPort, kubeletSettings }: NodeLayerOptions): KubeletSettings {
+  return {
+    // The kubelet rewrites its own score now and then, which would undo the helper's protection.
+    oomScoreAdj: -1000,
+    cgroupDriver: "cgroupfs",
+    makeIPTablesUtilChains: false,
+    ...kubeletSettings,
+    // No cluster file can open the kubelet to other users of the host.
+    apiVersion: "kubelet.config.k8s.io/v1beta1",
+    kind: "KubeletConfiguration",
+    port: kubeletPort,
+    tlsCertFile: "/etc/oomlab/kubelet.crt",
+    tlsPrivateKeyFile: "/etc/oomlab/kubelet.key",
+    authentication: {
+      anonymous: { enabled: false },
+      webhook: { enabled: false },
+      x509: { clientCAFile: "/etc/oomlab/authority.crt" },
+    },
+    authorization: { mode: "AlwaysAllow" },
+  };
+}

@@ -1,0 +1,57 @@
+import { z } from "zod";
+import { planSchema } from "../plan/plan.ts";
+
+/** The node as it described itself. */
+const nodeFactsSchema = z.object({
+  capacityBytes: z.number(),
+  kernel: z.string(),
+  kubelet: z.string(),
+  runtime: z.string(),
+  platform: z.string(),
+  bootId: z.string(),
+  /** Of a node in a container, which shares its kernel. Its cgroup paths hold this id. */
+  containerId: z.string().optional(),
+  /** What that shared kernel has. */
+  swapBytes: z.number().optional(),
+});
+
+export const SQUEEZE_ENDS = ["kill", "cap", "deadline", "unlimited", "crowded", "failure"] as const;
+
+/** `evidence.json`: all that one trial saw, but for the kernel's log. It holds no judgement. */
+export const evidenceSchema = z.object({
+  startedAt: z.string(),
+  seconds: z.number(),
+  /** It ordered the starts of pods and containers. */
+  startSeed: z.number(),
+  node: nodeFactsSchema,
+  /** The name under which each process of a planned group ran. */
+  processes: z.array(z.object({ name: z.string(), group: z.string() })),
+  /** What the cluster gave each container before the helper touched it. */
+  assignments: z.array(z.object({ container: z.string(), qos: z.string(), oomScoreAdj: z.number() })),
+  /** Under `--formula kubelet`: the plan made from those values, before anything was loaded. */
+  plan: planSchema.optional(),
+  /** Each pod's memory as the kubelet measured it before the pressure. */
+  workingSets: z.array(z.object({ pod: z.string(), bytes: z.number() })),
+  /** The kubelet's own events, in its order. */
+  evictions: z.array(z.object({ pod: z.string(), message: z.string() })),
+  /** Why the filler stopped, each time that it ran. */
+  squeezes: z.array(z.enum(SQUEEZE_ENDS)),
+  statuses: z.array(
+    z.object({
+      container: z.string(),
+      state: z.enum(["running", "waiting", "terminated"]),
+      reason: z.string().nullable(),
+      exitCode: z.number().nullable(),
+    }),
+  ),
+  /** What cut the protocol short, if anything did. */
+  failure: z.string().nullable(),
+});
+
+export type Evidence = z.infer<typeof evidenceSchema> & { kernelLog: string };
+export type NodeFacts = Evidence["node"];
+export type Assignment = Evidence["assignments"][number];
+export type WorkingSet = Evidence["workingSets"][number];
+export type Eviction = Evidence["evictions"][number];
+export type SqueezeEnd = Evidence["squeezes"][number];
+export type ContainerStatus = Evidence["statuses"][number];

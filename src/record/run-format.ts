@@ -1,0 +1,28 @@
+import { z } from "zod";
+import { shardSchema } from "../plan/matrix.ts";
+import { planSchema, skippedCellSchema } from "../plan/plan.ts";
+import { InputError } from "../util/errors.ts";
+
+/** Users keep run folders. A change that old ones do not meet needs a new version and a migration. */
+export const FORMAT_VERSION = 2;
+
+/** `run.json`: what a run set out to do. */
+export const headerSchema = z.object({
+  oomlabVersion: z.string(),
+  createdAt: z.string(),
+  wantedTrials: z.int().positive(),
+  seed: z.number(),
+  /** `matrix` tells the shards of one run from those of another. */
+  shard: shardSchema.extend({ matrix: z.string() }).optional(),
+  /** The user's own, as NAME=EXPRESSION. */
+  formulas: z.array(z.string()),
+  /** Of the cluster file: enough to tell whether two runs had the same one, and no path of the user's. Empty if unknown. */
+  clusterFingerprint: z.string(),
+  cells: z.array(z.union([planSchema, skippedCellSchema])),
+});
+export type RunHeader = z.infer<typeof headerSchema>;
+
+export function requireReadableVersion(path: string, found: number, newest: number): void {
+  if (found > newest)
+    throw new InputError(`${path} has format version ${found}, and this oomlab reads up to ${newest}. Upgrade oomlab`);
+}

@@ -1,0 +1,15 @@
+import type { Plan, Trigger } from "../../plan/plan.ts";
+import { evictionJudge } from "./eviction.ts";
+import { ownLimitJudge } from "./own-limit.ts";
+import { suddenOomJudge } from "./sudden-oom.ts";
+import type { TriggerJudge } from "./trigger.ts";
+
+const JUDGES: Record<Trigger["kind"], TriggerJudge> = {
+  "sudden-oom": suddenOomJudge,
+  "own-limit": ownLimitJudge,
+  eviction: evictionJudge,
+};
+
+export function judgeOf({ trigger }: Plan): TriggerJudge {
+  return JUDGES[trigger.kind];
+}

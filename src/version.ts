@@ -1,4 +1,0 @@
-import { readFileSync } from "node:fs";
-import { packagePath } from "./host/paths.ts";
-
-export const VERSION: string = JSON.parse(readFileSync(packagePath("package.json"), "utf8")).version;

@@ -1,0 +1,138 @@
+import { z } from "zod";
+import type { Formula } from "../kubernetes/formulas/formula.ts";
+import { podOomScoreAdjs } from "../kubernetes/oom-score-adj.ts";
+import { containerId, effectiveMemoryLimit, effectiveMemoryRequest, runningContainers } from "../kubernetes/pod.ts";
+import { QOS_CLASSES, qosClass } from "../kubernetes/qos.ts";
+import { sum } from "../util/numbers.ts";
+import { KiB, MiB } from "../util/quantity.ts";
+import { assumeUsage } from "./assumed-usage.ts";
+import { outsideId, type ProcessSpec, processId, type Usage, usageBytesOf, type Workload } from "./workload.ts";
+
+/** A running container as the workload states it, whatever size it is later run at. */
+export const candidateContainerSchema = z.object({
+  id: z.string(),
+  qos: z.enum(QOS_CLASSES),
+  requestBytes: z.number(),
+  limitBytes: z.number().nullable(),
+  /** At the moment of the kill, so after any burst. */
+  usageBytes: z.number(),
+  usageAssumed: z.boolean(),
+  processesAssumed: z.boolean(),
+  oomScoreAdj: z.number(),
+});
+export type CandidateContainer = z.infer<typeof candidateContainerSchema>;
+
+/** Processes of one container that are alike. The sizes are those of each. */
+export const processGroupSchema = z.object({
+  id: z.string(),
+  /** For processes outside any pod, their own id. */
+  container: z.string(),
+  count: z.number(),
+  steadyBytes: z.number(),
+  bytes: z.number(),
+  oomScoreAdj: z.number(),
+  /** The workload gave the `oom_score_adj`, so no formula or kubelet changes it. */
+  hasFixedAdj: z.boolean().optional(),
+  burstBytesPerSecond: z.number().optional(),
+  /** How much of it is one small block, mapped over and over. */
+  aliasedBytes: z.number().optional(),
+});
+export type ProcessGroup = z.infer<typeof processGroupSchema>;
+
+/** Whom the kernel can choose from. */
+export interface Candidates {
+  containers: CandidateContainer[];
+  /** As they can be held. A container's first group has its process 1. */
+  groups: ProcessGroup[];
+  /** As the workload states them, which may be right at a limit. */
+  statedGroups: ProcessGroup[];
+}
+
+/** Who competes in the OOM, at what size and score. `knownScores`, by container id, overrule the formula. */
+export function listCandidates(
+  workload: Workload,
+  formula: Formula,
+  knownAdjs?: ReadonlyMap<string, number>,
+): Candidates {
+  const candidates: Candidates = { containers: [], groups: [], statedGroups: [] };
+  for (const pod of workload.pods) {
+    const adj = podOomScoreAdjs(
+      workload.pinnedFormulas.get(pod.name) ?? formula,
+      pod,
+      workload.nodeMemoryBytes,
+      workload.kubelet,
+    );
+    let overruns = false;
+    const podGroups = runningContainers(pod).flatMap((container) => {
+      const id = containerId(pod, container);
+      const usage = workload.usage.get(id) ?? assumeUsage(workload, pod, container);
+      const candidate = {
+        id,
+        qos: qosClass(pod),
+        requestBytes: effectiveMemoryRequest(pod, container),
+        limitBytes: effectiveMemoryLimit(pod, container) ?? null,
+        usageBytes: usageBytesOf(usage),
+        usageAssumed: !workload.usage.has(id),
+        processesAssumed: usage.isCountAssumed ?? false,
+        oomScoreAdj: knownAdjs?.get(id) ?? adj(container),
+      };
+      const groups = groupsOf(candidate, usage);
+      candidates.containers.push(candidate);
+      candidates.statedGroups.push(...groups);
+      overruns ||= overrunsLimit(candidate);
+      return overrunsLimit(candidate) ? groups : holdUnderLimit(groups, candidate.limitBytes);
+    });
+    candidates.groups.push(...holdUnderLimit(podGroups, (!overruns && pod.resources?.limits.memory) || null));
+  }
+  for (const { name, ...spec } of workload.outside) {
+    const groups = groupsOf(
+      { id: outsideId(name), oomScoreAdj: 0 },
+      { processes: [{ ...spec, oomScoreAdj: spec.oomScoreAdj ?? 0 }] },
+    );
+    candidates.groups.push(...groups);
+    candidates.statedGroups.push(...groups);
+  }
+  return candidates;
+}
+
+/** Only a workload whose domain is `container` may have one that does. */
+export function overrunsLimit({ usageBytes, limitBytes }: CandidateContainer): boolean {
+  return limitBytes !== null && usageBytes > limitBytes;
+}
+
+function groupsOf({ id, oomScoreAdj }: Pick<CandidateContainer, "id" | "oomScoreAdj">, usage: Usage): ProcessGroup[] {
+  const { processes, burstBytesPerSecond } = usage;
+  const growth = ({ burstBytes, bytes }: ProcessSpec): number => burstBytes - bytes;
+  const allGrowth = sum(processes.map((spec) => spec.count * growth(spec)));
+  return processes.map((spec) => ({
+    id: processId(id, spec),
+    container: id,
+    count: spec.count,
+    steadyBytes: spec.bytes,
+    bytes: spec.burstBytes,
+    oomScoreAdj: spec.oomScoreAdj ?? oomScoreAdj,
+    ...(spec.oomScoreAdj !== undefined && { hasFixedAdj: true }),
+    ...(burstBytesPerSecond &&
+      growth(spec) > 0 && { burstBytesPerSecond: Math.ceil((burstBytesPerSecond * growth(spec)) / allGrowth) }),
+  }));
+}
+
+export function totalBytesOf(groups: readonly ProcessGroup[]): number {
+  return sum(groups.map((group) => group.count * group.bytes));
+}
+
+export function processCountOf(groups: readonly ProcessGroup[]): number {
+  return sum(groups.map((group) => group.count));
+}
+
+/** A cgroup is also charged for page tables, kernel stacks and the pause process, so processes get less than the limit. */
+export function holdUnderLimit<Group extends ProcessGroup>(groups: Group[], limitBytes: number | null): Group[] {
+  if (limitBytes === null) return groups;
+  const roomBytes = limitBytes * 0.997 - MiB - processCountOf(groups) * 128 * KiB;
+  const share = Math.max(0, Math.min(1, roomBytes / totalBytesOf(groups)));
+  if (share === 1) return groups;
+  return groups.map((group) => {
+    const bytes = Math.floor(group.bytes * share);
+    return { ...group, bytes, steadyBytes: Math.min(group.steadyBytes, bytes) };
+  });
+}

@@ -1,0 +1,60 @@
+import { z } from "zod";
+import type { Say } from "../input/diagnostics.ts";
+import { fieldAt } from "../input/field.ts";
+import { listShipped } from "../input/shipped.ts";
+import { STANDARD_INPUT } from "../input/text-file.ts";
+import { readUsageOption } from "../manifests/usage-option.ts";
+import { InputError } from "../util/errors.ts";
+import { loadManifests, loadWorkloadWith } from "./load-workload.ts";
+import { PRESSURES, type Pressure, type Workload } from "./workload.ts";
+import type { Overrides } from "./workload-on-node.ts";
+
+export interface WorkloadOptions {
+  all?: boolean;
+  manifests?: string[];
+  node?: string;
+  usage?: string[];
+  processes?: number;
+  nodeMemory?: number;
+  pressure?: Pressure;
+}
+
+const DEFAULT_WORKLOAD = "orchestrator-executor";
+
+/** `say` gets the warnings, and the counts of what was passed over. */
+export async function loadWorkloads(
+  choices: string[],
+  options: WorkloadOptions,
+  say: (message: string) => void,
+): Promise<Workload[]> {
+  const { all, manifests = [], node, usage = [], nodeMemory } = options;
+  if (all && choices.length > 0) throw new InputError("give --all or workloads, not both");
+  if (manifests.length > 0 && (all || choices.length > 0))
+    throw new InputError("give --manifests or workloads, not both; each file of manifests needs its own --manifests");
+  if (manifests.includes(STANDARD_INPUT) && usage.includes(STANDARD_INPUT))
+    throw new InputError("--manifests and --usage cannot both read standard input");
+
+  const pressure = fieldAt("--pressure", options.pressure, ["pressure"]).parse(z.enum(PRESSURES).optional());
+  const overrides: Overrides = { node, nodeMemory, pressure, usage: await readUsageOption(usage, options.processes) };
+  if (manifests.length > 0) return [await loadManifests(manifests, overrides, say)];
+
+  const fallback = all ? listShipped("workload").map(({ name }) => name) : [DEFAULT_WORKLOAD];
+  const workloads: Workload[] = [];
+  for (const choice of new Set(choices.length > 0 ? choices : fallback))
+    workloads.push(await loadWorkloadWith(choice, overrides, say));
+  return workloads;
+}
+
+export interface MatrixOptions extends Omit<WorkloadOptions, "nodeMemory"> {
+  nodeMemory?: number[];
+}
+
+/** Each workload at each size. */
+export async function loadAtSizes(choices: string[], options: MatrixOptions, say: Say): Promise<Workload[]> {
+  const sizes = [...new Set(options.nodeMemory)];
+  // Read at the largest, so that a size that is too small for a workload only skips it there.
+  const workloads = await loadWorkloads(choices, { ...options, nodeMemory: sizes.toSorted((a, b) => b - a)[0] }, say);
+  return sizes.length > 1
+    ? workloads.flatMap((workload) => sizes.map((nodeMemoryBytes) => ({ ...workload, nodeMemoryBytes })))
+    : workloads;
+}

@@ -1,0 +1,83 @@
+import type { Diagnostics } from "../input/diagnostics.ts";
+import type { Field } from "../input/field.ts";
+import type { ClusterState } from "../manifests/cluster-state.ts";
+import { type NodePods, podsOn } from "../manifests/node-pods.ts";
+import type { UsageOption } from "../manifests/usage-option.ts";
+import { groupBy } from "../util/group-by.ts";
+import { checkExpectation } from "./expect-mistakes.ts";
+import { gatherUsage, listReplicas } from "./gather-usage.ts";
+import { checkLimits } from "./limit-mistakes.ts";
+import { readNodeSettings } from "./node-settings.ts";
+import { readPinnedFormulas } from "./pinned-formulas.ts";
+import { readProcesses } from "./read-usage.ts";
+import type { Pressure, Workload } from "./workload.ts";
+import type { Outline } from "./workload-schema.ts";
+/** What the command line says. It wins over a file. */
+export interface Overrides {
+  node?: string;
+  usage?: UsageOption;
+  nodeMemory?: number;
+  pressure?: Pressure;
+}
+
+/** A workload file. Manifests alone have one with nothing else in it. */
+export interface WorkloadFile {
+  name: string;
+  document: Field;
+  outline: Outline;
+}
+
+/** One node of a cluster as a workload. It throws all the mistakes that `diagnostics` then holds. */
+export function workloadOn(
+  state: ClusterState,
+  { name, document, outline }: WorkloadFile,
+  overrides: Overrides,
+  diagnostics: Diagnostics,
+): Workload {
+  const nodePods = podsOn(state, overrides.node, diagnostics);
+  if (nodePods.containerIds.length === 0 && nodePods.unreadable.length === 0) {
+    if (outline.manifests) diagnostics.refuse(document.at("manifests"), "there is no running pod in them");
+    else diagnostics.refuse(document.at("pods"), "give at least one pod, here or through manifests");
+    nodePods.unreadable.push("");
+  }
+  const node = readNodeSettings(outline, document, overrides.nodeMemory, nodePods, diagnostics);
+
+  const mistakesBeforeUsage = diagnostics.mistakeCount;
+  const { stated, processCounts } = gatherUsage(document.at("usage"), state.usage, nodePods, diagnostics);
+  const isUsageWhole = diagnostics.mistakeCount === mistakesBeforeUsage && nodePods.unreadable.length === 0;
+  const { overruns } = checkLimits(nodePods.pods, stated, node.domain, diagnostics);
+  if (node.domain === "container" && isUsageWhole && !overruns)
+    diagnostics.refuse(
+      document.at("domain"),
+      "container needs a container whose burstTo is above its own memory limit",
+    );
+
+  const outside = readProcesses(document.at("outside"), diagnostics);
+  if (outside.length > 0 && node.domain !== "node")
+    diagnostics.refuse(document.at("outside"), `these compete only with domain: node, not ${node.domain}`);
+  const pinnedFormulas = readPinnedFormulas(document.at("formulas"), nodePods, diagnostics);
+  const expect = outline.expect ?? {};
+  checkExpectation(expect, document, nodePods, stated, diagnostics);
+  if (diagnostics.mistakeCount > 0) throw diagnostics.refusal();
+
+  return {
+    name: outline.name ?? name,
+    description: outline.description ?? "",
+    ...node,
+    pressure: overrides.pressure ?? outline.pressure ?? "sudden",
+    pods: nodePods.pods.map(({ pod }) => pod),
+    usage: new Map([...stated].flatMap(([id, { usage }]) => (usage ? [[id, usage] as const] : []))),
+    processCounts,
+    replicas: listReplicas(nodePods),
+    unknownPriorityClasses: [...new Set(nodePods.pods.flatMap(({ source }) => source.unknownPriorityClass ?? []))],
+    unknownRuntimeClasses: listUnknownRuntimeClasses(nodePods),
+    outside,
+    pinnedFormulas,
+    ...(Object.keys(expect).length > 0 && { expect }),
+  };
+}
+
+function listUnknownRuntimeClasses({ pods }: NodePods): Workload["unknownRuntimeClasses"] {
+  const byClass = groupBy(pods, ({ source }) => source.unknownRuntimeClass);
+  return new Map([...byClass].flatMap(([name, own]) => (name ? [[name, own.map(({ pod }) => pod.name)]] : [])));
+}

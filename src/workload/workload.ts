@@ -1,0 +1,109 @@
+import type { TestedDomain } from "../kernel/oom-domain.ts";
+import type { Formula } from "../kubernetes/formulas/formula.ts";
+import type { KubeletFeatures } from "../kubernetes/kubelet-version.ts";
+import type { Pod } from "../kubernetes/pod.ts";
+
+/** Processes that are alike. The sizes are those of each. */
+export interface ProcessSpec {
+  /** Without one, the processes go by their container's id. */
+  name?: string;
+  count: number;
+  bytes: number;
+  burstBytes: number;
+  /** In place of the formula's score. */
+  oomScoreAdj?: number;
+}
+
+/** What one container runs. The first process is its process 1, whose death ends it. */
+export interface Usage {
+  processes: ProcessSpec[];
+  /** For all its processes together. Without it they burst as fast as they can. */
+  burstBytesPerSecond?: number;
+  /** Its source gave a size and no count, so one process is assumed. */
+  isCountAssumed?: boolean;
+}
+
+/** Ids of containers or of named processes, but for `evicted`. */
+export interface Expectation {
+  survives?: string[];
+  victim?: string[];
+  /** The first victims. */
+  order?: string[];
+  /** The first pods that the kubelet evicts. */
+  evicted?: string[];
+}
+
+export const PRESSURES = ["sudden", "slow"] as const;
+export type Pressure = (typeof PRESSURES)[number];
+
+export interface Workload {
+  name: string;
+  description: string;
+  nodeMemoryBytes: number;
+  /** Where that was given, for messages. */
+  nodeMemorySource: string;
+  /** Where memory runs out. With `container`, each container that bursts past its limit does so in turn. */
+  domain: TestedDomain;
+  /** The limit of the pods' cgroup. It is there if and only if the domain is `pods`. */
+  podsLimitBytes?: number;
+  /** What a Node keeps from its pods, where nothing says whether their cgroup or the node runs out first. Else 0. */
+  reservedBytes: number;
+  swapBytes: number;
+  kubelet: KubeletFeatures;
+  /** Whether a kill takes the victim's whole container. */
+  groupKill: boolean;
+  pressure: Pressure;
+  /** With requests defaulted as the API server would. */
+  pods: Pod[];
+  /** By container id. A running container that has none gets an assumed size. */
+  usage: ReadonlyMap<string, Usage>;
+  /** By container id, for those that have a count and no size. */
+  processCounts: ReadonlyMap<string, number>;
+  /** Each list has the ids of one container in all the pods of one owner. */
+  replicas: string[][];
+  /** No manifest gives their values, so 0 is assumed. */
+  unknownPriorityClasses: string[];
+  /** No manifest gives their overheads, so 0 is assumed. Each has the names of its pods. */
+  unknownRuntimeClasses: ReadonlyMap<string, string[]>;
+  /** Processes that belong to no pod. */
+  outside: (ProcessSpec & { name: string })[];
+  /** By pod name: the formula that scores the pod, whichever is under test. */
+  pinnedFormulas: ReadonlyMap<string, Formula>;
+  expect?: Expectation;
+}
+
+const OUTSIDE_PREFIX = "host:";
+
+export function outsideId(name: string): string {
+  return OUTSIDE_PREFIX + name;
+}
+
+export function isOutside(id: string): boolean {
+  return id.startsWith(OUTSIDE_PREFIX);
+}
+
+export function processId(container: string, { name }: ProcessSpec): string {
+  return name === undefined ? container : `${container}/${name}`;
+}
+
+export function usageBytesOf({ processes }: Usage): number {
+  return processes.reduce((total, { count, burstBytes }) => total + count * burstBytes, 0);
+}
+
+export function equalProcesses(totalBytes: number, count: number): Usage {
+  const bytes = Math.floor(totalBytes / count);
+  return { processes: [{ count, bytes, burstBytes: bytes }] };
+}
+
+/** What the kernel weighs `oom_score_adj` by, unless a container's own limit is hit. */
+export function oomTotalBytes({ podsLimitBytes, nodeMemoryBytes, swapBytes }: Workload): number {
+  return podsLimitBytes ?? nodeMemoryBytes + swapBytes;
+}
+
+/** `evicted` takes slow pressure, and a `victim` or an `order` beside it takes sudden pressure. */
+export function underNeededPressures(workload: Workload): Workload[] {
+  const { evicted, victim, order } = workload.expect ?? {};
+  if (!evicted) return [workload];
+  if (workload.pressure === "sudden") return [workload, { ...workload, pressure: "slow" }];
+  return victim || order ? [workload, { ...workload, pressure: "sudden" }] : [workload];
+}
