@@ -1,5 +1,5 @@
 name: collapse-999
-description: Requests of 50Mi, 256Mi and 1Gi all score 999 on 1Ti, so size alone picks the victim.
+description: Requests of 50Mi, 256Mi and 1Gi all get oom_score_adj 999 on 1Ti, so size alone picks the victim.
 source: https://github.com/kubernetes/kubernetes/issues/142230
 node:
   memory: 1Ti

@@ -1,5 +1,5 @@
 name: mixed-rollout
-description: A running container keeps its old score when the formula changes, and then competes with new ones.
+description: A running container keeps its old oom_score_adj when the formula changes, and then competes with new ones.
 node:
   memory: 1Ti
 pods:

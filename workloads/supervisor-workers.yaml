@@ -1,5 +1,5 @@
 name: supervisor-workers
-description: Modelled on Ray's raylet dying before its workers. In one container all share a score, so no formula helps.
+description: Modelled on Ray's raylet dying before its workers. In one container all share an oom_score_adj, so no formula helps.
 source: https://github.com/ray-project/ray/pull/24623
 # Reported: the raylet held about 30% of the node. Every other figure is chosen.
 node:
@@ -16,7 +16,7 @@ usage:
   ray/node:
     processes:
       raylet: 4.8Gi
-      # Ray's own mend is to raise the workers' score. Add `score: 1000` here to try it.
+      # Ray's own fix is to raise the workers' oom_score_adj. Add `score: 1000` here to try it.
       worker: { memory: 100Mi, burstTo: 200Mi, count: 6 }
 expect:
   victim: [ray/node/worker]

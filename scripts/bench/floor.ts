@@ -20,8 +20,8 @@ const WORKING_BYTES = 2112 * MiB;
 export async function timeBareGuest(nodeBytes: number, context: Context): Promise<number> {
   const { image, cPrograms } = await buildVmParts(context);
   await using cleanup = new Cleanup();
-  const home = { directory: await makeScratch(tmpdir(), cleanup), cPrograms };
-  const layer = join(home.directory, "floor.tar");
+  const folders = { directory: await makeScratch(tmpdir(), cleanup), cPrograms };
+  const layer = join(folders.directory, "floor.tar");
   const files = {
     init: await readFile(packagePath("scripts/bench/floor.sh")),
     stress: await readFile(join(cPrograms, "stress")),
@@ -32,7 +32,7 @@ export async function timeBareGuest(nodeBytes: number, context: Context): Promis
   const started = performance.now();
   const memory = layOutMemory(nodeBytes, WORKING_BYTES);
   const spec = { cpus: 1, memory, image, layers: [layer], guestPorts: [], hostPorts: [] };
-  await using guest = await bootGuest(spec, chooseAccelerators("auto", memory.machineBytes), home, context.signal);
+  await using guest = await bootGuest(spec, chooseAccelerators("auto", memory.machineBytes), folders, context.signal);
   const signal = AbortSignal.any([context.signal, guest.signal]);
   await waitFor("the orchestrator's death", { seconds: 300, signal }, () =>
     /Killed process \d+ \(orchestrator\)/.test(guest.consoleTail()),

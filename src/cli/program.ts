@@ -74,7 +74,7 @@ export async function runCommand(words: string[]): Promise<number> {
     });
 
   withPodOptions(program.command("predict"), "legacy and proposed")
-    .description("scores, kill order and eviction order from the model, with no node")
+    .description("oom_score_adj, kill order and eviction order from the model, with no node")
     .argument("[workload]", "a shipped name or a file (default: orchestrator-executor)")
     .option("--node-memory <quantity>", `${NODE_MEMORY_HELP}; repeatable`, sizesValue)
     .option("--usage <usage>", USAGE_HELP, collect)
@@ -143,7 +143,7 @@ export async function runCommand(words: string[]): Promise<number> {
 
   program
     .command("doctor")
-    .description("say what this machine can run, and how to mend the rest")
+    .description("say what this machine can run, and how to fix the rest")
     .option("--cluster <cluster>", CLUSTER_HELP)
     .option("--json", JSON_HELP)
     .action(async (options) => {

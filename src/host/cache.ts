@@ -57,7 +57,7 @@ export function isBuilt(part: Part): boolean {
   return existsSync(record) && readFileSync(record, "utf8") === listContents(directory);
 }
 
-/** Returns the part's folder. It appears by one rename, so an interrupted or rival build never shows. */
+/** Returns the part's folder. It appears by one rename, so an interrupted or concurrent build never shows. */
 export async function ensureBuilt(part: Part, { progress, signal }: Context): Promise<string> {
   const directory = partDirectory(part);
   if (isBuilt(part)) return directory;

@@ -10,7 +10,7 @@ export const REFERENCE_KERNEL: Kernel = { pageBytes: 4 * KiB, cpus: 1 };
 /** A stress process binds itself to one CPU before it grows. The others are for its start. */
 const MOST_CPUS_VISITED = 4;
 
-/** The kernel's `oom_badness`, in pages. It divides the total first, so a score point is a whole number of pages. */
+/** The kernel's `oom_badness`, in pages. It divides the total first, so one unit of oom_score_adj is a whole number of pages. */
 export function badness(usedPages: number, oomScoreAdj: number, totalPages: number): number {
   return usedPages + oomScoreAdj * Math.floor(totalPages / 1000);
 }

@@ -4,7 +4,7 @@ import { MiB } from "../util/quantity.ts";
 import { requestSideOf } from "./inversion.ts";
 import { containerId, evictionRequestBytes, isCritical, type Pod } from "./pod.ts";
 
-/** What the kubelet ranks a pod by. Scores and QoS classes play no part. */
+/** What the kubelet ranks a pod by. Neither oom_score_adj nor the QoS class counts. */
 export const evictablePodSchema = z.object({
   pod: z.string(),
   priority: z.number(),

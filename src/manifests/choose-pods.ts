@@ -53,7 +53,7 @@ function asSeenOn(node: NodeObject | undefined, sources: readonly PodSource[], d
   const version = node?.kubeletVersion;
   if ((minorOf(version ?? "") ?? OLDEST_CHECKED_MINOR) < OLDEST_CHECKED_MINOR)
     diagnostics.note(
-      `warning: the kubelet is ${version}, and its scores are taken to be those of 1.${OLDEST_CHECKED_MINOR}`,
+      `warning: the kubelet is ${version}, and it is taken to set oom_score_adj as in 1.${OLDEST_CHECKED_MINOR}`,
     );
   const kubelet = featuresOf(version);
   const ignored = sources.filter(({ pod }) => pod.resources && !kubelet.hasPodLevelResources);

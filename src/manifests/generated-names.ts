@@ -40,12 +40,12 @@ export function assignToReplicas(
   const controllers = listControllers(pods);
   for (const row of rows) {
     const prefix = GENERATED_NAME.exec(row.pod)?.[1] ?? "";
-    const [owner, rival] = inNamespaceOf(
+    const [owner, other] = inNamespaceOf(
       row,
       controllers.filter(({ source }) => isPrefixOf(source, prefix) && hasContainer(source, row)),
     );
     if (!owner) continue;
-    if (rival) diagnostics.refuse(row.memory, describeDoubt(describe(owner.source), describe(rival.source)));
+    if (other) diagnostics.refuse(row.memory, describeDoubt(describe(owner.source), describe(other.source)));
     const key = `${row.namespace}/${row.pod}`;
     owner.measured.set(key, [...(owner.measured.get(key) ?? []), row]);
   }

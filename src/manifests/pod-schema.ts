@@ -26,7 +26,7 @@ export function manifestPart<Shape extends z.ZodRawShape>(
 ): z.ZodObject<Shape, z.core.$loose> {
   const read = Object.keys(shape);
   const advisories = new Map([
-    ...Object.entries(misplaced).map(([key, home]) => [key, `it belongs under ${home}`] as const),
+    ...Object.entries(misplaced).map(([key, parent]) => [key, `it belongs under ${parent}`] as const),
     ...WORKLOAD_FIELDS.map((key) => [key, "it belongs at the top of a workload, with no indent"] as const),
     ["priorityClass", "did you mean priorityClassName?"],
   ]);
@@ -98,7 +98,7 @@ export const podSpecSchema = manifestPart(
 
 export type PodSpec = z.output<typeof podSpecSchema>;
 
-/** Keeps only what decides a score. Images, commands and environments go no further than this. */
+/** Keeps only what decides an oom_score_adj. Images, commands and environments go no further than this. */
 export function toPod(name: string, spec: PodSpec): Pod {
   const toContainer = (container: PodSpec["containers"][number], role: Container["role"]): Container => ({
     name: container.name,

@@ -90,9 +90,9 @@ export function matchTable(
   const strangers: string[] = [];
   for (const row of measured) {
     const { pod, container, memory: field, bytes } = row;
-    const [id = replicas.get(row), rival] = namesakesOf(row).map((one) => one.id);
+    const [id = replicas.get(row), other] = namesakesOf(row).map((one) => one.id);
     if (!id) strangers.push(`${pod}/${container}`);
-    else if (rival) diagnostics.refuse(field, describeDoubt(id, rival));
+    else if (other) diagnostics.refuse(field, describeDoubt(id, other));
     else if (matched.has(id)) diagnostics.refuse(field, `an earlier line is also about ${id}`);
     // kubectl rounds down, so a small container shows 0Mi.
     else matched.set(id, { id, field, bytes: Math.max(bytes, MiB) });

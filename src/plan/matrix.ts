@@ -33,7 +33,7 @@ export function shareTrials(cells: readonly Cell[]): Cell[] {
   });
 }
 
-/** Whether two plans put the same question to the same node, so that only their scores may differ. */
+/** Whether two plans put the same question to the same node, so that only their oom_score_adj values may differ. */
 export function isSameCase(a: Plan, b: Plan): boolean {
   const noSoftware = { kernelVersion: null, kubernetesVersion: null, featureGates: null };
   const caseOf = ({ rule, assumptions, node, domain, containers, groups, ...key }: Plan): unknown => [

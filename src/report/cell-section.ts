@@ -14,7 +14,7 @@ import { explainChoice } from "./why.ts";
 
 const METHOD_NOTES: Partial<Record<Method, string>> = {
   "stand-in": STAND_IN_NOTE,
-  aliased: "The largest processes map one block many times. The kernel scores them at their full size.",
+  aliased: "The largest processes map one block many times. The kernel counts them at their full size.",
 };
 
 /** A label and its text, or a line of a table. */
@@ -55,11 +55,11 @@ function listEntries(plan: Plan, cell: CellResult, paint: Paint): Entry[] {
     ...(shown ? observations(plan, shown, paint) : []),
     ...(trials.length === 0 ? plannedAdjs(plan) : []),
     ...optional(
-      "scores",
+      "adj",
       shown?.scoresMatch &&
         `the kubelet's own, which match ${shown.scoresMatch.join(" and ") || "none of our formulas"}`,
     ),
-    ...optional("shared", sharedWith && `these are the trials of ${sharedWith}, which gives the same scores`),
+    ...optional("shared", sharedWith && `these are the trials of ${sharedWith}, which gives the same oom_score_adj`),
     ...optional("margin", describeMargin(cell)),
     ...optional("assumed", describeAssumptions(cell)),
     ...optional("note", shown && note),
@@ -102,7 +102,7 @@ function observations(plan: Plan, trial: TrialResult, paint: Paint): Entry[] {
 }
 
 function plannedAdjs({ containers }: Plan): Entry[] {
-  const columns = [{ title: "container" }, { title: "class" }, { title: "the model's score", alignRight: true }];
+  const columns = [{ title: "container" }, { title: "class" }, { title: "predicted oom_score_adj", alignRight: true }];
   return [
     ...formatTable(
       columns,

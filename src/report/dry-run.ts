@@ -23,7 +23,7 @@ export function renderDryRun({ cells, nodes, hostMemoryBytes, estimatedSeconds }
 }
 
 function describePrediction({ formula, deaths, flips }: Plan): string {
-  if (scoreSourceKindOf({ formula }) === "kubelet") return "known once the kubelet has given its scores";
+  if (scoreSourceKindOf({ formula }) === "kubelet") return "known once the kubelet has set oom_score_adj";
   const victims = deaths.map(({ predictedVictims }) => predictedVictims.join(" or ")).join(", then ");
   return flips.length > 0 ? `${victims}; no verdict, since ${describeFlips(flips)}` : victims;
 }

@@ -72,7 +72,7 @@ function candidateTable({ candidates, victim }: Explanation, paint: Paint): stri
   const [title = "", ...lines] = formatTable(
     [
       { title: "process" },
-      ...["pid", "memory", "score", "points"].map((name) => ({ title: name, alignRight: true })),
+      ...["pid", "memory", "oom_score_adj", "badness"].map((name) => ({ title: name, alignRight: true })),
       { title: "" },
     ],
     shown.map(({ name, pid, bytes, oomScoreAdj, points, attribution }) => [
@@ -101,7 +101,7 @@ function describeTotal({ totalPages, pageSize, totalIsAssumed, swapBytes, swapIn
     : swapBytes
       ? `, of which ${formatBytes(swapBytes)} is swap`
       : "";
-  return `${formatBytes(totalPages * pageSize)}${note}; one point of score weighs ${formatBytes(Math.floor(totalPages / 1000) * pageSize)}`;
+  return `${formatBytes(totalPages * pageSize)}${note}; one unit of oom_score_adj weighs ${formatBytes(Math.floor(totalPages / 1000) * pageSize)}`;
 }
 
 function describeAgreement({ modelAgrees, marginBytes, candidates, quirk }: Explanation): string {
@@ -141,5 +141,5 @@ function describeRequest({ victim: { impliedRequest, impliedThousandths, oomScor
     ? `${formatBytes(impliedRequest.least)} to ${formatBytes(impliedRequest.most)}`
     : impliedThousandths &&
       `${impliedThousandths.least / 10}% to ${impliedThousandths.most / 10}% of the node, whose capacity the log does not give`;
-  return range && `under legacy, a score of ${oomScoreAdj} means ${range}`;
+  return range && `under legacy, an oom_score_adj of ${oomScoreAdj} means ${range}`;
 }

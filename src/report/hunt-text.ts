@@ -88,7 +88,7 @@ function renderCounterexample({ formula, modelRates, find }: FormulaHunt, paint:
   return [
     paint(`The smallest inversion found for ${formula}`, "bold"),
     paint(
-      `Predicted: ${victim} would die, by a margin of ${formatBytes(marginBytes)}. Scores: ${candidate.join(", ")}.`,
+      `Predicted: ${victim} would die, by a margin of ${formatBytes(marginBytes)}. oom_score_adj: ${candidate.join(", ")}.`,
     ),
     "",
     ...find.yaml

@@ -46,7 +46,7 @@ export function renderMarkdown(input: ReportInput): string {
       const lines = items.map(({ key, text }) => `- ${code(nameCell(key))}: ${code(text)}`);
       return [isAlarm ? `**⚠ ${headline}**` : headline, within(BUDGETS.notice, lines)].join("\n\n").trimEnd();
     }),
-    "### What each formula mends and breaks, against legacy",
+    "### What each formula fixes and breaks, against legacy",
     ...renderComparisons(grid),
     "### Verdicts and first victims",
     within(BUDGETS.grid, gridLines(grid)),

@@ -3,18 +3,18 @@ import { formatBytes } from "../util/quantity.ts";
 import { type Column, formatTable, groupDigits, type Paint, VERDICT_STYLES } from "./text.ts";
 
 const LONGEST_ORDER_SHOWN = 8;
+const TITLE_LINES = 2;
 
 export function renderPrediction(prediction: Prediction, paint: Paint): string {
   const { workload, nodeMemoryBytes, predictions, evictionOrder, rule, misfit } = prediction;
-  const [title = "", ...rows] = containerTable(predictions);
+  const table = containerTable(predictions);
   const labelWidth = predictions.reduce((width, { formula }) => Math.max(width, formula.length), "kubelet".length) + 2;
   const labelled = (label: string, text: string): string => `  ${paint(label.padEnd(labelWidth), "dim")}${text}`;
   const disagreeing = predictions.filter(({ killersDisagree }) => killersDisagree);
   return [
     `${paint(`${workload} on a ${formatBytes(nodeMemoryBytes)} node`, "bold")} (a prediction: nothing was run)`,
     "",
-    `  ${paint(title, "dim")}`,
-    ...rows.map((row) => `  ${row}`),
+    ...table.map((line, index) => `  ${index < TITLE_LINES ? paint(line, "dim") : line}`),
     "",
     "Who would go first:",
     ...predictions.map(({ formula, killOrder }) => labelled(formula, paint(`the kernel kills ${shorten(killOrder)}`))),
@@ -38,10 +38,18 @@ export function renderPrediction(prediction: Prediction, paint: Paint): string {
 function containerTable(predictions: readonly FormulaPrediction[]): string[] {
   const numeric = (title: string): Column => ({ title, alignRight: true });
   const columns = [
-    { title: "container" },
-    { title: "class" },
-    ...["request", "limit", "usage"].map(numeric),
-    ...predictions.flatMap(({ formula }) => [formula, "points"].map(numeric)),
+    { title: "" },
+    { title: "" },
+    ...["", "", ""].map(numeric),
+    ...predictions.flatMap(({ formula }) => [formula, ""].map(numeric)),
+  ];
+  const titles = [
+    "container",
+    "class",
+    "request",
+    "limit",
+    "usage",
+    ...predictions.flatMap(() => ["oom_score_adj", "badness"]),
   ];
   const rows = (predictions[0]?.containers ?? []).map(
     ({ id, qos, requestBytes, limitBytes, usageBytes, usageAssumed }, index) => [
@@ -55,7 +63,7 @@ function containerTable(predictions: readonly FormulaPrediction[]): string[] {
       ]),
     ],
   );
-  return formatTable(columns, rows);
+  return formatTable(columns, [titles, ...rows]);
 }
 
 function shorten(order: readonly string[]): string {

@@ -6,7 +6,7 @@ import { type Column, formatTable, groupDigits, type Paint } from "./text.ts";
 const COLUMNS: Column[] = [
   { title: "container" },
   { title: "process" },
-  ...["request", "limit", "resident", "score", "points"].map((title) => ({ title, alignRight: true })),
+  ...["request", "limit", "resident", "oom_score_adj", "badness"].map((title) => ({ title, alignRight: true })),
   { title: "" },
 ];
 
@@ -20,10 +20,10 @@ interface ProcessLine {
 
 /** The workload's processes as the kernel saw them. Those of one group that share a fate share a row. */
 export function processTable(plan: Plan, kill: ObservedKill, paint: Paint): string[] {
-  const takenAlong = new Set(kill.alsoKilled.map(({ pid }) => pid));
+  const alsoKilled = new Set(kill.alsoKilled.map(({ pid }) => pid));
   const merged = new Map<string, ProcessLine>();
   for (const process of kill.processes) {
-    const fate = process.pid === kill.victim?.pid ? VICTIM : takenAlong.has(process.pid) ? "killed with it" : "";
+    const fate = process.pid === kill.victim?.pid ? VICTIM : alsoKilled.has(process.pid) ? "killed with it" : "";
     const key = `${process.group} ${fate}`;
     const row = merged.get(key) ?? { first: process, count: 0, fate };
     merged.set(key, { ...row, count: row.count + 1 });

@@ -29,7 +29,7 @@ export function renderRun(
         `Node: capacity ${node.capacityBytes / 1024}Ki, Linux ${node.kernel}, kubelet ${node.kubelet}, ${node.runtime}, ${node.platform}`,
     );
   const scope =
-    nodes.length > 0 ? ["The contest was among the listed processes: all else on the node was protected."] : [];
+    nodes.length > 0 ? ["The kernel chose among the listed processes: all else on the node was protected."] : [];
   sections.push(
     [...new Set(nodes), ...scope, `Evidence and report.html: ${directory}`].map((line) => paint(line, "dim")),
   );

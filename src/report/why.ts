@@ -1,27 +1,27 @@
 import { formatBytes } from "../util/quantity.ts";
 import type { ObservedKill } from "../verdict/result.ts";
 
-/** One sentence on why the victim of a valid trial lost, from the kernel's own figures. */
+/** One sentence on why the victim of a valid trial was chosen, from the kernel's own figures. */
 export function explainChoice(kill: ObservedKill): string {
   const victim = kill.processes.find(({ pid }) => pid === kill.victim.pid);
   if (!victim) return "The victim was not part of the workload.";
-  const rival = kill.runnerUp;
-  if (!rival) return `Only ${victim.group} could be killed.`;
-  if (victim.points < rival.points)
-    return `The kernel's table ranks ${rival.group} first, so it does not explain this choice.`;
+  const runnerUp = kill.runnerUp;
+  if (!runnerUp) return `Only ${victim.group} could be killed.`;
+  if (victim.points < runnerUp.points)
+    return `The kernel's table ranks ${runnerUp.group} first, so it does not explain this choice.`;
 
-  const sizes = `${formatBytes(victim.residentBytes)} against ${formatBytes(rival.residentBytes)}`;
-  if (victim.oomScoreAdj === rival.oomScoreAdj) {
-    if (formatBytes(victim.residentBytes) === formatBytes(rival.residentBytes)) {
-      return `${victim.group} and ${rival.group} have the same score and all but the same size, so either could have lost.`;
+  const sizes = `${formatBytes(victim.residentBytes)} against ${formatBytes(runnerUp.residentBytes)}`;
+  if (victim.oomScoreAdj === runnerUp.oomScoreAdj) {
+    if (formatBytes(victim.residentBytes) === formatBytes(runnerUp.residentBytes)) {
+      return `${victim.group} and ${runnerUp.group} have the same oom_score_adj and nearly the same size, so either could have been killed.`;
     }
-    return `${victim.group} and ${rival.group} both score ${victim.oomScoreAdj}, so the larger single process lost: ${sizes}.`;
+    return `${victim.group} and ${runnerUp.group} both have oom_score_adj ${victim.oomScoreAdj}, so the larger single process was killed: ${sizes}.`;
   }
-  const adjs = `${victim.oomScoreAdj} against ${rival.oomScoreAdj}`;
-  const worth = formatBytes((Math.abs(victim.oomScoreAdj - rival.oomScoreAdj) * (kill.totalBytes ?? 0)) / 1000);
-  if (victim.oomScoreAdj < rival.oomScoreAdj) {
-    return `${victim.group} is so much larger than ${rival.group} (${sizes}) that its lower score (${adjs}, worth ${worth} here) did not save it.`;
+  const adjs = `${victim.oomScoreAdj} against ${runnerUp.oomScoreAdj}`;
+  const worth = formatBytes((Math.abs(victim.oomScoreAdj - runnerUp.oomScoreAdj) * (kill.totalBytes ?? 0)) / 1000);
+  if (victim.oomScoreAdj < runnerUp.oomScoreAdj) {
+    return `${victim.group} is so much larger than ${runnerUp.group} (${sizes}) that its lower oom_score_adj (${adjs}, worth ${worth} here) did not save it.`;
   }
-  const size = victim.residentBytes < rival.residentBytes ? "outweighs its smaller size" : "adds to its size";
-  return `${victim.group} scores higher than ${rival.group} (${adjs}), which is worth ${worth} here and ${size} (${sizes}).`;
+  const size = victim.residentBytes < runnerUp.residentBytes ? "outweighs its smaller size" : "adds to its size";
+  return `${victim.group} has a higher oom_score_adj than ${runnerUp.group} (${adjs}), which is worth ${worth} here and ${size} (${sizes}).`;
 }

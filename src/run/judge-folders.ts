@@ -65,7 +65,7 @@ export async function judgeFolders(folders: readonly RunFolder[], directory: str
   const records = [...(await gatherCells(folders, directory)).values()];
   requireComparableCases(records);
   const results = records.map(({ cell, wantedTrials, trials }) => {
-    // Under `--formula kubelet` the scores, and so the real plan, are known only once a trial has read them.
+    // Under `--formula kubelet` the oom_score_adj values, and so the real plan, are known only once a trial has read them.
     const plan = [...trials.values()].find(({ evidence }) => evidence?.plan)?.evidence?.plan;
     const judged = [...trials.keys()];
     // Several runs together may have more valid trials than any wanted, and so may have more invalid ones.

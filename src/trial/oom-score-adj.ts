@@ -4,7 +4,7 @@ import { MachineError } from "../util/errors.ts";
 import type { NodeProcess } from "./helper.ts";
 import type { TrialContext } from "./trial-context.ts";
 
-/** Scores every process in the containers' cgroups, since one small process left behind would become the victim. */
+/** Sets the oom_score_adj of every process in the containers' cgroups, since one small process left behind would become the victim. */
 export async function applyAdjs({ plan, connection: { helper }, processes }: TrialContext): Promise<void> {
   const isOurs = scoreSourceKindOf(plan) === "formula";
   const containerAdjs = new Map(isOurs ? plan.containers.map(({ id, oomScoreAdj }) => [id, oomScoreAdj]) : []);
@@ -21,10 +21,12 @@ export async function applyAdjs({ plan, connection: { helper }, processes }: Tri
   await Promise.all((await listWrong()).map(({ pid, wanted }) => helper.setAdj(pid, wanted)));
   const [wrong] = await listWrong();
   if (wrong)
-    throw new MachineError(`${wrong.name} was left at score ${wrong.oomScoreAdj}, not the planned ${wrong.wanted}`);
+    throw new MachineError(
+      `${wrong.name} was left at oom_score_adj ${wrong.oomScoreAdj}, not the planned ${wrong.wanted}`,
+    );
 }
 
-/** Takes everything else in the plan's domain out of the contest. */
+/** Exempts every other process in the plan's domain from the OOM killer. */
 export async function protectOutsiders({
   plan,
   connection: { helper, podsCgroup },

@@ -15,7 +15,7 @@ export async function settleSharedNode(
 ): Promise<Partial<NodeFacts>> {
   const { node, api, helper, podsCgroup, signal } = connection;
   if (!("containerId" in node.isolation)) return {};
-  // Protecting them is not enough: one that starts in mid-squeeze would outscore the workload.
+  // Protecting them is not enough: one that starts during the squeeze would outrank the workload.
   await waitFor(
     "the cluster's own Deployments to go",
     { seconds: REMOVAL_SECONDS, signal },

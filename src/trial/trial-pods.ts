@@ -136,7 +136,7 @@ export class TrialPods {
     });
   }
 
-  /** A container that does not run in the workload is still in its pod's spec, where it counts for the others' scores. */
+  /** A container that does not run in the workload is still in its pod's spec, where it counts for the others' oom_score_adj values. */
   #argumentsFor(container: string, role: Container["role"]): string[] {
     if (this.#plan.groups.some((group) => group.container === container)) return this.#holdArguments(container);
     return [role === "init" ? "done" : "idle"];

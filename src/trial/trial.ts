@@ -18,7 +18,7 @@ import { pressUntilEvicted } from "./triggers/eviction.ts";
 import { burstIntoLimits } from "./triggers/own-limit.ts";
 import { squeezeUntilDeaths } from "./triggers/sudden-oom.ts";
 
-/** Makes a plan again from the scores that a kubelet gave, which are by container id. */
+/** Makes a plan again from the oom_score_adj values that a kubelet gave, which are by container id. */
 export type Replan = (plan: Plan, adjs: ReadonlyMap<string, number>) => Plan;
 
 export interface TrialSetting {
@@ -100,7 +100,7 @@ export class Trial {
     }
     const trial = { plan: evidence.plan ?? this.#plan, connection, pods, processes, evidence, step };
 
-    step.update("setting scores");
+    step.update("setting oom_score_adj");
     await applyAdjs(trial);
 
     await requireRoomOnSharedKernel(connection, trial.plan);

@@ -13,7 +13,7 @@ export function findKubeletDifferences({ pods }: Plan, evidence: Evidence): stri
   return findDifferences(legacy, pods, evidence);
 }
 
-/** Which of our formulas give all the scores that the kubelet gave. */
+/** Which of our formulas give all the oom_score_adj values that the kubelet gave. */
 export function findMatchingFormulas({ pods }: Plan, evidence: Evidence): string[] {
   const withoutPodLevel = pods.map(({ resources: _, ...pod }) => pod);
   return BUILT_IN_FORMULAS.flatMap((formula) => {

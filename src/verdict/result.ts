@@ -23,6 +23,7 @@ export interface ObservedProcess {
   residentBytes: number;
   oomScoreAdj: number;
   /** The kernel's badness, in pages, recomputed from its table. */
+  /** Badness, in pages. */
   points: number;
 }
 
@@ -33,13 +34,13 @@ export interface ObservedKill {
   /** Those that ended with it, by a group kill or because it was their container's process 1. */
   alsoKilled: Victim[];
   killedLine: string;
-  /** Highest points first. */
+  /** Highest badness first. */
   processes: ObservedProcess[];
   totalBytes: number | null;
   marginBytes: number | null;
   /** The highest process whose death would have given the other verdict, or with none, the highest of another group. */
   runnerUp: ObservedProcess | null;
-  /** The victim's lead over the highest process whose death would have given the other verdict. */
+  /** The victim's margin over the highest process whose death would have given the other verdict. */
   ruleMarginBytes: number | null;
 }
 
@@ -78,7 +79,7 @@ export interface TrialResult extends Omit<Judgement, "deaths"> {
   modelAgrees: boolean | null;
   /** Where the real kernel or kubelet did not do what the model says. */
   disagreements: string[];
-  /** Under `--formula kubelet`: our formulas that give the same scores. */
+  /** Under `--formula kubelet`: our formulas that give the same oom_score_adj values. */
   scoresMatch?: string[];
   statuses: ContainerStatus[];
   /** Null if the trial's record is damaged. */
@@ -98,7 +99,7 @@ export interface CellResult extends CellKey {
   kills: Record<string, number>;
   /** Each is a place where the real kernel or kubelet did not do what the model says. */
   disagreements: string[];
-  /** The formula whose trials these are, where it gives every process the same score as this one. */
+  /** The formula whose trials these are, where it gives every process the same oom_score_adj as this one. */
   sharedWith?: string;
   /** It is skipped, and no cluster of this type could run it. */
   isUnsupported?: boolean;

@@ -56,7 +56,7 @@ export function findInvalidity(
   }
   return (
     findStrayProcess(plan, expected, tasks, pageSize) ??
-    findLeadingOutsider(expected, event) ??
+    findHigherOutsider(expected, event) ??
     findWrongKindOfKill(plan, expected, event)
   );
 }
@@ -73,7 +73,7 @@ function findStrayProcess(
     const row = rows.get(name);
     if (!row) return `${subject} is not in the kernel's table`;
     if (row.oomScoreAdj !== group.oomScoreAdj)
-      return `${subject} had score ${row.oomScoreAdj}, not the planned ${group.oomScoreAdj}`;
+      return `${subject} had oom_score_adj ${row.oomScoreAdj}, not the planned ${group.oomScoreAdj}`;
     const leastBytes = isInMidBurst ? group.steadyBytes : group.bytes;
     const residentBytes = row.residentPages * pageSize;
     if (residentBytes < leastBytes - toleranceBytes || residentBytes > group.bytes + toleranceBytes) {
@@ -83,7 +83,7 @@ function findStrayProcess(
   return undefined;
 }
 
-function findLeadingOutsider({ processes }: ExpectedReport, event: OomEvent): string | undefined {
+function findHigherOutsider({ processes }: ExpectedReport, event: OomEvent): string | undefined {
   const ranked = rankTasks(event) ?? [];
   const outsider = ranked.find(({ item }) => !processes.has(item.name))?.item;
   if (!outsider || (marginOf(ranked, ({ name }) => processes.has(name)) ?? 0) > 0) return undefined;

@@ -48,7 +48,7 @@ export interface Candidates {
   statedGroups: ProcessGroup[];
 }
 
-/** Who competes in the OOM, at what size and score. `knownScores`, by container id, overrule the formula. */
+/** What the OOM killer chooses from, at what size and oom_score_adj. `knownAdjs`, by container id, overrule the formula. */
 export function listCandidates(
   workload: Workload,
   formula: Formula,

@@ -53,7 +53,10 @@ export function gatherUsage(
       continue;
     }
     if (typedCount && written?.usage?.processes.some(({ oomScoreAdj }) => oomScoreAdj !== undefined))
-      diagnostics.refuse(field, "equal processes would lose the scores that the file gives; change their count there");
+      diagnostics.refuse(
+        field,
+        "equal processes would lose the fixed oom_score_adj that the file gives; change their count there",
+      );
     const usage = combine(written?.usage, size, count);
     if (usage && (typedSize ?? typedCount)) {
       const bytes = size?.bytes ?? usageBytesOf(usage);

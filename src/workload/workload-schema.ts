@@ -32,7 +32,10 @@ export const workloadSchema = z.strictObject({
     .nullish()
     .describe("By POD/CONTAINER"),
   outside: processesSchema.nullish().describe("Processes that belong to no pod, by name"),
-  formulas: z.record(z.string(), z.string()).nullish().describe("By pod: the formula that always scores it"),
+  formulas: z
+    .record(z.string(), z.string())
+    .nullish()
+    .describe("By pod: the formula that always sets its oom_score_adj"),
   expect: z
     .strictObject({
       survives: idsSchema.optional().describe("None of these is killed or evicted"),

@@ -10,7 +10,7 @@ export interface ProcessSpec {
   count: number;
   bytes: number;
   burstBytes: number;
-  /** In place of the formula's score. */
+  /** In place of the formula's oom_score_adj. */
   oomScoreAdj?: number;
 }
 

@@ -43,12 +43,12 @@ test("a cell leads to its chart and the kernel's report, with no script and no n
   await page.locator(".grid").getByRole("link", { name: "violated" }).click();
   const evidence = page.locator(":target");
   expect(await evidence.locator("h3").innerText()).toBe("orchestrator-executor under legacy (1Ti on vm)");
-  expect(await evidence.locator(".points li", { hasText: "victim" }).innerText()).toContain("job/orchestrator");
+  expect(await evidence.locator(".badness li", { hasText: "victim" }).innerText()).toContain("job/orchestrator");
 
-  const [victim, rival] = await Promise.all(
+  const [victim, runnerUp] = await Promise.all(
     (await evidence.locator(".close-up .usage").all()).map((bar) => bar.boundingBox()),
   );
-  expect(victim.width - rival.width).toBeGreaterThan(100);
+  expect(victim.width - runnerUp.width).toBeGreaterThan(100);
 
   await evidence.getByText("Raw kernel log").click();
   expect(await evidence.locator("pre").innerText()).toContain(VIOLATED.trials[0].kills[0].killedLine);

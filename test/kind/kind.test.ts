@@ -69,7 +69,7 @@ test("an engine with too little memory is refused before anything is created", a
     env: engine.env(),
   });
   expect(code).toBe(4);
-  expect(stderr).toMatch(/this cluster needs 8\.001Ti\. To mend that, give the engine more/);
+  expect(stderr).toMatch(/this cluster needs 8\.001Ti\. To fix that, give the engine more/);
   expect(stderr).not.toMatch(/^start/m);
 });
 

@@ -191,5 +191,7 @@ test("--usage drops neither an earlier file's size nor a workload's fixed oom_sc
     "a later file gives",
   );
   const fields = { pods: [BUILD[1]], usage: { "build/make": { processes: { cc: { memory: "9Mi", score: -900 } } } } };
-  await expect(load(fields, { usage: ["build/make=processes=2"] })).rejects.toThrow("would lose the scores");
+  await expect(load(fields, { usage: ["build/make=processes=2"] })).rejects.toThrow(
+    "would lose the fixed oom_score_adj",
+  );
 });

@@ -33,7 +33,9 @@ describe("report", () => {
     const { stdout } = await oomlab(["report", copyOfRecordedRun()]);
     expect(stdout).toMatch(/job\/orchestrator +orchestrato-e40 +500Mi +500Mi +200Mi +999 +268,217,871 +<- victim/);
     expect(stdout).toContain("Out of memory: Killed process 315 (orchestrato-e40)");
-    expect(stdout).toContain("both score 999, so the larger single process lost: 200Mi against 128Mi");
+    expect(stdout).toContain(
+      "both have oom_score_adj 999, so the larger single process was killed: 200Mi against 128Mi",
+    );
     expect(stdout).not.toContain("\u001b");
   });
 

@@ -23,7 +23,7 @@ test.each([
 });
 
 test.each([
-  [{ setsNegativeScores: false }, /negative score/],
+  [{ setsNegativeScores: false }, /negative oom_score_adj/],
   [{ readsKernelLog: false }, /kernel's log/],
   [{ hasMemoryController: false }, /cgroup_enable=memory/],
   [{ availableBytes: GiB }, /1Gi of memory available/],

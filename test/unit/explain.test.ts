@@ -77,7 +77,7 @@ describe("the orchestrator's kill", () => {
     expect(inversion).toMatchObject({ answer: null, reason: expect.stringContaining("--manifests") });
     expect([modelAgrees, Math.round(marginBytes / MiB), whatIf[1].victimSpared]).toEqual([true, 72, null]);
     expect(victim.impliedRequest).toEqual({ least: 0, most: 2199023255 });
-    expect(advice.join()).toContain("A memory request of 2098Mi (score 998)");
+    expect(advice.join()).toContain("A memory request of 2098Mi (oom_score_adj 998)");
   });
 });
 
@@ -342,7 +342,7 @@ describe("the advised request", () => {
   ])("passes over rows with the victim's score, %s manifests", async (_, manifests) => {
     // 700Mi and 31 steps of 16.38Mi leave 193Mi, so it takes 12 more steps.
     expect((await explain({ rows }, manifests)).advice).toEqual([
-      expect.stringMatching(/1213Mi \(score 926\).* behind hog/),
+      expect.stringMatching(/1213Mi \(oom_score_adj 926\).* behind hog/),
     ]);
   });
 

@@ -53,21 +53,21 @@ describe.each([
   ["HTML", renderHtml],
   ["Markdown", renderMarkdown],
 ])("%s", (_, render) => {
-  test("says what is mended, and that the workloads are no sample", () => {
+  test("says what is fixed, and that the workloads are no sample", () => {
     const text = render(reportInput());
-    expect(text).toContain("mends 1 and breaks 0 of 1 case");
+    expect(text).toContain("fixes 1 and breaks 0 of 1 case");
     expect(text).toContain("a chosen set, not a sample");
   });
 
   test("puts missing shards, changes and disagreements before any figure", () => {
     const overrides = { missingShards: ["2/4"], changes: [changeOf(HELD, "violated")] };
-    const [top] = render(reportInput([SURPRISING, HELD], overrides)).split("What each formula mends");
+    const [top] = render(reportInput([SURPRISING, HELD], overrides)).split("What each formula fixes");
     expect(top).toContain("Missing shard: 2/4");
     expect(top).toContain("was violated, is held");
     expect(top).toContain("the kernel killed job/executor, where the model predicted job/orchestrator");
   });
 
-  test("marks a stand-in where it is counted as mended", () => {
+  test("marks a stand-in where it is counted as fixed", () => {
     const text = render(reportInput([VIOLATED, HELD].map((cell) => ({ ...cell, method: "stand-in" }))));
     expect(text).toContain("1Ti on vm, stand-in");
     expect(text).not.toContain("was right in");
@@ -122,7 +122,7 @@ describe("HTML", () => {
     const trials = [{ ...VIOLATED.trials[0], kills: [...VIOLATED.trials[0].kills, ...HELD.trials[0].kills] }];
     const page = renderHtml(reportInput([{ ...VIOLATED, trials }]));
     expect(page).toContain("Death 2: job/executor");
-    expect(count(page, "Points of each process")).toBe(2);
+    expect(count(page, "Badness of each process")).toBe(2);
   });
 
   test("a cell with no valid trial shows why, and no observation", () => {
@@ -144,8 +144,8 @@ describe("HTML", () => {
     last.points -= (999 + 997) * Math.floor(kill.totalBytes / 4096 / 1000);
     last.oomScoreAdj = -997;
     const page = renderHtml(reportInput([cell]));
-    expect(page).toMatch(/score -997 \(-[\d.]+Gi\) \+ usage 128.3Mi/);
-    expect(page).toMatch(/class="score" style="left:0.00%;width:49.9\d%"/);
+    expect(page).toMatch(/oom_score_adj -997 \(-[\d.]+Gi\) \+ usage 128.3Mi/);
+    expect(page).toMatch(/class="adj" style="left:0.00%;width:49.9\d%"/);
     expect(page).not.toMatch(/(left|width):-/);
   });
 
@@ -153,7 +153,7 @@ describe("HTML", () => {
     const formulas = chooseFormulas(["legacy", "proposed", "partial=log2(R - C / 2)"]);
     const page = renderHtml(reportInput(undefined, { formulas }));
     expect(count(page, "999 plateau")).toBe(1);
-    expect(page).toContain("every plotted request up to 2Gi scores 999");
+    expect(page).toContain("every plotted request up to 2Gi gets 999");
     expect(count(page, "has no value for some requests")).toBe(1);
     expect(page).not.toContain("NaN");
   });

@@ -36,10 +36,10 @@ test("a row is a workload at one size, on one cluster, under one pressure", () =
   ]);
 });
 
-test("mends and breaks are counted only where both cells are decided", () => {
+test("fixes and breaks are counted only where both cells are decided", () => {
   const [comparison] = compareWithLegacy(
     arrangeGrid([
-      ...row("mended", VIOLATED, HELD),
+      ...row("fixed", VIOLATED, HELD),
       ...row("broken", HELD, VIOLATED),
       ...row("bad", VIOLATED, VIOLATED),
       ...row("good", HELD, HELD),
@@ -49,10 +49,10 @@ test("mends and breaks are counted only where both cells are decided", () => {
       EVICTION,
     ]),
   );
-  expect(comparison.fixes.map(({ workload }) => workload)).toEqual(["mended"]);
+  expect(comparison.fixes.map(({ workload }) => workload)).toEqual(["fixed"]);
   expect(comparison.breaks.map(({ workload }) => workload)).toEqual(["broken"]);
   expect(describeComparison(comparison)).toBe(
-    "mends 1 and breaks 1 of 4 cases; 1 violated under both, 1 held under both; 3 more not counted.",
+    "fixes 1 and breaks 1 of 4 cases; 1 violated under both, 1 held under both; 3 more not counted.",
   );
 });
 

@@ -31,7 +31,7 @@ test.each([
       [1, 200, 999],
       [12, 128, 999],
     ],
-    "Requests are inferred from scores, and limits are unknown",
+    "Requests are inferred from oom_score_adj, and limits are unknown",
   ],
   [
     "proposed",
@@ -41,7 +41,7 @@ test.each([
     ],
     "it is fixed and no formula changes it",
   ],
-])("a report recorded under %s becomes the same contest on the same node", async (formula, wanted, note) => {
+])("a report recorded under %s becomes the same ranking on the same node", async (formula, wanted, note) => {
   const { plan, shapes, victimId, text } = await planOf((await recordedTrial(formula)).evidence.kernelLog);
   expect([plan.domain, shapes, plan.deaths[0].predictedVictims]).toEqual([
     { kind: "node", totalBytes: TiB },
@@ -72,7 +72,7 @@ test("processes that were in no pod are outside any, and a small machine is doub
   ]);
 });
 
-test("a kill at the pods' limit is played at that limit", async () => {
+test("a kill at the pods' limit is repeated at that limit", async () => {
   const { plan, victimId } = await planOf(
     kernelReport({
       totalGib: 8,
@@ -124,7 +124,7 @@ test.each([
     "the log is too short",
   ],
   ["nothing here\n", "has no kill"],
-])("a log that cannot be played exits 3 and says why (%#)", async (input, reason) => {
+])("a log that cannot be repeated exits 3 and says why (%#)", async (input, reason) => {
   const { code, stdout } = await oomlab(["reproduce", "-", "--json"], { input });
   expect([code, JSON.parse(stdout)]).toMatchObject([3, { reproduced: null, reason: expect.stringContaining(reason) }]);
 });

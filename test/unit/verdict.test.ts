@@ -20,7 +20,7 @@ const withDeath = (plan, fields) => ({ ...plan, deaths: [{ ...plan.deaths[0], ..
 
 describe("a trial does not count", () => {
   test.each([
-    ["a wrong score", /540( executor-\w+\n)/, "999$1", "had score 999, not the planned 540"],
+    ["a wrong oom_score_adj", /540( executor-\w+\n)/, "999$1", "had oom_score_adj 999, not the planned 540"],
     [
       "a wrong size",
       /(\d+ +\d+ +)\d+( +\d+ +\d+ +\d+ +\d+ +0 +147 )/,

@@ -41,10 +41,10 @@ test("a node that cannot start exits 4 with the end of its log", async () => {
 
 test("a guest that is offered KVM first boots with it, or else is emulated", async () => {
   const { image, cPrograms } = await buildVmParts(quietContext);
-  const home = { directory: temporaryFolder(), cPrograms };
+  const folders = { directory: temporaryFolder(), cPrograms };
   const spec = { cpus: 1, memory: layOutMemory(2 * GiB, GiB), image, layers: [], guestPorts: [], hostPorts: [] };
-  const guest = await bootGuest(spec, ["kvm", "tcg"], home, quietContext.signal);
+  const guest = await bootGuest(spec, ["kvm", "tcg"], folders, quietContext.signal);
   await guest[Symbol.asyncDispose]();
   expect(findKvmObstacle(2 * GiB) ? ["tcg"] : ["kvm", "tcg"]).toContain(guest.accelerator);
-  expect(processesUnder(home.directory)).toEqual([]);
+  expect(processesUnder(folders.directory)).toEqual([]);
 });

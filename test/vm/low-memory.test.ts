@@ -30,15 +30,17 @@ test.each([
   ["that needs less is not given more", GiB, (residentBytes) => residentBytes < GiB],
 ])("only low memory may have huge host pages, and a guest %s", async (_, workingBytes, isRight) => {
   const { image, cPrograms } = await buildVmParts(quietContext);
-  const home = { directory: temporaryFolder(), cPrograms };
+  const folders = { directory: temporaryFolder(), cPrograms };
   const memory = layOutMemory(64 * GiB, workingBytes);
-  const layers = [await idleLayerIn(home.directory, image)];
+  const layers = [await idleLayerIn(folders.directory, image)];
   const spec = { cpus: 1, memory, image, layers, guestPorts: [], hostPorts: [] };
-  await using _guest = await bootGuest(spec, ["tcg"], home, quietContext.signal);
+  await using _guest = await bootGuest(spec, ["tcg"], folders, quietContext.signal);
 
-  expect(guestMappingsUnder(home.directory)).toMatchObject([
+  expect(guestMappingsUnder(folders.directory)).toMatchObject([
     { bytes: 2 * GiB, flags: expect.arrayContaining(["hg"]) },
     { bytes: memory.machineBytes - 2 * GiB, flags: expect.arrayContaining(["nh"]) },
   ]);
-  await expect.poll(() => guestMappingsUnder(home.directory)[0].residentBytes, { timeout: 120_000 }).toSatisfy(isRight);
+  await expect
+    .poll(() => guestMappingsUnder(folders.directory)[0].residentBytes, { timeout: 120_000 })
+    .toSatisfy(isRight);
 });

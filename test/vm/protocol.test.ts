@@ -41,13 +41,13 @@ describe("a trial does not count", () => {
         return helper.squeeze(order);
       },
     }));
-    expectInconclusive(result, /had score 999, not the planned \d+/);
+    expectInconclusive(result, /had oom_score_adj 999, not the planned \d+/);
     expect(result.trials[0].victim.container).toBe("job/greedy");
   });
 
   test("when the scores do not read back", async () => {
     const result = await live.judge(await planOf(pair, proposed), () => ({ setAdj: async () => {} }));
-    expectInconclusive(result, /was left at score \d+/);
+    expectInconclusive(result, /was left at oom_score_adj \d+/);
   });
 
   test("when no OOM comes before the deadline", async () => {

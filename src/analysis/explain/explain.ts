@@ -17,6 +17,7 @@ export interface Candidate {
   name: string;
   bytes: number;
   oomScoreAdj: number;
+  /** Badness, in pages. */
   points: number;
   attribution: Attribution;
 }
@@ -28,11 +29,11 @@ export interface Explanation extends Omit<OomEvent, "victim"> {
   victim: OomEvent["victim"] &
     Pick<Incident["victim"], "podUid" | "containerId" | "qos"> & {
       attribution: Attribution;
-      /** What today's formula makes of its score, in bytes and in thousandths of the node. */
+      /** What today's formula makes of its oom_score_adj, in bytes and in thousandths of the node. */
       impliedRequest: Range | null;
       impliedThousandths: Range | null;
     };
-  /** Highest points first. */
+  /** Highest badness first. */
   candidates: Candidate[];
   marginBytes: number | null;
   countingErrorBytes: number | null;

@@ -5,7 +5,7 @@ export interface Range {
   most: number;
 }
 
-/** The thousandths of the node, from and below, that a request must be for `legacy` to give this score. */
+/** The thousandths of the node, from and below, that a request must be for `legacy` to give this oom_score_adj. */
 export function impliedThousandths(oomScoreAdj: number): Range | undefined {
   if (!isBurstableAdj(oomScoreAdj)) return undefined;
   // The clamp folds several steps into each end.

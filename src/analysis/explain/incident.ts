@@ -46,7 +46,7 @@ export interface Incident {
   /** The Node's, or else twice the number that the log's own CPU proves. */
   cpus: number;
   countingErrorPages: number;
-  /** Highest points first. Empty where the log has no table or no total. */
+  /** Highest badness first. Empty where the log has no table or no total. */
   rows: LoggedProcess[];
   victim: ReturnType<typeof identifyCgroup> & {
     row: LoggedProcess | undefined;
@@ -58,7 +58,7 @@ export interface Incident {
   /** Those of the manifests that run and have no row with their `oom_score_adj`. Their rows may have been left out. */
   unlisted: KnownContainer[];
   hasManifests: boolean;
-  /** False if the score of what must be a pod's process fits none of them. Then any row may be of a pod that they leave out. */
+  /** False if the oom_score_adj of what must be a pod's process fits none of them. Then any row may be of a pod that they leave out. */
   manifestsCoverNode: boolean;
 }
 

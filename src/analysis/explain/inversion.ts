@@ -118,7 +118,7 @@ function isSurelyWithin(rows: readonly LoggedProcess[]): boolean {
   );
 }
 
-/** Rows of one score that hold more than all their possible containers request put at least one of those above. */
+/** Rows of one oom_score_adj that hold more than all their possible containers request put at least one of those above. */
 function findAbove(rows: readonly LoggedProcess[], incident: Incident): string | undefined {
   const { victim, capacityBytes } = incident;
   const others = otherContainersOf(rows, incident);
@@ -127,7 +127,9 @@ function findAbove(rows: readonly LoggedProcess[], incident: Incident): string |
     const heldBytes = bytesOf(rows) - (holdsVictim ? mostVictimBytes(incident) : 0);
     const requestedBytes = sum(others.map(mostRequestOf));
     const who =
-      others.length === 1 ? `${others[0]?.id} (inferred)` : `the containers that score ${rows[0]?.task.oomScoreAdj}`;
+      others.length === 1
+        ? `${others[0]?.id} (inferred)`
+        : `the containers with oom_score_adj ${rows[0]?.task.oomScoreAdj}`;
     return requestSideOf({ usageBytes: heldBytes, requestBytes: requestedBytes }) === "above"
       ? `${who} held at least ${formatBytes(heldBytes)} on a request of ${formatBytes(requestedBytes)}`
       : undefined;
@@ -136,5 +138,7 @@ function findAbove(rows: readonly LoggedProcess[], incident: Incident): string |
   const above = rows.find(
     ({ bytes, task }) => bytes > (impliedRequest(task.oomScoreAdj, capacityBytes)?.most ?? Number.POSITIVE_INFINITY),
   );
-  return above && `${above.task.name} held ${formatBytes(above.bytes)}, more than any request that gives its score`;
+  return (
+    above && `${above.task.name} held ${formatBytes(above.bytes)}, more than any request that gives its oom_score_adj`
+  );
 }

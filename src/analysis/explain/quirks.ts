@@ -8,7 +8,7 @@ export function findQuirk({ event, rows, victim }: Incident): string | undefined
   if (!event.tableIsComplete) return describeMissingRows(event);
   if (event.killsAllocatingTask) return "vm.oom_kill_allocating_task was set, so the kernel ranked nobody";
   if (event.hasBadnessFloor !== false && rows.every(({ badness }) => badness <= 1)) {
-    return "every candidate has negative points, which kernels before 5.9 raised to 1, so the order of the scan decided";
+    return "every candidate has a negative badness, which kernels before 5.9 raised to 1, so the order of the scan decided";
   }
   if (event.chosenPid !== null && event.chosenPid !== event.victim.pid)
     return `this kernel chose pid ${event.chosenPid} and killed a child in its place`;

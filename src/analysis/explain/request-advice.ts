@@ -15,7 +15,7 @@ import {
 } from "./incident.ts";
 import { bytesOf, mostVictimBytes, rowsByAdj } from "./usage-bounds.ts";
 
-/** A change to the victim's container, with the score that each row would then have at the least. */
+/** A change to the victim's container, with the oom_score_adj that each row would then have at the least. */
 interface Change {
   /** Undefined on a node of unknown size. */
   requestBytes: number | undefined;
@@ -30,66 +30,68 @@ export function adviseOnRequest(incident: Incident): string[] {
   if (!row || victim.podUid === null || row !== rows[0]) return [];
   const adj = row.task.oomScoreAdj;
   if (victim.qos === "Guaranteed")
-    return ["No request would have helped: a Guaranteed pod already has the lowest score that the kubelet gives."];
+    return [
+      "No request would have helped: a Guaranteed pod already has the lowest oom_score_adj that the kubelet gives.",
+    ];
   if (adj !== BEST_EFFORT_ADJ && !isBurstableAdj(adj)) return [];
   if ((victim.qos === "BestEffort") !== (adj === BEST_EFFORT_ADJ))
-    return [`No request would have helped: the victim's score of ${adj} was not the kubelet's.`];
+    return [`No request would have helped: the victim's oom_score_adj of ${adj} was not the kubelet's.`];
 
-  // A request lowers every process of the container, so a row with the victim's score is a rival only if it is another's.
+  // A request lowers every process of the container, so a row with the victim's oom_score_adj can overtake it only if it is another container's.
   const alike = (rowsByAdj(incident).get(adj) ?? []).filter((one) => one !== row);
   const overflows = bytesOf([row, ...alike]) > mostVictimBytes(incident);
   const strangers = rows.filter(({ task }) => task.oomScoreAdj !== adj);
   const sure = findRequest(incident, row, [...(overflows ? alike.slice(-1) : []), ...strangers]);
   if (sure) {
-    const rival = alike.includes(sure.rival)
-      ? "a process of another container with its score"
-      : describeRow(sure.rival);
-    return [`${describeChange(incident, sure.change)} would have ranked the victim behind ${rival}.`];
+    const other = alike.includes(sure.other)
+      ? "a process of another container with its oom_score_adj"
+      : describeRow(sure.other);
+    return [`${describeChange(incident, sure.change)} would have ranked the victim behind ${other}.`];
   }
   const own = soleContainer(victim.fits);
   const open = alike.filter(({ fits }) => !own || !incident.manifestsCoverNode || fits.some(({ id }) => id !== own.id));
   const possible = findRequest(incident, row, open);
   if (possible) {
     return [
-      `${describeChange(incident, possible.change)} would have ranked the victim behind ${describeRow(possible.rival)}, but only if that is in another container.`,
+      `${describeChange(incident, possible.change)} would have ranked the victim behind ${describeRow(possible.other)}, but only if that is in another container.`,
     ];
   }
-  const [rival] = strangers;
-  if (!rival || !modelAgrees(event)) return [];
+  const [other] = strangers;
+  if (!other || !modelAgrees(event)) return [];
   const guaranteed: Change = {
     requestBytes: undefined,
     adj: GUARANTEED_ADJ,
     adjOf: ({ fits, task }) => (fits.some(({ pod }) => pod === own?.pod) ? GUARANTEED_ADJ : task.oomScoreAdj),
   };
-  const remedy = findRival(incident, row, strangers, guaranteed)
+  const remedy = findNextVictim(incident, row, strangers, guaranteed)
     ? "Make its pod Guaranteed."
     : "Nor would a Guaranteed pod: it must use less.";
-  return [`No Burstable request would have ranked the victim behind ${describeRow(rival)}. ${remedy}`];
+  return [`No Burstable request would have ranked the victim behind ${describeRow(other)}. ${remedy}`];
 }
 
 function findRequest(
   incident: Incident,
   victim: LoggedProcess,
-  rivals: readonly LoggedProcess[],
-): { change: Change; rival: LoggedProcess } | undefined {
+  others: readonly LoggedProcess[],
+): { change: Change; other: LoggedProcess } | undefined {
   for (let adj = victim.task.oomScoreAdj - 1; isBurstableAdj(adj); adj -= 1) {
     const change = applyRequest(incident, adj);
-    const rival = findRival(incident, victim, rivals, change);
-    if (rival) return { change, rival };
+    const other = findNextVictim(incident, victim, others, change);
+    if (other) return { change, other };
   }
   return undefined;
 }
 
-/** `rivals` are highest first. */
-function findRival(
+/** `others` are highest first. */
+function findNextVictim(
   { event, countingErrorPages }: Incident,
   victim: LoggedProcess,
-  rivals: readonly LoggedProcess[],
+  others: readonly LoggedProcess[],
   change: Change,
 ): LoggedProcess | undefined {
   const badnessAt = (row: LoggedProcess, adj: number): number => badnessWithAdj(event, row, adj);
   const bar = badnessAt(victim, change.adj) + countingErrorPages;
-  return rivals.find((row) => row.badness > bar && badnessAt(row, change.adjOf(row)) > bar);
+  return others.find((row) => row.badness > bar && badnessAt(row, change.adjOf(row)) > bar);
 }
 
 /** With the victim's pod known, all its containers are scored again: a request also moves sidecars and pod-level shares. */
@@ -127,5 +129,5 @@ function describeChange({ victim }: Incident, { requestBytes, adj }: Change): st
     ...(limitBytes && (requestBytes ?? 0) > limitBytes ? ["a limit at least as high"] : []),
     ...(own?.pod.resources?.requests.memory ? ["a pod-level request that covers it"] : []),
   ];
-  return `A memory request of ${request} (score ${adj})${provisos.length > 0 ? `, with ${provisos.join(" and ")},` : ""}`;
+  return `A memory request of ${request} (oom_score_adj ${adj})${provisos.length > 0 ? `, with ${provisos.join(" and ")},` : ""}`;
 }

@@ -16,12 +16,12 @@ export function bytesOf(rows: readonly LoggedProcess[]): number {
   return sum(rows.map(({ bytes }) => bytes));
 }
 
-/** The table has no cgroups, so the score is all that ties rows together. */
+/** The table has no cgroups, so the oom_score_adj is all that ties rows together. */
 export function rowsByAdj({ rows }: Incident): Map<number, LoggedProcess[]> {
   return groupBy(rows, ({ task }) => task.oomScoreAdj);
 }
 
-/** The most that the victim's container can have held: every row with its score, up to its limit. */
+/** The most that the victim's container can have held: every row with its oom_score_adj, up to its limit. */
 export function mostVictimBytes(incident: Incident): number {
   const { fits, oomScoreAdj } = incident.victim;
   const limits = fits.map(({ pod, container }) => effectiveMemoryLimit(pod, container) ?? Number.POSITIVE_INFINITY);
@@ -29,7 +29,7 @@ export function mostVictimBytes(incident: Incident): number {
   return fits.length > 0 ? Math.min(alikeBytes, highest(limits)) : alikeBytes;
 }
 
-/** The containers that rows of one score could belong to, but for one that is surely the victim's. None if they are unknown. */
+/** The containers that rows of one oom_score_adj could belong to, but for one that is surely the victim's. None if they are unknown. */
 export function otherContainersOf(
   rows: readonly LoggedProcess[],
   { victim, manifestsCoverNode }: Incident,

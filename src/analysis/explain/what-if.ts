@@ -32,7 +32,7 @@ export interface WhatIf {
   reason: string;
 }
 
-/** One thing that a row may be, and the points that it would then have. */
+/** One thing that a row may be, and the badness that it would then have. */
 interface Possibility extends Range {
   label: string;
   row: LoggedProcess;
@@ -50,14 +50,14 @@ export function askWhatIf(incident: Incident, formula: Formula): WhatIf {
     return cannotTell("the node's capacity is unknown; give --node-memory, or a Node in the manifests");
   }
   if (victim.fits.some((one) => kubeletAdjOf(one, capacityBytes) !== victim.oomScoreAdj)) {
-    return cannotTell("the victim's score is not the one that the kubelet gives its container");
+    return cannotTell("the victim's oom_score_adj is not the one that the kubelet gives its container");
   }
 
   const byRow = new Map(rows.map((row) => [row, possibilitiesOf(row, incident, formula)]));
   const possibilities = [...byRow.values()].flat();
   const leastOf = (list: readonly Possibility[]): number => lowest(list.map(({ least }) => least));
   const floors = [...byRow.values()].map(leastOf);
-  // More rows have the victim's score than its container can hold, so one of them is another's.
+  // More rows have the victim's oom_score_adj than its container can hold, so one of them is another's.
   const alike = rowsByAdj(incident).get(victim.row.task.oomScoreAdj) ?? [];
   const others = new Set(otherContainersOf(alike, incident).map(({ id }) => id));
   if (victim.fits.length === 1 && others.size > 0 && bytesOf(alike) > mostVictimBytes(incident)) {

@@ -3,7 +3,7 @@ import { formatBytes, GiB, MiB, TiB } from "../../util/quantity.ts";
 import type { Incident } from "../explain/incident.ts";
 import type { Budget } from "./process-groups.ts";
 
-/** The node on which a logged kill is played again. */
+/** The node on which a logged kill is repeated. */
 export interface NodeChoice {
   domain: TestedDomain;
   /** What the logged sizes are multiplied by. Where the total is too, the order stays. */
@@ -70,7 +70,7 @@ export function chooseNode({ event, place, isAtOwnLimit, capacityBytes }: Incide
     nodeMemoryBytes: hasCapacity ? capacityBytes : limitBytes + SMALLEST_NODE_BYTES,
     limitBytes,
     budget: {
-      // At its own limit, the leader bursts into what the budget leaves.
+      // At its own limit, the highest process bursts into what the budget leaves.
       totalBytes: (isOwnLimit ? 0.85 : 0.9) * totalBytes,
       smallestBytes: (SMALLEST_PROCESS_BYTES * Math.max(1, limitBytes / SCALED_LIMIT_BYTES)) / factor,
     },
@@ -78,7 +78,7 @@ export function chooseNode({ event, place, isAtOwnLimit, capacityBytes }: Incide
       ...scalingNotes(factor),
       ...(place === "pod" && !isAtOwnLimit
         ? [
-            "The pod is played as one container, so its scores are fixed and no formula changes them. Use explain for that.",
+            "The pod runs as one container, so each oom_score_adj is fixed and no formula changes it. Use explain for that.",
           ]
         : []),
       ...(hasCapacity ? [] : ["The node's size is chosen, not logged. Only the limit takes part in this kill."]),

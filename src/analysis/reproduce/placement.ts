@@ -15,20 +15,20 @@ import { requestOf } from "../explain/usage-bounds.ts";
 import type { NodeChoice } from "./node-choice.ts";
 import type { LoggedGroup } from "./process-groups.ts";
 
-/** One container and the roles in it. */
+/** One container and the process groups in it. */
 export interface DraftContainer {
   pod: string;
   container: string;
   groups: NamedGroup[];
   requestBytes?: number;
   limitBytes?: number;
-  /** True where the resources give the logged score under `legacy`, so that other formulas can change it. */
+  /** True where the resources give the logged oom_score_adj under `legacy`, so that other formulas can change it. */
   hasKubeletAdj: boolean;
 }
 
 export type NamedGroup = LoggedGroup & { name: string };
 
-/** Every role is in one home or outside. */
+/** Every process group is in one container, or outside any pod. */
 export interface Placement {
   groups: NamedGroup[];
   containers: DraftContainer[];
@@ -50,7 +50,7 @@ export function placeGroups(incident: Incident, node: NodeChoice, chosen: readon
   return { groups, containers, outside };
 }
 
-/** Only the victim's cgroup is logged. For the others, a score that the kubelet gives is the only sign. */
+/** Only the victim's cgroup is logged. For the others, an oom_score_adj that the kubelet gives is the only sign. */
 function isInPod({ row, isVictim }: LoggedGroup, { victim, event }: Incident): boolean {
   if (isVictim && event.victimCgroup !== null) return victim.podUid !== null;
   const adj = row.task.oomScoreAdj;
@@ -109,7 +109,7 @@ function resourcesFor(
     limit: limitBytes,
     capacity: nodeMemoryBytes,
   });
-  // A formula may depend on the limit, so one that the rows do not fit under leaves the score fixed.
+  // A formula may depend on the limit, so one that the rows do not fit under leaves the oom_score_adj fixed.
   const isOverLimit = limitBytes !== undefined && limitBytes < Math.max(heldBytes, requestBytes);
   if (kubeletAdj !== adj || requestBytes === 0 || isOverLimit) return { hasKubeletAdj: false };
   return { requestBytes, limitBytes, hasKubeletAdj: true };

@@ -53,15 +53,15 @@ export function chooseGroups({ rows, victim, event }: Incident, { totalBytes, sm
   let chosen = groups.filter(({ isVictim, ranksFirst }) => isVictim || ranksFirst);
   // Shared pages count in every process that maps them, so a table can add up to more than there was.
   if (sizeOf(chosen) > totalBytes) chosen = chosen.map((group) => ({ ...group, count: 1 }));
-  const rivals = groups.filter(({ isVictim, ranksFirst }) => !isVictim && !ranksFirst);
-  const needed = [...chosen, ...rivals.slice(0, 1).map((group) => ({ ...group, count: 1 }))];
-  // Without a rival nothing would be tested, so all give way alike. The caller checks that the order stands.
+  const others = groups.filter(({ isVictim, ranksFirst }) => !isVictim && !ranksFirst);
+  const needed = [...chosen, ...others.slice(0, 1).map((group) => ({ ...group, count: 1 }))];
+  // A runner-up is needed for a test, so all sizes shrink by one factor to make room for it. The caller checks that the order stands.
   const share = (totalBytes - needed.length * smallestBytes) / sizeOf(needed);
   if (sizeOf(needed) > totalBytes)
     return needed.map((group) => ({ ...group, bytes: Math.max(smallestBytes, group.bytes * share) }));
-  for (const rival of rivals) {
-    const count = Math.min(rival.count, Math.floor((totalBytes - sizeOf(chosen)) / rival.bytes));
-    if (count > 0) chosen.push({ ...rival, count });
+  for (const other of others) {
+    const count = Math.min(other.count, Math.floor((totalBytes - sizeOf(chosen)) / other.bytes));
+    if (count > 0) chosen.push({ ...other, count });
   }
   return chosen;
 }

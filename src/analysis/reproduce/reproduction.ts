@@ -12,7 +12,7 @@ import { chooseNode, isRunAsContainer } from "./node-choice.ts";
 import { chooseGroups } from "./process-groups.ts";
 
 export interface Reproduction {
-  /** A workload file. Under `legacy` it has the logged scores, and it expects the logged victim. */
+  /** A workload file. Under `legacy` it has the logged oom_score_adj values, and it expects the logged victim. */
   text: string;
   workload: Workload;
   victimId: string;
@@ -40,7 +40,7 @@ export async function makeReproduction(incident: Incident): Promise<Reproduction
   ].join("");
   const workload = await parseWorkload(text, "reproduction");
 
-  // The stage must ask the kernel the same question as the log did.
+  // The reproduction tests nothing unless the logged victim still ranks first in it.
   const predictedVictims = predict(workload, [legacy]).predictions[0]?.victims ?? [];
   if (!predictedVictims.includes(firstRankedId))
     return { cannotTell: "the logged processes cannot be fitted on a test node without changing their order" };

@@ -63,7 +63,7 @@ export interface OomEvent {
   /** From an old kernel's "Kill process" line. It may be a thread, or the parent of a sacrificed child. */
   chosenPid: number | null;
   printedScore: number | null;
-  /** Whether this kernel raises points of 0 or less to 1. */
+  /** Whether this kernel raises a badness of 0 or less to 1. */
   hasBadnessFloor: boolean | null;
   pageSize: number | null;
   pageSizeIsAssumed: boolean;

@@ -74,7 +74,7 @@ export function toEvent(report: Report, { kill, virtualKib, number, moment, ...k
   };
 }
 
-/** The score ends the kill's line, where a cut may have taken its last digits. */
+/** The oom_score_adj ends the kill's line, where a cut may have taken its last digits. */
 function adjOfVictim({ oomScoreAdj }: Kill, row: TaskRow | undefined): number | null {
   return row && String(row.oomScoreAdj).startsWith(String(oomScoreAdj ?? "")) ? row.oomScoreAdj : oomScoreAdj;
 }

@@ -26,7 +26,7 @@ export function parseTable(header: string | undefined, lines: readonly string[])
   const layout = columns ?? commonColumns(lines);
   const rows = lines
     .flatMap((line) => parseTaskRow(line, layout) ?? [])
-    // With no header, only this tells a row from other numbers, or from one whose score is cut off.
+    // With no header, only this tells a row from other numbers, or from one whose oom_score_adj is cut off.
     .filter(({ pid, tgid, name }) => columns !== undefined || (pid === tgid && !CUT_CELL.test(name)));
   const distinctRows = new Set(rows.map(({ pid }) => pid)).size;
   return { columns, rows, isIntact: columns !== undefined && distinctRows === lines.length };

@@ -107,7 +107,7 @@ function compileCall({ callee, arguments: given }: CallExpression, source: Sourc
   throw source.blame(callee.start, `${name} takes ${wanted}, not ${operands.length}`);
 }
 
-/** Checked at every step, because a comparison would turn NaN into a plausible score. */
+/** Checked at every step, because a comparison would turn NaN into a plausible oom_score_adj. */
 function refusingNaN(evaluate: Evaluate, offset: number, { blame }: Source): Evaluate {
   return (input) => {
     const value = evaluate(input);

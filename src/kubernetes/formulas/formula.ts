@@ -8,7 +8,7 @@ export interface FormulaInput {
 export interface Formula {
   name: string;
   summary: string;
-  /** The score of a Burstable container before rounding, the sidecar cap and the clamp. */
+  /** The oom_score_adj of a Burstable container before rounding, the sidecar cap and the clamp. */
   burstable(input: FormulaInput): number;
 }
 

@@ -44,7 +44,9 @@ function findFormula(name: string): Formula {
   const formula = BUILT_IN_FORMULAS.find((candidate) => candidate.name === name);
   if (formula) return formula;
   if (name === "kubelet")
-    throw new InputError("--formula kubelet: only a real node knows its kubelet's scores, so only oomlab run takes it");
+    throw new InputError(
+      "--formula kubelet: only a real node knows the oom_score_adj that its kubelet sets, so only oomlab run takes it",
+    );
   throw new InputError(
     `--formula: there is no formula "${name}". Choose from ${BUILT_IN_NAMES.join(", ")}, all or kubelet, ` +
       "or write your own as NAME=EXPRESSION",

@@ -7,7 +7,7 @@ const SMALLEST_STEP_BYTES = 64 * MiB;
 
 export const tieBreak: Formula = {
   name: "tie-break",
-  summary: "legacy, less a few points for a larger request and for a limit within it; not known to be upstream",
+  summary: "legacy, less a few units for a larger request and for a limit within it; not known to be upstream",
   burstable: (input) => {
     const { request, limit, capacity } = input;
     const mostDoublings = doublings(Math.floor(capacity / 1000));

@@ -20,7 +20,7 @@ export interface AssumedValue extends Pick<Flip, "assumption" | "subjects"> {
   pods: string[];
   /** The ends of its range, and each value between them where the verdict could turn back. */
   alternatives(others: readonly Pod[]): number[];
-  /** A workload cut down to `pods` and their rivals, with this value in place of the assumed one. */
+  /** A workload cut down to `pods` and the pods that rank with them, with this value in place of the assumed one. */
   apply(workload: Workload, value: number): Workload;
 }
 

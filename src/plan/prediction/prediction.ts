@@ -12,7 +12,7 @@ import { findFlips } from "./find-flips.ts";
 import { type PredictedVerdict, predictVerdict } from "./predicted-verdict.ts";
 
 export interface PredictedContainer extends CandidateContainer {
-  /** In pages, of its top-scoring process. */
+  /** The badness of its highest process, in pages. */
   points: number;
 }
 
@@ -24,7 +24,7 @@ interface CheckedVerdict extends PredictedVerdict {
 export interface FormulaPrediction extends CheckedVerdict {
   formula: string;
   containers: PredictedContainer[];
-  /** By each container's top-scoring process. Processes outside any pod are in it too. */
+  /** By each container's highest badness. Processes outside any pod are in it too. */
   killOrder: string[];
   /** The first victim's process groups: all within the counting error of the top. */
   victims: string[];
@@ -38,6 +38,7 @@ export interface Prediction {
   nodeMemoryBytes: number;
   rule: string;
   /** Why such a node could not hold the workload. */
+  /** Why the workload does not fit its node. */
   misfit: string | null;
   predictions: FormulaPrediction[];
   evictionOrder: string[];

@@ -8,7 +8,7 @@ import { idOf, rankGroups } from "../rank-groups.ts";
 
 /** A workload under one formula, at its stated size. */
 export interface UnscaledOom {
-  /** What the kernel would weigh scores by. */
+  /** What the kernel would weigh oom_score_adj values by. */
   totalBytes: number;
   deathCount: number;
   podCount: number;
@@ -33,7 +33,7 @@ export function scaleGroups(groups: readonly ProcessGroup[], factor: number): Pr
 }
 
 /**
- * How each of one workload's contests runs on a smaller total. Scaling usage by the ratio of the totals keeps
+ * How each of one workload's plans runs on a smaller total. Scaling usage by the ratio of the totals keeps
  * the order by algebra. Where that leaves too little to measure, one other factor stands in for all of them.
  */
 export function chooseScaling(
@@ -64,7 +64,7 @@ function fits({ podCount, groups }: UnscaledOom, factor: number, { usableBytes }
   return workloadFootprintBytes(podCount, scaleGroups(groups, factor)) <= usableBytes;
 }
 
-/** True if the small contest has the order and the leaders of the real one, and the kernel can tell. */
+/** True if the scaled workload has the ranking and the predicted victims of the real one, and the kernel can tell. */
 function isFaithful(oom: UnscaledOom, factor: number, capabilities: FixedSizeCapabilities): boolean {
   return [oom.groups, oom.statedGroups].every((groups) => keepsOrder({ ...oom, groups }, factor, capabilities));
 }

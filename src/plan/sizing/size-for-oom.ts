@@ -53,7 +53,7 @@ function atTrueSize(
     footprintBytes,
   } as const;
   if (workload.podsLimitBytes === undefined) {
-    // Swap counts in the kernel's total as memory does, and the helper sets the scores.
+    // Swap counts in the kernel's total as memory does, and the helper sets the oom_score_adj values.
     const totalBytes = roundDown(oomTotalBytes(workload), kernel.pageBytes);
     return { ...common, node: { nodeMemoryBytes: totalBytes, groupKill }, domain: { kind: "node", totalBytes } };
   }

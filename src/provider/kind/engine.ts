@@ -33,7 +33,7 @@ export class UnfitEngineError extends MachineError {
   readonly remedy: string;
 
   constructor(state: string, remedy: string) {
-    super(`kind cannot be used: ${state}. To mend that, ${remedy}`);
+    super(`kind cannot be used: ${state}. To fix that, ${remedy}`);
     this.state = state;
     this.remedy = remedy;
   }

@@ -44,14 +44,14 @@ export function requireFitEngine(info: EngineInfo, settings: KindSettings): void
     );
   }
   if (info.SecurityOptions?.some((option) => option.includes("name=rootless"))) {
-    throw new UnfitEngineError("the engine is rootless, so it cannot set negative scores", ROOTFUL);
+    throw new UnfitEngineError("the engine is rootless, so it cannot set a negative oom_score_adj", ROOTFUL);
   }
   requireMemory(info.MemTotal, "in all", settings);
 }
 
 export function requireFitKernel(probe: KernelProbe, settings: KindSettings): void {
   if (!probe.setsNegativeScores)
-    throw new UnfitEngineError("a privileged container cannot set a negative score", ROOTFUL);
+    throw new UnfitEngineError("a privileged container cannot set a negative oom_score_adj", ROOTFUL);
   if (!probe.readsKernelLog) throw new UnfitEngineError("a privileged container cannot read the kernel's log", ROOTFUL);
   if (!probe.hasMemoryController) {
     throw new UnfitEngineError(

@@ -1,5 +1,5 @@
 /* The processes of one workload container. Each waits, small, until the helper has set its
-   score; it grows to its size on SIGUSR1 and to its burst size on SIGUSR2. */
+   oom_score_adj; it grows to its size on SIGUSR1 and to its burst size on SIGUSR2. */
 #define _GNU_SOURCE
 #include "stress.h"
 

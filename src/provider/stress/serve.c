@@ -14,15 +14,15 @@
 static int kernel_log;
 
 static void print_process(const char *pid) {
-  char score[16], name[64], cgroups[2048];
+  char adj[16], name[64], cgroups[2048];
   long resident = resident_bytes(pid);
-  if (resident < 0 || read_process_file(pid, "oom_score_adj", score, sizeof score) < 0 ||
+  if (resident < 0 || read_process_file(pid, "oom_score_adj", adj, sizeof adj) < 0 ||
       read_process_file(pid, "comm", name, sizeof name) < 0 ||
       read_process_file(pid, "cgroup", cgroups, sizeof cgroups) < 0)
     return;
   char *unified = strstr(cgroups, "0::");
   char *cgroup = unified ? unified + strlen("0::") : "";
-  printf(" %s\t%d\t%ld\t%.*s\t%.*s\n", pid, atoi(score), resident, (int)strcspn(cgroup, "\n"), cgroup,
+  printf(" %s\t%d\t%ld\t%.*s\t%.*s\n", pid, atoi(adj), resident, (int)strcspn(cgroup, "\n"), cgroup,
          (int)strcspn(name, "\n"), name);
 }
 

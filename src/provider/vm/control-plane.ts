@@ -3,10 +3,10 @@ import { basename, join } from "node:path";
 import type { Cleanup } from "../../host/cleanup.ts";
 import { LOOPBACK } from "../../host/ports.ts";
 import type { Credentials } from "./credentials.ts";
-import { Daemon, type DaemonHome } from "./daemon.ts";
+import { Daemon, type DaemonFolders } from "./daemon.ts";
 
 export interface ControlPlaneOptions {
-  home: DaemonHome;
+  folders: DaemonFolders;
   etcd: string;
   apiServer: string;
   featureGates: Record<string, boolean>;
@@ -24,14 +24,14 @@ export function gateWords(featureGates: Record<string, boolean>): string[] {
 
 /** Starts etcd and the API server on the host, at native speed and out of the OOM's way. */
 export async function startControlPlane(options: ControlPlaneOptions, cleanup: Cleanup): Promise<Daemon[]> {
-  const { home, etcd, apiServer, featureGates, credentials, port } = options;
-  await writeFile(join(home.directory, "authority.crt"), credentials.authority);
-  await writeFile(join(home.directory, "api-server.crt"), credentials.apiServer.certificate);
-  await writeFile(join(home.directory, "api-server.key"), credentials.apiServer.key, { mode: 0o600 });
+  const { folders, etcd, apiServer, featureGates, credentials, port } = options;
+  await writeFile(join(folders.directory, "authority.crt"), credentials.authority);
+  await writeFile(join(folders.directory, "api-server.crt"), credentials.apiServer.certificate);
+  await writeFile(join(folders.directory, "api-server.key"), credentials.apiServer.key, { mode: 0o600 });
 
   const start = (program: string, flags: Record<string, string | number | boolean>): Daemon => {
     const words = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
-    const daemon = new Daemon(basename(program), [program, ...words], home);
+    const daemon = new Daemon(basename(program), [program, ...words], folders);
     cleanup.defer(() => daemon.stop());
     return daemon;
   };

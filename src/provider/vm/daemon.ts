@@ -4,9 +4,9 @@ import { lastLines } from "../../host/log-tail.ts";
 import { MachineError } from "../../util/errors.ts";
 
 /** Where a node's host processes run. */
-export interface DaemonHome {
+export interface DaemonFolders {
   directory: string;
-  /** The folder of that part. */
+  /** The folder of the compiled C programs. */
   cPrograms: string;
 }
 
@@ -19,7 +19,7 @@ export class Daemon {
   readonly #closed: Promise<unknown>;
   #log = "";
 
-  constructor(name: string, command: string[], { directory, cPrograms }: DaemonHome, env: NodeJS.ProcessEnv = {}) {
+  constructor(name: string, command: string[], { directory, cPrograms }: DaemonFolders, env: NodeJS.ProcessEnv = {}) {
     // In a process group of its own, so that Ctrl-C reaches only oomlab, which then stops things in order.
     this.process = spawn(join(cPrograms, "die-with-parent"), [String(process.pid), ...command], {
       cwd: directory,

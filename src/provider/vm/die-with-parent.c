@@ -13,10 +13,10 @@ int main(int argc, char **argv) {
   /* A large guest touches its memory sparsely; huge host pages would multiply what that costs. */
   prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
   /* Should the host run short all the same, the user's own programs come last. */
-  FILE *score = fopen("/proc/self/oom_score_adj", "w");
-  if (score) {
-    fputs("1000", score);
-    fclose(score);
+  FILE *adj = fopen("/proc/self/oom_score_adj", "w");
+  if (adj) {
+    fputs("1000", adj);
+    fclose(adj);
   }
   execvp(argv[2], argv + 2);
   perror(argv[2]);

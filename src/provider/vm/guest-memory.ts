@@ -39,7 +39,7 @@ export function layOutMemory(totalBytes: number, wantedWorkingBytes: number): Gu
 
 export function memoryForPlans(plans: NodePlans): GuestMemory {
   const { nodeMemoryBytes: memoryBytes = 0, podsLimitBytes = 0, evictionThresholdBytes } = plans[0].node;
-  // The kubelet does not count ballast as used, so a node that evicts has none.
+  // The kubelet does not count reserved huge pages as used, so a node that evicts reserves none.
   if (evictionThresholdBytes) return layOutMemory(memoryBytes, memoryBytes);
   const podsBytes = highest([
     podsLimitBytes + (podsLimitBytes && SPARED_BYTES),

@@ -9,7 +9,7 @@ import { MachineError, messageOf } from "../../util/errors.ts";
 import { formatBytes, KiB, TiB } from "../../util/quantity.ts";
 import type { Accelerator } from "./accelerator.ts";
 import { LOW_MEMORY_LIBRARY } from "./c-programs.ts";
-import { Daemon, type DaemonHome } from "./daemon.ts";
+import { Daemon, type DaemonFolders } from "./daemon.ts";
 import { hostBytesOf } from "./guest-memory.ts";
 import { CONSOLE_FILE, type GuestSpec, IMAGE_LINK, layerLink, qemuCommand } from "./qemu-command.ts";
 
@@ -26,14 +26,14 @@ const MEMORY_CHECK_INTERVAL_MS = 250;
 export async function bootGuest(
   spec: GuestSpec,
   accelerators: Accelerator[],
-  home: DaemonHome,
+  folders: DaemonFolders,
   signal: AbortSignal,
   commandFor: typeof qemuCommand = qemuCommand,
 ): Promise<Guest> {
   let failure: unknown;
   for (const accelerator of accelerators) {
     try {
-      return await bootWith(commandFor(spec, accelerator), accelerator, spec, home, signal);
+      return await bootWith(commandFor(spec, accelerator), accelerator, spec, folders, signal);
     } catch (error) {
       signal.throwIfAborted();
       failure = error;
@@ -46,19 +46,19 @@ async function bootWith(
   command: string[],
   accelerator: Accelerator,
   spec: GuestSpec,
-  home: DaemonHome,
+  folders: DaemonFolders,
   signal: AbortSignal,
 ): Promise<Guest> {
-  const directory = await mkdtemp(join(home.directory, "guest-"));
+  const directory = await mkdtemp(join(folders.directory, "guest-"));
   await symlink(spec.image, join(directory, IMAGE_LINK));
-  await symlink(join(home.cPrograms, LOW_MEMORY_LIBRARY), join(directory, LOW_MEMORY_LIBRARY));
+  await symlink(join(folders.cPrograms, LOW_MEMORY_LIBRARY), join(directory, LOW_MEMORY_LIBRARY));
   for (const [index, layer] of spec.layers.entries()) await symlink(layer, join(directory, layerLink(index)));
   const consolePath = join(directory, CONSOLE_FILE);
   const readConsole = (): string => (existsSync(consolePath) ? readFileSync(consolePath, "utf8") : "");
 
   await using cleanup = new Cleanup();
   const env = { LD_PRELOAD: `./${LOW_MEMORY_LIBRARY}`, OOMLAB_WORKING_BYTES: String(spec.memory.workingBytes) };
-  const qemu = new Daemon("QEMU", command, { ...home, directory }, env);
+  const qemu = new Daemon("QEMU", command, { ...folders, directory }, env);
   cleanup.defer(() => qemu.stop());
   const stopped = AbortSignal.any([qemu.signal, watchGuest(qemu, hostBytesOf(spec.memory), cleanup)]);
   const order = (execute: string, parameters: object = {}): void => {

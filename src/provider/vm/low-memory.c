@@ -1,6 +1,6 @@
-/* Preloaded into QEMU, which asks for huge host pages for all of a guest's memory. Tether turns those off, for the
-   ballast's sake. The guest takes its ballast from the top down, so its low memory is left for the trials, and this
-   makes that part fast again. Should it not be loaded, the guest is only slower. */
+/* Preloaded into QEMU, which asks for huge host pages for all of a guest's memory. die-with-parent turns those off,
+   or the memory that the guest reserves and never uses would cost the host. The guest reserves from the top down, so
+   its low memory is left for the trials, and this makes that part fast again. Without it, the guest is only slower. */
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <stdlib.h>

@@ -60,7 +60,7 @@ export async function nodeLayer(options: NodeLayerOptions): Promise<Uint8Array> 
 
 function kubeletConfiguration({ kubeletPort, kubeletSettings }: NodeLayerOptions): KubeletSettings {
   return {
-    // The kubelet rewrites its own score now and then, which would undo the helper's protection.
+    // The kubelet rewrites its own oom_score_adj now and then, which would undo the helper's protection.
     oomScoreAdj: -1000,
     cgroupDriver: "cgroupfs",
     makeIPTablesUtilChains: false,

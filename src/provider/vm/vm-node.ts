@@ -57,12 +57,12 @@ async function startOnFreePorts(options: VmNodeOptions, context: Context): Promi
   const { settings, node, memory, programs, ...parts } = options;
   const { featureGates = {} } = node;
   await using cleanup = new Cleanup();
-  const home = { directory: await makeScratch(tmpdir(), cleanup), cPrograms: parts.cPrograms };
+  const folders = { directory: await makeScratch(tmpdir(), cleanup), cPrograms: parts.cPrograms };
   const credentials = await makeCredentials(NODE_NAME, [LOOPBACK, HOST_ADDRESS]);
   const [apiPort, kubeletPort] = await Promise.all([findFreePort(), findFreePort()]);
   const daemons = await startControlPlane(
     {
-      home,
+      folders,
       etcd: join(parts.kubernetes, "etcd"),
       apiServer: join(programs, "kube-apiserver"),
       featureGates,
@@ -74,7 +74,7 @@ async function startOnFreePorts(options: VmNodeOptions, context: Context): Promi
   const controlPlaneSignal = AbortSignal.any([context.signal, ...daemons.map((daemon) => daemon.signal)]);
 
   const guest = await context.progress.step(`Boot a ${formatBytes(memory.totalBytes)} guest`, async (step) => {
-    const layer = join(home.directory, "node.tar");
+    const layer = join(folders.directory, "node.tar");
     const kubeletPath = join(programs, "kubelet");
     const kubeletSettings = kubeletSettingsFor(node, memory.totalBytes, settings.kubelet);
     const stressPath = join(parts.cPrograms, "stress");
@@ -101,7 +101,7 @@ async function startOnFreePorts(options: VmNodeOptions, context: Context): Promi
     const booted = await bootGuest(
       spec,
       chooseAccelerators(settings.accelerator, memory.machineBytes),
-      home,
+      folders,
       controlPlaneSignal,
     );
     cleanup.defer(() => booted[Symbol.asyncDispose]());

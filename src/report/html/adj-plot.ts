@@ -38,7 +38,7 @@ export function adjPlot(formula: Formula, capacity: number): Markup {
   const hasGaps = [...unlimited, ...limited].some(({ adj }) => adj === null);
 
   return html`<figure class="plot"><figcaption><b>${formula.name}</b> <small>computed</small></figcaption>
-    <svg viewBox="0 0 ${FRAME.width} ${FRAME.height}" role="img" aria-label="The score that ${formula.name} computes, against the request">
+    <svg viewBox="0 0 ${FRAME.width} ${FRAME.height}" role="img" aria-label="The oom_score_adj that ${formula.name} computes, against the request">
     ${
       plateauEnd &&
       html`<rect class="plateau" x="${FRAME.left}" y="${FRAME.top}" width="${(x(plateauEnd) - FRAME.left).toFixed(1)}" height="${FRAME.bottom - FRAME.top}"/>
@@ -57,7 +57,7 @@ export function adjPlot(formula: Formula, capacity: number): Markup {
     <text x="${(FRAME.left + FRAME.right) / 2}" y="${FRAME.height - 5}" text-anchor="middle">memory request (log scale)</text>
     <path class="unlimited" d="${path(unlimited)}"/><path class="limited" d="${path(limited)}"/></svg>
     <small>${formula.summary}.
-    ${plateauEnd && `With no limit, every plotted request up to ${formatBytes(plateauEnd)} scores ${PLATEAU_ADJ}.`}
+    ${plateauEnd && `With no limit, every plotted request up to ${formatBytes(plateauEnd)} gets ${PLATEAU_ADJ}.`}
     ${hasGaps && "The formula has no value for some requests, which are left out."}</small></figure>`;
 }
 

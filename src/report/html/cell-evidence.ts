@@ -17,7 +17,7 @@ import { chooseTrials, observations, rawReport } from "./trial-evidence.ts";
 
 const METHOD_NOTES: Record<Method, string> = {
   "true-size": "Nothing is scaled.",
-  aliased: "The largest processes map one block many times. The kernel scores them at their full size.",
+  aliased: "The largest processes map one block many times. The kernel counts them at their full size.",
   scaled: "Measured sizes and margins are the scaled ones. The order at full size is inferred from them, not observed.",
   "stand-in": STAND_IN_NOTE,
 };
@@ -56,7 +56,7 @@ function facts(cell: CellResult, plan: Plan, source: CellResult | undefined): Ma
   const margin = describeMargin(cell);
   const agreement = describeAgreement(cell);
   const scoresMatch = trials.find((trial) => trial.scoresMatch)?.scoresMatch;
-  // Until a trial has read the kubelet's scores, the plan has legacy's in their place.
+  // Until a trial has read the kubelet's oom_score_adj values, the plan has legacy's in their place.
   const hasPrediction = scoreSourceKindOf(plan) !== "kubelet" || scoresMatch !== undefined;
   const entries: Record<string, Content> = {
     Rule: plan.rule,
@@ -65,11 +65,11 @@ function facts(cell: CellResult, plan: Plan, source: CellResult | undefined): Ma
     Adjs: scoresMatch && `the kubelet's own, which match ${scoresMatch.join(" and ") || "none of our formulas"}`,
     "Shared trials":
       sharedWith &&
-      html`These are the trials of ${source ? linkTo(source, sharedWith) : sharedWith}, which gives every process the same score. They are not further evidence.`,
+      html`These are the trials of ${source ? linkTo(source, sharedWith) : sharedWith}, which gives every process the same oom_score_adj. They are not further evidence.`,
     "First victim": describeKills(kills),
     Margin:
       margin &&
-      html`${margin} <small>The victim's lead over the highest process whose death would have given the other verdict.</small>`,
+      html`${margin} <small>The victim's margin over the highest process whose death would have given the other verdict.</small>`,
     Predicted: hasPrediction && html`${describePrediction(plan)} <small>By the model, before the trial.</small>`,
     "As predicted":
       agreement &&

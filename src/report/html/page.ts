@@ -43,21 +43,21 @@ export function renderHtml(input: ReportInput): string {
     <h1>${TITLE}</h1>
     <p class="muted">${describeRun(input)}</p>
     ${listNotices(input).map(notice)}
-    <h2>What each formula mends and breaks <small>Against legacy, the oom_score_adj formula that the kubelet uses today.</small></h2>
+    <h2>What each formula fixes and breaks <small>Against legacy, the oom_score_adj formula that the kubelet uses today.</small></h2>
     ${
       comparisons.length > 0
         ? html`<div class="cards">${comparisons.map(comparisonCard)}</div><p class="muted">${COMPARISON_TERMS}</p>`
         : html`<p>${NOTHING_TO_COMPARE}</p>`
     }
-    <h2 id="grid">Verdicts and first victims <small>Each cell leads to its evidence.</small></h2>
+    <h2 id="grid">Verdicts and first victims <small>Each cell links to its evidence.</small></h2>
     ${gridTable(grid, changes)}
     ${results.some(({ method }) => method === "stand-in") && html`<p>${STAND_IN_NOTE}</p>`}
     <p>${describeTrials(results)} ${SCOPE_NOTE}</p>
     ${listNodes(results).map((node) => html`<p class="muted">${node}</p>`)}
     ${adjPlots(input)}
     <h2>Evidence</h2>
-    <p class="muted">The kernel kills the process with the most points: its usage (resident, swapped and page-table
-    pages) plus a thousandth of the total memory for each unit of its score. A point is one page. Sizes are rounded to four digits.</p>
+    <p class="muted">The kernel kills the process with the highest badness: its usage (resident, swapped and page-table
+    pages) plus a thousandth of the total memory for each unit of its oom_score_adj. Badness is counted in pages. Sizes are rounded to four digits.</p>
     ${grid.rows.map((row) => row.cells.map((cell) => cellEvidence(cell, row, input)))}
     </main></body></html>\n`.source;
 }
@@ -86,7 +86,7 @@ function adjPlots({ formulas, results }: ReportInput): Content {
   const cellsAt = (size: number): number => sizes.filter((one) => one === size).length;
   const capacities = [...new Set(sizes)].sort((a, b) => cellsAt(b) - cellsAt(a) || b - a);
   if (formulas.length === 0 || capacities.length === 0) return false;
-  return html`<h2>Score against request <small>Computed from the formulas, not measured.</small></h2>
+  return html`<h2>oom_score_adj against request <small>Computed from the formulas, not measured.</small></h2>
     <p>The oom_score_adj of one Burstable container, with <span class="key unlimited"></span>&nbsp;no memory limit and with
     <span class="key limited"></span>&nbsp;a limit equal to its request.</p>
     ${capacities.map(

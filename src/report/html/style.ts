@@ -3,11 +3,11 @@ import { html } from "./markup.ts";
 export const STYLE = html`<style>
 :root { color-scheme: light dark; --page: #fff; --panel: #f5f6f8; --ink: #1b1f24; --muted: #555e69; --line: #d0d6dd;
   --link: #0a58b8; --held: #11632f; --held-fill: #e6f4ea; --violated: #b01820; --violated-fill: #fde9e8;
-  --unsure: #715000; --unsure-fill: #fdf4d7; --usage: #1768c9; --score: #b06a00; }
+  --unsure: #715000; --unsure-fill: #fdf4d7; --usage: #1768c9; --adj: #b06a00; }
 @media (prefers-color-scheme: dark) {
   :root { --page: #111418; --panel: #1b2027; --ink: #e6e9ed; --muted: #a3adb9; --line: #39424d;
     --link: #7db7ff; --held: #77d896; --held-fill: #14291c; --violated: #ff9a94; --violated-fill: #3a1a1b;
-    --unsure: #eccb62; --unsure-fill: #302813; --usage: #5aa5fa; --score: #dda040; }
+    --unsure: #eccb62; --unsure-fill: #302813; --usage: #5aa5fa; --adj: #dda040; }
 }
 * { box-sizing: border-box; }
 body { margin: 0; background: var(--page); color: var(--ink); font: 15px/1.45 system-ui, sans-serif; overflow-wrap: anywhere; }
@@ -71,7 +71,7 @@ figcaption { margin: 4px 0; font-size: 14px; }
 .bars li { margin: 8px 0; font-size: 14px; }
 .bar { position: relative; height: 18px; margin: 3px 2px 1px; background: var(--panel); }
 .bar i { position: absolute; top: 0; bottom: 0; }
-.score { background: repeating-linear-gradient(135deg, var(--score) 0 2px, transparent 2px 6px); }
+.adj { background: repeating-linear-gradient(135deg, var(--adj) 0 2px, transparent 2px 6px); }
 .usage { background: var(--usage); }
 .bar .usage { top: 3px; bottom: 3px; }
 .end { border-left: 2px solid var(--ink); }
@@ -81,14 +81,14 @@ figcaption { margin: 4px 0; font-size: 14px; }
 .key { display: inline-block; width: 22px; height: 12px; }
 .key.end { width: 0; margin: 0 2px; }
 .key.unlimited { height: 6px; border-top: 3px solid var(--usage); }
-.key.limited { height: 6px; border-top: 3px dashed var(--score); }
+.key.limited { height: 6px; border-top: 3px dashed var(--adj); }
 svg { display: block; width: 100%; margin-bottom: 6px; overflow: visible; }
 svg text { fill: var(--muted); font-size: 14px; }
 svg path { fill: none; stroke-width: 2.5; }
 svg .rule { stroke: var(--line); stroke-width: 1; }
 svg .plateau { fill: var(--line); opacity: .4; }
 svg .unlimited { stroke: var(--usage); }
-svg .limited { stroke: var(--score); stroke-dasharray: 6 5; }
+svg .limited { stroke: var(--adj); stroke-dasharray: 6 5; }
 @media (max-width: 760px) {
   .grid, .grid tbody, .formula { display: block; }
   .grid thead { display: none; }

@@ -16,7 +16,7 @@ export interface Comparison {
 }
 
 export const COMPARISON_TERMS =
-  "A formula mends a case that is violated under legacy and held under the formula, and breaks one that goes the other way. " +
+  "A formula fixes a case that is violated under legacy and held under the formula, and breaks one that goes the other way. " +
   "A case is a row of the grid, and counts only where both cells are held or violated. " +
   "The workloads are a chosen set, not a sample: the counts do not say how often any of this happens on real nodes.";
 
@@ -51,7 +51,7 @@ export function describeComparison({ fixes, breaks, bothViolated, bothHeld, left
   const decided = fixes.length + breaks.length + bothViolated.length + bothHeld.length;
   if (decided === 0) return "cannot be compared: no case is decided under both it and legacy.";
   return (
-    `mends ${fixes.length} and breaks ${breaks.length} of ${plural(decided, "case")}; ` +
+    `fixes ${fixes.length} and breaks ${breaks.length} of ${plural(decided, "case")}; ` +
     `${bothViolated.length} violated under both, ${bothHeld.length} held under both` +
     `${leftOut > 0 ? `; ${leftOut} more not counted` : ""}.`
   );
@@ -60,7 +60,7 @@ export function describeComparison({ fixes, breaks, bothViolated, bothHeld, left
 /** The lists worth naming, without the empty ones. */
 export function listDifferences({ fixes, breaks, bothViolated }: Comparison): [label: string, cells: CellResult[]][] {
   const lists: [string, CellResult[]][] = [
-    ["Mends", fixes],
+    ["Fixes", fixes],
     ["Breaks", breaks],
     ["Violated under both", bothViolated],
   ];

@@ -22,7 +22,7 @@ export const UNCHANGED_NOTE = "Against the baseline, no verdict has flipped and 
 
 export const SCOPE_NOTE =
   "Each shortage of memory was forced, so nothing here says how likely one is. " +
-  "The contest was among the workload's processes: all else on the node was protected.";
+  "The kernel chose among the workload's processes: all else on the node was protected.";
 
 /** What a reader must know before any figure. */
 export interface Notice {

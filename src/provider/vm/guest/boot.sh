@@ -11,7 +11,7 @@ mount -t devtmpfs devtmpfs /dev
 
 memory_kb() { awk -v field="$1:" '$1 == field { print $2 }' /proc/meminfo; }
 
-# The kernel's reserves grow with the machine, and would leave nothing beside the ballast.
+# The kernel's reserves grow with the machine, and would leave nothing beside the reserved huge pages.
 cd /proc/sys/vm
 echo 0 0 0 0 0 >lowmem_reserve_ratio
 echo 1 >watermark_scale_factor

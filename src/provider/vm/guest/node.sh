@@ -8,7 +8,7 @@ ln -s usr/lib64 /lib64
 mkdir -p /dev/pts /dev/shm /run /tmp /var/log
 mount -t devpts devpts /dev/pts
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
-# The kubelet would take the ballast off the node's allocatable memory.
+# The kubelet would take the reserved huge pages off the node's allocatable memory.
 mount -t tmpfs hidden /sys/kernel/mm/hugepages
 mount --make-rshared /
 hostname oomlab
