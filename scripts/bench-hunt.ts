@@ -14,5 +14,7 @@ for (const formula of BUILT_IN_FORMULAS) {
     }),
   );
   const rate = Math.round(SAMPLES / slowestSeconds);
-  console.log(`${formula.name}: ${SAMPLES} workloads and a counterexample in ${slowestSeconds.toFixed(2)} s, ${rate} a second`);
+  console.log(
+    `${formula.name}: ${SAMPLES} workloads and a counterexample in ${slowestSeconds.toFixed(2)} s, ${rate} a second`,
+  );
 }

@@ -27,7 +27,7 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/oomlab
-          key: oomlab-${{ matrix.cluster }}-${{ hashFiles('src/provider/**', 'src/provider/stress/**') }}
+          key: oomlab-${{ matrix.cluster }}-${{ hashFiles('src/provider/**') }}
       - run: npm run setup -- --cluster "$CLUSTER"
       - run: npm run nightly -- --cluster "$CLUSTER" --shard "$SHARD" --trials 5 --out shard
       - if: always()
@@ -35,6 +35,27 @@ jobs:
         with:
           name: run-${{ matrix.cluster }}-${{ matrix.shard }}
           path: shard
+
+  # The other jobs find conda and kind on the runner, and may not open /dev/kvm. This one is like a user's new machine.
+  first-run:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with: { node-version: 20 }
+      - name: Open KVM to the runner
+        run: |
+          echo 'KERNEL=="kvm", MODE="0666"' | sudo tee /etc/udev/rules.d/99-kvm.rules
+          sudo udevadm control --reload-rules
+          sudo udevadm trigger --name-match=kvm
+      - name: Hide conda and kind, so that the official releases are downloaded
+        run: |
+          for program in micromamba mamba conda kind; do
+            while path=$(type -P "$program"); do sudo mv "$path" "$path.hidden"; done
+          done
+      - run: npm run setup -- --cluster vm && npm run chaos -- --cluster vm --formula proposed
+      - run: npm run setup -- --cluster kind && npm run chaos -- --cluster kind --formula proposed
 
   report:
     needs: trials

@@ -22,8 +22,13 @@ export async function download({ url, checksum }: Download, path: string, signal
 }
 
 async function fetchBytes(url: string, signal: AbortSignal): Promise<Buffer> {
+  // Node's own fetch ignores the proxy variables. The library is slow to load, and few commands download.
+  const { EnvHttpProxyAgent, fetch } = await import("undici");
   try {
-    const response = await fetch(url, { signal: withTimeLimit("the download", { seconds: DOWNLOAD_SECONDS, signal }) });
+    const response = await fetch(url, {
+      dispatcher: new EnvHttpProxyAgent(),
+      signal: withTimeLimit("the download", { seconds: DOWNLOAD_SECONDS, signal }),
+    });
     if (!response.ok) throw new Error(`HTTP ${response.status}`);
     return Buffer.from(await response.arrayBuffer());
   } catch (error) {

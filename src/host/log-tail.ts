@@ -6,6 +6,6 @@ export function lastLines(log: string, count = 15): string {
     .split(/\r?\n/)
     .filter((line) => line.trim() !== "")
     .slice(-count)
-    .map((line) => `  | ${line.slice(0, LONGEST_LINE)}`)
+    .map((line) => `  | ${line.slice(0, LONGEST_LINE).replaceAll("\t", "  ")}`)
     .join("\n");
 }

@@ -12,6 +12,17 @@ export interface ProgramOptions {
   attached?: boolean;
 }
 
+/** A program ran, and failed. */
+export class ProgramError extends MachineError {
+  /** All that it printed. */
+  readonly output: string;
+
+  constructor(summary: string, output: string) {
+    super(`${summary}\n${lastLines(output)}`);
+    this.output = output;
+  }
+}
+
 export function findProgram(name: string): string | undefined {
   return which.sync(name, { nothrow: true }) ?? undefined;
 }
@@ -39,7 +50,5 @@ export async function runProgram(command: string[], options: ProgramOptions): Pr
   signal.throwIfAborted();
   if (output.ok) return output.stdout;
   const ending = output.signal ?? `exit code ${output.exitCode}`;
-  throw new MachineError(
-    `this command ended with ${ending}: ${command.map(quote).join(" ")}\n${lastLines(output.stdall)}`,
-  );
+  throw new ProgramError(`this command ended with ${ending}: ${command.map(quote).join(" ")}`, output.stdall);
 }

@@ -87,7 +87,7 @@ export function podLevelShareBytes(pod: Pod): number {
   const podRequest = pod.resources?.requests.memory;
   if (!podRequest) return 0;
   const draBytes = sum(pod.containers.map(({ draMemoryBytes = 0 }) => draMemoryBytes));
-  return Math.trunc((podRequest - aggregateRequest(pod, "memory") - draBytes) / pod.containers.length);
+  return Math.trunc(Math.max(0, podRequest - aggregateRequest(pod, "memory") - draBytes) / pod.containers.length);
 }
 
 /** The container's own request, its DRA share and its pod-level share. */
@@ -96,8 +96,7 @@ export function effectiveMemoryRequest(pod: Pod, container: Container): number {
 }
 
 export function memoryRequestWithShare(container: Container, shareBytes: number): number {
-  // Claims beyond the pod's request make the share negative, and a negative request has no logarithm.
-  return Math.max(0, (container.resources.requests.memory ?? 0) + (container.draMemoryBytes ?? 0) + shareBytes);
+  return (container.resources.requests.memory ?? 0) + (container.draMemoryBytes ?? 0) + shareBytes;
 }
 
 export function effectiveMemoryLimit(pod: Pod, container: Container): number | undefined {

@@ -6,7 +6,7 @@ import { UnfitEngineError } from "./kind/engine.ts";
 import { findFitEngine, kindProvider } from "./kind/kind-provider.ts";
 import type { Provider } from "./provider.ts";
 import type { KubernetesOptions } from "./vm/own-kubernetes.ts";
-import { vmProvider } from "./vm/vm-provider.ts";
+import { canRunVm, vmProvider } from "./vm/vm-provider.ts";
 
 /** Takes a shipped name or a file. */
 export async function openProvider(choice: string, kubernetes: KubernetesOptions = {}): Promise<Provider> {
@@ -48,7 +48,7 @@ async function findDefault(signal: AbortSignal): Promise<[name: string, reason: 
   try {
     return ["kind", `a Docker engine answers at ${(await findFitEngine(settings, signal)).endpoint}`];
   } catch (error) {
-    if (!(error instanceof UnfitEngineError)) throw error;
+    if (!(error instanceof UnfitEngineError) || !canRunVm()) throw error;
     return ["vm", error.state.replace(/ \(.*/, "")];
   }
 }

@@ -66,11 +66,11 @@ describe("DRA claims", () => {
     expect(requests(pod)).toEqual([1058, 258, 0]);
   });
 
-  test("come out of the pod-level remainder, and leave no request negative", () => {
+  test("come out of the pod-level remainder, which is never negative", () => {
     const pod = podOf([containerOf("a", GiB), containerOf("b")], 7 * GiB);
     const claiming = (mappingBytes) => requests(withDraClaims(pod, [{ containers: ["a"], mappingBytes }]));
     expect(claiming(2 * GiB)).toEqual([5 * GiB, 2 * GiB]);
-    expect(claiming(8 * GiB)).toEqual([8 * GiB, 0]);
+    expect(claiming(8 * GiB)).toEqual([9 * GiB, 0]);
   });
 
   test("lower a sidecar's cap", () => {

@@ -43,15 +43,17 @@ function buildWith(answer) {
 
 const linesOf = (...messages) => messages.map((message) => `${JSON.stringify(message)}\r\n`).join("");
 
-test("the engine gets the Dockerfile, the C sources and nothing else", async () => {
+test("the engine gets the Dockerfile, the C sources and nothing else, with the user's proxy", async () => {
+  vi.stubEnv("ALL_PROXY", "socks5://proxy.invalid");
   const image = await buildWith((response) => response.end(linesOf({ stream: "Successfully built 0a1b\n" })));
   const [, query, body] = answerBuild.mock.lastCall;
   expect(image).toBe(stressImageName(BUILDER));
   expect(query).toMatchObject({
     t: image,
     dockerfile: "Dockerfile.stress",
-    buildargs: `{"BUILDER_IMAGE":"${BUILDER}"}`,
   });
+  expect(JSON.parse(query.buildargs)).toMatchObject({ BUILDER_IMAGE: BUILDER, ALL_PROXY: "socks5://proxy.invalid" });
+  expect(query.buildargs).not.toContain('"HOME"');
   const names = (await unpackTar(gunzipSync(body))).map(({ header }) => header.name);
   expect(names).toContain("src/provider/stress/main.c");
   expect(names.filter((name) => !name.startsWith("src/provider/stress"))).toEqual(["Dockerfile.stress"]);
@@ -75,4 +77,5 @@ test.each([
   expect(error).toBeInstanceOf(MachineError);
   expect(error.message).toMatch(/^cannot build the stress image: /);
   expect(error.message).toMatch(cause);
+  expect(error.message).toContain(`docker build --tag ${stressImageName(BUILDER)} `);
 });

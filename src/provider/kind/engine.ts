@@ -49,7 +49,8 @@ export async function findEngine(runSignal: AbortSignal): Promise<Engine> {
       await runProgram(["docker", "context", "inspect", "--format", "{{.Endpoints.docker.Host}}"], { signal })
     ).trim();
     requireLocal(endpoint);
-    const { DOCKER_CONTEXT: _, ...inherited } = process.env;
+    // A node image of another architecture than the engine's never starts.
+    const { DOCKER_CONTEXT: _context, DOCKER_DEFAULT_PLATFORM: _platform, ...inherited } = process.env;
     const env = { ...inherited, DOCKER_HOST: endpoint, KIND_EXPERIMENTAL_PROVIDER: "docker" };
     const info = JSON.parse(await runProgram(["docker", "info", "--format", "{{json .}}"], { signal, env }));
     if (info.ServerErrors?.length > 0) throw new Error(info.ServerErrors[0]);

@@ -14,10 +14,12 @@ import { formatBytes } from "../../util/quantity.ts";
 import type { KindSettings } from "../cluster-file.ts";
 import type { TestNode } from "../provider.ts";
 import { docker, type Engine } from "./engine.ts";
+import { explainFailedCreation } from "./failed-creation.ts";
 import { nodeLimitBytes } from "./fitness.ts";
 import { kindConfig } from "./kind-config.ts";
 import { makeOwnedName, removeOwned } from "./ownership.ts";
 import type { KernelProbe } from "./probe.ts";
+import { saveImage } from "./stress-image.ts";
 
 export interface KindParts {
   engine: Engine;
@@ -53,9 +55,15 @@ export async function startKindNode(
   cleanup.defer(() => removeOwned(engine, cluster));
   await progress.step("Create the kind cluster", async () => {
     await writeFile(configPath, kindConfig(settings, node, parts.probe.totalBytes));
-    await kind("create", "cluster", "--config", configPath, "--kubeconfig", kubeconfigPath);
+    await kind("create", "cluster", "--config", configPath, "--kubeconfig", kubeconfigPath).catch(
+      explainFailedCreation,
+    );
   });
-  await progress.step("Load the stress image", () => kind("load", "docker-image", stressImage, "--nodes", name));
+  await progress.step("Load the stress image", async () => {
+    const archive = join(scratch, "stress.tar");
+    await saveImage(engine, stressImage, archive, signal);
+    await kind("load", "image-archive", archive, "--nodes", name);
+  });
   await progress.step(`Limit the pods to ${formatBytes(settings.memory)}`, async () => {
     const limit = String(nodeLimitBytes(settings, podCount));
     await docker(

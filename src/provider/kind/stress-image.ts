@@ -1,3 +1,5 @@
+import { createWriteStream } from "node:fs";
+import { pipeline } from "node:stream/promises";
 import type { ContainerRuntimeClient } from "testcontainers";
 import { fingerprint } from "../../host/cache.ts";
 import { lastLines } from "../../host/log-tail.ts";
@@ -11,6 +13,7 @@ import { loadTestcontainers } from "./testcontainers.ts";
 
 const DOCKERFILE = "Dockerfile.stress";
 const BUILD_SECONDS = 1200;
+const PROXY_VARIABLE = /^(?:(?:HTTPS?|NO|ALL)_PROXY|(?:https?|no|all)_proxy)$/;
 
 interface BuildMessage {
   stream?: string;
@@ -43,7 +46,7 @@ export async function ensureStressImage(engine: Engine, builderImage: string, co
     const building = build(client, image, builderImage);
     await within("the build", { seconds: BUILD_SECONDS, signal }, building).catch((error: unknown) => {
       signal.throwIfAborted();
-      const command = `docker build --file ${DOCKERFILE} --build-arg BUILDER_IMAGE=${builderImage} .`;
+      const command = `docker build --tag ${image} --file ${DOCKERFILE} --build-arg BUILDER_IMAGE=${builderImage} .`;
       throw new MachineError(
         `cannot build the stress image: ${messageOf(error).trim()}\nTo try it by hand, run in ${packagePath()}: ${command}`,
       );
@@ -57,13 +60,26 @@ async function build(client: ContainerRuntimeClient, image: string, builderImage
   const { dockerode } = client.container;
   const response = await dockerode.buildImage(
     { context: packagePath(), src: [DOCKERFILE, "src/provider/stress"] },
-    { t: image, dockerfile: DOCKERFILE, buildargs: { BUILDER_IMAGE: builderImage }, version: "1" },
+    { t: image, dockerfile: DOCKERFILE, buildargs: { ...proxyVariables(), BUILDER_IMAGE: builderImage }, version: "1" },
   );
   const messages = await new Promise<BuildMessage[]>((resolve, reject) =>
     dockerode.modem.followProgress(response, (error, all) => (error ? reject(error) : resolve(all))),
   );
   const failure = messages.find(({ errorDetail }) => errorDetail)?.errorDetail;
   if (failure) throw new Error(`${failure.message}\n${lastLines(messages.map(({ stream = "" }) => stream).join(""))}`);
+}
+
+/** The engine knows these as build arguments of every Dockerfile, and keeps them out of the image's history. */
+export function proxyVariables(env: NodeJS.ProcessEnv = process.env): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(env).flatMap(([name, value]) => (value && PROXY_VARIABLE.test(name) ? [[name, value]] : [])),
+  );
+}
+
+/** Through the engine's API, since a docker from a snap can write no file in this process's temporary folder. */
+export async function saveImage(engine: Engine, image: string, path: string, signal: AbortSignal): Promise<void> {
+  const { container } = await (await loadTestcontainers(engine)).getContainerRuntimeClient();
+  await pipeline(await container.dockerode.getImage(image).get(), createWriteStream(path), { signal });
 }
 
 /** Returns the names of the images that it removed. */

@@ -1,4 +1,5 @@
 import { constants, readFileSync } from "node:fs";
+import { release } from "node:os";
 import { isAccessible } from "../../host/programs.ts";
 
 export type Accelerator = "kvm" | "tcg";
@@ -18,4 +19,10 @@ export function findKvmObstacle(machineBytes: number): string | undefined {
 export function chooseAccelerators(setting: Accelerator | "auto", machineBytes: number): Accelerator[] {
   if (setting !== "auto") return [setting];
   return findKvmObstacle(machineBytes) ? ["tcg"] : ["kvm", "tcg"];
+}
+
+/** What KVM takes of the host outside QEMU's resident size. Up to Linux 6.8 it keeps two bytes for each page of the guest. */
+export function kvmOverheadBytes(machineBytes: number, hostRelease: string = release()): number {
+  const [major = 0, minor = 0] = hostRelease.split(".").map((part) => Number.parseInt(part, 10));
+  return major < 6 || (major === 6 && minor <= 8) ? Math.ceil(machineBytes / 2048) : 0;
 }

@@ -36,7 +36,8 @@ export function qemuCommand(spec: GuestSpec, accelerator: Accelerator): string[]
   return [
     [QEMU, "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"],
     [...processorOptions(accelerator), "-smp", String(spec.cpus)],
-    ["-machine", "q35,memory-backend=memory,sata=off,smbus=off", "-m", size],
+    // With SMM, KVM would keep its records of the guest's memory twice.
+    ["-machine", "q35,memory-backend=memory,sata=off,smbus=off,smm=off", "-m", size],
     ["-object", `memory-backend-ram,id=memory,size=${size},reserve=off`],
     ["-device", "virtio-balloon-pci"],
     ["-netdev", network.join(","), "-device", "virtio-net-pci,netdev=network,romfile="],

@@ -9,7 +9,7 @@ import { formatBytes, GiB, KiB, TiB } from "../../util/quantity.ts";
 import type { VmSettings } from "../cluster-file.ts";
 import { groupKillOf } from "../kubelet-settings.ts";
 import type { HealthCheck, Provider } from "../provider.ts";
-import { findKvmObstacle } from "./accelerator.ts";
+import { chooseAccelerators, findKvmObstacle, kvmOverheadBytes } from "./accelerator.ts";
 import { COMPILER_PACKAGES, cPrograms } from "./c-programs.ts";
 import { DEBIAN_BUILD_PACKAGES } from "./debian.ts";
 import { hostBytesOf, layOutMemory, memoryForPlans } from "./guest-memory.ts";
@@ -59,7 +59,11 @@ export function vmProvider(
     estimate(plans, trials) {
       const memory = memoryForPlans(plans);
       const startSeconds = START_SECONDS + (START_SECONDS_PER_TIB * memory.totalBytes) / TiB;
-      return { hostBytes: hostBytesOf(memory), seconds: startSeconds + TRIAL_SECONDS * trials * plans.length };
+      const mayUseKvm = chooseAccelerators(settings.accelerator, memory.machineBytes).includes("kvm");
+      return {
+        hostBytes: hostBytesOf(memory) + (mayUseKvm ? kvmOverheadBytes(memory.machineBytes) : 0),
+        seconds: startSeconds + TRIAL_SECONDS * trials * plans.length,
+      };
     },
     availableBytes: async () => availableHostBytes(),
     async start(plans, context) {

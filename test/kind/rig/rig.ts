@@ -23,7 +23,7 @@ import { rigPart } from "./rig-part.ts";
 import { commandIn } from "./roots.ts";
 
 const MEMORY = layOutMemory(6 * GiB, 6 * GiB);
-const LIFETIME_MS = 80 * 60_000;
+export const LIFETIME_MINUTES = 80;
 const NODE_IMAGE = "oomlab.invalid/rig-node:local";
 const BUILDER_IMAGE = "oomlab.invalid/rig-builder:local";
 const PATH = "ENV PATH=/usr/local/bin:/usr/sbin:/usr/bin";
@@ -45,10 +45,10 @@ export async function startRig(context, cleanup) {
   await installPackages(missingPackages([...DEBIAN_BUILD_PACKAGES, ...COMPILER_PACKAGES, mke2fs]), context);
   const compiled = await ensureBuilt(cPrograms, context);
   const rig = await ensureBuilt(rigPart(join(compiled, "stress")), context);
-  const home = { directory: await makeScratch(tmpdir(), cleanup), cPrograms: compiled };
+  const folders = { directory: await makeScratch(tmpdir(), cleanup), cPrograms: compiled };
   const [dockerPort, apiServerPort] = await Promise.all([findFreePort(), findFreePort()]);
 
-  const layer = join(home.directory, "enter.tar");
+  const layer = join(folders.directory, "enter.tar");
   const files = {
     busybox: await readFile(join(rig, "busybox")),
     init: await readFile(packagePath("test/kind/rig/enter-disk.sh")),
@@ -78,26 +78,27 @@ export async function startRig(context, cleanup) {
   const guest = await bootGuest(
     spec,
     chooseAccelerators("auto", MEMORY.machineBytes),
-    home,
+    folders,
     context.signal,
     commandFor,
   );
   const stop = () => guest[Symbol.asyncDispose]();
   cleanup.defer(stop);
-  setTimeout(stop, LIFETIME_MS).unref();
+  setTimeout(stop, LIFETIME_MINUTES * 60_000).unref();
 
-  const bin = join(home.directory, "bin");
+  const bin = join(folders.directory, "bin");
   await mkdir(bin);
   const docker = commandIn(join(rig, "tools"), "docker").map(quote).join(" ");
   await writeFile(join(bin, "docker"), `#!/bin/bash\nexec ${docker} "$@"\n`, { mode: 0o755 });
   const env = {
     PATH: bin + delimiter + process.env.PATH,
     DOCKER_HOST: `tcp://127.0.0.1:${dockerPort}`,
-    DOCKER_CONFIG: home.directory,
+    DOCKER_CONFIG: folders.directory,
   };
   await context.progress.step("Start the rig's engine and load its images", () => loadImages(rig, env, guest));
   return {
     env,
+    signal: guest.signal,
     settings: { image: NODE_IMAGE, builderImage: BUILDER_IMAGE, apiServerPort, kubeadmPatches: [KUBEADM_PATCH] },
   };
 }
