@@ -1,4 +1,4 @@
 type: kind
-description: A kind control plane and a memory-limited worker, which leaves workloads nearly all of the limit.
+description: A kind control plane and a worker, which leaves workloads nearly all of its memory.
 memory: 2Gi
 worker: true

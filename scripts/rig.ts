@@ -1,8 +1,9 @@
 // Holds the kind test rig's Docker engine up, for trying commands by hand.
+
 import { once } from "node:events";
 import { readFile, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { parse, stringify } from "yaml";
 import { quote } from "zx/core";
 import { interruptibleContext } from "../src/cli/interruption.ts";
@@ -20,6 +21,8 @@ for (const name of ["kind.yaml", "kind-worker.yaml"]) {
   await writeFile(join(directory, name), stringify({ ...shipped, ...settings }));
 }
 console.log(`# The engine is up until Ctrl-C, or for ${LIFETIME_MINUTES} minutes. In another shell:`);
-for (const [name, value] of Object.entries(env)) console.log(`export ${name}=${quote(value)}`);
+const { PATH, ...others } = env;
+console.log(`export PATH=${quote(PATH.split(delimiter)[0])}:"$PATH"`);
+for (const [name, value] of Object.entries(others)) console.log(`export ${name}=${quote(value)}`);
 console.log(`npm run chaos -- --cluster ${quote(join(directory, "kind.yaml"))}`);
 await once(signal, "abort");

@@ -57,6 +57,8 @@ export const planSchema = cellKeySchema.extend({
   groups: z.array(processGroupSchema),
   /** The real memory that the pods take. */
   footprintBytes: z.number(),
+  /** By container: what its cgroup is charged for beyond that, with nothing allocated. */
+  reservations: z.record(z.string(), z.number()).optional(),
   rule: z.string(),
   deaths: z.array(plannedDeathSchema).min(1),
   /** The groups that no kill may take along. */

@@ -10,7 +10,6 @@ import type { Cell, Skip, SkippedCell } from "./plan.ts";
 import { findFlips } from "./prediction/find-flips.ts";
 import { labelOf, plannedFormulaOf, type ScoreSource } from "./score-source.ts";
 import { triggerOf } from "./triggers/choose-trigger.ts";
-import type { TriggerPlan } from "./triggers/trigger.ts";
 export class DoesNotFitError extends InputError {
   /** For a caller that would rather skip the workload. */
   readonly cells: SkippedCell[];
@@ -76,7 +75,7 @@ function planCell(
   const key = keyFor(workload, source, capabilities);
   const trigger = triggerOf(workload);
   const planned = trigger.plan(workload, candidates, siblings, capabilities);
-  const skip = source.kind === "kubelet" && whyKubeletCannotBeTested(workload, planned, capabilities);
+  const skip = source.kind === "kubelet" && whyKubeletCannotBeTested(workload, capabilities);
   if (skip) return { ...key, ...skip };
   if ("skipped" in planned) return { ...key, ...planned };
   const pinned = trigger.usesOomScoreAdj
@@ -97,14 +96,10 @@ function planCell(
   };
 }
 
-function whyKubeletCannotBeTested(
-  workload: Workload,
-  planned: TriggerPlan | Skip,
-  { sizing }: Capabilities,
-): Skip | undefined {
-  if (sizing === "fixed" || ("factor" in planned && planned.factor)) {
+function whyKubeletCannotBeTested(workload: Workload, capabilities: Capabilities): Skip | undefined {
+  if (capabilities.sizing === "fixed") {
     throw new InputError(
-      `--formula kubelet: ${workload.name} would be scaled, and a kubelet's oom_score_adj values depend on its node's size. Use a true-size node on vm`,
+      `--formula kubelet needs a node of true size, since oom_score_adj depends on it, but ${capabilities.reason}. Use --cluster vm`,
     );
   }
   if (workload.pinnedFormulas.size > 0)

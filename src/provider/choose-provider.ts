@@ -24,22 +24,25 @@ export interface ClusterOptions extends KubernetesOptions {
 
 /**
  * Opens the user's choice, else kind where a fit engine answers, else vm, and says which.
- * `needOfVm` is what the run asks for that only vm can do.
+ * `needOfTrueSize` is what the run asks for that a scaled node cannot do.
  */
 export async function chooseProvider(
   options: ClusterOptions,
-  { progress, signal }: Context,
-  needOfVm?: string,
+  context: Context,
+  needOfTrueSize?: string,
 ): Promise<Provider> {
-  const need = options.kubernetesBin || options.featureGates ? "a Kubernetes of your own" : needOfVm;
   const [chosen, reason] = options.cluster
     ? [options.cluster]
-    : need
-      ? ["vm", `${need} needs it`]
-      : await findDefault(signal);
-  const cluster = await openProvider(chosen, options);
-  progress.say(`Cluster: ${cluster.name}${reason ? `, because ${reason}` : ""}`);
-  return cluster;
+    : options.kubernetesBin || options.featureGates
+      ? ["vm", "a Kubernetes of your own needs it"]
+      : await findDefault(context.signal);
+  const provider = await openProvider(chosen, options);
+  if (!options.cluster && needOfTrueSize && canRunVm() && (await provider.survey(context)).sizing === "fixed") {
+    context.progress.say(`Cluster: vm, because ${needOfTrueSize} needs a node of true size`);
+    return openProvider("vm");
+  }
+  context.progress.say(`Cluster: ${provider.name}${reason ? `, because ${reason}` : ""}`);
+  return provider;
 }
 
 async function findDefault(signal: AbortSignal): Promise<[name: string, reason: string]> {

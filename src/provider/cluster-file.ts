@@ -31,7 +31,11 @@ const vmSchema = z.strictObject({
 const kindSchema = z.strictObject({
   type: z.literal("kind"),
   ...common,
-  memory: memory.prefault("2Gi").describe("The limit of the pods' cgroup"),
+  memory: memory.prefault("2Gi").describe("What the pods may really use"),
+  trueSize: z
+    .boolean()
+    .optional()
+    .describe("False scales workloads down, and never raises the engine's net.ipv4.tcp_mem"),
   worker: z.boolean().default(false).describe("Run trials on a worker, apart from the control plane"),
   image: image.default(OFFICIAL_NODE_IMAGE),
   builderImage: image.default("debian:trixie-slim").describe("Has gcc, or apt-get to install it with"),

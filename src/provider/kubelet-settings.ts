@@ -20,10 +20,13 @@ export function kubeletSettingsFor(
   capacityBytes: number,
   own: KubeletSettings | null | undefined,
 ): KubeletSettings {
+  return { ...TRIAL_KUBELET_SETTINGS, ...own, ...kubeletSettingsOfNode(node, capacityBytes) };
+}
+
+/** Only those that differ from one node to the next. */
+export function kubeletSettingsOfNode(node: TestNodeConfig, capacityBytes: number): KubeletSettings {
   const { podsLimitBytes, groupKill, evictionThresholdBytes } = node;
   return {
-    ...TRIAL_KUBELET_SETTINGS,
-    ...own,
     ...(!groupKill && { singleProcessOOMKill: true }),
     ...(evictionThresholdBytes && { evictionHard: { "memory.available": String(evictionThresholdBytes) } }),
     // The kubelet limits the pods' cgroup to what is not reserved.

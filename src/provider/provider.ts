@@ -1,3 +1,4 @@
+import type { Readable, Writable } from "node:stream";
 import type { KubeConfig } from "@kubernetes/client-node";
 import type { Capabilities } from "../plan/capabilities.ts";
 import type { Plan } from "../plan/plan.ts";
@@ -20,8 +21,8 @@ export interface Cost {
   seconds: number;
 }
 
-/** A way to get Kubernetes nodes. Trials see only the `TestNode`, so they are the same everywhere. */
-export interface Provider {
+/** A way to get Kubernetes nodes. Trials see only the `TestNode`, so they are the same everywhere. Disposing of it removes what its nodes shared. */
+export interface Provider extends AsyncDisposable {
   readonly name: string;
   /** Of its cluster file. */
   readonly fingerprint: string;
@@ -35,21 +36,39 @@ export interface Provider {
   estimate(plans: NodePlans, trials: number): Cost;
   /** What the machine that runs the nodes has to spare. */
   availableBytes(context: Context): Promise<number>;
-  /** Starts one node for these plans. If it fails, nothing is left. */
+  /** Starts one node for these plans. If it fails, nothing is left once the provider is disposed of. */
   start(plans: NodePlans, context: Context): Promise<TestNode>;
 }
 
-/** Disposing of it removes the node and all that was made for it. */
+/** The standard streams of a program in the node, and a signal that aborts when it ends. */
+export interface ProgramStreams {
+  input: Writable;
+  output: Readable;
+  signal: AbortSignal;
+}
+
+/** A node in a container, on somebody else's kernel. */
+export interface NodeContainer {
+  id: string;
+  /** Of `stress reserve`, which runs beside the node. Absent if the engine cannot reserve. */
+  reserver?: ProgramStreams;
+}
+
+/** Disposing of it removes all that was made for this node alone. */
 export interface TestNode extends AsyncDisposable {
   readonly name: string;
   readonly kubeConfig: KubeConfig;
   readonly stressImage: string;
   /** How the node is run, for the record. */
   readonly platform: string;
-  /** A guest has a kernel of its own, and this much memory that can be touched. A container shares the engine's kernel. */
-  readonly isolation: { workingBytes: number } | { containerId: string };
+  /** The most that its pods can really touch. */
+  readonly realMemoryBytes: number;
+  /** Absent for a guest, which has a kernel of its own. */
+  readonly container?: NodeContainer;
   /** Aborts when the run is stopped, or with the cause when the node dies. */
   readonly signal: AbortSignal;
   /** The ends of the logs that explain a failure. */
   logTail(): Promise<string>;
+  /** It died or froze, so nothing of it may serve the next node. */
+  markLost?(): void;
 }

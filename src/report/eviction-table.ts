@@ -3,7 +3,7 @@ import { formatBytes } from "../util/quantity.ts";
 import type { TrialResult } from "../verdict/result.ts";
 import { formatTable, type Paint } from "./text.ts";
 
-/** The evicted pods at their scaled sizes, as the kubelet measured them. */
+/** The evicted pods, as the kubelet measured them. */
 export function evictionTable(
   evictablePods: readonly EvictablePod[],
   { evictions }: TrialResult,

@@ -71,6 +71,7 @@ async function runUntilStopped(
   const startNode = async (plans: NodePlans): Promise<TrialNode> =>
     (await import("./start-node.ts")).startTrialNode(provider, plans, replan, context);
   try {
+    await using _provider = provider;
     await removeLeftovers();
     await runMissingTrials(folder, startNode, context);
     return undefined;

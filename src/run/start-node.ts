@@ -23,6 +23,7 @@ export async function startTrialNode(
   const node = cleanup.use(await provider.start(plans, context));
   const explain = async (error: MachineError, { aborted }: AbortSignal): Promise<MachineError> => {
     const isLost = aborted || error instanceof DeadlineError;
+    if (isLost) node.markLost?.();
     return new (isLost ? NodeLostError : MachineError)(`${error.message}\n${await node.logTail()}`.trimEnd());
   };
   const connection = await context.progress

@@ -4,7 +4,6 @@ import { type Shard, shareTrials, takeShard } from "../plan/matrix.ts";
 import type { Cell } from "../plan/plan.ts";
 import { chooseScoreSources, type ScoreSource } from "../plan/score-source.ts";
 import { type ClusterOptions, chooseProvider } from "../provider/choose-provider.ts";
-import { canRunVm } from "../provider/vm/vm-provider.ts";
 import { highest, sum } from "../util/numbers.ts";
 import type { Context } from "../util/progress.ts";
 import { underNeededPressures, type Workload } from "../workload/workload.ts";
@@ -35,7 +34,7 @@ export async function prepareRun(
 ): Promise<RunRequest> {
   const { trials = 1, out, seed, shard, all = false, nodeMemory } = options;
   const sources = chooseScoreSources(options.formula);
-  const provider = await chooseProvider(options, context, findNeedOfVm(workloads, sources, all));
+  const provider = await chooseProvider(options, context, findNeedOfTrueSize(workloads, sources, all));
   const whole = planRun(workloads, sources, await provider.survey(context), all || nodeMemory !== undefined);
   if (!shard) return { provider, runPlan: whole, trials, out, seed };
   const runPlan = { ...whole, cells: takeShard(whole.cells, shard) };
@@ -49,16 +48,14 @@ export async function prepareRun(
   };
 }
 
-function findNeedOfVm(
+function findNeedOfTrueSize(
   workloads: readonly Workload[],
   sources: readonly ScoreSource[],
   isCatalogue: boolean,
 ): string | undefined {
   if (sources.some(({ kind }) => kind === "kubelet")) return "--formula kubelet";
   const areSlow = workloads.flatMap(underNeededPressures).map(({ pressure }) => pressure === "slow");
-  return !areSlow.includes(false) || (areSlow.includes(true) && !isCatalogue && canRunVm())
-    ? "slow pressure"
-    : undefined;
+  return !areSlow.includes(false) || (areSlow.includes(true) && !isCatalogue) ? "slow pressure" : undefined;
 }
 
 export function estimateRun({ provider, runPlan, trials }: RunRequest): DryRun {

@@ -1,9 +1,9 @@
 import { setMaxListeners } from "node:events";
 import { PassThrough } from "node:stream";
-import { Exec } from "@kubernetes/client-node";
-import { waitFor, within } from "../host/wait.ts";
+import { Exec, type V1Pod } from "@kubernetes/client-node";
+import { waitFor } from "../host/wait.ts";
 import { podsCgroupOf } from "../kernel/cgroup-path.ts";
-import type { TestNode } from "../provider/provider.ts";
+import type { ProgramStreams, TestNode } from "../provider/provider.ts";
 import type { NodeFacts } from "../record/evidence.ts";
 import { MachineError, messageOf } from "../util/errors.ts";
 import { parseBytes } from "../util/quantity.ts";
@@ -12,56 +12,74 @@ import type { NodeConnection } from "./node-connection.ts";
 import { NAMESPACE, PodApi } from "./pod-api.ts";
 import { HELPER_NAME, helperManifest, LABEL } from "./pod-manifests.ts";
 import { requireStarting } from "./pod-status.ts";
+import { Reserver } from "./reserver.ts";
 import { settleSharedNode } from "./shared-node.ts";
 
 const HELPER_START_SECONDS = 180;
+const CONNECT_SECONDS = 90;
 
 export async function connectToNode(node: TestNode): Promise<NodeConnection> {
   const api = new PodApi(node.kubeConfig, node.signal);
   const deadline = { seconds: HELPER_START_SECONDS, signal: node.signal };
+  const listHelper = (): Promise<V1Pod[]> => api.listPods(`${LABEL}=${HELPER_NAME}`);
   await api.createNamespace();
   // The API server makes the system priority classes a moment after it starts to answer.
-  await waitFor("the helper pod to be accepted", deadline, () =>
-    api.createPod(helperManifest(node)).catch((error: unknown) => {
-      if (!messageOf(error).includes("no PriorityClass")) throw error;
-      return undefined;
-    }),
+  await waitFor(
+    "the helper pod to be accepted",
+    deadline,
+    async () =>
+      // It is still there on a node that had another configuration.
+      (await listHelper())[0] ??
+      api.createPod(helperManifest(node)).catch((error: unknown) => {
+        if (!messageOf(error).includes("no PriorityClass")) throw error;
+        return undefined;
+      }),
   );
   await waitFor("the helper pod to run", deadline, async () => {
-    const pods = await api.listPods(`${LABEL}=${HELPER_NAME}`);
+    const pods = await listHelper();
     pods.forEach(requireStarting);
     return pods[0]?.status?.phase === "Running";
   });
 
-  const [requests, answers, complaints] = [new PassThrough(), new PassThrough(), new PassThrough()];
-  const command = ["/stress", "serve"];
-  const connecting = new Exec(node.kubeConfig).exec(
-    NAMESPACE,
-    HELPER_NAME,
-    HELPER_NAME,
-    command,
-    answers,
-    complaints,
-    requests,
-    false,
-  );
-  const socket = await within("a connection to the helper", deadline, connecting).catch((error: Error) => {
-    node.signal.throwIfAborted();
-    throw new MachineError(`cannot reach the helper pod: ${error.message}`);
-  });
-  const helperEnded = new AbortController();
-  socket.on("close", () =>
-    helperEnded.abort(new MachineError(`the helper ended ${complaints.read() ?? ""}`.trimEnd())),
-  );
-  const signal = AbortSignal.any([node.signal, helperEnded.signal]);
+  const closing = new AbortController();
+  const streams = await execInHelperPod(node, "serve", closing.signal);
+  const { signal } = streams;
   // Every request in flight listens, and a trial sends one for each process.
   setMaxListeners(0, signal, node.signal);
-  const helper = new Helper(requests, answers, signal);
-  const podsCgroup = podsCgroupOf((await helper.readFile("/proc/self/cgroup")).replace(/^0::/, ""));
+  const helper = new Helper(streams);
+  const helperCgroup = (await helper.readFile("/proc/self/cgroup")).replace(/^0::/, "");
+  const podsCgroup = podsCgroupOf(helperCgroup);
   if (!podsCgroup) throw new MachineError("the helper pod cannot see the cgroup that holds the node's pods");
-  const parts = { node, api, helper, podsCgroup, signal };
+  const parts = { node, api, helper, reserver: reserverFor(node, closing.signal), podsCgroup, helperCgroup, signal };
   const facts = { ...(await readFacts(api, node)), ...(await settleSharedNode(parts)) };
-  return { ...parts, facts, [Symbol.dispose]: () => socket.terminate() };
+  return { ...parts, facts, [Symbol.dispose]: () => closing.abort() };
+}
+
+function reserverFor(node: TestNode, closing: AbortSignal): Reserver | undefined {
+  if (!node.container) return new Reserver(() => execInHelperPod(node, "reserve", closing));
+  const { reserver } = node.container;
+  return reserver && new Reserver(async () => ({ ...reserver, signal: node.signal }));
+}
+
+/** A kubelet that has just been restarted reports its node a moment before it takes connections. */
+async function execInHelperPod(node: TestNode, mode: string, closing: AbortSignal): Promise<ProgramStreams> {
+  const [input, output, complaints] = [new PassThrough(), new PassThrough(), new PassThrough()];
+  let cause = "";
+  const socket = await waitFor("a connection to the helper", { seconds: CONNECT_SECONDS, signal: node.signal }, () =>
+    new Exec(node.kubeConfig)
+      .exec(NAMESPACE, HELPER_NAME, HELPER_NAME, ["/stress", mode], output, complaints, input, false)
+      .catch((error: Error) => {
+        cause = error.message;
+        return undefined;
+      }),
+  ).catch((error: Error) => {
+    node.signal.throwIfAborted();
+    throw new MachineError(`cannot reach the helper pod: ${cause || error.message}`);
+  });
+  const ended = new AbortController();
+  socket.on("close", () => ended.abort(new MachineError(`the helper ended ${complaints.read() ?? ""}`.trimEnd())));
+  closing.addEventListener("abort", () => socket.terminate());
+  return { input, output, signal: AbortSignal.any([node.signal, ended.signal]) };
 }
 
 async function readFacts(api: PodApi, node: TestNode): Promise<NodeFacts> {

@@ -15,17 +15,21 @@ const summarySchema = z.object({
     .nullable(),
 });
 
-/** By the pod's name in the cluster. It asks the kubelet itself, since the API server will not proxy to loopback. */
+/** By the pod's name in the cluster. */
 export async function readKubeletWorkingSets({
   node,
   api,
   signal,
 }: NodeConnection): Promise<Map<string, number | undefined>> {
   const port = (await api.readNode(node.name)).status?.daemonEndpoints?.kubeletEndpoint?.Port;
+  // A guest's kubelet is on loopback, to which the API server will not proxy.
+  const kubelet = node.container
+    ? `${node.kubeConfig.getCurrentCluster()?.server}/api/v1/nodes/${node.name}/proxy`
+    : `https://${node.name}:${port}`;
   const credentials: RequestOptions = {};
   await node.kubeConfig.applyToHTTPSOptions(credentials);
   const [response] = await once(
-    get(`https://${node.name}:${port}/stats/summary?only_cpu_and_memory=true`, { ...credentials, signal }),
+    get(`${kubelet}/stats/summary?only_cpu_and_memory=true`, { ...credentials, signal }),
     "response",
   );
   const { pods } = summarySchema.parse(await json(response));

@@ -31,7 +31,8 @@ export class PodApi {
   }
 
   async createNamespace(): Promise<void> {
-    await this.#call("create a namespace", this.#core.createNamespace({ body: { metadata: { name: NAMESPACE } } }));
+    const namespace = this.#core.createNamespace({ body: { metadata: { name: NAMESPACE } } });
+    await this.#call("create a namespace", excusing(ALREADY_EXISTS, namespace));
     // A controller would make it, but only in its own time, and not every cluster has one.
     const account = this.#core.createNamespacedServiceAccount({
       namespace: NAMESPACE,

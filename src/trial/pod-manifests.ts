@@ -9,10 +9,14 @@ import {
   SYSTEM_PRIORITIES,
 } from "../kubernetes/pod.ts";
 import type { TestNode } from "../provider/provider.ts";
+import { HUGE_TMPFS } from "../provider/stress-program.ts";
 import { shuffled } from "../util/random.ts";
 
 export const HELPER_NAME = "helper";
 export const LABEL = "oomlab";
+
+const HUGE_VOLUME = { volumes: [{ name: "huge", hostPath: { path: HUGE_TMPFS.nodePath } }] };
+const HUGE_MOUNT = { volumeMounts: [{ name: "huge", mountPath: HUGE_TMPFS.podPath }] };
 
 export function helperManifest(node: TestNode): V1Pod {
   return {
@@ -34,19 +38,22 @@ export interface WorkloadPodOptions {
   node: TestNode;
   trialLabel: string;
   podIndex: number;
+  /** Whether any of its processes is aliased. */
+  isAliased: boolean;
   random(): number;
   argumentsFor(container: Container): string[];
 }
 
 export function workloadManifest(
   pod: Pod,
-  { node, trialLabel, podIndex, random, argumentsFor }: WorkloadPodOptions,
+  { node, trialLabel, podIndex, isAliased, random, argumentsFor }: WorkloadPodOptions,
 ): V1Pod {
   const manifestsOf = (...roles: Container["role"][]): V1Container[] =>
     pod.containers.flatMap((container, index) => {
       if (!roles.includes(container.role)) return [];
       return {
         ...stressContainer(deployedContainerName(index), argumentsFor(container), node),
+        ...(isAliased && HUGE_MOUNT),
         resources: requirements(container.resources),
         ...(container.role === "sidecar" && { restartPolicy: "Always" }),
       };
@@ -54,6 +61,7 @@ export function workloadManifest(
   return {
     metadata: { name: deployedPodName(trialLabel, podIndex), labels: { [LABEL]: trialLabel } },
     spec: {
+      ...(isAliased && HUGE_VOLUME),
       ...placement(node),
       priorityClassName: priorityClassOf(pod)?.name,
       resources: pod.resources && requirements(pod.resources),
@@ -69,8 +77,12 @@ export function hostProcessPodManifest(node: TestNode, trialLabel: string, argum
     metadata: { name: `${trialLabel}-outside`, labels: { [LABEL]: trialLabel } },
     spec: {
       ...placement(node),
+      ...HUGE_VOLUME,
       hostPID: true,
-      containers: argumentLists.map((args, index) => stressContainer(deployedContainerName(index), args, node)),
+      containers: argumentLists.map((args, index) => ({
+        ...stressContainer(deployedContainerName(index), args, node),
+        ...HUGE_MOUNT,
+      })),
     },
   };
 }

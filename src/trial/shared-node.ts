@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import { waitFor } from "../host/wait.ts";
 import { SPARED_BYTES } from "../plan/capabilities.ts";
 import type { Plan } from "../plan/plan.ts";
@@ -6,6 +7,7 @@ import { MachineError } from "../util/errors.ts";
 import { formatBytes, KiB } from "../util/quantity.ts";
 import type { Helper } from "./helper.ts";
 import type { NodeConnection } from "./node-connection.ts";
+import type { TrialContext } from "./trial-context.ts";
 
 const REMOVAL_SECONDS = 300;
 
@@ -14,7 +16,7 @@ export async function settleSharedNode(
   connection: Omit<NodeConnection, "facts" | typeof Symbol.dispose>,
 ): Promise<Partial<NodeFacts>> {
   const { node, api, helper, podsCgroup, signal } = connection;
-  if (!("containerId" in node.isolation)) return {};
+  if (!node.container) return {};
   // Protecting them is not enough: one that starts during the squeeze would outrank the workload.
   await waitFor(
     "the cluster's own Deployments to go",
@@ -24,7 +26,7 @@ export async function settleSharedNode(
   // Near the pods' limit the kernel would page their programs out and in again for minutes.
   const inPods = (await helper.listProcesses()).filter(({ cgroup }) => cgroup.startsWith(podsCgroup));
   for (const { pid } of inPods) await helper.pinProgram(pid);
-  return { containerId: node.isolation.containerId, swapBytes: await readMemoryFigure(helper, "SwapTotal") };
+  return { containerId: node.container.id, swapBytes: await readMemoryFigure(helper, "SwapTotal") };
 }
 
 /** Others may have taken the engine's memory since it was probed. */
@@ -32,13 +34,20 @@ export async function requireRoomOnSharedKernel(
   { node, helper }: NodeConnection,
   { footprintBytes }: Plan,
 ): Promise<void> {
-  if (!("containerId" in node.isolation)) return;
+  if (!node.container) return;
   const availableBytes = await readMemoryFigure(helper, "MemAvailable");
   if (availableBytes < footprintBytes + SPARED_BYTES) {
     throw new MachineError(
       `the engine has only ${formatBytes(availableBytes)} available, too little to load the workload`,
     );
   }
+}
+
+/** The kernel adds the swap that a cgroup may use to its total. A pod of one container has that container's limit. */
+export async function forbidSwap({ connection: { helper, facts }, processes }: TrialContext): Promise<void> {
+  if (!facts.swapBytes) return;
+  const cgroups = new Set(processes.flatMap(({ cgroup }) => [cgroup, posix.dirname(cgroup)]));
+  await Promise.all([...cgroups].map((cgroup) => helper.writeFile(`/sys/fs/cgroup${cgroup}/memory.swap.max`, 0)));
 }
 
 async function readMemoryFigure(helper: Helper, name: string): Promise<number> {

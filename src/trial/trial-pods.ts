@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { V1Pod } from "@kubernetes/client-node";
 import { waitFor } from "../host/wait.ts";
-import { type Container, containerId } from "../kubernetes/pod.ts";
+import { type Container, containerId, podNameOf } from "../kubernetes/pod.ts";
 import type { Plan } from "../plan/plan.ts";
 import type { Assignment, ContainerStatus, Eviction, WorkingSet } from "../record/evidence.ts";
 import { shuffled } from "../util/random.ts";
@@ -57,6 +57,7 @@ export class TrialPods {
           node,
           trialLabel: this.#label,
           podIndex,
+          isAliased: this.#plan.groups.some(({ id, aliasedBytes }) => aliasedBytes && podNameOf(id) === pod.name),
           random,
           argumentsFor: (container) => this.#argumentsFor(containerId(pod, container), container.role),
         }),

@@ -11,6 +11,7 @@ import { load } from "./load.ts";
 import type { NodeConnection } from "./node-connection.ts";
 import { applyAdjs } from "./oom-score-adj.ts";
 import type { ProcessNamer } from "./process-names.ts";
+import { reserveInContainers } from "./reservations.ts";
 import { requireRoomOnSharedKernel } from "./shared-node.ts";
 import type { TrialContext } from "./trial-context.ts";
 import { TrialPods } from "./trial-pods.ts";
@@ -80,8 +81,9 @@ export class Trial {
     };
   }
 
-  removePods(): Promise<void> {
-    return this.#pods.remove();
+  async removePods(): Promise<void> {
+    await this.#setting.connection.reserver?.release();
+    await this.#pods.remove();
   }
 
   async #provoke(): Promise<void> {
@@ -104,6 +106,7 @@ export class Trial {
     await applyAdjs(trial);
 
     await requireRoomOnSharedKernel(connection, trial.plan);
+    await reserveInContainers(trial);
     await load(trial, processes, "grow");
     await TRIGGERS[trial.plan.trigger.kind](trial);
   }

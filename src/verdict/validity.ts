@@ -21,7 +21,7 @@ const TOTAL_TOLERANCE = 0.001;
 const NO_OOM: Record<SqueezeEnd, string> = {
   deadline: "no OOM before the deadline",
   cap: "no OOM before the filler reached its cap",
-  unlimited: "the filler refused to run, because the planned memory limit was not above it",
+  unlimited: "the filler refused to run, because the planned memory limit or its reservation was gone",
   crowded: "the filler stopped, because the engine's own kernel was running short of memory",
   failure: "no OOM, because the filler failed",
   kill: "the kernel counted a kill, but its log has no report of it",

@@ -31,6 +31,12 @@ export function useEngine() {
   const env = () => ({ ...process.env, ...place.env });
   const docker = async (...words) => (await runProgram(["docker", ...words], { signal, env: env() })).trim();
   const lines = async (...words) => (await docker(...words)).split("\n").filter(Boolean);
+  const startServe = (...options) => {
+    const words = ["run", "--rm", "--interactive", "--privileged", ...options, stressImageName(builderImage), "serve"];
+    const child = spawn("docker", words, { env: env() });
+    onTestFinished(() => void child.stdin.end());
+    return child;
+  };
   return {
     env,
     docker,
@@ -42,23 +48,60 @@ export function useEngine() {
     },
     containersOf: (pid) => lines("ps", "--all", "--filter", `name=^oomlab-[0-9a-f]+-${pid}-`, "--format", "{{.Names}}"),
     volumes: () => lines("volume", "ls", "--quiet"),
-    /** A container beside the cluster that reads the engine's kernel log. It answers only as long as it lives. */
+    /** A container beside the cluster that sees the engine's kernel. It answers only as long as it lives. */
     async startBystander() {
-      const words = [
-        "run",
-        "--rm",
-        "--interactive",
-        "--privileged",
-        "--network=none",
-        stressImageName(builderImage),
-        "serve",
-      ];
-      const child = spawn("docker", words, { env: env() });
-      onTestFinished(() => void child.stdin.end());
-      const bystander = new Helper(child.stdin, child.stdout, signal);
+      const child = startServe("--network=none");
+      const bystander = new Helper({ input: child.stdin, output: child.stdout, signal });
       // The likeliest victim of all, should the engine's kernel run out.
       await bystander.setAdj(1, 1000);
       return bystander;
+    },
+    /** Reads and writes the engine's own sysctls and cgroups. */
+    startInspector() {
+      const child = startServe("--network=host", "--cgroupns=host", "--pid=host");
+      const helper = new Helper({ input: child.stdin, output: child.stdout, signal });
+      const cgroupOf = async (container) => {
+        const [id, pid] = (await docker("inspect", "--format={{.Id}} {{.State.Pid}}", container)).split(" ");
+        return new RegExp(`0::(.*${id}[^/]*)`).exec(await helper.readFile(`/proc/${pid}/cgroup`))[1];
+      };
+      const figureOf = async (cgroup, name) => Number(await helper.readFile(`/sys/fs/cgroup${cgroup}/memory.${name}`));
+      return {
+        helper,
+        cgroupOf,
+        figureOf,
+        tcpMem: async () => (await helper.readFile("/proc/sys/net/ipv4/tcp_mem")).split(/\s+/).map(Number),
+        /** How often TCP has been short of memory since the engine booted. */
+        async tcpPressures() {
+          const [names, values] = (await helper.readFile("/proc/net/netstat"))
+            .split("\n")
+            .map((line) => line.split(" "));
+          return Number(values[names.indexOf("TCPMemoryPressures")]);
+        },
+        pidsOf: async (name) =>
+          (await helper.listProcesses()).filter((one) => one.name.startsWith(name)).map(({ pid }) => pid),
+      };
+    },
+    /** Fetches 64 KiB from a container each second. On the rig, that is TCP in the engine's kernel. */
+    startTransfer() {
+      const child = startServe("--network=none");
+      const source = new Helper({ input: child.stdin, output: child.stdout, signal });
+      const fetches = [];
+      const timer = setInterval(
+        () =>
+          fetches.push(
+            source.readFile("/proc/kallsyms").then(
+              ({ length }) => length,
+              () => 0,
+            ),
+          ),
+        1000,
+      );
+      const finish = () => {
+        clearInterval(timer);
+        return Promise.all(fetches);
+      };
+      onTestFinished(finish);
+      return finish;
     },
   };
 }

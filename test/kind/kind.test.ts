@@ -1,10 +1,13 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { cpSync, readdirSync, readFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { waitFor } from "../../src/host/wait.ts";
 import { parseKernelLog } from "../../src/kernel/log/parse-log.ts";
 import { KIND_LABEL } from "../../src/provider/kind/ownership.ts";
-import { GiB } from "../../src/util/quantity.ts";
+import { RequestChannel } from "../../src/trial/request-channel.ts";
+import { GiB, MiB, TiB } from "../../src/util/quantity.ts";
 import { oomlab, startOomlab, temporaryFolder } from "../support/cli.ts";
 import { container, pod, workloadFile } from "../support/workloads.ts";
 import { useEngine } from "./engine.ts";
@@ -15,6 +18,8 @@ const fullTest = process.env.OOMLAB_TEST_FULL ? test : () => {};
 
 async function startRun(cluster, args) {
   const [TMPDIR, out] = [temporaryFolder(), temporaryFolder()];
+  const { OOMLAB_KEEP_RUNS: kept } = process.env;
+  if (kept) onTestFinished(() => cpSync(out, join(kept, basename(out)), { recursive: true }));
   const volumes = await engine.volumes();
   const env = { ...engine.env(), TMPDIR };
   const run = startOomlab([...args, "--cluster", engine.clusterFile(cluster), "--out", out, "--json"], { env });
@@ -28,9 +33,52 @@ async function startRun(cluster, args) {
   return { ...run, env, out, expectNothingLeft };
 }
 
+async function nodeOf(run) {
+  return (await engine.containersOf(run.child.pid))
+    .filter((name) => /-(control-plane|worker)$/.test(name))
+    .sort()
+    .at(-1);
+}
+
+/** Notes the engine's state. The result checks that a run left it so, and that others did not suffer meanwhile. */
+async function watchEngine() {
+  const [inspector, bystander, finishTransfer] = [
+    engine.startInspector(),
+    await engine.startBystander(),
+    engine.startTransfer(),
+  ];
+  const [tcpMem, pressures] = [await inspector.tcpMem(), await inspector.tcpPressures()];
+  const expectUnharmed = async () => {
+    expect([await inspector.tcpMem(), await inspector.tcpPressures()]).toEqual([tcpMem, pressures]);
+    expect(new Set((await finishTransfer()).map((length) => length > 60_000))).toEqual(new Set([true]));
+    const events = parseKernelLog(await bystander.readKernelLog());
+    expect(events.filter(({ constraint }) => constraint !== "memcg")).toEqual([]);
+    return events;
+  };
+  return { inspector, tcpMem, expectUnharmed };
+}
+
+/** Returns the node's cgroup and its limit between trials, once a trial has raised that. */
+async function waitForReservation(run, inspector, trial) {
+  await run.saw(/start +Start the helper pod/);
+  const cgroup = await inspector.cgroupOf(await nodeOf(run));
+  const limitBytes = await inspector.figureOf(cgroup, "max");
+  expect(limitBytes).toBeLessThan(3 * GiB);
+  await run.saw(trial);
+  await waitFor("a reservation", deadline(600), async () => (await inspector.figureOf(cgroup, "max")) > limitBytes);
+  return { cgroup, limitBytes };
+}
+
 async function runOutOfMemoryElsewhere() {
   const limits = ["--memory=32m", "--memory-swap=32m", "--network=none"];
-  const id = await engine.docker("run", "--detach", ...limits, engine.stressImage(), "hold", "unrelated:99000000:0");
+  const id = await engine.docker(
+    "run",
+    "--detach",
+    ...limits,
+    engine.stressImage(),
+    "hold",
+    "unrelated:99000000:99000000",
+  );
   // A signal that comes before the program is ready is lost, and none can be sent once it has died.
   await waitFor("the unrelated OOM", deadline(120), () =>
     engine.docker("kill", "--signal=USR1", id).then(
@@ -42,7 +90,7 @@ async function runOutOfMemoryElsewhere() {
 }
 
 async function setPodsLimit(run, limit) {
-  const [node] = await engine.containersOf(run.child.pid);
+  const node = await nodeOf(run);
   await engine.docker(
     "exec",
     node,
@@ -60,7 +108,7 @@ test("setup builds the stress image, after which doctor finds the cluster ready"
   expect(code, stderr).toBe(0);
   expect(await oomlab(["doctor", ...options], { env: engine.env() })).toMatchObject({
     code: 0,
-    stdout: expect.stringContaining("kind: ready"),
+    stdout: expect.stringMatching(/kind: ready.*nodes: true size/s),
   });
 });
 
@@ -73,69 +121,156 @@ test("an engine with too little memory is refused before anything is created", a
   expect(stderr).not.toMatch(/^start/m);
 });
 
-test("a workload with no honest factor is skipped, with the reason", async () => {
-  const pods = [pod("p", [container("large", "1Gi"), container("small", "1Gi")])];
-  const path = workloadFile({ pods, usage: { "p/large": "1500Mi", "p/small": "1498Mi" } });
-  const { code, stdout } = await (await startRun("kind", [path])).ended;
-  expect(code).toBe(3);
-  expect(JSON.parse(stdout).results[0]).toMatchObject({
-    verdict: "skipped",
-    reason: expect.stringContaining("no one factor"),
-    trials: [],
+describe("a reservation", () => {
+  /** `stress reserve` for a container of 64Mi that stands for a node. */
+  async function reserveFor(bytes) {
+    const image = engine.stressImage();
+    const id = await engine.docker("run", "--detach", "--network=none", "--memory=64m", image, "hold", "held:0:0");
+    onTestFinished(() => engine.docker("rm", "--force", id));
+    const pid = await engine.docker("inspect", "--format={{.State.Pid}}", id);
+    const name = `oomlab-test-${pid}`;
+    const options = ["--rm", "--interactive", "--privileged", "--network=host", "--cgroupns=host", "--pid=host"];
+    const child = spawn("docker", ["run", "--name", name, ...options, image, "reserve", pid, id], {
+      env: engine.env(),
+    });
+    onTestFinished(() => void child.stdin.end());
+    const channel = new RequestChannel({ input: child.stdin, output: child.stdout, signal: deadline(0).signal });
+    await channel.ask(`reserve ${bytes} /`);
+    return { id, name, child, channel };
+  }
+
+  test("adds to tcp_mem beside another, and what a killed one left is undone by clean", async () => {
+    const { inspector, tcpMem, expectUnharmed } = await watchEngine();
+    const isBypassed = await inspector.helper.readFile("/proc/sys/net/core/bypass_prot_mem").then(
+      () => true,
+      () => false,
+    );
+    const raisedBy = (bytes) => tcpMem.map((pages) => pages + (isBypassed ? 0 : bytes / 4096));
+    const [first, second, third] = await Promise.all([TiB, 2 * TiB, GiB].map(reserveFor));
+    expect(await inspector.tcpMem()).toEqual(raisedBy(3 * TiB + GiB));
+    expect(await inspector.figureOf(await inspector.cgroupOf(first.id), "max")).toBe(TiB + 64 * MiB);
+
+    await first.channel.ask("release");
+    expect(await inspector.tcpMem()).toEqual(raisedBy(2 * TiB + GiB));
+    expect(await inspector.pidsOf("held")).toHaveLength(2);
+
+    await engine.docker("rm", "--force", second.name);
+    const { code, stdout } = await oomlab(["clean"], { env: engine.env() });
+    expect([code, stdout.includes("net.ipv4.tcp_mem")]).toEqual([0, !isBypassed]);
+    expect(await inspector.tcpMem()).toEqual(raisedBy(GiB));
+
+    third.child.stdin.end();
+    await once(third.child, "close");
+    await expectUnharmed();
   });
 });
 
-test("on one node, legacy kills the orchestrator and proposed a worker, the filler refuses without the limit, and the engine's other containers notice nothing", async () => {
-  const bystander = await engine.startBystander();
-  const run = await startRun("kind", ["orchestrator-executor", "single-executor", "--trials", "3"]);
-  await run.saw(/start +Trial 1\/3/);
-  for (let count = 0; count < 3; count += 1) await runOutOfMemoryElsewhere();
+test("one cluster runs each node at its true size, outlives a killed holder, and leaves the engine as it was", async () => {
+  const { inspector, tcpMem, expectUnharmed } = await watchEngine();
+  const pods = [pod("store", [container("app", "600Gi")]), pod("leak", [container("app", "1Gi")])];
+  const large = workloadFile({
+    name: "large",
+    node: { memory: "4Ti" },
+    pods,
+    usage: { "store/app": "20Gi", "leak/app": { memory: "1Gi", burstTo: "2Gi", burstRate: "150Mi" } },
+  });
+  const workloads = [large, "big-leak", "orchestrator-executor", "four-pods", "own-limit"];
+  const run = await startRun("kind", workloads);
+
+  const { cgroup, limitBytes } = await waitForReservation(run, inspector, /start +Trial/);
+  await waitFor("its holder", deadline(60), async () => (await inspector.pidsOf("oomlab-holder")).length > 0);
+  // It has no handler for this signal, and dies of it.
+  await inspector.helper.order((await inspector.pidsOf("oomlab-holder"))[0], "grow");
+  await run.saw(/invalid: /);
+  await run.saw(/start +Make it a 1Ti node/);
+  expect([await inspector.figureOf(cgroup, "max"), await inspector.tcpMem()]).toEqual([limitBytes, tcpMem]);
+  await runOutOfMemoryElsewhere();
+
+  const { code, stdout, stderr } = await run.ended;
+  expect(code, stderr).toBe(1);
+  expect(stderr.match(/start +Create the kind cluster/g)).toHaveLength(1);
+  const { results } = JSON.parse(stdout);
+  expect(
+    results.map(({ workload, formula, factor, verdict, kills }) => [workload, formula, factor, verdict, kills]),
+    stderr,
+  ).toEqual(
+    [
+      ["large", "legacy", "held", "leak/app"],
+      ["large", "proposed", "held", "leak/app"],
+      ["big-leak", "legacy", "held", "leaky/app"],
+      ["big-leak", "proposed", "violated", "modest/app"],
+      ["orchestrator-executor", "legacy", "violated", "job/orchestrator"],
+      ["orchestrator-executor", "proposed", "held", "job/executor"],
+      ["four-pods", "legacy", "held", "B/app"],
+      ["four-pods", "proposed", "held", "A/app"],
+      ["four-pods", "any", "held", "A"],
+      ["own-limit", "legacy", "held", "guaranteed/app"],
+      ["own-limit", "proposed", "held", "guaranteed/app"],
+    ].map(([workload, formula, verdict, victim]) => [workload, formula, 1, verdict, { [victim]: 1 }]),
+  );
+  expect(results.flatMap(({ disagreements }) => disagreements)).toEqual([]);
+  for (const { nodeMemoryBytes, trials } of results) {
+    for (const trial of trials.filter(({ valid, mechanism }) => valid && mechanism === "pods")) {
+      const report = readFileSync(join(run.out, trial.kernelLog), "utf8");
+      expect(trial.node.capacityBytes).toBe(nodeMemoryBytes);
+      expect(report).toContain(`limit ${nodeMemoryBytes / 1024}kB`);
+      expect(report).toMatch(/constraint=CONSTRAINT_MEMCG.*oom_memcg=[^,]*\/kubelet-kubepods\.slice,/);
+      expect(report).toContain("swap: usage 0kB, limit 0kB");
+      expect(report).toMatch(/-1000 kube-apiserver/);
+      expect(report).not.toMatch(/unrelated|provisioner|dns-shaped/);
+    }
+  }
+  expect((await expectUnharmed()).filter(({ victim }) => victim.name === "unrelated")).toHaveLength(1);
+  await run.expectNothingLeft();
+});
+
+/** Limits the cgroup that holds the engine's containers, too widely to get in anybody's way. */
+async function limitAncestor({ helper, cgroupOf }) {
+  const id = await engine.docker("run", "--detach", "--network=none", engine.stressImage());
+  const path = `/sys/fs/cgroup${dirname(await cgroupOf(id))}/memory.max`;
+  await engine.docker("rm", "--force", id);
+  const before = await helper.readFile(path);
+  await helper.writeFile(path, TiB);
+  onTestFinished(() => helper.writeFile(path, before));
+}
+
+test("under a limited ancestor it scales and says why, and the filler refuses without the pods' limit", async () => {
+  const { inspector, expectUnharmed } = await watchEngine();
+  await limitAncestor(inspector);
+  const run = await startRun("kind", ["orchestrator-executor"]);
+  await run.saw(/start +Trial 1\/1/);
   await setPodsLimit(run, "infinity");
   await run.saw(/invalid: the filler refused to run/);
   await setPodsLimit(run, 2 * GiB);
   const { code, stdout, stderr } = await run.ended;
   expect(code, stderr).toBe(1);
-
-  const { results } = JSON.parse(stdout);
+  expect(stderr).toContain("scaled to 2Gi, because a cgroup above the engine's containers has a memory limit");
   expect(
-    results.map(({ workload, formula, method, verdict, kills }) => [workload, formula, method, verdict, kills]),
+    JSON.parse(stdout).results.map(({ method, verdict, kills }) => [method, verdict, kills]),
     stderr,
   ).toEqual([
-    ["orchestrator-executor", "legacy", "stand-in", "violated", { "job/orchestrator": 3 }],
-    ["orchestrator-executor", "proposed", "stand-in", "held", { "job/executor": 3 }],
-    ["single-executor", "legacy", "stand-in", "held", { "job/executor": 3 }],
-    ["single-executor", "proposed", "stand-in", "held", { "job/executor": 3 }],
+    ["stand-in", "violated", { "job/orchestrator": 1 }],
+    ["stand-in", "held", { "job/executor": 1 }],
   ]);
-  expect(results.flatMap(({ disagreements }) => disagreements)).toEqual([]);
-  const trials = results.flatMap((result) => result.trials);
-  const faults = trials.filter(({ valid }) => !valid).map(({ reason, victim }) => `${reason}; victim: ${victim}`);
-  expect([...new Set(faults)]).toEqual([expect.stringMatching(/^the filler refused to run.*victim: null$/)]);
-  for (const trial of trials.filter(({ valid }) => valid)) {
-    const report = readFileSync(join(run.out, trial.kernelLog), "utf8");
-    expect(trial).toMatchObject({ kills: [{ totalBytes: 2 * GiB }] });
-    expect(report).toMatch(/constraint=CONSTRAINT_MEMCG.*oom_memcg=[^,]*\/kubelet-kubepods\.slice,/);
-    expect(report).toContain("swap: usage 0kB, limit 0kB");
-    expect(report).toMatch(/-1000 kube-apiserver/);
-    expect(report).not.toMatch(/unrelated|provisioner|dns-shaped/);
-  }
-
-  const events = parseKernelLog(await bystander.readKernelLog());
-  expect(events.filter(({ victim }) => victim.name === "unrelated")).toHaveLength(3);
-  expect(events.map(({ constraint }) => constraint)).toEqual(Array(15).fill("memcg"));
+  expect(await expectUnharmed()).toHaveLength(2);
   await run.expectNothingLeft();
 });
 
-fullTest("on a worker, trials count, and Ctrl-C in mid-run leaves nothing", async () => {
-  const run = await startRun("kind-worker", ["--trials", "5"]);
+fullTest("on a worker, the kubelet's own values count, and Ctrl-C in mid-trial leaves nothing", async () => {
+  const { inspector, expectUnharmed } = await watchEngine();
+  const run = await startRun("kind-worker", ["big-leak", "--formula", "kubelet", "--trials", "5"]);
   await run.saw(/start +Trial 2\/5/);
+  await waitFor("a reservation", deadline(300), async () => (await inspector.pidsOf("oomlab-holder")).length > 0);
   run.child.kill("SIGINT");
 
   const { code, stdout } = await run.ended;
   expect(code).toBe(130);
-  expect(JSON.parse(stdout).results.map(({ trials }) => [trials[0].valid, trials[0].victim.container])).toEqual([
-    [true, "job/orchestrator"],
-    [true, "job/executor"],
-  ]);
+  expect(JSON.parse(stdout).results[0].trials[0]).toMatchObject({
+    valid: true,
+    victim: { container: "leaky/app" },
+    scoresMatch: expect.arrayContaining(["legacy"]),
+  });
+  await expectUnharmed();
   await run.expectNothingLeft();
 });
 
@@ -172,7 +307,7 @@ async function expectCleanAfterKill(run) {
     run.child.kill("SIGKILL");
   }
   await run.ended;
-  const [node] = await engine.containersOf(run.child.pid);
+  const node = await nodeOf(run);
   expect((await clean()).stdout).toContain(`Removed ${node}\n`);
   await run.expectNothingLeft();
   expect(await engine.docker("inspect", "--format={{.State.Running}}", other)).toBe("true");
@@ -184,14 +319,26 @@ test("clean spares a live run; after a SIGKILL it removes that run's node and sp
   await expectCleanAfterKill(run);
 });
 
-fullTest("after a SIGKILL in mid-trial, the stress processes end by themselves", async () => {
-  const run = await startRun("kind", ["--trials", "5"]);
-  await run.saw(/start +Trial/);
-  const [node] = await engine.containersOf(run.child.pid);
-  const isHolding = async () =>
-    (await engine.docker("exec", node, "sh", "-c", "cat /proc/[0-9]*/comm || true")).includes("executor-");
-  await waitFor("the workload", deadline(120), isHolding);
+fullTest("after a SIGKILL in mid-trial, the stress processes end and the limits fall by themselves", async () => {
+  const { inspector, tcpMem, expectUnharmed } = await watchEngine();
+  const run = await startRun("kind", ["--trials", "4"]);
+  const { cgroup, limitBytes } = await waitForReservation(run, inspector, /start +Trial 4\/4/);
   run.child.kill("SIGKILL");
-  await waitFor("the workload to end", deadline(60), async () => !(await isHolding()));
+  const state = async () => [
+    await inspector.pidsOf("executor-"),
+    await inspector.figureOf(cgroup, "max"),
+    await inspector.tcpMem(),
+  ];
+  await expect.poll(state, { timeout: 60_000 }).toEqual([[], limitBytes, tcpMem]);
+  expect(await inspector.pidsOf("kube-apiserver")).toHaveLength(1);
   await expectCleanAfterKill(run);
+  await expectUnharmed();
+
+  const { results } = JSON.parse((await oomlab(["report", run.out, "--json"])).stdout);
+  expect(results.map(({ kills, disagreements }) => [kills, disagreements])).toEqual([
+    [{ "job/orchestrator": 3 }, []],
+    [{ "job/executor": 3 }, []],
+  ]);
+  for (const { kernelLog } of results.flatMap(({ trials }) => trials))
+    expect(readFileSync(join(run.out, kernelLog), "utf8")).toContain("limit 1073741824kB");
 });

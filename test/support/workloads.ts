@@ -2,7 +2,7 @@ import { stringify } from "yaml";
 import { legacy } from "../../src/kubernetes/formulas/legacy.ts";
 import { planWorkload } from "../../src/plan/planner.ts";
 import { fromFormula } from "../../src/plan/score-source.ts";
-import { usableBytes } from "../../src/provider/kind/fitness.ts";
+import { kindCapabilities } from "../../src/provider/kind/kind-capabilities.ts";
 import { GiB, TiB } from "../../src/util/quantity.ts";
 import { loadWorkload } from "../../src/workload/load-workload.ts";
 import { temporaryFile } from "./cli.ts";
@@ -17,15 +17,21 @@ export const VM_CAPABILITIES = {
   realMemoryBytes: 3 * GiB,
 };
 
-/** The shipped kind cluster on an engine with 12 CPUs. */
-export const KIND_CAPABILITIES = {
-  sizing: "fixed",
-  cluster: "kind",
-  software: {},
-  kernel: { pageBytes: 4096, cpus: 12 },
-  totalBytes: 2 * GiB,
-  usableBytes: usableBytes({ memory: 2 * GiB, worker: false }),
+export const FIT_PROBE = {
+  pageBytes: 4096,
+  cpus: 12,
+  reservesMemory: true,
+  hasLimitedAncestor: false,
+  bypassesTcpMem: false,
+  canRaiseTcpMem: true,
+  hasHugeTmpfs: true,
 };
+
+/** The shipped kind cluster on an engine with 12 CPUs. */
+export const kindOn = (probe = {}, settings = {}) =>
+  kindCapabilities("kind", { memory: 2 * GiB, worker: false, ...settings }, { ...FIT_PROBE, ...probe });
+
+export const SCALED_KIND = kindOn({ reservesMemory: false });
 
 export function container(name, request, limit, more = {}) {
   return { name, resources: { requests: request && { memory: request }, limits: limit && { memory: limit } }, ...more };

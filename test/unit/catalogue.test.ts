@@ -5,7 +5,7 @@ import { proposed } from "../../src/kubernetes/formulas/proposed.ts";
 import { predict } from "../../src/plan/prediction/prediction.ts";
 import { loadWorkload } from "../../src/workload/load-workload.ts";
 import { CATALOGUE, withoutReplicas } from "../support/catalogue.ts";
-import { KIND_CAPABILITIES, planUnder } from "../support/workloads.ts";
+import { planUnder, SCALED_KIND } from "../support/workloads.ts";
 
 test("every shipped workload has its outcome on record", () => {
   expect(listShipped("workload").map(({ name }) => name)).toEqual(Object.keys(CATALOGUE));
@@ -18,26 +18,27 @@ test.each(Object.entries(CATALOGUE))("%s is predicted as the kernel decides it",
   );
 });
 
-const TOO_LARGE_FOR_KIND = [
-  "big-leak",
-  "four-pods",
-  "growing-sidecars",
-  "near-its-limit",
-  "near-its-limit-workers",
-  "smallest-request",
-];
+const EVERY_FORMULA = ["legacy", "proposed"];
+const NOT_SCALABLE = {
+  "big-leak": ["proposed"],
+  "four-pods": EVERY_FORMULA,
+  "growing-sidecars": EVERY_FORMULA,
+  "near-its-limit": EVERY_FORMULA,
+  "near-its-limit-workers": EVERY_FORMULA,
+  "smallest-request": ["proposed"],
+};
 
 test.each(Object.entries(CATALOGUE))(
-  "%s has a plan for kind with the same victims, unless it is too large",
+  "%s scales to kind with the same victims, under each formula that allows it",
   async (name, outcomes) => {
-    const cells = planUnder(await loadWorkload(name), [legacy, proposed], KIND_CAPABILITIES);
+    const cells = planUnder(await loadWorkload(name), [legacy, proposed], SCALED_KIND);
     expect(
       cells.map(
         ({ skipped, deaths }) => skipped ?? deaths.flatMap(({ predictedVictims }) => withoutReplicas(predictedVictims)),
       ),
     ).toEqual(
-      outcomes.map((outcome) =>
-        TOO_LARGE_FOR_KIND.includes(name) ? expect.stringMatching(/\. Use .*vm$/) : outcome.slice(1),
+      outcomes.map((outcome, index) =>
+        NOT_SCALABLE[name]?.includes(EVERY_FORMULA[index]) ? expect.stringMatching(/\. Use .*vm$/) : outcome.slice(1),
       ),
     );
   },

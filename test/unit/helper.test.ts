@@ -6,7 +6,7 @@ test("once a request has gone unanswered, later ones fail with it and are not se
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
   onTestFinished(() => void vi.useRealTimers());
   const requests = new PassThrough();
-  const helper = new Helper(requests, new PassThrough(), new AbortController().signal);
+  const helper = new Helper({ input: requests, output: new PassThrough(), signal: new AbortController().signal });
 
   const unanswered = helper.listProcesses();
   vi.advanceTimersByTime(60_000);

@@ -34,7 +34,6 @@ describe("oomlab hunt", () => {
     [["--samples", "0"], "--samples: it must be a whole number"],
     [["--seed", "4294967296"], "--seed: it must be a whole number"],
     [["--out", "somewhere"], "need --confirm"],
-    [["--confirm", "--cluster", "kind"], "kind would scale the workload"],
   ])("refuses %j", async (args, message) => {
     const { code, stderr } = await oomlab(["hunt", ...args]);
     expect([code, stderr]).toEqual([2, expect.stringContaining(message)]);

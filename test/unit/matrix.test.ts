@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { packagePath } from "../../src/host/paths.ts";
 import { chooseFormulas } from "../../src/kubernetes/formulas/index.ts";
+import { legacy } from "../../src/kubernetes/formulas/legacy.ts";
 import { caseId, cellId } from "../../src/plan/cell-key.ts";
 import { isSameCase, shareTrials, takeShard } from "../../src/plan/matrix.ts";
 import { isPlanned } from "../../src/plan/plan.ts";
@@ -16,7 +17,7 @@ import { loadWorkload } from "../../src/workload/load-workload.ts";
 import { loadAtSizes } from "../../src/workload/load-workloads.ts";
 import { oomlab, temporaryFile, temporaryFolder } from "../support/cli.ts";
 import { copyOfRecordedRun } from "../support/recorded.ts";
-import { container, KIND_CAPABILITIES, planOf, pod, VM_CAPABILITIES, workloadFile } from "../support/workloads.ts";
+import { container, planOf, pod, SCALED_KIND, VM_CAPABILITIES, workloadFile } from "../support/workloads.ts";
 
 const formulas = chooseScoreSources(["all"]);
 const rows = await loadAtSizes([], { all: true });
@@ -27,11 +28,11 @@ test.each([1, 2, 3, 7, 200])("%d shards cover the matrix once, evenly, and alike
     const cells = cellsOn(capabilities);
     return Array.from({ length: count }, (_, index) => takeShard(cells, { index: index + 1, count }).map(cellId));
   };
-  const shards = split(KIND_CAPABILITIES);
+  const shards = split(SCALED_KIND);
   const sizes = shards.map(({ length }) => length);
-  expect(shards.flat().sort()).toEqual(cellsOn(KIND_CAPABILITIES).map(cellId).sort());
+  expect(shards.flat().sort()).toEqual(cellsOn(SCALED_KIND).map(cellId).sort());
   expect(Math.max(...sizes) - Math.min(...sizes)).toBeLessThanOrEqual(1);
-  expect(split({ ...KIND_CAPABILITIES, kernel: { cpus: 64, pageBytes: 4096 } })).toEqual(shards);
+  expect(split({ ...SCALED_KIND, kernel: { cpus: 64, pageBytes: 4096 } })).toEqual(shards);
 });
 
 test("formulas that give the same scores share their trials, and no others do", async () => {
@@ -107,7 +108,9 @@ test.each([
     pods: ["a", "b"].map((name) => pod(name, [container("app", "500Mi")])),
     usage: { "a/app": "200Mi", "b/app": "600Mi" },
   };
-  const [plan, other] = [await planOf(fields), await planOf({ ...fields, ...change })];
+  const [plan, other] = await Promise.all(
+    [fields, { ...fields, ...change }].map((one) => planOf(one, legacy, SCALED_KIND)),
+  );
   expect([plan.method, other.method, isSameCase(plan, plan), isSameCase(plan, other)]).toEqual([
     "stand-in",
     "stand-in",
@@ -117,7 +120,7 @@ test.each([
 });
 
 test("on either cluster, the formulas of each shipped workload make one case", () => {
-  for (const capabilities of [VM_CAPABILITIES, KIND_CAPABILITIES]) {
+  for (const capabilities of [VM_CAPABILITIES, SCALED_KIND]) {
     const plans = cellsOn(capabilities).filter(isPlanned);
     const strangers = plans.filter((plan) =>
       plans.some((other) => caseId(other) === caseId(plan) && !isSameCase(plan, other)),

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { loadWorkload, predict } from "../../src/index.ts";
+import { legacy } from "../../src/kubernetes/formulas/legacy.ts";
 import { oomlab } from "../support/cli.ts";
-import { container, planOf, pod, workloadFile, workloadOf } from "../support/workloads.ts";
+import { container, planOf, pod, SCALED_KIND, workloadFile, workloadOf } from "../support/workloads.ts";
 
 test.each([
   [["large", "small"], "held"],
@@ -37,5 +38,5 @@ test("a stand-in does not decide what the room under a limit leaves open at true
     usage: { "big/app": "6000Mi", "hog/app": "100Mi" },
   };
   expect(predict(await workloadOf(fields)).predictions[0].reason).toBe("too close to call");
-  expect(await planOf(fields)).toMatchObject({ skipped: expect.stringContaining("no one factor") });
+  expect(await planOf(fields, legacy, SCALED_KIND)).toMatchObject({ skipped: expect.stringContaining("no factor") });
 });

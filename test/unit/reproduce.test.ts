@@ -83,7 +83,7 @@ test("a kill at the pods' limit is repeated at that limit", async () => {
       ],
     }),
   );
-  expect([plan.method, plan.domain.kind, plan.deaths[0].predictedVictims]).toEqual(["scaled", "pods", [victimId]]);
+  expect([plan.method, plan.domain.kind, plan.deaths[0].predictedVictims]).toEqual(["aliased", "pods", [victimId]]);
 });
 
 test("at a container's limit the highest row bursts, whomever the log names", async () => {

@@ -6,13 +6,13 @@ import { qosClass } from "../../src/kubernetes/qos.ts";
 import { describeMethod } from "../../src/plan/method.ts";
 import { GiB, MiB } from "../../src/util/quantity.ts";
 import { loadWorkload } from "../../src/workload/load-workload.ts";
-import { container, KIND_CAPABILITIES, planUnder, pod, VM_CAPABILITIES, workloadOf } from "../support/workloads.ts";
+import { container, planUnder, pod, SCALED_KIND, VM_CAPABILITIES, workloadOf } from "../support/workloads.ts";
 
-const plansOf = async (fields) => planUnder(await workloadOf(fields), [legacy, proposed], KIND_CAPABILITIES);
+const plansOf = async (fields) => planUnder(await workloadOf(fields), [legacy, proposed], SCALED_KIND);
 const twoContainers = [pod("p", [container("a", "1Gi"), container("b", "4Gi")])];
 
 test("the default workload gets one stand-in factor, and its scores from the nominal node", async () => {
-  const plans = planUnder(await loadWorkload("orchestrator-executor"), [legacy, proposed], KIND_CAPABILITIES);
+  const plans = planUnder(await loadWorkload("orchestrator-executor"), [legacy, proposed], SCALED_KIND);
   expect(plans.map(describeMethod)).toEqual(Array(2).fill("stand-in, usage x0.5 in 2Gi"));
   expect(plans.map(({ groups }) => groups.map(({ bytes, oomScoreAdj }) => [bytes / MiB, oomScoreAdj]))).toEqual([
     [
@@ -32,7 +32,7 @@ test.each([
   [12, 16384],
 ])("the default workload also has a plan on %d CPUs with pages of %d bytes", async (cpus, pageBytes) => {
   const plans = planUnder(await loadWorkload("orchestrator-executor"), [legacy, proposed], {
-    ...KIND_CAPABILITIES,
+    ...SCALED_KIND,
     kernel: { cpus, pageBytes },
   });
   expect(plans.map(({ method }) => method)).toEqual(["stand-in", "stand-in"]);
@@ -45,7 +45,7 @@ test("exact scaling is used where its margin can be measured", async () => {
 
 test.each([
   [{ node: { memory: "16Gi" }, usage: { "p/a": "7Gi", "p/b": "7Gi" } }, "does not fit in the 1.125Gi"],
-  [{ usage: { "p/a": "1500Mi", "p/b": "3500Mi" } }, "no one factor"],
+  [{ usage: { "p/a": "1500Mi", "p/b": "3500Mi" } }, "no factor"],
 ])("a cell that cannot be run honestly is skipped (%#)", async (fields, reason) => {
   expect((await plansOf({ pods: twoContainers, ...fields }))[0].skipped).toContain(reason);
 });
@@ -107,7 +107,7 @@ test("whatever the method, a scaled plan predicts the victims of the true-size o
           ),
         };
         const real = planUnder(workload, [legacy, proposed], { ...VM_CAPABILITIES, realMemoryBytes: 12 * GiB });
-        for (const [index, small] of planUnder(workload, [legacy, proposed], KIND_CAPABILITIES).entries()) {
+        for (const [index, small] of planUnder(workload, [legacy, proposed], SCALED_KIND).entries()) {
           methods.add(small.method ?? "skipped");
           if (!small.skipped)
             expect(small.deaths[0].predictedVictims.toSorted()).toEqual(

@@ -42,7 +42,7 @@ test("a real kernel decides every shipped workload as on record, and as the mode
   expect(exitCodes("own-limit")).toEqual([137, 137]);
   expect(exitCodes("own-limit-single-process")).toEqual([137, 137, null]);
 
-  expect(cell("four-pods", "any")).toMatchObject({ pressure: "slow", method: "scaled", verdict: "held" });
+  expect(cell("four-pods", "any")).toMatchObject({ pressure: "slow", method: "true-size", verdict: "held" });
   expect(trialOf("four-pods", "any")).toMatchObject({ killer: "kubelet", evicted: ["A", "B", "D", "C"], kills: [] });
 
   expect(JSON.parse(readFileSync(join(out, "results.json"), "utf8")).results).toEqual(results);

@@ -1,12 +1,10 @@
 import { commandLine } from "../../host/paths.ts";
-import { findShipped } from "../../input/shipped.ts";
 import type { Formula } from "../../kubernetes/formulas/formula.ts";
 import { chooseFormulas, formulaChoice } from "../../kubernetes/formulas/index.ts";
 import type { Capabilities } from "../../plan/capabilities.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { fromFormula } from "../../plan/score-source.ts";
 import { chooseProvider, openProvider } from "../../provider/choose-provider.ts";
-import { readClusterFile } from "../../provider/cluster-file.ts";
 import { type RunOutcome, runCells } from "../../run/run.ts";
 import { joinRunPlans, planRun } from "../../run/run-plan.ts";
 import { InputError, requireWholeNumber } from "../../util/errors.ts";
@@ -49,8 +47,6 @@ const MOST_SAMPLES = 10_000_000;
 export async function searchFormulas(options: HuntOptions): Promise<Searches> {
   const { confirm, cluster, out, seed = 1, samples = 200_000 } = options;
   if (!confirm && (cluster ?? out) !== undefined) throw new InputError("--cluster and --out need --confirm");
-  if (cluster && (await readClusterFile(findShipped("cluster", cluster).path)).type !== "vm")
-    throw new InputError(`--cluster: ${cluster} would scale the workload, and --confirm needs its true size. Use vm`);
   requireWholeNumber("--seed", seed, 0, LARGEST_SEED);
   requireWholeNumber("--samples", samples, 1, MOST_SAMPLES);
   return {
@@ -66,8 +62,10 @@ export async function concludeHunt(
   options: HuntOptions,
   context: Context,
 ): Promise<{ result: HuntResult; outcome?: RunOutcome }> {
-  const provider = await (options.confirm ? chooseProvider(options, context, "a true-size node") : openProvider("vm"));
+  const provider = await (options.confirm ? chooseProvider(options, context, "--confirm") : openProvider("vm"));
   const capabilities = await provider.survey(context);
+  if (capabilities.sizing === "fixed")
+    throw new InputError(`--confirm needs a node of true size, but ${capabilities.reason}. Use --cluster vm`);
   const counterexamples = await Promise.all(searches.map((one) => check(one, capabilities)));
   const result: HuntResult = {
     seed,

@@ -1,5 +1,6 @@
 import type { OomDomain, TestedDomain } from "../../kernel/oom-domain.ts";
-import { formatBytes, GiB, MiB, TiB } from "../../util/quantity.ts";
+import { LARGEST_NODE_BYTES, SMALLEST_NODE_BYTES } from "../../plan/capabilities.ts";
+import { formatBytes, GiB, MiB } from "../../util/quantity.ts";
 import type { Incident } from "../explain/incident.ts";
 import type { Budget } from "./process-groups.ts";
 
@@ -16,13 +17,11 @@ export interface NodeChoice {
   notes: string[];
 }
 
-const SMALLEST_NODE_BYTES = 2 * GiB;
-const LARGEST_NODE_BYTES = 4 * TiB;
 const SMALLEST_PODS_LIMIT_BYTES = GiB;
 const LARGEST_CONTAINER_BYTES = 2 * GiB;
 const NODE_OWN_BYTES = 640 * MiB;
 const SMALLEST_PROCESS_BYTES = 1.25 * MiB;
-/** A pods' limit is scaled down to about this on a test node, and its processes must still be large enough to run. */
+/** A pods' limit may be scaled down to about this on kind, and its processes must still be large enough to run. */
 const SCALED_LIMIT_BYTES = 2 * GiB;
 
 export function isRunAsContainer(place: OomDomain): boolean {

@@ -3,7 +3,6 @@ import { chooseFormulas } from "../../kubernetes/formulas/index.ts";
 import { legacy } from "../../kubernetes/formulas/legacy.ts";
 import { fromFormula } from "../../plan/score-source.ts";
 import { type ClusterOptions, chooseProvider } from "../../provider/choose-provider.ts";
-import { canRunVm } from "../../provider/vm/vm-provider.ts";
 import { type RunOutcome, runCells } from "../../run/run.ts";
 import { joinRunPlans, planRun } from "../../run/run-plan.ts";
 import type { Context } from "../../util/progress.ts";
@@ -45,7 +44,7 @@ export async function runReproduction(
 ): Promise<RunOutcome> {
   const { formula, trials = 1, out } = options;
   const whatIfs = formula ? chooseFormulas(formula).map(fromFormula) : [];
-  const provider = await chooseProvider(options, context, canRunVm() ? "a node of the logged size" : undefined);
+  const provider = await chooseProvider(options, context, "a reproduction");
   const capabilities = await provider.survey(context);
   const runPlan = joinRunPlans(
     planRun([reproduction.workload], [fromFormula(legacy)], capabilities),

@@ -3,6 +3,7 @@ import { cacheDirectory } from "../../host/paths.ts";
 import { removeTree } from "../../host/scratch.ts";
 import { findEngine, UnfitEngineError } from "../../provider/kind/engine.ts";
 import { removeAbandoned } from "../../provider/kind/ownership.ts";
+import { restoreTcpMemWithAnyImage } from "../../provider/kind/reserver.ts";
 import { removeStressImages } from "../../provider/kind/stress-image.ts";
 import { removeLeftovers } from "../../run/leftovers.ts";
 import { visible } from "../../util/text.ts";
@@ -17,10 +18,9 @@ export async function clean(options: { cache?: boolean }): Promise<void> {
   }
   try {
     const engine = await findEngine(signal);
-    removed.push(
-      ...(await removeAbandoned(engine)),
-      ...(options.cache ? await removeStressImages(engine, signal) : []),
-    );
+    removed.push(...(await removeAbandoned(engine)));
+    if (await restoreTcpMemWithAnyImage(engine, signal)) removed.push("what a killed run added to net.ipv4.tcp_mem");
+    if (options.cache) removed.push(...(await removeStressImages(engine, signal)));
   } catch (error) {
     if (!(error instanceof UnfitEngineError)) throw error;
     progress.say(`Did not look for kind nodes: ${error.state}`);

@@ -1,11 +1,4 @@
-import {
-  type Amounts,
-  type Container,
-  containerId,
-  type Pod,
-  type ResourceName,
-  type Resources,
-} from "../../kubernetes/pod.ts";
+import { type Container, containerId, type Pod, type ResourceName, type Resources } from "../../kubernetes/pod.ts";
 import { roundUp, sum } from "../../util/numbers.ts";
 import { MiB } from "../../util/quantity.ts";
 import { type ProcessGroup, totalBytesOf } from "../../workload/candidates.ts";
@@ -35,23 +28,6 @@ export function withTokenMemory(pod: Pod, groups: readonly ProcessGroup[]): Pod 
     below: allBytes,
     limit: allBytes + MiB,
   });
-}
-
-/** The pod with every memory amount multiplied, for the kubelet to compare usage with. */
-export function withScaledMemory(pod: Pod, factor: number): Pod {
-  const scale = ({ requests, limits }: Resources, round: (bytes: number) => number): Resources => {
-    const scaled = (amounts: Amounts): Amounts =>
-      amounts.memory ? { ...amounts, memory: Math.max(1, round(amounts.memory * factor)) } : amounts;
-    return { requests: scaled(requests), limits: scaled(limits) };
-  };
-  return {
-    ...pod,
-    containers: pod.containers.map((container) => ({
-      ...container,
-      resources: scale(container.resources, Math.floor),
-    })),
-    ...(pod.resources && { resources: scale(pod.resources, Math.ceil) }),
-  };
 }
 
 /** A limit, and the request to use where it must differ from the limit. */

@@ -22,7 +22,7 @@ export type Scaling = { method: "scaled" | "stand-in"; factor: number } | { skip
 /** Leaves room for the tolerance of a valid trial on top of the counting error. */
 const MARGIN_IN_COUNTING_ERRORS = 2;
 /** Round factors, largest first, since a larger one has the wider margins. */
-export const ROUND_FACTORS = Array.from({ length: 24 }, (_, power) => [1 / 2 ** power, 3 / 2 ** (power + 2)]).flat();
+const ROUND_FACTORS = Array.from({ length: 24 }, (_, power) => [1 / 2 ** power, 3 / 2 ** (power + 2)]).flat();
 
 export function scaleGroups(groups: readonly ProcessGroup[], factor: number): ProcessGroup[] {
   return groups.map((group) => ({
@@ -34,7 +34,7 @@ export function scaleGroups(groups: readonly ProcessGroup[], factor: number): Pr
 
 /**
  * How each of one workload's plans runs on a smaller total. Scaling usage by the ratio of the totals keeps
- * the order by algebra. Where that leaves too little to measure, one other factor stands in for all of them.
+ * the order by algebra. Where that leaves too little to measure, another factor stands in: one for all formulas, if there is one.
  */
 export function chooseScaling(
   oom: UnscaledOom,
@@ -49,14 +49,15 @@ export function chooseScaling(
       skipped: `scaled, it uses ${scaled}, which does not fit in the ${room}. Use a cluster with more memory or a worker, or vm`,
     };
   }
-  const servesAll = (factor: number): boolean =>
-    siblings.every((one) => fits(one, factor, capabilities) && isFaithful(one, factor, capabilities));
-  const factor = servesAll(exact) ? undefined : ROUND_FACTORS.find(servesAll);
-  if (factor) return { method: "stand-in", factor };
-  if (isFaithful(oom, exact, capabilities)) return { method: "scaled", factor: exact };
+  const serves = (one: UnscaledOom, factor: number): boolean =>
+    fits(one, factor, capabilities) && isFaithful(one, factor, capabilities);
+  const factors = [exact, ...ROUND_FACTORS];
+  const factor =
+    factors.find((shared) => siblings.every((one) => serves(one, shared))) ?? factors.find((own) => serves(oom, own));
+  if (factor) return { method: factor === exact ? "scaled" : "stand-in", factor };
   const error = formatBytes(countingErrorBytes(capabilities.kernel));
   return {
-    skipped: `no one factor keeps the containers' order under every formula, with a margin clear of the kernel's counting error of ${error}. Use a cluster with more memory, or vm`,
+    skipped: `no factor keeps the containers' order, with a margin clear of the kernel's counting error of ${error}. Use a cluster with more memory, or vm`,
   };
 }
 

@@ -1,67 +1,78 @@
 import { type Pod, podMemoryRequest } from "../../kubernetes/pod.ts";
-import { sum } from "../../util/numbers.ts";
-import { GiB, MiB } from "../../util/quantity.ts";
+import { groupBy } from "../../util/group-by.ts";
+import { roundDown, roundUp, sum } from "../../util/numbers.ts";
+import { formatBytes, GiB, MiB } from "../../util/quantity.ts";
 import { SMALLEST_PROCESS_BYTES } from "../../workload/assumed-usage.ts";
-import { type Candidates, holdUnderLimit, type ProcessGroup } from "../../workload/candidates.ts";
+import { type Candidates, type ProcessGroup, totalBytesOf } from "../../workload/candidates.ts";
 import type { Workload } from "../../workload/workload.ts";
-import { type Capabilities, NODE_BASE_BYTES, workloadFootprintBytes } from "../capabilities.ts";
+import { type Capabilities, workloadFootprintBytes } from "../capabilities.ts";
 import type { Skip } from "../plan.ts";
-import { withScaledMemory, withTokenCpu } from "./deployed-pod.ts";
-import { ROUND_FACTORS } from "./scaling.ts";
+import { withTokenCpu } from "./deployed-pod.ts";
+import { whyPodsDoNotFit } from "./pods-cgroup.ts";
 import type { Sizing } from "./size-for-oom.ts";
 
-/** The kubelet does not count huge pages as used, so this node has none. */
-const NODE_BYTES = 3 * GiB;
-/** At the kubelet's default of 100Mi, the kernel kills first. */
+/** Well above the kubelet's default of 100Mi, so that the kernel has no cause to kill first. */
 const THRESHOLD_BYTES = 400 * MiB;
 export const HELD_AVAILABLE_BYTES = 300 * MiB;
-const USABLE_BYTES = NODE_BYTES - NODE_BASE_BYTES - THRESHOLD_BYTES - 100 * MiB;
+/** For the threshold, the node's daemons and a control plane, so that nothing is evicted before the pressure. */
+const HEADROOM_BYTES = 2 * GiB;
 /** The runtime needs this much to start a container. */
 const SMALLEST_LIMIT_BYTES = 6 * MiB;
 
-/** Requests, limits and usage share one factor. The kubelet's order is the same at any. */
-export function sizeForEviction(
-  workload: Workload,
-  { containers }: Candidates,
-  capabilities: Capabilities,
-): Sizing | Skip {
+/** The kubelet sees only what a container's cgroup is charged for. So each has one small process, and the rest reserved. */
+export function sizeForEviction(workload: Workload, candidates: Candidates, capabilities: Capabilities): Sizing | Skip {
   if (capabilities.sizing === "fixed")
-    return {
-      skipped: `on ${capabilities.cluster}, memory.available is the whole engine's, which must not run short. Use vm`,
-      isUnsupported: true,
-    };
+    return { skipped: `an eviction needs a node of true size, but ${capabilities.reason}. Use vm` };
   if (workload.pods.some(({ overheadMemoryBytes }) => overheadMemoryBytes))
     return { skipped: "the node has no runtime class to give a pod its overhead", isUnsupported: true };
+  if (workload.pods.some(hasTinyLimit))
+    return {
+      skipped: `a container cannot start under a limit below ${formatBytes(SMALLEST_LIMIT_BYTES)}`,
+      isUnsupported: true,
+    };
 
-  // The kubelet sees only what a container uses in all.
-  const groupsAt = (factor: number): ProcessGroup[] =>
-    containers.flatMap(({ id, usageBytes, limitBytes, oomScoreAdj }) => {
-      const bytes = Math.max(SMALLEST_PROCESS_BYTES, Math.floor(usageBytes * factor));
-      return holdUnderLimit(
-        [{ id, container: id, count: 1, steadyBytes: bytes, bytes, oomScoreAdj }],
-        limitBytes && limitBytes * factor,
-      );
-    });
-  const requestedBytes = sum(workload.pods.map(podMemoryRequest));
-  const factor = ROUND_FACTORS.find(
-    (one) =>
-      requestedBytes * one <= NODE_BYTES - THRESHOLD_BYTES &&
-      workloadFootprintBytes(workload.pods.length, groupsAt(one)) <= USABLE_BYTES,
+  const held = groupBy(candidates.groups, ({ container }) => container);
+  const charged = candidates.containers.map(({ id, oomScoreAdj }): ProcessGroup => {
+    const bytes = totalBytesOf(held.get(id) ?? []);
+    return { id, container: id, count: 1, steadyBytes: bytes, bytes, oomScoreAdj };
+  });
+  const groups = charged.map((group) => ({
+    ...group,
+    steadyBytes: SMALLEST_PROCESS_BYTES,
+    bytes: SMALLEST_PROCESS_BYTES,
+  }));
+  const pods = workload.pods.map(withTokenCpu);
+  const footprintBytes = workloadFootprintBytes(pods.length, groups);
+
+  // The kubelet's order does not depend on the node's size, so one that is too tight or too large may be changed.
+  const { largestNodeBytes, kernel } = capabilities;
+  const heldBytes = Math.max(totalBytesOf(charged), sum(pods.map(podMemoryRequest)));
+  if (heldBytes > largestNodeBytes)
+    return {
+      skipped: `its pods need more than the ${formatBytes(largestNodeBytes)} of the largest test node`,
+      isUnsupported: true,
+    };
+  const totalBytes = Math.max(
+    roundDown(Math.min(workload.nodeMemoryBytes, largestNodeBytes), kernel.pageBytes),
+    roundUp(heldBytes + footprintBytes + HEADROOM_BYTES, GiB),
   );
-  const pods = workload.pods.map((pod) => withScaledMemory(withTokenCpu(pod), factor ?? 0));
-  if (!factor || pods.some(hasTinyLimit))
-    return { skipped: "at any factor that fits the node, a container is too small to run" };
-
-  const groups = groupsAt(factor);
-  return {
-    method: "scaled",
-    factor,
-    node: { nodeMemoryBytes: NODE_BYTES, groupKill: true, evictionThresholdBytes: THRESHOLD_BYTES },
-    domain: { kind: "node", totalBytes: NODE_BYTES },
-    pods,
-    groups,
-    footprintBytes: workloadFootprintBytes(pods.length, groups),
-  };
+  const reserved = charged.filter(({ bytes }) => bytes > SMALLEST_PROCESS_BYTES);
+  return (
+    whyPodsDoNotFit(footprintBytes, totalBytes, capabilities) ?? {
+      method: "true-size",
+      node: {
+        nodeMemoryBytes: totalBytes,
+        podsLimitBytes: totalBytes,
+        groupKill: true,
+        evictionThresholdBytes: THRESHOLD_BYTES,
+      },
+      domain: { kind: "node", totalBytes },
+      pods,
+      groups,
+      footprintBytes,
+      reservations: Object.fromEntries(reserved.map(({ id, bytes }) => [id, bytes - SMALLEST_PROCESS_BYTES])),
+    }
+  );
 }
 
 function hasTinyLimit({ containers, resources }: Pod): boolean {

@@ -19,7 +19,7 @@ import type { TriggerModel } from "./trigger.ts";
 
 const MOST_EVICTIONS_AWAITED = 10;
 
-/** A filler holds the node's free memory under the kubelet's threshold. */
+/** A reservation holds the node's free memory under the kubelet's threshold. */
 export const eviction: TriggerModel = {
   fate: "be evicted",
   usesOomScoreAdj: false,
@@ -34,7 +34,7 @@ export const eviction: TriggerModel = {
     if ("skipped" in sizing) return sizing;
     const evictablePods = listEvictablePods(
       sizing.pods,
-      sizing.groups.map(({ id, bytes }) => ({ id, usageBytes: bytes })),
+      sizing.groups.map(({ id, bytes }) => ({ id, usageBytes: bytes + (sizing.reservations?.[id] ?? 0) })),
     );
     if (evictablePods.length === 0)
       return { skipped: "the kubelet never evicts critical pods, and there are no others" };

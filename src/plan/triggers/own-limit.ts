@@ -1,9 +1,8 @@
 import { countingErrorBytes, type Kernel, REFERENCE_KERNEL } from "../../kernel/badness.ts";
 import type { Ranked } from "../../kernel/ranking.ts";
-import { podMemoryRequest } from "../../kubernetes/pod.ts";
 import { InputError } from "../../util/errors.ts";
 import { roundDown, sum } from "../../util/numbers.ts";
-import { formatBytes, MiB } from "../../util/quantity.ts";
+import { MiB } from "../../util/quantity.ts";
 import {
   type CandidateContainer,
   type Candidates,
@@ -12,17 +11,13 @@ import {
 } from "../../workload/candidates.ts";
 import { describeKillRule, findViolatingVictims } from "../../workload/expectation.ts";
 import type { Workload } from "../../workload/workload.ts";
-import { type Capabilities, workloadFootprintBytes } from "../capabilities.ts";
 import { whyProviderDoesNotFit } from "../fit.ts";
-import type { PlannedDeath, Skip } from "../plan.ts";
+import type { PlannedDeath } from "../plan.ts";
 import { rankGroups } from "../rank-groups.ts";
-import { withTokenCpu } from "../sizing/deployed-pod.ts";
-import type { Sizing } from "../sizing/size-for-oom.ts";
+import { sizeAtOwnLimits } from "../sizing/size-at-own-limits.ts";
 import { nodeConfigOfKill, planKills } from "./kernel-kill.ts";
 import type { KernelTriggerModel } from "./trigger.ts";
 
-/** Enough to be sure of running into a limit. */
-const OVERSHOOT_BYTES = 8 * MiB;
 /** What a cgroup may be charged for beside its processes' pages. */
 const UNCERTAIN_SHARE_OF_LIMIT = 0.02;
 const UNCERTAIN_BYTES = 4 * MiB;
@@ -47,7 +42,8 @@ export const ownLimit: KernelTriggerModel = {
   plan(workload, candidates, _siblings, capabilities) {
     const sizing = sizeAtOwnLimits(workload, candidates, capabilities);
     if ("skipped" in sizing) return sizing;
-    const deaths = predictDeaths(workload, { ...candidates, groups: sizing.groups }, capabilities.kernel);
+    // From the stated sizes, since any process may be the one that grows first.
+    const deaths = predictDeaths(workload, candidates, capabilities.kernel);
     return { ...planKills(workload, sizing, deaths, capabilities.kernel), trigger: { kind: "own-limit" } };
   },
 };
@@ -114,39 +110,4 @@ function inBurstOrder(
     );
   }
   return [...new Set([...listed, ...overrunning])];
-}
-
-/** The kernel's total is then the container's limit, so this is true size on any node that has the room. */
-function sizeAtOwnLimits(
-  { pods, groupKill, nodeMemoryBytes }: Workload,
-  candidates: Candidates,
-  capabilities: Capabilities,
-): Sizing | Skip {
-  const limits = new Map(
-    candidates.containers.filter(overrunsLimit).map(({ id, limitBytes }) => [id, limitBytes ?? 0]),
-  );
-  const atMost = (group: ProcessGroup, bytes: number): ProcessGroup => ({
-    ...group,
-    bytes: Math.min(group.bytes, bytes),
-  });
-  const groups = candidates.groups.map((group) =>
-    atMost(group, (limits.get(group.container) ?? group.bytes) + OVERSHOOT_BYTES),
-  );
-  const steady = groups.map((group) => (limits.has(group.container) ? atMost(group, 0) : group));
-  const footprintBytes = workloadFootprintBytes(pods.length, steady) + sum([...limits.values()]);
-  const neededBytes = Math.max(footprintBytes, sum(pods.map(podMemoryRequest)));
-  if (capabilities.sizing === "fixed" && neededBytes > capabilities.usableBytes) {
-    return {
-      skipped: `its limits are not scaled, and it needs ${formatBytes(neededBytes)} where ${formatBytes(capabilities.usableBytes)} is free. Use vm`,
-    };
-  }
-  const memoryBytes = roundDown(nodeMemoryBytes, capabilities.kernel.pageBytes);
-  return {
-    method: "true-size",
-    node: capabilities.sizing === "fixed" ? { groupKill } : { nodeMemoryBytes: memoryBytes, groupKill },
-    domain: { kind: "container", totalBytes: memoryBytes },
-    pods: pods.map(withTokenCpu),
-    groups,
-    footprintBytes,
-  };
 }

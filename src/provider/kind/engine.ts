@@ -70,6 +70,16 @@ export function docker({ env }: Engine, words: string[], signal: AbortSignal): P
   return runProgram(["docker", ...words], { signal, env });
 }
 
+/** Runs a shell script in a container, and returns what it printed. */
+export function runIn(
+  { env }: Engine,
+  container: string,
+  script: string,
+  options: { signal: AbortSignal; input?: string },
+): Promise<string> {
+  return runProgram(["docker", "exec", "--interactive", container, "sh", "-ec", script], { ...options, env });
+}
+
 /** kind offers the API server on the engine's loopback, which another machine cannot reach. */
 function requireLocal(endpoint: string): void {
   const { protocol, hostname } = new URL(endpoint);

@@ -1,4 +1,6 @@
 import { SQUEEZE_ROOM_BYTES } from "../../plan/capabilities.ts";
+import type { Plan } from "../../plan/plan.ts";
+import { highest } from "../../util/numbers.ts";
 import { formatBytes, GiB, MiB } from "../../util/quantity.ts";
 import type { KindSettings } from "../cluster-file.ts";
 import { type EngineInfo, UnfitEngineError } from "./engine.ts";
@@ -16,13 +18,18 @@ const ENGINE_RESERVE_BYTES = 0.5 * GiB;
 const USE_VM = "or use --cluster vm";
 const ROOTFUL = `use an engine that runs as root, ${USE_VM}`;
 
-/** Each node's container is bounded above its pods' limit, so that theirs is the one that is hit. */
+/** The bound on a node's real memory. It is above what the pods may use, so that their limit is the one that is hit. */
 export function nodeLimitBytes({ memory }: KindSettings, podCount: number): number {
   return memory + NODE_DAEMONS_BYTES + podCount * SHIM_BYTES;
 }
 
-export function usableBytes({ memory, worker }: KindSettings): number {
-  return memory - SQUEEZE_ROOM_BYTES - (worker ? 0 : CONTROL_PLANE_BYTES);
+/** What the control plane takes on the node that runs the trials. */
+export function controlPlaneBytes({ worker }: KindSettings): number {
+  return worker ? 0 : CONTROL_PLANE_BYTES;
+}
+
+export function usableBytes(settings: KindSettings): number {
+  return settings.memory - SQUEEZE_ROOM_BYTES - controlPlaneBytes(settings);
 }
 
 export function engineBytes(settings: KindSettings, podCount = 0): number {
@@ -68,4 +75,8 @@ function requireMemory(bytes: number, qualifier: string, settings: KindSettings)
     `the engine has ${formatBytes(bytes)} of memory ${qualifier}, and this cluster needs ${formatBytes(engineBytes(settings))}`,
     "give the engine more, stop other containers, or lower `memory` in a copy of the cluster file",
   );
+}
+
+export function mostPods(plans: readonly Plan[]): number {
+  return highest(plans.map(({ pods }) => pods.length));
 }

@@ -1,13 +1,12 @@
 import { stringify } from "yaml";
 import { LOOPBACK } from "../../host/ports.ts";
-import type { TestNodeConfig } from "../../plan/node-config.ts";
 import type { KindSettings } from "../cluster-file.ts";
 import { kubeletSettingsFor } from "../kubelet-settings.ts";
 
-export function kindConfig(settings: KindSettings, node: TestNodeConfig, engineTotalBytes: number): string {
+export function kindConfig(settings: KindSettings, engineTotalBytes: number): string {
   // A kubelet in a container takes the engine's memory for its own.
   const kubelet = {
-    ...kubeletSettingsFor({ ...node, podsLimitBytes: settings.memory }, engineTotalBytes, settings.kubelet),
+    ...kubeletSettingsFor({ groupKill: true, podsLimitBytes: settings.memory }, engineTotalBytes, settings.kubelet),
     kind: "KubeletConfiguration",
   };
   const roles = settings.worker ? ["control-plane", "worker"] : ["control-plane"];

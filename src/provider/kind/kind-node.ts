@@ -1,101 +1,104 @@
-import { writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { KubeConfig } from "@kubernetes/client-node";
-import { Cleanup } from "../../host/cleanup.ts";
+import { CoreV1Api, type V1NodeStatus } from "@kubernetes/client-node";
 import { lastLines } from "../../host/log-tail.ts";
-import { runProgram } from "../../host/programs.ts";
-import { makeScratch } from "../../host/scratch.ts";
-import { withTimeLimit } from "../../host/wait.ts";
-import type { TestNodeConfig } from "../../plan/node-config.ts";
+import { waitFor, withTimeLimit } from "../../host/wait.ts";
 import { messageOf } from "../../util/errors.ts";
 import type { Context } from "../../util/progress.ts";
-import { formatBytes } from "../../util/quantity.ts";
+import { formatBytes, KiB, parseBytes } from "../../util/quantity.ts";
 import type { KindSettings } from "../cluster-file.ts";
-import type { TestNode } from "../provider.ts";
-import { docker, type Engine } from "./engine.ts";
-import { explainFailedCreation } from "./failed-creation.ts";
-import { nodeLimitBytes } from "./fitness.ts";
-import { kindConfig } from "./kind-config.ts";
-import { makeOwnedName, removeOwned } from "./ownership.ts";
-import type { KernelProbe } from "./probe.ts";
-import { saveImage } from "./stress-image.ts";
+import { kubeletSettingsOfNode } from "../kubelet-settings.ts";
+import type { NodePlans, TestNode } from "../provider.ts";
+import { HUGE_TMPFS } from "../stress-program.ts";
+import { docker, type Engine, runIn } from "./engine.ts";
+import { dropEtcdRequest, requestsWholeNode } from "./etcd-request.ts";
+import { mostPods, nodeLimitBytes } from "./fitness.ts";
+import { whyNotTrueSize } from "./kind-capabilities.ts";
+import { type KindCluster, type KindParts, KUBELET_CONFIG_PATH } from "./kind-cluster.ts";
+import { startReserver } from "./reserver.ts";
 
-export interface KindParts {
-  engine: Engine;
-  probe: KernelProbe;
-  kind: string;
-  stressImage: string;
+const CONFIGURE_SECONDS = 300;
+const LOG_TIMEOUT_MS = 20_000;
+const MEMINFO_COPY = "/run/oomlab-meminfo";
+
+export interface KindNodeOptions {
+  cluster: KindCluster;
+  settings: KindSettings;
+  parts: KindParts;
+  plans: NodePlans;
+  markLost(): void;
 }
 
-const START_SECONDS = 1200;
-const PODS_SLICE = "kubelet-kubepods.slice";
-
-export async function startKindNode(
-  settings: KindSettings,
-  { node, podCount }: { node: TestNodeConfig; podCount: number },
-  parts: KindParts,
-  context: Context,
-): Promise<TestNode> {
+/** Gives the cluster's test node this configuration. The cluster outlives the result. */
+export async function configureKindNode(options: KindNodeOptions, context: Context): Promise<TestNode> {
+  const { cluster, settings, parts, plans, markLost } = options;
+  const [{ node }] = plans;
   const { engine, stressImage } = parts;
-  const { progress } = context;
-  const signal = withTimeLimit("kind to create the cluster", { seconds: START_SECONDS, signal: context.signal });
-  await using cleanup = new Cleanup();
-  const scratch = await makeScratch(tmpdir(), cleanup);
-  const [configPath, kubeconfigPath] = [join(scratch, "kind.yaml"), join(scratch, "kubeconfig")];
-  const cluster = makeOwnedName();
-  const containers = [`${cluster}-control-plane`, ...(settings.worker ? [`${cluster}-worker`] : [])];
-  const name = containers.at(-1) ?? cluster;
-  const kind = (...words: string[]): Promise<string> =>
-    runProgram([parts.kind, ...words, "--name", cluster], {
-      signal,
-      env: { ...engine.env, TMPDIR: scratch, KUBECONFIG: kubeconfigPath },
-    });
-
-  cleanup.defer(() => removeOwned(engine, cluster));
-  await progress.step("Create the kind cluster", async () => {
-    await writeFile(configPath, kindConfig(settings, node, parts.probe.totalBytes));
-    await kind("create", "cluster", "--config", configPath, "--kubeconfig", kubeconfigPath).catch(
-      explainFailedCreation,
-    );
-  });
-  await progress.step("Load the stress image", async () => {
-    const archive = join(scratch, "stress.tar");
-    await saveImage(engine, stressImage, archive, signal);
-    await kind("load", "image-archive", archive, "--nodes", name);
-  });
-  await progress.step(`Limit the pods to ${formatBytes(settings.memory)}`, async () => {
-    const limit = String(nodeLimitBytes(settings, podCount));
+  const { name, containers, kubeConfig } = cluster;
+  const signal = withTimeLimit("the node to be configured", { seconds: CONFIGURE_SECONDS, signal: context.signal });
+  const title = node.nodeMemoryBytes
+    ? `Make it a ${formatBytes(node.nodeMemoryBytes)} node`
+    : `Limit the pods to ${formatBytes(settings.memory)}`;
+  await context.progress.step(title, async () => {
+    // First, since the kubelet is about to lift the pods' own limit.
+    const limit = String(nodeLimitBytes(settings, mostPods(plans)));
     await docker(
       engine,
       ["update", "--memory", limit, "--memory-swap", limit, "--restart", "no", ...containers],
       signal,
     );
-    // The kernel adds the swap that this very cgroup may use to its total, whatever the cgroups above allow.
-    await docker(
-      engine,
-      ["exec", name, "systemctl", "set-property", "--runtime", PODS_SLICE, "MemorySwapMax=0"],
-      signal,
-    );
+    if (!settings.worker && plans.some(requestsWholeNode))
+      await dropEtcdRequest(engine, cluster, { seconds: CONFIGURE_SECONDS, signal });
+    await restartKubelet(options, signal);
   });
 
-  const kubeConfig = new KubeConfig();
-  kubeConfig.loadFromFile(kubeconfigPath);
-  const containerId = (await docker(engine, ["inspect", "--format", "{{.Id}}", name], signal)).trim();
-  const owner = cleanup.move();
+  const inspected = await docker(engine, ["inspect", "--format", "{{.Id}} {{.State.Pid}}", name], signal);
+  const [id = "", pid = ""] = inspected.trim().split(" ");
+  const reserver = whyNotTrueSize(settings, parts.probe) ? undefined : startReserver(engine, stressImage, { id, pid });
   return {
     name,
     kubeConfig,
     stressImage,
     platform: `kind on Docker ${engine.info.ServerVersion}`,
-    isolation: { containerId },
-    signal: context.signal,
+    realMemoryBytes: settings.memory,
+    container: { id, reserver },
+    signal: reserver ? AbortSignal.any([context.signal, reserver.signal]) : context.signal,
     logTail: () => readKubeletLog(engine, name),
-    [Symbol.asyncDispose]: () => owner[Symbol.asyncDispose](),
+    markLost,
+    [Symbol.asyncDispose]: async () => reserver?.[Symbol.asyncDispose](),
   };
 }
 
-const LOG_TIMEOUT_MS = 20_000;
+/** A kubelet takes its capacity from /proc/meminfo as it starts, so a copy is mounted there. Pods mount their own /proc. */
+async function restartKubelet(
+  { cluster, settings, parts, plans: [{ node }] }: KindNodeOptions,
+  signal: AbortSignal,
+): Promise<void> {
+  const capacityBytes = node.nodeMemoryBytes ?? parts.probe.totalBytes;
+  const config = {
+    ...cluster.kubeletConfig,
+    ...kubeletSettingsOfNode({ podsLimitBytes: settings.memory, ...node }, capacityBytes),
+  };
+  const huge = HUGE_TMPFS.nodePath;
+  const script = `
+    cat >${KUBELET_CONFIG_PATH}
+    if [ ! -e ${MEMINFO_COPY} ]; then cat /proc/meminfo >${MEMINFO_COPY}; mount --bind ${MEMINFO_COPY} /proc/meminfo; fi
+    meminfo=$(cat ${MEMINFO_COPY})
+    printf 'MemTotal: ${capacityBytes / KiB} kB\\nMemFree:%s\\n' "\${meminfo#*MemFree:}" >${MEMINFO_COPY}
+    ${node.nodeMemoryBytes ? `if [ ! -e ${huge} ]; then mkdir ${huge}; mount -t tmpfs -o huge=always huge ${huge}; fi` : ""}
+    systemctl restart kubelet`;
+  const api = cluster.kubeConfig.makeApiClient(CoreV1Api);
+  const readStatus = (): Promise<V1NodeStatus | undefined> =>
+    api.readNode({ name: cluster.name }).then(
+      ({ status }) => status,
+      () => undefined,
+    );
+  const heartbeatOf = (status?: V1NodeStatus): number => Number(status?.conditions?.[0]?.lastHeartbeatTime);
+  const before = heartbeatOf(await readStatus());
+  await runIn(parts.engine, cluster.name, script, { signal, input: JSON.stringify(config) });
+  await waitFor("the kubelet to report its capacity", { seconds: CONFIGURE_SECONDS, signal }, async () => {
+    const status = await readStatus();
+    return heartbeatOf(status) !== before && parseBytes(status?.capacity?.memory ?? "0") === capacityBytes;
+  });
+}
 
 function readKubeletLog(engine: Engine, node: string): Promise<string> {
   const command = ["exec", node, "journalctl", "--unit", "kubelet", "--lines", "10", "--output", "cat"];

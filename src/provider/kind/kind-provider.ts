@@ -1,23 +1,25 @@
 import { fingerprint, isBuilt } from "../../host/cache.ts";
 import { commandLine } from "../../host/paths.ts";
-import type { Plan } from "../../plan/plan.ts";
-import { highest } from "../../util/numbers.ts";
 import type { Context } from "../../util/progress.ts";
 import { formatBytes } from "../../util/quantity.ts";
 import type { KindSettings } from "../cluster-file.ts";
-import { groupKillOf } from "../kubelet-settings.ts";
 import type { HealthCheck, Provider } from "../provider.ts";
 import { type Engine, findEngine, UnfitEngineError } from "./engine.ts";
-import { engineBytes, requireFitEngine, requireFitKernel, usableBytes } from "./fitness.ts";
-import type { KindParts } from "./kind-node.ts";
+import { engineBytes, mostPods, requireFitEngine, requireFitKernel } from "./fitness.ts";
+import { describeSizing, kindCapabilities } from "./kind-capabilities.ts";
+import type { KindCluster, KindParts } from "./kind-cluster.ts";
 import { ensureKind, findOwnKind, pinnedKind } from "./kind-program.ts";
 import { removeAbandoned } from "./ownership.ts";
 import { probeKernel } from "./probe.ts";
+import { restoreTcpMem } from "./reserver.ts";
 import { ensurePulled, ensureStressImage, hasImage, stressImageName } from "./stress-image.ts";
 
 /** Guesses for an engine that is not emulated. */
-const START_SECONDS = 60;
+const START_SECONDS = 20;
 const TRIAL_SECONDS = 8;
+
+const NOT_PROBED =
+  "not probed yet. At true size, each trial may raise the engine's net.ipv4.tcp_mem and then restore it";
 
 export function kindProvider(name: string, settings: KindSettings): Provider {
   let inspection: Promise<Omit<KindParts, "kind">> | undefined;
@@ -30,22 +32,21 @@ export function kindProvider(name: string, settings: KindSettings): Provider {
     await ensurePulled(inspected.engine, settings.image, context);
     return { ...inspected, kind: await ensureKind(context) };
   };
+  // One cluster serves every node of a run, unless it is lost.
+  let cluster: KindCluster | undefined;
+  let isLost = false;
+  const removeCluster = async (): Promise<void> => {
+    await cluster?.[Symbol.asyncDispose]();
+    [cluster, isLost] = [undefined, false];
+  };
   return {
     name,
     fingerprint: fingerprint(settings, []),
     diagnose: (signal) => diagnose(name, settings, signal),
     setUp: async (context) => void (await prepare(context)),
     async survey(context) {
-      const { pageBytes, cpus } = (await inspectOnce(context)).probe;
-      return {
-        sizing: "fixed",
-        cluster: name,
-        kernel: { pageBytes, cpus },
-        groupKill: groupKillOf(settings.kubelet),
-        software: {},
-        totalBytes: settings.memory,
-        usableBytes: usableBytes(settings),
-      };
+      const { probe } = await inspectOnce(context);
+      return kindCapabilities(name, settings, probe);
     },
     estimate: (plans, trials) => ({
       hostBytes: engineBytes(settings, mostPods(plans)),
@@ -54,9 +55,19 @@ export function kindProvider(name: string, settings: KindSettings): Provider {
     availableBytes: async (context) => (await inspectOnce(context)).probe.availableBytes,
     async start(plans, context) {
       const parts = await prepare(context);
-      const { startKindNode } = await import("./kind-node.ts");
-      return startKindNode(settings, { node: plans[0].node, podCount: mostPods(plans) }, parts, context);
+      const [{ createKindCluster }, { configureKindNode }] = await Promise.all([
+        import("./kind-cluster.ts"),
+        import("./kind-node.ts"),
+      ]);
+      if (isLost) await removeCluster();
+      if (!cluster && parts.probe.hasRaisedTcpMem) await restoreTcpMem(parts.engine, parts.stressImage);
+      cluster ??= await createKindCluster(settings, parts, context);
+      const markLost = (): void => {
+        isLost = true;
+      };
+      return configureKindNode({ cluster, settings, parts, plans, markLost }, context);
     },
+    [Symbol.asyncDispose]: removeCluster,
   };
 }
 
@@ -77,6 +88,7 @@ async function inspect(settings: KindSettings, context: Context): Promise<Omit<K
     step.conclude(`${formatBytes(found.availableBytes)} of ${formatBytes(found.totalBytes)} available`);
     return found;
   });
+  context.progress.say(`Nodes on kind: ${describeSizing(settings, probe)}`);
   return { engine, stressImage, probe };
 }
 
@@ -89,7 +101,8 @@ async function diagnose(name: string, settings: KindSettings, signal: AbortSigna
     const engine = await findFitEngine(settings, signal);
     const stressImage = stressImageName(settings.builderImage);
     const canProbe = await hasImage(engine, stressImage, signal);
-    if (canProbe) requireFitKernel(await probeKernel(engine, stressImage, signal), settings);
+    const probe = canProbe ? await probeKernel(engine, stressImage, signal) : undefined;
+    if (probe) requireFitKernel(probe, settings);
     const { ServerVersion, OperatingSystem, MemTotal } = engine.info;
     return [
       {
@@ -99,13 +112,10 @@ async function diagnose(name: string, settings: KindSettings, signal: AbortSigna
       presence("kind", isBuilt(pinnedKind()) || (await findOwnKind(signal)) !== undefined),
       presence("node image", await hasImage(engine, settings.image, signal)),
       presence("stress image", canProbe),
+      { subject: "nodes", state: probe ? describeSizing(settings, probe) : NOT_PROBED },
     ];
   } catch (error) {
     if (!(error instanceof UnfitEngineError)) throw error;
     return [{ subject: "engine", state: error.state, remedy: error.remedy }];
   }
-}
-
-function mostPods(plans: readonly Plan[]): number {
-  return highest(plans.map(({ pods }) => pods.length));
 }

@@ -5,7 +5,7 @@ import { isRunning } from "../../host/scratch.ts";
 import { docker, type Engine } from "./engine.ts";
 
 export const KIND_LABEL = "io.x-k8s.kind.cluster";
-export const PROBE_LABEL = "oomlab.probe";
+export const OWNER_LABEL = "oomlab.owner";
 
 const REMOVAL_TIMEOUT_MS = 180_000;
 const PID_NAMESPACE = "/proc/self/ns/pid";
@@ -16,7 +16,7 @@ const PLACE = createHash("sha256")
   .digest("hex")
   .slice(0, 8);
 
-/** A name for a cluster or a probe that says which process it belongs to. */
+/** A name for a cluster or a container that says which process it belongs to. */
 export function makeOwnedName(): string {
   return `oomlab-${PLACE}-${process.pid}-${randomBytes(2).toString("hex")}`;
 }
@@ -36,7 +36,7 @@ export function removeAbandoned(engine: Engine): Promise<string[]> {
 
 async function removeContainers(engine: Engine, isDue: (owner: string) => boolean): Promise<string[]> {
   const signal = AbortSignal.timeout(REMOVAL_TIMEOUT_MS);
-  const format = `{{.Names}} {{.Label "${KIND_LABEL}"}}{{.Label "${PROBE_LABEL}"}}`;
+  const format = `{{.Names}} {{.Label "${KIND_LABEL}"}}{{.Label "${OWNER_LABEL}"}}`;
   const listing = await docker(engine, ["ps", "--all", "--filter", "name=oomlab-", "--format", format], signal);
   const names = listing.split("\n").flatMap((line) => {
     const [name = "", owner = ""] = line.split(" ");

@@ -3,7 +3,7 @@ import { Cleanup } from "../../host/cleanup.ts";
 import { within } from "../../host/wait.ts";
 import { messageOf } from "../../util/errors.ts";
 import { type Engine, UnfitEngineError } from "./engine.ts";
-import { makeOwnedName, PROBE_LABEL, removeOwned } from "./ownership.ts";
+import { makeOwnedName, OWNER_LABEL, removeOwned } from "./ownership.ts";
 import { loadTestcontainers } from "./testcontainers.ts";
 
 const PROBE_SECONDS = 120;
@@ -13,6 +13,13 @@ const probeSchema = z.object({
   cpus: z.int(),
   totalBytes: z.number(),
   availableBytes: z.number(),
+  hasLimitedAncestor: z.boolean(),
+  reservesMemory: z.boolean(),
+  bypassesTcpMem: z.boolean(),
+  canRaiseTcpMem: z.boolean(),
+  /** By a live run, or by one that could not restore it. */
+  hasRaisedTcpMem: z.boolean(),
+  hasHugeTmpfs: z.boolean(),
   hasMemoryController: z.boolean(),
   readsKernelLog: z.boolean(),
   setsNegativeScores: z.boolean(),
@@ -27,17 +34,17 @@ export async function probeKernel(engine: Engine, stressImage: string, signal: A
   await using cleanup = new Cleanup();
   cleanup.defer(() => removeOwned(engine, name));
   class ProbeContainer extends GenericContainer {
-    /** To see the limits above it. The library has no setter for this, nor its types the field. */
-    withHostCgroups(): this {
-      Object.assign(this.hostConfig, { CgroupnsMode: "host" });
+    /** To see the limits above it, and process 1's files. The library has no setters for these. */
+    withHostNamespaces(): this {
+      Object.assign(this.hostConfig, { CgroupnsMode: "host", PidMode: "host" });
       return this;
     }
   }
   const container = new ProbeContainer(stressImage)
-    .withHostCgroups()
+    .withHostNamespaces()
     .withName(name)
-    .withLabels({ [PROBE_LABEL]: name })
-    .withNetworkMode("none")
+    .withLabels({ [OWNER_LABEL]: name })
+    .withNetworkMode("host")
     .withPrivilegedMode();
   const answer = container.start().then((started) => started.exec(["/stress", "probe"]));
   try {

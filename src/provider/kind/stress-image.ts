@@ -82,10 +82,15 @@ export async function saveImage(engine: Engine, image: string, path: string, sig
   await pipeline(await container.dockerode.getImage(image).get(), createWriteStream(path), { signal });
 }
 
+/** The newest comes first. */
+export async function listStressImages(engine: Engine, signal: AbortSignal): Promise<string[]> {
+  const listing = await docker(engine, ["images", "--format", "{{.Repository}}:{{.Tag}}", STRESS_REPOSITORY], signal);
+  return listing.split("\n").filter(Boolean);
+}
+
 /** Returns the names of the images that it removed. */
 export async function removeStressImages(engine: Engine, signal: AbortSignal): Promise<string[]> {
-  const listing = await docker(engine, ["images", "--format", "{{.Repository}}:{{.Tag}}", STRESS_REPOSITORY], signal);
-  const images = listing.split("\n").filter(Boolean);
+  const images = await listStressImages(engine, signal);
   if (images.length > 0) await docker(engine, ["rmi", ...images], signal);
   return images;
 }

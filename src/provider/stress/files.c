@@ -1,6 +1,7 @@
 #include "stress.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -26,10 +27,24 @@ long read_figure(const char *path, const char *key) {
   return found ? atol(found + strlen(key)) : -1;
 }
 
+/* A limit of "max" reads as 0. */
+long read_cgroup_figure(const char *cgroup, const char *name, const char *key) {
+  char path[2400];
+  snprintf(path, sizeof path, "/sys/fs/cgroup%s/%s", cgroup, name);
+  return read_figure(path, key);
+}
+
 bool write_file(const char *path, const char *text) {
   int file = open(path, O_WRONLY);
   if (file < 0) return false;
   bool written = write(file, text, strlen(text)) >= 0;
   close(file);
   return written;
+}
+
+bool write_cgroup_figure(const char *cgroup, const char *name, long figure) {
+  char path[2400], text[32];
+  snprintf(path, sizeof path, "/sys/fs/cgroup%s/%s", cgroup, name);
+  snprintf(text, sizeof text, "%ld", figure);
+  return write_file(path, text);
 }

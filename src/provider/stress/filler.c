@@ -19,30 +19,26 @@ static const char *const ENDING_NAMES[ENDING_COUNT] = {"failure", "kill", "cap",
 
 static const long STEP_BYTES = HUGE_PAGE_BYTES;
 /* Enough for the filler's last step, and for what the node's daemons allocate meanwhile. */
-static const long RESERVE_BYTES = 16 * MIB;
-/* Under a cgroup's limit the kernel is somebody else's, and must keep this much. */
-static const long SPARED_BYTES = 256 * MIB;
+static const long SPARE_BLOCK_BYTES = 16 * MIB;
 
-static bool is_limited_by(const char *cgroup, long bytes) {
-  char path[1200], text[2048], prefix[1200];
-  snprintf(prefix, sizeof prefix, "0::%s/", cgroup);
-  read_file("/proc/self/cgroup", text, sizeof text);
-  if (!strstr(text, prefix)) return false;
-  snprintf(path, sizeof path, "/sys/fs/cgroup%s/memory.max", cgroup);
-  read_file(path, text, sizeof text);
-  return atol(text) == bytes;
+/* False with no limit, and once a reservation under a large limit is gone. */
+static bool has_room_within(const char *cgroup, long cap_bytes) {
+  char own[1024];
+  size_t length = strlen(cgroup);
+  if (!read_cgroup("self", own, sizeof own) || strncmp(own, cgroup, length) != 0 || own[length] != '/') return false;
+  long limit = read_cgroup_figure(cgroup, "memory.max", "");
+  return limit > 0 && limit - read_cgroup_figure(cgroup, "memory.current", "") <= cap_bytes;
 }
 
 static long count_kills(const char *cgroup) {
-  char counter[1200] = "/proc/vmstat";
-  if (cgroup) snprintf(counter, sizeof counter, "/sys/fs/cgroup%s/memory.events", cgroup);
-  return read_figure(counter, "\noom_kill ");
+  static const char KEY[] = "\noom_kill ";
+  return cgroup ? read_cgroup_figure(cgroup, "memory.events", KEY) : read_figure("/proc/vmstat", KEY);
 }
 
-static enum ending fill(const char *cgroup, long cap_bytes, long kills_before) {
+static enum ending fill(const char *cgroup, long cap_bytes, long spared_bytes, long kills_before) {
   for (long taken = STEP_BYTES; taken <= cap_bytes; taken += STEP_BYTES) {
-    if (cgroup && !is_limited_by(cgroup, cap_bytes)) return UNLIMITED;
-    if (cgroup && read_figure("/proc/meminfo", "MemAvailable:") * 1024 < SPARED_BYTES) return CROWDED;
+    if (cgroup && !has_room_within(cgroup, cap_bytes)) return UNLIMITED;
+    if (spared_bytes > 0 && read_figure("/proc/meminfo", "MemAvailable:") * 1024 < spared_bytes) return CROWDED;
     if (!occupy(STEP_BYTES)) return FAILURE;
     if (count_kills(cgroup) != kills_before) return KILL;
   }
@@ -50,10 +46,10 @@ static enum ending fill(const char *cgroup, long cap_bytes, long kills_before) {
 }
 
 /* Like fork. The child ends at its deadline, unless that is 0, or with its parent. */
-int fork_filler(long milliseconds) {
+static int fork_filler(long milliseconds) {
   pid_t filler = fork();
   if (filler != 0) return filler;
-  prctl(PR_SET_NAME, "oomlab-filler");
+  prctl(PR_SET_NAME, FILLER_NAME);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   struct itimerval deadline = {.it_value = {milliseconds / 1000, milliseconds % 1000 * 1000}};
   setitimer(ITIMER_REAL, &deadline, NULL);
@@ -66,22 +62,22 @@ static void stop_at_exit(const char *pid) {
 }
 
 /* A victim may free too little for the allocation that killed it, and the kernel would then kill again.
-   So the victim is held while a reserve is freed and the filler ends. It goes on when this process exits. */
-static enum ending fill_until_one_kill(const char *cgroup, long cap_bytes, long milliseconds) {
+   So the victim is held while a spare block is freed and the filler ends. It goes on when this process exits. */
+static enum ending fill_until_one_kill(const char *cgroup, long cap_bytes, long spared_bytes, long milliseconds) {
   long kills_before = count_kills(cgroup);
   if (kills_before < 0 || !write_file("/proc/self/oom_score_adj", "-1000")) return FAILURE;
-  if (cgroup && !is_limited_by(cgroup, cap_bytes)) return UNLIMITED;
-  void *reserve = map_resident(RESERVE_BYTES);
-  if (!reserve || madvise(reserve, RESERVE_BYTES, MADV_DONTFORK) != 0) return FAILURE;
+  if (cgroup && !has_room_within(cgroup, cap_bytes)) return UNLIMITED;
+  void *spare = map_resident(SPARE_BLOCK_BYTES);
+  if (!spare || madvise(spare, SPARE_BLOCK_BYTES, MADV_DONTFORK) != 0) return FAILURE;
   for_each_process(stop_at_exit);
   pid_t filler = fork_filler(milliseconds);
-  if (filler == 0) _exit(fill(cgroup, cap_bytes, kills_before));
+  if (filler == 0) _exit(fill(cgroup, cap_bytes, spared_bytes, kills_before));
   if (filler < 0) return FAILURE;
 
   int status = 0;
   pid_t first = waitpid(-1, &status, __WALL);
   /* Unlike munmap, this allocates nothing. */
-  madvise(reserve, RESERVE_BYTES, MADV_DONTNEED);
+  madvise(spare, SPARE_BLOCK_BYTES, MADV_DONTNEED);
   if (first != filler && kill(filler, SIGKILL) == 0) waitpid(filler, NULL, 0);
   if (count_kills(cgroup) != kills_before) return KILL;
   if (first != filler) return FAILURE;
@@ -89,11 +85,11 @@ static enum ending fill_until_one_kill(const char *cgroup, long cap_bytes, long 
   return WEXITSTATUS(status);
 }
 
-/* Fills the cgroup, whose limit must be the cap, or with no cgroup the whole machine.
-   Returns why the filler stopped, once all its memory is free again. */
-const char *squeeze(const char *cgroup, long cap_bytes, long milliseconds) {
+/* Fills the cgroup, which must have no more room than the cap, or with no cgroup the whole machine.
+   It leaves the kernel spared_bytes available. Returns why the filler stopped, once all its memory is free again. */
+const char *squeeze(const char *cgroup, long cap_bytes, long spared_bytes, long milliseconds) {
   pid_t tracer = fork_filler(0);
-  if (tracer == 0) _exit(fill_until_one_kill(cgroup, cap_bytes, milliseconds));
+  if (tracer == 0) _exit(fill_until_one_kill(cgroup, cap_bytes, spared_bytes, milliseconds));
   int status;
   if (tracer < 0 || waitpid(tracer, &status, 0) < 0 || !WIFEXITED(status)) return ENDING_NAMES[FAILURE];
   return ENDING_NAMES[WEXITSTATUS(status)];

@@ -15,10 +15,13 @@ struct process {
   long steady_bytes, burst_bytes;
   /* Both may be 0. */
   long aliased_bytes, burst_bytes_per_second;
+  /* What it may still touch, whatever its resident size seems to be. */
+  long real_bytes_left;
 };
 
-/* A process that nobody has spoken to for this long has been abandoned. */
-static const struct timespec ABANDONED_AFTER = {.tv_sec = 3600};
+static const struct timespec ABANDONED_AFTER = {.tv_sec = ABANDONED_AFTER_SECONDS};
+/* Aliasing goes by huge pages, so each size leaves a remainder that is real. */
+static const long REMAINDER_BYTES = 2 * HUGE_PAGE_BYTES;
 static const long BURST_STEPS_PER_SECOND = 10;
 
 /* Each CPU that a process has run on may hold back part of its resident count from the OOM killer. */
@@ -35,17 +38,20 @@ static bool grow_to(struct process *process, long bytes) {
   long missing = bytes - resident_bytes("self");
   if (process->aliased_bytes > 0) {
     long aliased = least(process->aliased_bytes, missing - missing % HUGE_PAGE_BYTES);
-    if (aliased > 0 && !occupy_aliased(aliased)) return false;
+    if (aliased > 0 && !occupy_aliased(aliased, process->aliased_bytes)) return false;
     if (aliased > 0) process->aliased_bytes -= aliased;
     missing = bytes - resident_bytes("self");
   }
+  missing = least(missing, process->real_bytes_left);
+  if (missing > 0) process->real_bytes_left -= missing;
   return occupy(missing);
 }
 
 static bool burst(struct process *process) {
   long step = process->burst_bytes_per_second / BURST_STEPS_PER_SECOND;
   for (long bytes = process->steady_bytes; step > 0 && bytes < process->burst_bytes; bytes += step) {
-    if (!grow_to(process, bytes)) return false;
+    long whole_pages = bytes - (bytes - resident_bytes("self")) % HUGE_PAGE_BYTES;
+    if (!grow_to(process, process->aliased_bytes > 0 ? whole_pages : bytes)) return false;
     usleep(1000000 / BURST_STEPS_PER_SECOND);
   }
   return grow_to(process, process->burst_bytes);
@@ -63,6 +69,8 @@ static int hold_one(const char *spec, const sigset_t *orders) {
     fprintf(stderr, "not NAME:BYTES:BURST_BYTES[:ALIASED_BYTES:BURST_BYTES_PER_SECOND]: %s\n", spec);
     return 2;
   }
+  long most_bytes = process.burst_bytes > process.steady_bytes ? process.burst_bytes : process.steady_bytes;
+  process.real_bytes_left = most_bytes - process.aliased_bytes + REMAINDER_BYTES;
   if (!stay_on_this_cpu()) return fail("sched_setaffinity");
   prctl(PR_SET_NAME, process.name);
   for (;;) {

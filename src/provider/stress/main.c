@@ -22,7 +22,8 @@ int main(int argc, char **argv) {
   if (strcmp(mode, "done") == 0) return 0;
   if (strcmp(mode, "probe") == 0) return probe();
   if (strcmp(mode, "serve") == 0) return serve();
+  if (strcmp(mode, "reserve") == 0) return argc > 3 ? reserve(argv[2], argv[3]) : reserve(NULL, NULL);
   if (strcmp(mode, "hold") == 0 && argc > 2) return hold(argc - 2, argv + 2);
-  fputs("usage: stress idle | done | probe | serve | hold NAME:BYTES:BURST_BYTES...\n", stderr);
+  fputs("usage: stress idle | done | probe | serve | reserve [NODE_PID CONTAINER_ID] | hold NAME:BYTES:BURST_BYTES...\n", stderr);
   return 2;
 }

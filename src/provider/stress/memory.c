@@ -4,7 +4,16 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
 #include <unistd.h>
+
+#ifndef SO_RESERVE_MEM
+#define SO_RESERVE_MEM 73
+#endif
+
+/* A tmpfs with huge pages, whatever the kernel's default for shared memory. Small pages would need real page tables. */
+static const char HUGE_TMPFS[] = "/huge";
 
 /* Returns NULL on failure. */
 void *map_resident(long bytes) {
@@ -24,13 +33,33 @@ bool occupy(long bytes) {
 }
 
 /* Maps one small block over and over. The kernel counts every mapping as resident, though cgroups do not. */
-bool occupy_aliased(long bytes) {
-  static const long BLOCK_BYTES = 32 * MIB;
+bool occupy_aliased(long bytes, long bytes_in_all) {
   static int block = -1;
-  if (block < 0 && ((block = memfd_create("block", 0)) < 0 || ftruncate(block, BLOCK_BYTES) != 0)) return false;
-  for (; bytes > 0; bytes -= BLOCK_BYTES) {
-    long length = bytes < BLOCK_BYTES ? bytes : BLOCK_BYTES;
+  static long block_bytes;
+  if (block < 0) {
+    /* A large process needs a larger block, to stay within vm.max_map_count. */
+    block_bytes = bytes_in_all < 1024 * MIB ? HUGE_PAGE_BYTES : bytes_in_all < MIB * MIB ? 32 * MIB : 128 * MIB;
+    if ((block = open(HUGE_TMPFS, O_TMPFILE | O_RDWR, 0600)) < 0 || ftruncate(block, block_bytes) != 0) return false;
+  }
+  for (; bytes > 0; bytes -= block_bytes) {
+    long length = bytes < block_bytes ? bytes : block_bytes;
     if (mmap(NULL, length, PROT_READ, MAP_SHARED | MAP_POPULATE, block, 0) == MAP_FAILED) return false;
+  }
+  return true;
+}
+
+/* Charges the caller's present cgroup, for the life of the process, without allocating. It never causes an OOM kill. */
+bool reserve_in_sockets(long bytes) {
+  static const long SOCKET_BYTES = 1024 * MIB;
+  struct rlimit files;
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur += bytes / SOCKET_BYTES + 1;
+  if (files.rlim_max < files.rlim_cur) files.rlim_max = files.rlim_cur;
+  if (setrlimit(RLIMIT_NOFILE, &files) != 0) return false;
+  for (; bytes > 0; bytes -= SOCKET_BYTES) {
+    int length = bytes < SOCKET_BYTES ? bytes : SOCKET_BYTES;
+    int unconnected = socket(AF_INET, SOCK_STREAM, 0);
+    if (unconnected < 0 || setsockopt(unconnected, SOL_SOCKET, SO_RESERVE_MEM, &length, sizeof length) != 0) return false;
   }
   return true;
 }

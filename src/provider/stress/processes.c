@@ -11,6 +11,16 @@ long read_process_file(const char *pid, const char *name, char *text, size_t cap
   return read_file(path, text, capacity);
 }
 
+/* Its path in the unified hierarchy, which is empty if it has none. False if the process is gone. */
+bool read_cgroup(const char *pid, char *cgroup, size_t capacity) {
+  char text[2048];
+  if (read_process_file(pid, "cgroup", text, sizeof text) < 0) return false;
+  const char *unified = strstr(text, "0::");
+  const char *path = unified ? unified + strlen("0::") : "";
+  snprintf(cgroup, capacity, "%.*s", (int)strcspn(path, "\n"), path);
+  return true;
+}
+
 bool for_each_process(void (*visit)(const char *pid)) {
   DIR *proc = opendir("/proc");
   if (!proc) return false;

@@ -14,16 +14,12 @@
 static int kernel_log;
 
 static void print_process(const char *pid) {
-  char adj[16], name[64], cgroups[2048];
+  char adj[16], name[64], cgroup[1024];
   long resident = resident_bytes(pid);
   if (resident < 0 || read_process_file(pid, "oom_score_adj", adj, sizeof adj) < 0 ||
-      read_process_file(pid, "comm", name, sizeof name) < 0 ||
-      read_process_file(pid, "cgroup", cgroups, sizeof cgroups) < 0)
+      read_process_file(pid, "comm", name, sizeof name) < 0 || !read_cgroup(pid, cgroup, sizeof cgroup))
     return;
-  char *unified = strstr(cgroups, "0::");
-  char *cgroup = unified ? unified + strlen("0::") : "";
-  printf(" %s\t%d\t%ld\t%.*s\t%.*s\n", pid, atoi(adj), resident, (int)strcspn(cgroup, "\n"), cgroup,
-         (int)strcspn(name, "\n"), name);
+  printf(" %s\t%d\t%ld\t%s\t%.*s\n", pid, atoi(adj), resident, cgroup, (int)strcspn(name, "\n"), name);
 }
 
 static void kill_if_workload(const char *pid) {
@@ -51,7 +47,7 @@ static bool print_file(const char *path) {
 static bool answer(const char *request) {
   char path[1024], value[64];
   int pid;
-  long bytes, cap_bytes, milliseconds;
+  long bytes, spared_bytes, milliseconds;
   if (strcmp(request, "processes\n") == 0) return for_each_process(print_process);
   if (strcmp(request, "end-workload\n") == 0) return for_each_process(kill_if_workload);
   if (strcmp(request, "log\n") == 0) return print_kernel_log();
@@ -60,13 +56,17 @@ static bool answer(const char *request) {
   if (sscanf(request, "grow %d", &pid) == 1 && pid > 0) return kill(pid, SIGUSR1) == 0;
   if (sscanf(request, "burst %d", &pid) == 1 && pid > 0) return kill(pid, SIGUSR2) == 0;
   if (sscanf(request, "pin %d", &pid) == 1) return pin_program(pid);
-  if (strcmp(request, "release\n") == 0) return stop_pressure();
-  if (sscanf(request, "press %ld %ld %ld", &bytes, &cap_bytes, &milliseconds) == 3 && milliseconds > 0)
-    return start_pressure(bytes, cap_bytes, milliseconds);
-  int words = sscanf(request, "squeeze %ld %ld %1023s", &bytes, &milliseconds, path);
-  if (words >= 2 && milliseconds > 0) return printf(" %s\n", squeeze(words == 3 ? path : NULL, bytes, milliseconds)) > 0;
+  int words = sscanf(request, "squeeze %ld %ld %ld %1023s", &bytes, &spared_bytes, &milliseconds, path);
+  if (words >= 3 && milliseconds > 0)
+    return printf(" %s\n", squeeze(words == 4 ? path : NULL, bytes, spared_bytes, milliseconds)) > 0;
   errno = EINVAL;
   return false;
+}
+
+void conclude_answer(bool succeeded) {
+  if (succeeded) puts("ok");
+  else printf("error %s\n", strerror(errno));
+  fflush(stdout);
 }
 
 int serve(void) {
@@ -80,10 +80,7 @@ int serve(void) {
     return 1;
   }
   signal(SIGPIPE, SIG_IGN);
-  for (char request[2048]; fgets(request, sizeof request, stdin); fflush(stdout)) {
-    if (answer(request)) puts("ok");
-    else printf("error %s\n", strerror(errno));
-  }
+  for (char request[2048]; fgets(request, sizeof request, stdin);) conclude_answer(answer(request));
   /* The host has gone, so nobody else will end the workload. */
   for_each_process(kill_if_workload);
   return 0;

@@ -6,34 +6,49 @@
 
 #define MIB (1024L * 1024L)
 #define HUGE_PAGE_BYTES (2 * MIB)
+#define FILLER_NAME "oomlab-filler"
+#define TCP_MEM_PATH "/proc/sys/net/ipv4/tcp_mem"
+/* On recent kernels, it exempts the sockets of one network namespace from tcp_mem. */
+#define BYPASS_PATH "/proc/sys/net/core/bypass_prot_mem"
+/* Only root can write there, every container that sees process 1 sees the same, and a reboot empties it. */
+#define TCP_MEM_RECORDS_PARENT "/proc/1/root/run"
+#define TCP_MEM_RECORDS TCP_MEM_RECORDS_PARENT "/oomlab-tcp-mem"
+/* A process that nobody has spoken to for this long has been abandoned. */
+#define ABANDONED_AFTER_SECONDS 3600
 
 /* memory.c */
 void *map_resident(long bytes);
 bool occupy(long bytes);
-bool occupy_aliased(long bytes);
+bool occupy_aliased(long bytes, long bytes_in_all);
+bool reserve_in_sockets(long bytes);
 bool pin_program(int pid);
 long resident_bytes(const char *pid);
 
 /* files.c */
 long read_file(const char *path, char *text, size_t capacity);
 long read_figure(const char *path, const char *key);
+long read_cgroup_figure(const char *cgroup, const char *name, const char *key);
 bool write_file(const char *path, const char *text);
+bool write_cgroup_figure(const char *cgroup, const char *name, long figure);
 
 /* processes.c */
 long read_process_file(const char *pid, const char *name, char *text, size_t capacity);
+bool read_cgroup(const char *pid, char *cgroup, size_t capacity);
 bool for_each_process(void (*visit)(const char *pid));
 bool is_workload(const char *pid);
 
-/* pressure.c */
-bool start_pressure(long held_available_bytes, long cap_bytes, long milliseconds);
-bool stop_pressure(void);
+/* tcp_mem.c */
+bool claim_tcp_mem(long bytes);
 
 /* filler.c */
-int fork_filler(long milliseconds);
-const char *squeeze(const char *cgroup, long cap_bytes, long milliseconds);
+const char *squeeze(const char *cgroup, long cap_bytes, long spared_bytes, long milliseconds);
+
+/* serve.c */
+void conclude_answer(bool succeeded);
 
 int hold(int count, char **specs);
 int probe(void);
+int reserve(const char *node_pid, const char *container_id);
 int serve(void);
 
 #endif

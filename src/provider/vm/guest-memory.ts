@@ -38,13 +38,8 @@ export function layOutMemory(totalBytes: number, wantedWorkingBytes: number): Gu
 }
 
 export function memoryForPlans(plans: NodePlans): GuestMemory {
-  const { nodeMemoryBytes: memoryBytes = 0, podsLimitBytes = 0, evictionThresholdBytes } = plans[0].node;
-  // The kubelet does not count reserved huge pages as used, so a node that evicts reserves none.
-  if (evictionThresholdBytes) return layOutMemory(memoryBytes, memoryBytes);
-  const podsBytes = highest([
-    podsLimitBytes + (podsLimitBytes && SPARED_BYTES),
-    ...plans.map(({ footprintBytes }) => footprintBytes),
-  ]);
+  const { nodeMemoryBytes: memoryBytes = 0, podsLimitBytes } = plans[0].node;
+  const podsBytes = highest(plans.map(({ footprintBytes }) => footprintBytes)) + (podsLimitBytes ? SPARED_BYTES : 0);
   return layOutMemory(memoryBytes, NODE_BASE_BYTES + podsBytes + SQUEEZE_ROOM_BYTES);
 }
 

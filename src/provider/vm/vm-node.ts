@@ -129,7 +129,7 @@ async function startOnFreePorts(options: VmNodeOptions, context: Context): Promi
     kubeConfig,
     stressImage: STRESS_IMAGE,
     platform: [guest.accelerator === "kvm" ? "QEMU with KVM" : "QEMU, emulated", ...gateWords(featureGates)].join(", "),
-    isolation: { workingBytes: memory.workingBytes },
+    realMemoryBytes: memory.workingBytes,
     signal,
     logTail: async () => guest.consoleTail(),
     [Symbol.asyncDispose]: () => owner[Symbol.asyncDispose](),

@@ -2,10 +2,11 @@ import { type HostPackage, installPackages, missingPackages } from "../../host/a
 import { ensureBuilt, fingerprint, isBuilt, type Part } from "../../host/cache.ts";
 import { availableHostBytes } from "../../host/memory.ts";
 import { commandLine } from "../../host/paths.ts";
+import { LARGEST_NODE_BYTES, SMALLEST_NODE_BYTES } from "../../plan/capabilities.ts";
 import { OWN_KUBERNETES } from "../../plan/node-config.ts";
 import { MachineError } from "../../util/errors.ts";
 import type { Context } from "../../util/progress.ts";
-import { formatBytes, GiB, KiB, TiB } from "../../util/quantity.ts";
+import { formatBytes, KiB, TiB } from "../../util/quantity.ts";
 import type { VmSettings } from "../cluster-file.ts";
 import { groupKillOf } from "../kubelet-settings.ts";
 import type { HealthCheck, Provider } from "../provider.ts";
@@ -20,7 +21,6 @@ import { QEMU } from "./qemu-command.ts";
 import type { VmParts } from "./vm-node.ts";
 
 const QEMU_PACKAGE: HostPackage = { name: "qemu-system-x86", provides: QEMU };
-const SMALLEST_NODE_BYTES = 2 * GiB;
 /** Under emulation. */
 const START_SECONDS = 16;
 const START_SECONDS_PER_TIB = 4;
@@ -53,7 +53,7 @@ export function vmProvider(
         ...(Object.keys(featureGates).length > 0 && { featureGates }),
       },
       smallestNodeBytes: SMALLEST_NODE_BYTES,
-      largestNodeBytes: 4 * TiB,
+      largestNodeBytes: LARGEST_NODE_BYTES,
       realMemoryBytes: settings.realMemory,
     }),
     estimate(plans, trials) {
@@ -65,6 +65,7 @@ export function vmProvider(
         seconds: startSeconds + TRIAL_SECONDS * trials * plans.length,
       };
     },
+    [Symbol.asyncDispose]: async () => {},
     availableBytes: async () => availableHostBytes(),
     async start(plans, context) {
       const parts = await buildVmParts(context);

@@ -45,7 +45,7 @@ function death(plan: Plan, kill: ObservedKill): Markup {
 }
 
 function evictions(evictablePods: readonly EvictablePod[], trial: TrialResult): Markup {
-  return html`<p>The kubelet evicted these pods, and the kernel killed nothing. The sizes are the scaled ones.</p>
+  return html`<p>The kubelet evicted these pods, and the kernel killed nothing.</p>
     <pre tabindex="0">${evictionTable(evictablePods, trial, (text) => text).join("\n")}</pre>
     ${trial.evictions.map(({ pod, message }) => html`<p class="quoted">${pod}: ${message.trim()}</p>`)}`;
 }

@@ -1,21 +1,20 @@
-import { Cleanup } from "../../host/cleanup.ts";
 import { DeadlineError, waitFor } from "../../host/wait.ts";
 import { isMeasuredAsPlanned } from "../../kubernetes/eviction.ts";
 import { MachineError } from "../../util/errors.ts";
 import { load } from "../load.ts";
 import { protectOutsiders } from "../oom-score-adj.ts";
+import { reserveAllBut } from "../reservations.ts";
 import type { TrialContext } from "../trial-context.ts";
-import { workingBytesOf } from "./sudden-oom.ts";
 
 const STATISTICS_SECONDS = 60;
 const BASE_SECONDS = 120;
 /** The kubelet looks every ten seconds, and evicts one pod at a time. */
 const SECONDS_PER_EVICTION = 40;
 
-/** Holds `memory.available` under the kubelet's threshold until the planned number of pods is evicted. */
+/** Holds the pods' available memory under the kubelet's threshold until the planned number of pods is evicted. */
 export async function pressUntilEvicted(trial: TrialContext): Promise<void> {
   const { plan, connection, pods, processes, evidence, step } = trial;
-  const { helper, signal } = connection;
+  const { signal } = connection;
   if (plan.trigger.kind !== "eviction") throw new MachineError("this plan is not for an eviction");
   const { evictablePods, availableBytes } = plan.trigger;
   await load(trial, processes, "burst");
@@ -32,10 +31,8 @@ export async function pressUntilEvicted(trial: TrialContext): Promise<void> {
   });
 
   const seconds = BASE_SECONDS + SECONDS_PER_EVICTION * plan.deaths.length;
-  await using cleanup = new Cleanup();
-  cleanup.defer(() => helper.stopPressure());
-  await helper.startPressure(availableBytes, workingBytesOf(connection), seconds);
   await waitFor(`the kubelet to evict ${plan.deaths.length} pods`, { seconds, signal }, async () => {
+    await reserveAllBut(connection, availableBytes, "working set");
     evidence.evictions = await pods.readEvictions();
     step.update(`${evidence.evictions.length} of ${plan.deaths.length} pods evicted`);
     return evidence.evictions.length >= plan.deaths.length;

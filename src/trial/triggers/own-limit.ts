@@ -2,6 +2,7 @@ import { waitFor } from "../../host/wait.ts";
 import { eventsOfTrial } from "../../record/trial-events.ts";
 import { load, loadSeconds } from "../load.ts";
 import { protectOutsiders } from "../oom-score-adj.ts";
+import { forbidSwap } from "../shared-node.ts";
 import type { TrialContext } from "../trial-context.ts";
 
 /** Lets each container that outgrows its limit do so, one after the other. */
@@ -14,6 +15,7 @@ export async function burstIntoLimits(trial: TrialContext): Promise<void> {
     processes.filter(({ group }) => !containers.includes(group.container)),
     "burst",
   );
+  await forbidSwap(trial);
   await protectOutsiders(trial);
   for (const container of containers) {
     step.update(`bursting ${container} into its limit`);

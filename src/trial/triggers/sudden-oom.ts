@@ -1,14 +1,18 @@
 import { waitFor } from "../../host/wait.ts";
+import { SPARED_BYTES } from "../../plan/capabilities.ts";
 import { listKilledProcesses } from "../../record/killed-processes.ts";
 import { eventsOfTrial } from "../../record/trial-events.ts";
 import { MachineError } from "../../util/errors.ts";
+import { MiB } from "../../util/quantity.ts";
 import type { SqueezeOrder } from "../helper.ts";
 import { fillSeconds, load } from "../load.ts";
-import type { NodeConnection } from "../node-connection.ts";
 import { protectOutsiders } from "../oom-score-adj.ts";
+import { reserveAllBut } from "../reservations.ts";
 import type { TrialContext } from "../trial-context.ts";
 
 const EXIT_SECONDS = 60;
+/** What a reservation leaves to the filler, since only a real page can cause a kill. */
+const FILLED_BYTES = 64 * MiB;
 
 /** Fills the plan's domain until the kernel kills, once for each planned death. */
 export async function squeezeUntilDeaths(trial: TrialContext): Promise<void> {
@@ -18,6 +22,7 @@ export async function squeezeUntilDeaths(trial: TrialContext): Promise<void> {
   step.update("squeezing the node");
   for (;;) {
     await protectOutsiders(trial);
+    if (plan.domain.kind === "pods" && connection.reserver) await reserveAllBut(connection, FILLED_BYTES, "usage");
     const end = await helper.squeeze(orderFor(trial));
     evidence.squeezes.push(end);
     evidence.kernelLog += await helper.readKernelLog();
@@ -37,16 +42,14 @@ export async function squeezeUntilDeaths(trial: TrialContext): Promise<void> {
   }
 }
 
-/** The most that a filler may take of a whole node. */
-export function workingBytesOf({ node }: NodeConnection): number {
-  if ("workingBytes" in node.isolation) return node.isolation.workingBytes;
-  throw new MachineError("this node shares its kernel, which must never run out of memory");
-}
-
-function orderFor({ plan: { domain }, connection }: TrialContext): SqueezeOrder {
-  const order =
-    domain.kind === "pods"
-      ? { cgroup: connection.podsCgroup, capBytes: domain.totalBytes }
-      : { capBytes: workingBytesOf(connection) };
-  return { ...order, seconds: fillSeconds(order.capBytes) };
+function orderFor({ plan: { domain }, connection: { node, podsCgroup } }: TrialContext): SqueezeOrder {
+  if (domain.kind !== "pods" && node.container)
+    throw new MachineError("this node shares its kernel, which must never run out of memory");
+  const capBytes = node.realMemoryBytes;
+  return {
+    capBytes,
+    sparedBytes: node.container ? SPARED_BYTES : 0,
+    seconds: fillSeconds(capBytes),
+    ...(domain.kind === "pods" && { cgroup: podsCgroup }),
+  };
 }

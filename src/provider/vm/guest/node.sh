@@ -10,6 +10,8 @@ mount -t devpts devpts /dev/pts
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
 # The kubelet would take the reserved huge pages off the node's allocatable memory.
 mount -t tmpfs hidden /sys/kernel/mm/hugepages
+mkdir /run/oomlab-huge
+mount -t tmpfs -o huge=always huge /run/oomlab-huge
 mount --make-rshared /
 hostname oomlab
 echo -1000 >/proc/self/oom_score_adj

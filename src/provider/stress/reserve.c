@@ -1,0 +1,182 @@
+/* Charges cgroups for memory that nobody allocates. It takes "reserve BYTES CGROUP" and "release", and answers as the
+   helper does. For a node in a container it runs beside the node, and raises the container's limit by just what it
+   reserves, so the bound on real memory never moves. It undoes all that when the host goes or a holder dies. */
+#define _GNU_SOURCE
+#include "stress.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MOST_HOLDERS 65536
+static const int LOOK_INTERVAL_MICROSECONDS = 10000;
+static const int MOST_LOOKS = 1000;
+
+/* Both are empty and 0 where the node is the whole machine. */
+static char node_cgroup[1024];
+static long node_limit_bytes;
+
+static pid_t holders[MOST_HOLDERS];
+static int holder_count;
+static long reserved_bytes;
+/* The trial that lost its reservation gets no other. */
+static bool is_lost;
+static int stress_processes_seen;
+
+static bool bypasses_tcp_mem(void) { return access(BYPASS_PATH, F_OK) == 0; }
+
+static bool set_node_limit(long extra_bytes) {
+  return node_limit_bytes == 0 || write_cgroup_figure(node_cgroup, "memory.max", node_limit_bytes + extra_bytes);
+}
+
+/* A socket belongs to the cgroup in which it was made. The holder then leaves, so that no kill in there takes it. */
+static bool hold_reservation(const char *cgroup, long bytes) {
+  char own[1024];
+  if (bypasses_tcp_mem() && (unshare(CLONE_NEWNET) != 0 || !write_file(BYPASS_PATH, "1"))) return false;
+  return read_cgroup("self", own, sizeof own) && write_cgroup_figure(cgroup, "cgroup.procs", 0) &&
+         reserve_in_sockets(bytes) && write_cgroup_figure(own, "cgroup.procs", 0);
+}
+
+static bool start_holder(const char *cgroup, long bytes) {
+  int outcome[2], cause = ESRCH;
+  if (pipe(outcome) != 0) return false;
+  pid_t holder = fork();
+  if (holder == 0) {
+    prctl(PR_SET_NAME, "oomlab-holder");
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    cause = hold_reservation(cgroup, bytes) ? 0 : errno;
+    if (write(outcome[1], &cause, sizeof cause) > 0 && cause == 0)
+      for (;;) pause();
+    _exit(1);
+  }
+  close(outcome[1]);
+  if (holder > 0) holders[holder_count++] = holder;
+  bool holds = read(outcome[0], &cause, sizeof cause) == sizeof cause && cause == 0;
+  close(outcome[0]);
+  errno = cause;
+  return holds;
+}
+
+static bool add_reservation(const char *cgroup_in_node, long bytes) {
+  errno = ECANCELED;
+  if (is_lost || holder_count == MOST_HOLDERS) return false;
+  char cgroup[2048];
+  snprintf(cgroup, sizeof cgroup, "%s%s", node_cgroup, cgroup_in_node);
+  reserved_bytes += bytes;
+  return (bypasses_tcp_mem() || claim_tcp_mem(reserved_bytes)) && set_node_limit(reserved_bytes) &&
+         start_holder(cgroup, bytes);
+}
+
+static void kill_if_stress_in_node(const char *pid) {
+  char cgroup[1024], name[32];
+  read_process_file(pid, "comm", name, sizeof name);
+  if (!is_workload(pid) && strcmp(name, FILLER_NAME "\n") != 0) return;
+  if (!read_cgroup(pid, cgroup, sizeof cgroup) || strncmp(cgroup, node_cgroup, strlen(node_cgroup)) != 0) return;
+  if (resident_bytes(pid) >= 0 && kill(atoi(pid), SIGKILL) == 0) stress_processes_seen++;
+}
+
+static bool have_stress_processes_ended(void) {
+  stress_processes_seen = 0;
+  for_each_process(kill_if_stress_in_node);
+  return stress_processes_seen == 0;
+}
+
+static bool is_node_within_limit(void) {
+  return node_limit_bytes == 0 || read_cgroup_figure(node_cgroup, "memory.current", "") <= node_limit_bytes;
+}
+
+static void wait_until(bool (*is_done)(void)) {
+  for (int looks = 0; looks < MOST_LOOKS && !is_done(); looks++) usleep(LOOK_INTERVAL_MICROSECONDS);
+}
+
+/* In any other order, processes could grow into the freed charge, the node would be killed, or TCP would starve. */
+static bool release(void) {
+  if (reserved_bytes == 0) return claim_tcp_mem(0);
+  wait_until(have_stress_processes_ended);
+  for (int index = 0; index < holder_count; index++) kill(holders[index], SIGKILL);
+  while (wait(NULL) > 0) continue;
+  holder_count = 0;
+  reserved_bytes = 0;
+  wait_until(is_node_within_limit);
+  /* The node's container may have been removed. */
+  bool is_lowered = set_node_limit(0) || errno == ENOENT || errno == ENODEV;
+  return claim_tcp_mem(0) && is_lowered;
+}
+
+static bool has_holder_died(void) {
+  siginfo_t child = {0};
+  return waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0 && child.si_pid != 0;
+}
+
+static bool answer(const char *request) {
+  char cgroup[1024];
+  long bytes;
+  if (sscanf(request, "reserve %ld %1023s", &bytes, cgroup) == 2 && bytes > 0) {
+    if (add_reservation(cgroup, bytes)) return true;
+    int cause = errno;
+    release();
+    is_lost = true;
+    errno = cause;
+    return false;
+  }
+  errno = EINVAL;
+  if (strcmp(request, "release\n") != 0) return false;
+  is_lost = false;
+  return release();
+}
+
+/* The node's process 1 may have moved below its container's cgroup, whose name has the container's id. */
+static bool find_node(const char *pid, const char *container_id) {
+  char *id = read_cgroup(pid, node_cgroup, sizeof node_cgroup) ? strstr(node_cgroup, container_id) : NULL;
+  if (!id) return false;
+  id[strcspn(id, "/")] = '\0';
+  node_limit_bytes = read_cgroup_figure(node_cgroup, "memory.max", "");
+  return node_limit_bytes > 0;
+}
+
+static int watch_signals(void) {
+  static const int WATCHED[] = {SIGCHLD, SIGTERM, SIGINT, SIGHUP};
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (size_t index = 0; index < sizeof WATCHED / sizeof *WATCHED; index++) sigaddset(&signals, WATCHED[index]);
+  sigprocmask(SIG_BLOCK, &signals, NULL);
+  signal(SIGPIPE, SIG_IGN);
+  return signalfd(-1, &signals, 0);
+}
+
+int reserve(const char *node_pid, const char *container_id) {
+  if (node_pid && !find_node(node_pid, container_id)) {
+    fputs("cannot find the limit of the node's container\n", stderr);
+    return 1;
+  }
+  write_file("/proc/self/oom_score_adj", "-1000");
+  /* poll cannot see a request that is already in a buffer. */
+  setvbuf(stdin, NULL, _IONBF, 0);
+  struct pollfd sources[] = {{.fd = watch_signals(), .events = POLLIN}, {.fd = STDIN_FILENO, .events = POLLIN}};
+  while (poll(sources, 2, reserved_bytes > 0 ? ABANDONED_AFTER_SECONDS * 1000 : -1) > 0) {
+    struct signalfd_siginfo received;
+    char request[2048];
+    if (sources[0].revents) {
+      if (read(sources[0].fd, &received, sizeof received) < 0 || received.ssi_signo != SIGCHLD) break;
+      if (!has_holder_died()) continue;
+      release();
+      is_lost = true;
+    } else if (fgets(request, sizeof request, stdin)) conclude_answer(answer(request));
+    else break;
+  }
+  long pages_before = read_figure(TCP_MEM_PATH, "");
+  if (!release()) {
+    perror("cannot restore tcp_mem or the node's limit");
+    return 1;
+  }
+  if (read_figure(TCP_MEM_PATH, "") < pages_before) puts(" lowered tcp_mem");
+  return 0;
+}

@@ -1,0 +1,36 @@
+import { MachineError } from "../util/errors.ts";
+import { MiB } from "../util/quantity.ts";
+import type { NodeConnection } from "./node-connection.ts";
+import type { Reserver } from "./reserver.ts";
+import type { TrialContext } from "./trial-context.ts";
+
+/** Each reservation costs a process, so the pods' own jitter is not followed. */
+const SMALLEST_STEP_BYTES = 16 * MiB;
+
+/** Charges each container for what the plan gives it beyond its real memory. */
+export async function reserveInContainers({ plan, connection, processes }: TrialContext): Promise<void> {
+  const cgroups = new Map(processes.map(({ group, cgroup }) => [group.container, cgroup]));
+  for (const [container, bytes] of Object.entries(plan.reservations ?? {}))
+    await reserverOf(connection).reserve(cgroups.get(container) ?? "", bytes);
+}
+
+/** Takes the pods' cgroup to within `leftBytes` of its limit. `working set` leaves out the cache that the kubelet does. */
+export async function reserveAllBut(
+  connection: NodeConnection,
+  leftBytes: number,
+  measure: "usage" | "working set",
+): Promise<void> {
+  const { helper, podsCgroup, helperCgroup } = connection;
+  const [limit, usage, statistics = ""] = await Promise.all(
+    ["max", "current", "stat"].map((name) => helper.readFile(`/sys/fs/cgroup${podsCgroup}/memory.${name}`)),
+  );
+  const cacheBytes = measure === "usage" ? 0 : Number(/^inactive_file (\d+)/m.exec(statistics)?.[1]);
+  // Not a number where there is no limit. The filler then refuses, and the trial says so.
+  const bytes = Number(limit) - Number(usage) + cacheBytes - leftBytes;
+  if (bytes >= SMALLEST_STEP_BYTES) await reserverOf(connection).reserve(helperCgroup, bytes);
+}
+
+function reserverOf({ reserver }: NodeConnection): Reserver {
+  if (!reserver) throw new MachineError("the plan needs reserved memory, and this engine cannot reserve it");
+  return reserver;
+}
