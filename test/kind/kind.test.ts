@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, readdirSync, readFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { waitFor } from "../../src/host/wait.ts";
@@ -19,7 +19,7 @@ const fullTest = process.env.OOMLAB_TEST_FULL ? test : () => {};
 async function startRun(cluster, args) {
   const [TMPDIR, out] = [temporaryFolder(), temporaryFolder()];
   const { OOMLAB_KEEP_RUNS: kept } = process.env;
-  if (kept) onTestFinished(() => cpSync(out, join(kept, basename(out)), { recursive: true }));
+  if (kept) onTestFinished(() => existsSync(out) && cpSync(out, join(kept, basename(out)), { recursive: true }));
   const volumes = await engine.volumes();
   const env = { ...engine.env(), TMPDIR };
   const run = startOomlab([...args, "--cluster", engine.clusterFile(cluster), "--out", out, "--json"], { env });
