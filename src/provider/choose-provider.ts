@@ -45,6 +45,11 @@ export async function chooseProvider(
   return provider;
 }
 
+/** For a workload that oomlab made, which may have processes outside pods or leave a control plane no room. */
+export function chooseVmByDefault(options: ClusterOptions, context: Context): Promise<Provider> {
+  return chooseProvider({ ...options, cluster: options.cluster ?? (canRunVm() ? "vm" : undefined) }, context);
+}
+
 async function findDefault(signal: AbortSignal): Promise<[name: string, reason: string]> {
   const settings = await readClusterFile(findShipped("cluster", "kind").path);
   if (settings.type !== "kind") return ["vm", "the shipped kind cluster has been changed"];

@@ -4,7 +4,7 @@ import { chooseFormulas, formulaChoice } from "../../kubernetes/formulas/index.t
 import type { Capabilities } from "../../plan/capabilities.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { fromFormula } from "../../plan/score-source.ts";
-import { chooseProvider, openProvider } from "../../provider/choose-provider.ts";
+import { chooseVmByDefault, openProvider } from "../../provider/choose-provider.ts";
 import { type RunOutcome, runCells } from "../../run/run.ts";
 import { joinRunPlans, planRun } from "../../run/run-plan.ts";
 import { InputError, requireWholeNumber } from "../../util/errors.ts";
@@ -62,7 +62,7 @@ export async function concludeHunt(
   options: HuntOptions,
   context: Context,
 ): Promise<{ result: HuntResult; outcome?: RunOutcome }> {
-  const provider = await (options.confirm ? chooseProvider(options, context, "--confirm") : openProvider("vm"));
+  const provider = await (options.confirm ? chooseVmByDefault(options, context) : openProvider("vm"));
   const capabilities = await provider.survey(context);
   if (capabilities.sizing === "fixed")
     throw new InputError(`--confirm needs a node of true size, but ${capabilities.reason}. Use --cluster vm`);

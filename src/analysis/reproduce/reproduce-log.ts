@@ -2,7 +2,7 @@ import type { Say } from "../../input/diagnostics.ts";
 import { chooseFormulas } from "../../kubernetes/formulas/index.ts";
 import { legacy } from "../../kubernetes/formulas/legacy.ts";
 import { fromFormula } from "../../plan/score-source.ts";
-import { type ClusterOptions, chooseProvider } from "../../provider/choose-provider.ts";
+import { type ClusterOptions, chooseVmByDefault } from "../../provider/choose-provider.ts";
 import { type RunOutcome, runCells } from "../../run/run.ts";
 import { joinRunPlans, planRun } from "../../run/run-plan.ts";
 import type { Context } from "../../util/progress.ts";
@@ -44,7 +44,7 @@ export async function runReproduction(
 ): Promise<RunOutcome> {
   const { formula, trials = 1, out } = options;
   const whatIfs = formula ? chooseFormulas(formula).map(fromFormula) : [];
-  const provider = await chooseProvider(options, context, "a reproduction");
+  const provider = await chooseVmByDefault(options, context);
   const capabilities = await provider.survey(context);
   const runPlan = joinRunPlans(
     planRun([reproduction.workload], [fromFormula(legacy)], capabilities),
