@@ -15,7 +15,7 @@ import { whyNotTrueSize } from "./kind-capabilities.ts";
 import { type KindCluster, type KindParts, KUBELET_CONFIG_PATH } from "./kind-cluster.ts";
 import { startReserver } from "./reserver.ts";
 
-const CONFIGURE_SECONDS = 300;
+const CONFIGURE_SECONDS = 600;
 const LOG_TIMEOUT_MS = 20_000;
 const MEMINFO_COPY = "/run/oomlab-meminfo";
 
