@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { PassThrough } from "node:stream";
 import { Exec, type V1Pod } from "@kubernetes/client-node";
-import { waitFor } from "../host/wait.ts";
+import { waitFor, within } from "../host/wait.ts";
 import { podsCgroupOf } from "../kernel/cgroup-path.ts";
 import type { ProgramStreams, TestNode } from "../provider/provider.ts";
 import type { NodeFacts } from "../record/evidence.ts";
@@ -42,12 +42,10 @@ export async function connectToNode(node: TestNode): Promise<NodeConnection> {
   });
 
   const closing = new AbortController();
-  const streams = await execInHelperPod(node, "serve", closing.signal);
-  const { signal } = streams;
+  setMaxListeners(0, closing.signal);
+  const { helper, helperCgroup, signal } = await startHelper(node, closing.signal);
   // Every request in flight listens, and a trial sends one for each process.
   setMaxListeners(0, signal, node.signal);
-  const helper = new Helper(streams);
-  const helperCgroup = (await helper.readFile("/proc/self/cgroup")).replace(/^0::/, "");
   const podsCgroup = podsCgroupOf(helperCgroup);
   if (!podsCgroup) throw new MachineError("the helper pod cannot see the cgroup that holds the node's pods");
   const parts = { node, api, helper, reserver: reserverFor(node, closing.signal), podsCgroup, helperCgroup, signal };
@@ -61,20 +59,47 @@ function reserverFor(node: TestNode, closing: AbortSignal): Reserver | undefined
   return reserver && new Reserver(async () => ({ ...reserver, signal: node.signal }));
 }
 
-/** A kubelet that has just been restarted reports its node a moment before it takes connections. */
+/** A kubelet that has just been restarted reports its node before it knows its pods. Until then, an exec opens and closes. */
+async function startHelper(
+  node: TestNode,
+  closing: AbortSignal,
+): Promise<Pick<NodeConnection, "helper" | "helperCgroup" | "signal">> {
+  let cause = "";
+  return waitFor("the helper to answer", { seconds: CONNECT_SECONDS, signal: node.signal }, async () => {
+    try {
+      const streams = await execInHelperPod(node, "serve", closing);
+      const helper = new Helper(streams);
+      const helperCgroup = (await helper.readFile("/proc/self/cgroup")).replace(/^0::/, "");
+      return { helper, helperCgroup, signal: streams.signal };
+    } catch (error) {
+      cause = messageOf(error);
+      return undefined;
+    }
+  }).catch((error: unknown) => {
+    node.signal.throwIfAborted();
+    throw new MachineError(`cannot reach the helper pod: ${cause || messageOf(error)}`);
+  });
+}
+
 async function execInHelperPod(node: TestNode, mode: string, closing: AbortSignal): Promise<ProgramStreams> {
   const [input, output, complaints] = [new PassThrough(), new PassThrough(), new PassThrough()];
-  let cause = "";
-  const socket = await waitFor("a connection to the helper", { seconds: CONNECT_SECONDS, signal: node.signal }, () =>
-    new Exec(node.kubeConfig)
-      .exec(NAMESPACE, HELPER_NAME, HELPER_NAME, ["/stress", mode], output, complaints, input, false)
-      .catch((error: Error) => {
-        cause = error.message;
-        return undefined;
-      }),
+  const command = ["/stress", mode];
+  const opening = new Exec(node.kubeConfig).exec(
+    NAMESPACE,
+    HELPER_NAME,
+    HELPER_NAME,
+    command,
+    output,
+    complaints,
+    input,
+    false,
+  );
+  const socket = await within(
+    "a connection to the helper pod",
+    { seconds: CONNECT_SECONDS, signal: node.signal },
+    opening,
   ).catch((error: Error) => {
-    node.signal.throwIfAborted();
-    throw new MachineError(`cannot reach the helper pod: ${cause || error.message}`);
+    throw new MachineError(error.message);
   });
   const ended = new AbortController();
   socket.on("close", () => ended.abort(new MachineError(`the helper ended ${complaints.read() ?? ""}`.trimEnd())));
