@@ -154,13 +154,23 @@ test("only the containers that run in a dump take part, at the scores of the dum
 async function exhaustReportLimit() {
   const { api, helper, node, signal } = live.connection;
   const specs = Array.from({ length: 16 }, (_, index) => `decoy-${index}:0:0`);
-  await api.createPod(hostProcessPodManifest(node, "decoys", [["hold", "parent:0:0", ...specs]]));
+  // It leaves the filler little to do.
+  const paddingBytes = Number(/MemFree: +(\d+)/.exec(await helper.readFile("/proc/meminfo"))[1]) * 1024 - 250 * MiB;
+  await api.createPod(hostProcessPodManifest(node, "decoys", [["hold", `padding:${paddingBytes}:0`, ...specs]]));
   const listDecoys = async () => (await helper.listProcesses()).filter(({ name }) => name.startsWith("decoy-"));
   await waitFor("the decoys", { seconds: 120, signal }, async () => (await listDecoys()).length === specs.length);
   const decoys = await listDecoys();
   for (const { pid } of decoys) await helper.moveOutOfPod(pid);
-  // Leaves the filler little to do, and lets the limit's last interval end.
-  await helper.startPressure(400 * MiB, 2 * GiB, 120);
+  const findPadding = async () => (await helper.listProcesses()).find(({ name }) => name === "padding");
+  const { pid: paddingPid } = await waitFor("the padding", { seconds: 120, signal }, findPadding);
+  await helper.setAdj(paddingPid, -1000);
+  await helper.order(paddingPid, "grow");
+  await waitFor(
+    "its size",
+    { seconds: 120, signal },
+    async () => (await findPadding()).residentBytes > paddingBytes - MiB,
+  );
+  // Lets the limit's last interval end.
   await sleep(6000);
 
   await Promise.all(decoys.map(({ pid }) => helper.setAdj(pid, 1000)));
@@ -176,7 +186,7 @@ test("a report that the kernel's rate limit cut does not count, and the trial is
   const result = await live.judge(plan, (helper) => ({
     async squeeze(order) {
       await disturbances.pop()?.();
-      return helper.squeeze(order).finally(() => helper.stopPressure());
+      return helper.squeeze(order);
     },
   }));
   expect(result).toMatchObject({ verdict: "held", kills: { "job/greedy": 1 } });
