@@ -118,3 +118,8 @@ export function withDefaultRequests(pod: Pod): Pod {
   const requests = { ...limits, ...Object.fromEntries(aggregates), ...pod.resources.requests };
   return { ...defaulted, resources: { requests, limits } };
 }
+
+/** What a node must have free to admit them all. */
+export function totalMemoryRequest(pods: readonly Pod[]): number {
+  return sum(pods.map(podMemoryRequest));
+}

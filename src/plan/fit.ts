@@ -1,4 +1,4 @@
-import { podMemoryRequest } from "../kubernetes/pod.ts";
+import { totalMemoryRequest } from "../kubernetes/pod.ts";
 import { sum } from "../util/numbers.ts";
 import { formatBytes } from "../util/quantity.ts";
 import { SMALLEST_PROCESS_BYTES } from "../workload/assumed-usage.ts";
@@ -21,7 +21,7 @@ export function whyNodeDoesNotFit(workload: Workload, candidates: Candidates): s
     return `the pods' limit of ${formatBytes(podsLimitBytes)} is above the node's ${formatBytes(nodeMemoryBytes)}`;
   const roomBytes = podsLimitBytes ?? nodeMemoryBytes;
   const room = `${podsLimitBytes === undefined ? "a node" : "a pods' limit"} of ${formatBytes(roomBytes)}`;
-  const requestedBytes = sum(pods.map(podMemoryRequest));
+  const requestedBytes = totalMemoryRequest(pods);
   if (requestedBytes > roomBytes)
     return `the pods request ${formatBytes(requestedBytes)}, so ${room} would not admit them`;
   const usedBytes = peakBytesOf(candidates);

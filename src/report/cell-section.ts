@@ -1,21 +1,16 @@
 import { describeDomain } from "../kernel/oom-domain.ts";
 import { describeMethod } from "../plan/method.ts";
 import { describeSoftware } from "../plan/node-config.ts";
-import { evictablePodsOf, type Method, type Plan } from "../plan/plan.ts";
+import { evictablePodsOf, type Plan } from "../plan/plan.ts";
 import { describeScoreSource } from "../plan/score-source.ts";
 import { formatBytes } from "../util/quantity.ts";
 import type { CellResult, ObservedKill, TrialResult } from "../verdict/result.ts";
 import { evictionTable } from "./eviction-table.ts";
 import { processTable } from "./process-table.ts";
 import { describeAssumptions, describeMargin } from "./summary/cell-facts.ts";
-import { STAND_IN_NOTE } from "./summary/overview.ts";
+import { METHOD_NOTES } from "./summary/overview.ts";
 import { formatTable, type Paint, VERDICT_STYLES } from "./text.ts";
 import { explainChoice } from "./why.ts";
-
-const METHOD_NOTES: Partial<Record<Method, string>> = {
-  "stand-in": STAND_IN_NOTE,
-  aliased: "The largest processes map one block many times. The kernel counts them at their full size.",
-};
 
 /** A label and its text, or a line of a table. */
 type Entry = [label: string, text: string] | string;
@@ -49,7 +44,7 @@ export function describeKills(kills: CellResult["kills"]): string {
 function listEntries(plan: Plan, cell: CellResult, paint: Paint): Entry[] {
   const { trials, kills, sharedWith } = cell;
   const shown = trials.find(({ outcome }) => outcome === "broken") ?? trials.find(({ valid }) => valid);
-  const note = METHOD_NOTES[plan.method];
+  const note = plan.method !== "true-size" && METHOD_NOTES[plan.method];
   const optional = (label: string, text: string | false | undefined): Entry[] => (text ? [[label, text]] : []);
   return [
     ...(shown ? observations(plan, shown, paint) : []),

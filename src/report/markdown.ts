@@ -25,8 +25,8 @@ import {
   describeTrials,
   listNodes,
   listNotices,
+  METHOD_NOTES,
   SCOPE_NOTE,
-  STAND_IN_NOTE,
   TITLE,
   VERDICT_MEANINGS,
 } from "./summary/overview.ts";
@@ -51,7 +51,7 @@ export function renderMarkdown(input: ReportInput): string {
     "### Verdicts and first victims",
     within(BUDGETS.grid, gridLines(grid)),
     legend.join(" "),
-    results.some(({ method }) => method === "stand-in") && STAND_IN_NOTE,
+    results.some(({ method }) => method === "stand-in") && METHOD_NOTES["stand-in"],
     `${describeTrials(results)} ${SCOPE_NOTE}`,
     "<details><summary>Each cell's rule, method and margin</summary>",
     within(BUDGETS.cells, cellLines(results)),

@@ -14,19 +14,14 @@ export async function reserveInContainers({ plan, connection, processes }: Trial
     await reserverOf(connection).reserve(cgroups.get(container) ?? "", bytes);
 }
 
-/** Takes the pods' cgroup to within `leftBytes` of its limit. `working set` leaves out the cache that the kubelet does. */
-export async function reserveAllBut(
-  connection: NodeConnection,
-  leftBytes: number,
-  measure: "usage" | "working set",
-): Promise<void> {
+/** Takes the pods' cgroup to within `leftBytes` of its limit. */
+export async function reserveAllBut(connection: NodeConnection, leftBytes: number): Promise<void> {
   const { helper, podsCgroup, helperCgroup } = connection;
-  const [limit, usage, statistics = ""] = await Promise.all(
-    ["max", "current", "stat"].map((name) => helper.readFile(`/sys/fs/cgroup${podsCgroup}/memory.${name}`)),
+  const [limit, usage] = await Promise.all(
+    ["max", "current"].map((name) => helper.readFile(`/sys/fs/cgroup${podsCgroup}/memory.${name}`)),
   );
-  const cacheBytes = measure === "usage" ? 0 : Number(/^inactive_file (\d+)/m.exec(statistics)?.[1]);
   // Not a number where there is no limit. The filler then refuses, and the trial says so.
-  const bytes = Number(limit) - Number(usage) + cacheBytes - leftBytes;
+  const bytes = Number(limit) - Number(usage) - leftBytes;
   if (bytes >= SMALLEST_STEP_BYTES) await reserverOf(connection).reserve(helperCgroup, bytes);
 }
 

@@ -90,3 +90,25 @@ test("an eviction holds a pod's containers under the limit that they share", asy
     (bytes) => bytes > 3.98 * GiB && bytes < 4 * GiB - 8 * MiB,
   );
 });
+
+test("an eviction charges a container at its limit the same, however many processes it states", async () => {
+  const pods = [pod("many", [container("c", "64Mi", "256Mi")]), pod("one", [container("c", "64Mi")])];
+  const usage = { "many/c": { memory: "256Mi", processes: 200 }, "one/c": "244Mi" };
+  const plan = await planOf({ pressure: "slow", pods, usage });
+  expect(plan.trigger.evictablePods[0].usageBytes).toBeGreaterThan(254 * MiB);
+  expect(plan.deaths[0].predictedVictims).toEqual(["many"]);
+});
+
+test("the room under many containers' limits cannot decide an eviction", async () => {
+  const names = [..."abcdefghijklmnopqrst"];
+  const pods = [
+    pod(
+      "many",
+      names.map((name) => container(name, "1Mi", "16Mi")),
+    ),
+    pod("one", [container("c", "20Mi")]),
+  ];
+  const usage = { ...Object.fromEntries(names.map((name) => [`many/${name}`, "16Mi"])), "one/c": "310Mi" };
+  const plan = await planOf({ pressure: "slow", pods, usage, expect: { evicted: ["one"] } });
+  expect(plan.deaths[0]).toMatchObject({ predictedVictims: ["one", "many"], violatingVictims: ["many"] });
+});

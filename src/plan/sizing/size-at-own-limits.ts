@@ -1,4 +1,4 @@
-import { podMemoryRequest } from "../../kubernetes/pod.ts";
+import { totalMemoryRequest } from "../../kubernetes/pod.ts";
 import { groupBy } from "../../util/group-by.ts";
 import { roundDown, sum } from "../../util/numbers.ts";
 import { formatBytes, MiB } from "../../util/quantity.ts";
@@ -98,7 +98,7 @@ function whyNotOnFixedNode(
   { pods, footprintBytes }: Deployment,
   { usableBytes }: FixedSizeCapabilities,
 ): Skip | undefined {
-  const neededBytes = Math.max(footprintBytes, sum(pods.map(podMemoryRequest)));
+  const neededBytes = Math.max(footprintBytes, totalMemoryRequest(pods));
   if (neededBytes <= usableBytes) return undefined;
   return {
     skipped: `its limits are not scaled, and it needs ${formatBytes(neededBytes)} where ${formatBytes(usableBytes)} is free. Use vm`,

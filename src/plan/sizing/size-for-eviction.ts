@@ -1,10 +1,11 @@
-import { type Pod, podMemoryRequest } from "../../kubernetes/pod.ts";
-import { groupBy } from "../../util/group-by.ts";
-import { roundDown, roundUp, sum } from "../../util/numbers.ts";
+import { legacy } from "../../kubernetes/formulas/legacy.ts";
+import { type Pod, totalMemoryRequest } from "../../kubernetes/pod.ts";
+import { roundDown, roundUp } from "../../util/numbers.ts";
 import { formatBytes, GiB, MiB } from "../../util/quantity.ts";
 import { SMALLEST_PROCESS_BYTES } from "../../workload/assumed-usage.ts";
-import { type Candidates, type ProcessGroup, totalBytesOf } from "../../workload/candidates.ts";
+import { type Candidates, listCandidates, type ProcessGroup, totalBytesOf } from "../../workload/candidates.ts";
 import type { Workload } from "../../workload/workload.ts";
+import { equalProcesses } from "../../workload/workload.ts";
 import { type Capabilities, workloadFootprintBytes } from "../capabilities.ts";
 import type { Skip } from "../plan.ts";
 import { withTokenCpu } from "./deployed-pod.ts";
@@ -31,11 +32,7 @@ export function sizeForEviction(workload: Workload, candidates: Candidates, capa
       isUnsupported: true,
     };
 
-  const held = groupBy(candidates.groups, ({ container }) => container);
-  const charged = candidates.containers.map(({ id, oomScoreAdj }): ProcessGroup => {
-    const bytes = totalBytesOf(held.get(id) ?? []);
-    return { id, container: id, count: 1, steadyBytes: bytes, bytes, oomScoreAdj };
-  });
+  const charged = holdInOneProcessEach(workload, candidates);
   const groups = charged.map((group) => ({
     ...group,
     steadyBytes: SMALLEST_PROCESS_BYTES,
@@ -46,7 +43,7 @@ export function sizeForEviction(workload: Workload, candidates: Candidates, capa
 
   // The kubelet's order does not depend on the node's size, so one that is too tight or too large may be changed.
   const { largestNodeBytes, kernel } = capabilities;
-  const heldBytes = Math.max(totalBytesOf(charged), sum(pods.map(podMemoryRequest)));
+  const heldBytes = Math.max(totalBytesOf(charged), totalMemoryRequest(pods));
   if (heldBytes > largestNodeBytes)
     return {
       skipped: `its pods need more than the ${formatBytes(largestNodeBytes)} of the largest test node`,
@@ -73,6 +70,12 @@ export function sizeForEviction(workload: Workload, candidates: Candidates, capa
       reservations: Object.fromEntries(reserved.map(({ id, bytes }) => [id, bytes - SMALLEST_PROCESS_BYTES])),
     }
   );
+}
+
+/** Room under a limit is kept for each process, and a trial runs only one, however many are stated. */
+function holdInOneProcessEach(workload: Workload, { containers }: Candidates): ProcessGroup[] {
+  const usage = new Map(containers.map(({ id, usageBytes }) => [id, equalProcesses(usageBytes, 1)]));
+  return listCandidates({ ...workload, usage, outside: [] }, legacy).groups;
 }
 
 function hasTinyLimit({ containers, resources }: Pod): boolean {

@@ -93,12 +93,14 @@ function predictEvictions(
   if (unevictable) throw new InputError(`${workload.name}: expect.order: the kubelet never evicts ${unevictable}`);
   const isStated = Boolean(survives || firstIsOneOf || order);
   const testsInversion = !isStated && containers.some(({ usageAssumed }) => !usageAssumed);
-  const stated = testsInversion ? listEvictablePods(workload.pods, containers) : [];
+  const stated = listEvictablePods(workload.pods, containers);
   const awaited = order ?? evictionOrder(onNode).slice(0, isStated ? 1 : MOST_EVICTIONS_AWAITED);
   return awaited.map((expected, position) => {
     const gone = new Set(awaited.slice(0, position));
     const isLeft = ({ pod }: EvictablePod): boolean => !gone.has(pod);
-    const inverted = new Set(findInvertedVictims(stated.filter(isLeft), requestSideOf).map(({ pod }) => pod));
+    const inverted = new Set(
+      findInvertedVictims(testsInversion ? stated.filter(isLeft) : [], requestSideOf).map(({ pod }) => pod),
+    );
     const violates = (pod: string): boolean =>
       inverted.has(pod) ||
       survives?.includes(pod) ||
@@ -106,7 +108,8 @@ function predictEvictions(
       (order !== undefined && pod !== expected);
     const left = onNode.filter(isLeft);
     return {
-      predictedVictims: findNextEvicted(left),
+      // The room that is kept under limits must not decide, so those who go first at their stated sizes count too.
+      predictedVictims: [...new Set([left, stated.filter(isLeft)].flatMap(findNextEvicted))],
       marginBytes: null,
       violatingVictims: left.map(({ pod }) => pod).filter(violates),
     };

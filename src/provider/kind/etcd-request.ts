@@ -1,9 +1,8 @@
 import { CoreV1Api } from "@kubernetes/client-node";
 import { parse } from "yaml";
 import { type Deadline, waitFor } from "../../host/wait.ts";
-import { podMemoryRequest } from "../../kubernetes/pod.ts";
+import { totalMemoryRequest } from "../../kubernetes/pod.ts";
 import type { Plan } from "../../plan/plan.ts";
-import { sum } from "../../util/numbers.ts";
 import { MiB } from "../../util/quantity.ts";
 import { type Engine, runIn } from "./engine.ts";
 import type { KindCluster } from "./kind-cluster.ts";
@@ -13,7 +12,7 @@ const ETCD_REQUEST_BYTES = 100 * MiB;
 const MANIFEST_PATH = "/etc/kubernetes/manifests/etcd.yaml";
 
 export function requestsWholeNode({ pods, node: { podsLimitBytes = Infinity } }: Plan): boolean {
-  return sum(pods.map(podMemoryRequest)) + ETCD_REQUEST_BYTES > podsLimitBytes;
+  return totalMemoryRequest(pods) + ETCD_REQUEST_BYTES > podsLimitBytes;
 }
 
 /** It restarts etcd, so it is done only for a workload that could not be admitted beside that request. */

@@ -1,7 +1,7 @@
 import { nameCell } from "../../plan/cell-key.ts";
 import { describeMethod } from "../../plan/method.ts";
 import { describeSoftware } from "../../plan/node-config.ts";
-import type { Method, Plan } from "../../plan/plan.ts";
+import type { Plan } from "../../plan/plan.ts";
 import { scoreSourceKindOf } from "../../plan/score-source.ts";
 import type { ReportInput } from "../../run/judge-folders.ts";
 import { formatBytes } from "../../util/quantity.ts";
@@ -10,17 +10,10 @@ import type { CellResult, TrialResult } from "../../verdict/result.ts";
 import { describeKills } from "../cell-section.ts";
 import { describeAgreement, describeAssumptions, describeMargin } from "../summary/cell-facts.ts";
 import { cellAt, type GridRow } from "../summary/grid.ts";
-import { describeChange, STAND_IN_NOTE } from "../summary/overview.ts";
+import { describeChange, METHOD_NOTES } from "../summary/overview.ts";
 import { anchorOf, linkTo, verdictLabel } from "./links.ts";
 import { type Content, html, type Markup } from "./markup.ts";
 import { chooseTrials, observations, rawReport } from "./trial-evidence.ts";
-
-const METHOD_NOTES: Record<Method, string> = {
-  "true-size": "Nothing is scaled.",
-  aliased: "The largest processes map one block many times. The kernel counts them at their full size.",
-  scaled: "Measured sizes and margins are the scaled ones. The order at full size is inferred from them, not observed.",
-  "stand-in": STAND_IN_NOTE,
-};
 
 export function cellEvidence(cell: CellResult, row: GridRow, input: ReportInput): Markup {
   const { plan, verdict, reason, disagreements, sharedWith, trials } = cell;

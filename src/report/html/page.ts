@@ -16,9 +16,9 @@ import {
   describeTrials,
   listNodes,
   listNotices,
+  METHOD_NOTES,
   type Notice,
   SCOPE_NOTE,
-  STAND_IN_NOTE,
   TITLE,
 } from "../summary/overview.ts";
 import { adjPlot } from "./adj-plot.ts";
@@ -51,7 +51,7 @@ export function renderHtml(input: ReportInput): string {
     }
     <h2 id="grid">Verdicts and first victims <small>Each cell links to its evidence.</small></h2>
     ${gridTable(grid, changes)}
-    ${results.some(({ method }) => method === "stand-in") && html`<p>${STAND_IN_NOTE}</p>`}
+    ${results.some(({ method }) => method === "stand-in") && html`<p>${METHOD_NOTES["stand-in"]}</p>`}
     <p>${describeTrials(results)} ${SCOPE_NOTE}</p>
     ${listNodes(results).map((node) => html`<p class="muted">${node}</p>`)}
     ${adjPlots(input)}

@@ -1,4 +1,5 @@
 import { cellId } from "../../plan/cell-key.ts";
+import type { Method } from "../../plan/plan.ts";
 import type { ReportInput } from "../../run/judge-folders.ts";
 import { plural } from "../../util/text.ts";
 import { type BaselineChange, isChangeOf, type LostVerdict } from "../../verdict/baseline.ts";
@@ -14,9 +15,14 @@ export const VERDICT_MEANINGS: Record<Verdict, string> = {
   skipped: "not run",
 };
 
-export const STAND_IN_NOTE =
-  "A stand-in runs at sizes chosen with the model's help. It shows the mechanism on a real kernel, not the margin " +
-  "at full size. For that, use --cluster vm.";
+export const METHOD_NOTES: Record<Method, string> = {
+  "true-size": "Nothing is scaled.",
+  aliased: "Processes map one block many times. The kernel counts them at their full size.",
+  scaled: "Measured sizes and margins are the scaled ones. The order at full size is inferred from them, not observed.",
+  "stand-in":
+    "A stand-in runs at sizes chosen with the model's help. It shows the mechanism on a real kernel, not the margin " +
+    "at full size. For that, use --cluster vm.",
+};
 
 export const UNCHANGED_NOTE = "Against the baseline, no verdict has flipped and no violation is new.";
 

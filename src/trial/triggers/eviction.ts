@@ -2,6 +2,7 @@ import { DeadlineError, waitFor } from "../../host/wait.ts";
 import { isMeasuredAsPlanned } from "../../kubernetes/eviction.ts";
 import { MachineError } from "../../util/errors.ts";
 import { load } from "../load.ts";
+import type { NodeConnection } from "../node-connection.ts";
 import { protectOutsiders } from "../oom-score-adj.ts";
 import { reserveAllBut } from "../reservations.ts";
 import type { TrialContext } from "../trial-context.ts";
@@ -32,9 +33,14 @@ export async function pressUntilEvicted(trial: TrialContext): Promise<void> {
 
   const seconds = BASE_SECONDS + SECONDS_PER_EVICTION * plan.deaths.length;
   await waitFor(`the kubelet to evict ${plan.deaths.length} pods`, { seconds, signal }, async () => {
-    await reserveAllBut(connection, availableBytes, "working set");
+    await reserveAllBut(connection, availableBytes - (await readInactiveCacheBytes(connection)));
     evidence.evictions = await pods.readEvictions();
     step.update(`${evidence.evictions.length} of ${plan.deaths.length} pods evicted`);
     return evidence.evictions.length >= plan.deaths.length;
   });
+}
+
+/** The kubelet counts it as available. */
+async function readInactiveCacheBytes({ helper, podsCgroup }: NodeConnection): Promise<number> {
+  return Number(/^inactive_file (\d+)/m.exec(await helper.readFile(`/sys/fs/cgroup${podsCgroup}/memory.stat`))?.[1]);
 }

@@ -22,7 +22,7 @@ export async function squeezeUntilDeaths(trial: TrialContext): Promise<void> {
   step.update("squeezing the node");
   for (;;) {
     await protectOutsiders(trial);
-    if (plan.domain.kind === "pods" && connection.reserver) await reserveAllBut(connection, FILLED_BYTES, "usage");
+    if (plan.domain.kind === "pods" && connection.reserver) await reserveAllBut(connection, FILLED_BYTES);
     const end = await helper.squeeze(orderFor(trial));
     evidence.squeezes.push(end);
     evidence.kernelLog += await helper.readKernelLog();

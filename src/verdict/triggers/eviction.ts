@@ -37,14 +37,14 @@ function judgeEvictions(plan: Plan, evictablePods: readonly EvictablePod[], evid
   const unrelated = evictions.find(({ message }) => !message.includes("low on resource: memory"));
   if (unrelated) return invalid(`${unrelated.pod} was not evicted for memory: ${unrelated.message}`);
 
-  const deaths = plan.deaths.map(({ violatingVictims }, position): JudgedDeath => {
+  const deaths = plan.deaths.map(({ predictedVictims: planned, violatingVictims }, position): JudgedDeath => {
     // Pods that tie may go in either order, so each prediction starts from those that are really left.
     const gone = evictions.slice(0, position).map(({ pod }) => pod);
     const predictedVictims = findNextEvicted(evictablePods.filter(({ pod }) => !gone.includes(pod)));
     const victim = evictions[position]?.pod ?? "";
     if (!evictablePods.some(({ pod }) => pod === victim))
       return { victim, predicted: predictedVictims, outcome: "outsider" };
-    const outcome = isTooCloseToCall(predictedVictims, violatingVictims)
+    const outcome = [planned, predictedVictims].some((victims) => isTooCloseToCall(victims, violatingVictims))
       ? "too-close"
       : violatingVictims.includes(victim)
         ? "broken"
