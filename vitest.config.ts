@@ -1,6 +1,7 @@
 import { defineConfig } from "vitest/config";
 
 const MINUTE_MS = 60_000;
+const TWO_GUESTS = "test/vm/kernel-catalogue.test.ts";
 const COMPILE = "test/support/compile.ts";
 
 export default defineConfig({
@@ -31,11 +32,21 @@ export default defineConfig({
           name: "vm",
           globalSetup: [COMPILE, "test/vm/set-up.ts"],
           include: ["test/vm/**/*.test.ts"],
-          // One guest at a time, and none beside the unit tests.
-          fileParallelism: false,
+          exclude: [TWO_GUESTS],
+          // Each file has one guest at a time, and none runs beside the unit tests.
+          maxWorkers: 2,
           sequence: { groupOrder: 1 },
           testTimeout: 10 * MINUTE_MS,
           hookTimeout: 10 * MINUTE_MS,
+        },
+      },
+      {
+        test: {
+          name: "vm-jobs",
+          globalSetup: [COMPILE, "test/vm/set-up.ts"],
+          include: [TWO_GUESTS],
+          sequence: { groupOrder: 2 },
+          testTimeout: 15 * MINUTE_MS,
         },
       },
     ],

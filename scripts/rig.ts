@@ -25,4 +25,4 @@ const { PATH, ...others } = env;
 console.log(`export PATH=${quote(PATH.split(delimiter)[0])}:"$PATH"`);
 for (const [name, value] of Object.entries(others)) console.log(`export ${name}=${quote(value)}`);
 console.log(`npm run chaos -- --cluster ${quote(join(directory, "kind.yaml"))}`);
-await once(signal, "abort");
+await once(AbortSignal.any([signal, context.signal]), "abort");

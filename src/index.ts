@@ -3,6 +3,7 @@ import type { LogOptions } from "./analysis/explain/open-log.ts";
 import type { HuntResult } from "./analysis/hunt/hunt-result.ts";
 import type { ReproductionResult } from "./analysis/reproduce/reproduce-log.ts";
 import { chooseFormulas } from "./kubernetes/formulas/index.ts";
+import { chooseKubernetesVersions } from "./kubernetes/kubelet-version.ts";
 import { type Prediction, predict as predictUnder } from "./plan/prediction/prediction.ts";
 import type { FinishedRun } from "./report/finish-run.ts";
 import type { BaselineOptions } from "./run/against-baseline.ts";
@@ -11,6 +12,7 @@ import { InputError } from "./util/errors.ts";
 import { type Context, type Progress, silentProgress } from "./util/progress.ts";
 import type { RunResult } from "./verdict/result.ts";
 import type { Workload } from "./workload/workload.ts";
+import { onVersions } from "./workload/workload.ts";
 
 export { InputError, MachineError } from "./util/errors.ts";
 export type { CellResult, TrialResult, Verdict } from "./verdict/result.ts";
@@ -29,11 +31,20 @@ export interface RunOptions extends PredictOptions {
   cluster?: string;
   /** Valid trials for each formula. Default 1. */
   trials?: number;
+  /** The most nodes at once. Default: what cores and memory allow. */
+  jobs?: number;
   /** The run folder. Default: a new one under `runs/`. */
   out?: string;
   signal?: AbortSignal;
   /** Gets the steps and the warnings. */
   progress?: Progress;
+}
+
+export interface VersionOptions {
+  /** `6.1`, `6.12`, `latest` or the path of a build. Each is run. */
+  kernels?: string[];
+  /** Minor versions, such as `1.31`. Each is run. */
+  kubernetes?: string[];
 }
 
 export type ExplainOptions = LogOptions & Pick<RunOptions, "formulas" | "progress">;
@@ -49,15 +60,26 @@ export interface HuntOptions extends Omit<RunOptions, "trials"> {
 }
 
 /** What the model expects. Nothing is run. */
-export function predict(workload: Workload, { formulas = [] }: PredictOptions = {}): Prediction {
-  return predictUnder(workload, chooseFormulas(formulas));
+export function predict(
+  workload: Workload,
+  { formulas = [], kubernetes }: PredictOptions & { kubernetes?: string } = {},
+): Prediction {
+  const [onVersion = workload] = onVersions(
+    workload,
+    chooseKubernetesVersions(kubernetes === undefined ? [] : [kubernetes]),
+  );
+  return predictUnder(onVersion, chooseFormulas(formulas));
 }
 
 /** Runs real trials. A violated expectation is a result, and only a run that cannot finish throws. */
-export async function run(workload: Workload, options: RunOptions = {}): Promise<RunResult> {
+export async function run(workload: Workload, options: RunOptions & VersionOptions = {}): Promise<RunResult> {
   const context = contextOf(options);
   const [{ prepareRun }, { runCells }] = await Promise.all([import("./run/start-run.ts"), import("./run/run.ts")]);
-  const request = await prepareRun([workload], { ...options, formula: options.formulas }, context);
+  const request = await prepareRun(
+    onVersions(workload, chooseKubernetesVersions(options.kubernetes)),
+    { ...options, formula: options.formulas, kernel: options.kernels },
+    context,
+  );
   return withReports(await runCells(request, context));
 }
 
@@ -94,10 +116,12 @@ export async function report(runs: string[], options: ReportOptions = {}): Promi
 
 function contextOf({
   trials = 1,
+  jobs = 1,
   signal = new AbortController().signal,
   progress = silentProgress,
 }: RunOptions): Context {
   if (!Number.isInteger(trials) || trials < 1) throw new InputError("trials must be a whole number from 1");
+  if (!Number.isInteger(jobs) || jobs < 1) throw new InputError("jobs must be a whole number from 1");
   return { signal, progress };
 }
 

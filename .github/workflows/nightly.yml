@@ -13,8 +13,12 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        cluster: [vm, kind]
+        cluster: [vm, kind, kernel]
         shard: [1, 2, 3]
+        include:
+          - { cluster: vm, versions: --kubernetes 1.29 --kubernetes 1.34 }
+          - { cluster: kind, versions: "" }
+          - { cluster: kernel, versions: --kernel 6.1 --kernel 6.12 --kernel latest }
     runs-on: ubuntu-24.04
     timeout-minutes: 90
     env:
@@ -28,8 +32,8 @@ jobs:
         with:
           path: ~/.cache/oomlab
           key: oomlab-${{ matrix.cluster }}-${{ hashFiles('src/provider/**') }}
-      - run: npm run setup -- --cluster "$CLUSTER"
-      - run: npm run nightly -- --cluster "$CLUSTER" --shard "$SHARD" --trials 5 --out shard
+      - run: npm run setup -- --cluster "$CLUSTER" ${{ matrix.versions }}
+      - run: npm run nightly -- --cluster "$CLUSTER" ${{ matrix.versions }} --shard "$SHARD" --trials 5 --out shard
       - if: always()
         uses: actions/upload-artifact@v4
         with:
@@ -63,7 +67,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        cluster: [vm, kind]
+        cluster: [vm, kind, kernel]
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     steps:

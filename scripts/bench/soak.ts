@@ -2,7 +2,7 @@
 
 import { parseArgs } from "node:util";
 import { interruptibleContext } from "../../src/cli/interruption.ts";
-import { GiB, MiB, TiB } from "../../src/util/quantity.ts";
+import { GiB, MiB } from "../../src/util/quantity.ts";
 import { showFigure, showValidity } from "./figures.ts";
 import { type TimedTrial, timeOomlab } from "./time-oomlab.ts";
 
@@ -11,14 +11,16 @@ const CONTROL_TRIALS = 15;
 const MEASURES: [string, string, (trial: TimedTrial) => number][] = [
   ["Time", "s", ({ seconds }) => seconds],
   ["Host memory", "GiB", ({ peakBytes }) => peakBytes / GiB],
-  ["Free in the guest", "MiB", ({ freeGuestBytes }) => freeGuestBytes / MiB],
+  ["Not in use in the guest", "MiB", ({ freeGuestBytes }) => freeGuestBytes / MiB],
 ];
 
-const { values } = parseArgs({ options: { trials: { type: "string", default: "100" } } });
+const { values } = parseArgs({
+  options: { trials: { type: "string", default: "100" }, cluster: { type: "string", default: "vm" } },
+});
 const { signal } = interruptibleContext();
-const { trials } = await timeOomlab(TiB, Number(values.trials), signal);
+const { trials } = await timeOomlab([`--cluster=${values.cluster}`, `--trials=${values.trials}`], signal);
 // A fresh node that is as slow as the last part shows a drift of the machine, not of the node.
-const control = await timeOomlab(TiB, CONTROL_TRIALS, signal);
+const control = await timeOomlab([`--cluster=${values.cluster}`, `--trials=${CONTROL_TRIALS}`], signal);
 
 const partLength = Math.ceil(trials.length / PARTS);
 for (const [label, unit, measure] of MEASURES) {

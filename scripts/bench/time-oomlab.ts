@@ -22,7 +22,7 @@ export interface Phase {
 
 export interface TimedTrial extends Phase {
   result: TrialResult;
-  /** What the filler could take before the kill. A leak in the guest would shrink it. */
+  /** What the filler took, and all huge pages of 2 MiB. A leak in the guest would shrink it. */
   freeGuestBytes: number;
 }
 
@@ -33,11 +33,11 @@ export interface TimedRun {
 
 const SAMPLE_INTERVAL_MS = 250;
 
-/** Runs the command on the default workload, and times each step by its progress line. */
-export async function timeOomlab(nodeBytes: number, trialCount: number, signal: AbortSignal): Promise<TimedRun> {
+/** Runs the command under `legacy` on one node, and times each step by its progress line. */
+export async function timeOomlab(ownWords: readonly string[], signal: AbortSignal): Promise<TimedRun> {
   await using cleanup = new Cleanup();
   const out = await makeScratch(tmpdir(), cleanup);
-  const words = ["--cluster=vm", "--formula=legacy", `--node-memory=${nodeBytes}`, `--trials=${trialCount}`];
+  const words = [...ownWords, "--formula=legacy", "--jobs=1"];
   let phaseStartedAt = performance.now();
   const child = spawn(process.execPath, [packagePath("scripts/chaos.js"), ...words, `--out=${out}`, "--json"], {
     signal,
@@ -51,9 +51,13 @@ export async function timeOomlab(nodeBytes: number, trialCount: number, signal: 
   createInterface({ input: child.stderr }).on("line", (line) => {
     const name = /^done +([^:(]+)/.exec(line)?.[1]?.trim();
     if (name) {
-      phases.push({ name, seconds: (performance.now() - phaseStartedAt) / 1000, peakBytes });
+      phases.push({
+        name,
+        seconds: (performance.now() - phaseStartedAt) / 1000,
+        peakBytes: Math.max(peakBytes, residentBytesOfTree(child.pid ?? 0)),
+      });
       [phaseStartedAt, peakBytes] = [performance.now(), 0];
-    } else if (!/^(start|Cluster:)/.test(line)) console.error(line);
+    } else if (!/^(start|Cluster:|Passed over)/.test(line)) console.error(line);
   });
   const [output] = await Promise.all([text(child.stdout), once(child, "close")]);
 
@@ -63,14 +67,15 @@ export async function timeOomlab(nodeBytes: number, trialCount: number, signal: 
   const trials = results.map((result, index) => {
     const phase = trialPhases[index];
     if (!phase) throw new Error("the node was lost, so this run cannot be timed");
-    return { ...phase, result, freeGuestBytes: fillerBytesIn(join(out, result.kernelLog)) };
+    return { ...phase, result, freeGuestBytes: freeBytesIn(join(out, result.kernelLog)) };
   });
   return { start: phases.slice(0, phases.findIndex(isTrial)), trials };
 }
 
-function fillerBytesIn(kernelLogPath: string): number {
-  const [event] = parseKernelLog(readFileSync(kernelLogPath, "utf8"));
-  return event?.tasks.find(({ name }) => name === "oomlab-filler")?.residentBytes ?? Number.NaN;
+function freeBytesIn(kernelLogPath: string): number {
+  const log = readFileSync(kernelLogPath, "utf8");
+  const fillerBytes = parseKernelLog(log)[0]?.tasks.findLast(({ name }) => name === "oomlab-filler")?.residentBytes;
+  return Number(fillerBytes) + Number(/hugepages_total=(\d+).*size=2048kB/.exec(log)?.[1]) * 2048 * KiB;
 }
 
 function residentBytesOfTree(pid: number | string): number {

@@ -27,6 +27,9 @@ const OUT_HELP = "the run folder (default: a new one under runs/)";
 const NODE_MEMORY_HELP = "the node's capacity, whatever the files say";
 const BASELINE_HELP = "known verdicts; only a change then fails";
 const UPDATE_HELP = "write this run's verdicts into the baseline";
+const JOBS_HELP = "the most nodes at once (default: what cores and memory allow)";
+const KERNEL_HELP = "on vm and kernel: 6.1, 6.12, latest, or the path of your build; repeatable (default: 6.12)";
+const KUBERNETES_HELP = "1.29 to 1.34; repeatable (default: the Node's or the nearest, else 1.34)";
 const LOG_HELP = "a kernel log; - reads standard input";
 
 type PodCommand = Command<[], { formula?: string[]; manifests?: string[]; node?: string; json?: true }>;
@@ -58,6 +61,9 @@ export async function runCommand(words: string[]): Promise<number> {
     .option("--all", "run every shipped workload")
     .option("--cluster <cluster>", CLUSTER_HELP)
     .addOption(PRESSURE_OPTION)
+    .option("--jobs <count>", JOBS_HELP, once(countValue))
+    .option("--kernel <version>", KERNEL_HELP, collect)
+    .option("--kubernetes <version>", KUBERNETES_HELP, collect)
     .option("--kubernetes-bin <directory>", "on vm, run the kubelet and kube-apiserver in this folder")
     .option("--feature-gates <gates>", "on vm, for both: Gate=true,Other=false", gatesValue)
     .option("--trials <count>", "valid trials for each workload and formula (default: 1)", countValue)
@@ -80,6 +86,7 @@ export async function runCommand(words: string[]): Promise<number> {
     .option("--usage <usage>", USAGE_HELP, collect)
     .option("--processes <count>", PROCESSES_HELP, once(countValue))
     .addOption(PRESSURE_OPTION)
+    .option("--kubernetes <version>", KUBERNETES_HELP, collect)
     .action(async (workload, options) => (await import("./commands/predict.ts")).predict(workload, options));
 
   withPodOptions(program.command("explain"), "all")
@@ -95,10 +102,17 @@ export async function runCommand(words: string[]): Promise<number> {
     .option("--node-memory <quantity>", NODE_MEMORY_HELP, once(bytesValue))
     .option("--event <number>", "this kill, counted from 1 (default: the first)", once(countValue))
     .addOption(
-      new Option("--write <file>", "only write the workload").conflicts(["formula", "cluster", "trials", "out"]),
+      new Option("--write <file>", "only write the workload").conflicts([
+        "formula",
+        "cluster",
+        "trials",
+        "jobs",
+        "out",
+      ]),
     )
     .option("--cluster <cluster>", "a shipped cluster or a cluster file (default: vm where it can run)")
     .option("--trials <count>", "valid trials for the reproduction and each what-if", countValue, 1)
+    .option("--jobs <count>", JOBS_HELP, once(countValue))
     .option("--out <directory>", OUT_HELP)
     .action(async (log, options) => {
       exitCode = await (await import("./commands/reproduce.ts")).reproduce(log, options);
@@ -128,7 +142,11 @@ export async function runCommand(words: string[]): Promise<number> {
     .option("--samples <count>", "how many workloads to judge (default: 200000)", digitsValue)
     .option("--write <file>", "save the first formula's find as a workload")
     .option("--confirm", "run each find on a real kernel at true size")
-    .option("--cluster <cluster>", "with --confirm, a cluster of type vm (default: vm)")
+    .option(
+      "--cluster <cluster>",
+      "with --confirm, a shipped cluster or a cluster file (default: kernel where it can run, else kind)",
+    )
+    .option("--jobs <count>", `with --confirm, ${JOBS_HELP}`, once(countValue))
     .option("--out <directory>", `with --confirm, ${OUT_HELP}`)
     .option("--json", JSON_HELP)
     .action(async (options) => {
@@ -139,6 +157,8 @@ export async function runCommand(words: string[]): Promise<number> {
     .command("setup")
     .description("install and build what a cluster needs")
     .option("--cluster <cluster>", CLUSTER_HELP)
+    .option("--kernel <version>", KERNEL_HELP, collect)
+    .option("--kubernetes <version>", KUBERNETES_HELP, collect)
     .action(async (options) => (await import("./commands/setup.ts")).setup(options));
 
   program

@@ -32,7 +32,7 @@ export function fingerprint(settings: unknown, sources: readonly string[]): stri
   return hash.digest("hex").slice(0, 12);
 }
 
-function partDirectory({ name, settings, sources }: Part): string {
+export function partDirectory({ name, settings, sources }: Part): string {
   return join(cacheDirectory(), `${name}-${fingerprint(settings, sources)}`);
 }
 
@@ -73,4 +73,8 @@ export async function ensureBuilt(part: Part, { progress, signal }: Context): Pr
     if (!isBuilt(part)) throw error;
   });
   return directory;
+}
+
+export function removePart(part: Part): Promise<void> {
+  return removeTree(partDirectory(part));
 }

@@ -8,8 +8,10 @@ export interface Deadline {
 
 export class DeadlineError extends MachineError {}
 
-const SHORTEST_PAUSE_MS = 100;
-const LONGEST_PAUSE_MS = 400;
+/** Most waits on a node with no kubelet take milliseconds, so the pause starts short and grows with the wait. */
+const PAUSE_PER_WAITED_TIME = 0.1;
+const USUAL_PAUSE_MS = 100;
+const LONGEST_EARLY_PAUSE_MS = 400;
 /** A slow answer comes from a busy node, which each further question would hold up. */
 const PAUSE_PER_ANSWER_TIME = 3;
 
@@ -42,14 +44,14 @@ export async function waitFor<Value>(
   deadline: Deadline,
   ask: () => Promise<Value | undefined | false> | Value | undefined | false,
 ): Promise<Value> {
+  const startedAt = performance.now();
   let waiting = true;
   const poll = async (): Promise<Value | undefined> => {
     while (waiting) {
       const askedAt = performance.now();
       const answer = await ask();
       if (answer !== undefined && answer !== false) return answer;
-      const pauseMs = PAUSE_PER_ANSWER_TIME * (performance.now() - askedAt);
-      await sleep(Math.min(Math.max(pauseMs, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS));
+      await sleep(pauseMs(performance.now() - startedAt, performance.now() - askedAt));
     }
     return undefined;
   };
@@ -59,4 +61,10 @@ export async function waitFor<Value>(
   } finally {
     waiting = false;
   }
+}
+
+function pauseMs(waitedMs: number, answerMs: number): number {
+  const shareMs = PAUSE_PER_WAITED_TIME * waitedMs;
+  const forBusyNodeMs = Math.min(PAUSE_PER_ANSWER_TIME * answerMs, Math.max(LONGEST_EARLY_PAUSE_MS, shareMs));
+  return Math.max(Math.min(shareMs, USUAL_PAUSE_MS), forBusyNodeMs);
 }

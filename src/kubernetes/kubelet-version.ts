@@ -1,3 +1,4 @@
+import { InputError } from "../util/errors.ts";
 import type { Pod } from "./pod.ts";
 
 /** What differs between kubelets, at their default feature gates. */
@@ -9,8 +10,11 @@ export interface KubeletFeatures {
   hasGroupKill: boolean;
 }
 
-/** The oldest minor version whose `oom_score_adj` values were compared with a real kubelet's. */
+/** The minor versions whose `oom_score_adj` values were compared with a real kubelet's. */
 export const OLDEST_CHECKED_MINOR = 29;
+export const NEWEST_CHECKED_MINOR = 34;
+/** The first with `singleProcessOOMKill`. */
+export const SINGLE_PROCESS_KILL_MINOR = 32;
 
 export function featuresOfMinor(minor: number): KubeletFeatures {
   return { capsSidecars: minor >= 32, hasPodLevelResources: minor >= 34, hasGroupKill: minor >= 28 };
@@ -32,4 +36,16 @@ export function featuresOf(version: string | undefined): KubeletFeatures {
 export function asSeenBy({ hasPodLevelResources }: KubeletFeatures, pod: Pod): Pod {
   const { resources: _, ...withoutPodLevel } = pod;
   return hasPodLevelResources ? pod : withoutPodLevel;
+}
+
+/** Reads `--kubernetes` values, and returns each once, as `1.31`. */
+export function chooseKubernetesVersions(choices: readonly string[] = []): string[] {
+  const versions = choices.map((choice) => {
+    const minor = Number(/^v?1\.(\d+)$/.exec(choice)?.[1]);
+    if (minor >= OLDEST_CHECKED_MINOR && minor <= NEWEST_CHECKED_MINOR) return `1.${minor}`;
+    throw new InputError(
+      `--kubernetes takes a minor version from 1.${OLDEST_CHECKED_MINOR} to 1.${NEWEST_CHECKED_MINOR}, not "${choice}"`,
+    );
+  });
+  return [...new Set(versions)];
 }

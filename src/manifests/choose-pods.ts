@@ -8,14 +8,21 @@ import { warnAboutPod } from "./pod-warnings.ts";
 
 const MOST_NODES_LISTED = 100;
 
+export interface NodeChoice {
+  /** With no name, the one node that the pods run on. */
+  node?: string;
+  /** In place of the Node's. */
+  kubernetesVersion?: string;
+}
+
 export interface ChosenPods {
   sources: PodSource[];
   node?: NodeObject;
 }
 
 /** What runs on one node. It counts the rest aloud, and throws if it cannot tell which node is meant. */
-export function choosePods(state: ClusterState, wanted: string | undefined, diagnostics: Diagnostics): ChosenPods {
-  const nodeName = chooseNode(state, wanted, diagnostics);
+export function choosePods(state: ClusterState, wanted: NodeChoice, diagnostics: Diagnostics): ChosenPods {
+  const nodeName = chooseNode(state, wanted.node, diagnostics);
   const isCovered = coverageOf(state.sources);
   const reasonToPass = (source: PodSource): string | undefined => {
     const { kind, phase = "Running", count, identity, skipReason } = source;
@@ -28,7 +35,7 @@ export function choosePods(state: ClusterState, wanted: string | undefined, diag
   const [onlyNode] = state.nodes.size === 1 ? state.nodes.keys() : [];
   const node = state.nodes.get(nodeName ?? onlyNode ?? "");
   const sources = asSeenOn(
-    node,
+    wanted.kubernetesVersion ?? node?.kubeletVersion,
     state.sources.filter((source) => !reasonToPass(source)),
     diagnostics,
   );
@@ -49,8 +56,7 @@ export function choosePods(state: ClusterState, wanted: string | undefined, diag
   return { sources, node };
 }
 
-function asSeenOn(node: NodeObject | undefined, sources: readonly PodSource[], diagnostics: Diagnostics): PodSource[] {
-  const version = node?.kubeletVersion;
+function asSeenOn(version: string | undefined, sources: readonly PodSource[], diagnostics: Diagnostics): PodSource[] {
   if ((minorOf(version ?? "") ?? OLDEST_CHECKED_MINOR) < OLDEST_CHECKED_MINOR)
     diagnostics.note(
       `warning: the kubelet is ${version}, and it is taken to set oom_score_adj as in 1.${OLDEST_CHECKED_MINOR}`,

@@ -1,6 +1,6 @@
 import type { Diagnostics } from "../input/diagnostics.ts";
 import { containerId, runningContainers } from "../kubernetes/pod.ts";
-import { choosePods } from "./choose-pods.ts";
+import { choosePods, type NodeChoice } from "./choose-pods.ts";
 import { type ClusterState, reportMistakesOn } from "./cluster-state.ts";
 import { type NamedPod, namePods } from "./name-pods.ts";
 import type { NodeObject } from "./node-object.ts";
@@ -16,10 +16,9 @@ export interface NodePods {
   unreadable: string[];
 }
 
-/** With no name, the one node that the pods run on. */
-export function podsOn(state: ClusterState, nodeName: string | undefined, diagnostics: Diagnostics): NodePods {
-  const unreadable = reportMistakesOn(state, nodeName, diagnostics);
-  const { sources, node } = choosePods(state, nodeName, diagnostics);
+export function podsOn(state: ClusterState, choice: NodeChoice, diagnostics: Diagnostics): NodePods {
+  const unreadable = reportMistakesOn(state, choice.node, diagnostics);
+  const { sources, node } = choosePods(state, choice, diagnostics);
   const pods = namePods(sources, diagnostics);
   return {
     pods,

@@ -1,15 +1,19 @@
 import type { Kernel } from "../kernel/badness.ts";
 import { sum } from "../util/numbers.ts";
 import { GiB, MiB, TiB } from "../util/quantity.ts";
-import { type ProcessGroup, processCountOf } from "../workload/candidates.ts";
+import type { ProcessGroup } from "../workload/candidates.ts";
 import type { NodeSoftware } from "./node-config.ts";
-import { realBytesOf } from "./sizing/aliasing.ts";
+import { blockBytesOf, realBytesOf } from "./sizing/aliasing.ts";
 
 interface CommonCapabilities {
   cluster: string;
   kernel: Kernel;
   /** What the user asked its nodes to run. */
   software: NodeSoftware;
+  /** Without one, the helper starts the processes itself. */
+  hasKubelet: boolean;
+  /** It can run the kubelet of any supported version. */
+  hasKubeletVersions?: boolean;
   /** Where the cluster file decides it. */
   groupKill?: boolean;
 }
@@ -19,8 +23,10 @@ export interface TrueSizeCapabilities extends CommonCapabilities {
   sizing: "true-size";
   smallestNodeBytes: number;
   largestNodeBytes: number;
-  /** What a workload may really use. Beyond that, its largest processes are aliased. */
+  /** What a workload may really use. Beyond that, its processes are aliased. */
   realMemoryBytes: number;
+  /** The largest machine that its kernel can boot. A cgroup stands for a larger node. */
+  largestMachineBytes: number;
   /** Of a node on somebody else's kernel, where only a cgroup may run out, and `realMemoryBytes` is a hard bound. */
   sharedKernel?: { controlPlaneBytes: number };
 }
@@ -40,21 +46,34 @@ export type Capabilities = TrueSizeCapabilities | FixedSizeCapabilities;
 
 export const SMALLEST_NODE_BYTES = 2 * GiB;
 export const LARGEST_NODE_BYTES = 4 * TiB;
-/** The node's programs, which it keeps in memory, and its daemons. */
-export const NODE_BASE_BYTES = 420 * MiB;
+/** The programs of a node with a kubelet, which it keeps in memory, and its daemons. */
+const KUBERNETES_BASE_BYTES = 420 * MiB;
+/** A pod's shim, and the runtime while it starts the pod. */
+const RUNTIME_BYTES_PER_POD = 11 * MiB;
+/** The helper and the kernel's own growth. */
+const KERNEL_BASE_BYTES = 32 * MiB;
 /** Under a pods' limit, what the kernel must keep available. */
 export const SPARED_BYTES = 256 * MiB;
 /** For the helper, and so that the OOM comes when the filler asks for it and not before. */
 export const SQUEEZE_ROOM_BYTES = 128 * MiB;
-/** A shim and a pause process, and the runtime while it starts them. */
-const PER_POD_BYTES = 12 * MiB;
+/** Its pause process and its cgroups. */
+const PER_POD_BYTES = MiB;
 const PER_PROCESS_BYTES = MiB / 4;
 const PAGE_TABLE_SHARE = 1 / 400;
+/** The kernel's records of the mappings, and their few page tables. */
+const MAPPING_SHARE = 1 / 65_536;
 
+/** What a guest takes outside its pods' cgroup. */
+export function nodeOwnBytes(podCount: number, hasKubelet: boolean): number {
+  return hasKubelet ? KUBERNETES_BASE_BYTES + podCount * RUNTIME_BYTES_PER_POD : KERNEL_BASE_BYTES;
+}
+
+/** The real memory that the pods' cgroup takes. */
 export function workloadFootprintBytes(podCount: number, groups: readonly ProcessGroup[]): number {
-  const overheadBytes = podCount * PER_POD_BYTES + processCountOf(groups) * PER_PROCESS_BYTES;
+  const costOf = (group: ProcessGroup): number =>
+    PER_PROCESS_BYTES + realBytesOf(group) * (1 + PAGE_TABLE_SHARE) + (group.aliasedBytes ?? 0) * MAPPING_SHARE;
   return Math.ceil(
-    sum(groups.map((group) => group.count * realBytesOf(group))) * (1 + PAGE_TABLE_SHARE) + overheadBytes,
+    podCount * PER_POD_BYTES + blockBytesOf(groups) + sum(groups.map((group) => group.count * costOf(group))),
   );
 }
 

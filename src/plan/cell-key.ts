@@ -45,6 +45,11 @@ export function caseId({ workload, nodeMemoryBytes, cluster, pressure }: CellKey
   return JSON.stringify([workload, nodeMemoryBytes, cluster, pressure]);
 }
 
+/** A case on one kernel and Kubernetes. */
+export function variantId(key: CellKey): string {
+  return caseId(key) + describeSoftware(key);
+}
+
 type MaybeOnCluster = BaselineKey & { cluster?: string };
 
 export function describeSetting({ nodeMemoryBytes, cluster, pressure }: MaybeOnCluster): string {

@@ -3,16 +3,26 @@ import { sum } from "../util/numbers.ts";
 import { formatBytes } from "../util/quantity.ts";
 import { SMALLEST_PROCESS_BYTES } from "../workload/assumed-usage.ts";
 import { type Candidates, overrunsLimit, totalBytesOf } from "../workload/candidates.ts";
-import { oomTotalBytes, type Workload } from "../workload/workload.ts";
-import {
-  type Capabilities,
-  NODE_BASE_BYTES,
-  type TrueSizeCapabilities,
-  workloadFootprintBytes,
-} from "./capabilities.ts";
+import type { Workload } from "../workload/workload.ts";
+import { type Capabilities, nodeOwnBytes, type TrueSizeCapabilities, workloadFootprintBytes } from "./capabilities.ts";
 import type { Skip } from "./plan.ts";
 
-export const MOST_PODS_ON_A_NODE = 500;
+/** A kubelet on one emulated CPU has run this many. */
+export const MOST_PODS_WITH_KUBELET = 150;
+const MOST_PODS = 1000;
+
+export function whyTooManyPods(
+  { pods: { length } }: Workload,
+  { cluster, hasKubelet }: Capabilities,
+): Skip | undefined {
+  const most = hasKubelet ? MOST_PODS_WITH_KUBELET : MOST_PODS;
+  if (length <= most) return undefined;
+  const remedy = hasKubelet ? `. Use --cluster kernel, which runs ${MOST_PODS}` : "";
+  return {
+    skipped: `it has ${length} pods, and a node of the ${cluster} cluster runs at most ${most}${remedy}`,
+    isUnsupported: true,
+  };
+}
 
 /** Why no node of the workload's size could hold it. */
 export function whyNodeDoesNotFit(workload: Workload, candidates: Candidates): string | undefined {
@@ -25,7 +35,7 @@ export function whyNodeDoesNotFit(workload: Workload, candidates: Candidates): s
   if (requestedBytes > roomBytes)
     return `the pods request ${formatBytes(requestedBytes)}, so ${room} would not admit them`;
   const usedBytes = peakBytesOf(candidates);
-  return usedBytes > roomBytes
+  return usedBytes > roomBytes + workload.swapBytes
     ? `the workload uses ${formatBytes(usedBytes)}, which does not fit in ${room}`
     : undefined;
 }
@@ -44,7 +54,7 @@ export function whyProviderDoesNotFit(
   }
   if (capabilities.sizing === "fixed") return undefined;
 
-  const nodeBytes = workload.domain === "node" ? oomTotalBytes(workload) : workload.nodeMemoryBytes;
+  const nodeBytes = workload.nodeMemoryBytes;
   if (nodeBytes < capabilities.smallestNodeBytes || nodeBytes > capabilities.largestNodeBytes) {
     const range = `${formatBytes(capabilities.smallestNodeBytes)} to ${formatBytes(capabilities.largestNodeBytes)}`;
     const skipped = `the node has ${formatBytes(nodeBytes)}, but nodes of the ${capabilities.cluster} cluster have ${range}`;
@@ -61,9 +71,9 @@ function whySizeDoesNotFit(
 ): string | undefined {
   const node = formatBytes(nodeMemoryBytes);
   const usedBytes = peakBytesOf(candidates);
-  const ownBytes = NODE_BASE_BYTES + workloadFootprintBytes(pods.length, []);
+  const ownBytes = nodeOwnBytes(pods.length, capabilities.hasKubelet) + workloadFootprintBytes(pods.length, []);
   // What is aliased leaves the node its memory.
-  if (domain !== "pods" && Math.min(usedBytes, capabilities.realMemoryBytes) + ownBytes > nodeMemoryBytes) {
+  if (domain !== "pods" && (usedBytes > capabilities.realMemoryBytes ? 0 : usedBytes) + ownBytes > nodeMemoryBytes) {
     return `the workload uses ${formatBytes(usedBytes)} and the node itself ${formatBytes(ownBytes)}, which does not fit in ${node}`;
   }
   const tiny = candidates.groups.find((group) => group.bytes < SMALLEST_PROCESS_BYTES);

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { cellId } from "./cell-key.ts";
-import { nodeConfigSchema } from "./node-config.ts";
+import { describeSoftware, nodeConfigSchema } from "./node-config.ts";
 import { type Cell, isPlanned, isWorthRunning, type Plan } from "./plan.ts";
 import { scoreSourceKindOf } from "./score-source.ts";
 
@@ -11,10 +11,12 @@ export type Shard = z.infer<typeof shardSchema>;
 
 /**
  * An even share of the cells. It depends on their keys alone, so machines that plan differently still agree.
- * Cells of one node size stay together, so that each shard boots few nodes.
+ * Cells of one version and node size stay together, so that each shard boots few nodes.
  */
 export function takeShard(cells: readonly Cell[], { index, count }: Shard): Cell[] {
-  const bySize = cells.toSorted((a, b) => a.nodeMemoryBytes - b.nodeMemoryBytes);
+  const bySize = cells.toSorted(
+    (a, b) => describeSoftware(a).localeCompare(describeSoftware(b), "en") || a.nodeMemoryBytes - b.nodeMemoryBytes,
+  );
   const boundary = (shard: number): number => Math.floor((shard * cells.length) / count);
   const own = new Set(bySize.slice(boundary(index - 1), boundary(index)));
   return cells.filter((cell) => own.has(cell));

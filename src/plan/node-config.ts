@@ -2,6 +2,7 @@ import { z } from "zod";
 
 /** What a node runs, where the user chose it. */
 const nodeSoftwareSchema = z.object({
+  /** `6.1`, `6.12`, `latest`, or `own-` and a digest of the build. */
   kernelVersion: z.string().optional(),
   /** `own` for the build in `--kubernetes-bin`. */
   kubernetesVersion: z.string().optional(),

@@ -47,6 +47,8 @@ export const planSchema = cellKeySchema.extend({
   assumptions: z.object({ reservedBytes: z.number(), pinnedAdjs: z.record(z.string(), z.number()) }),
   /** Assumed values that would change the verdict. With any, no trial can decide it. */
   flips: z.array(flipSchema),
+  /** The helper starts the processes itself, at the plan's oom_score_adj values. */
+  withoutKubelet: z.literal(true).optional(),
   kernel: kernelSchema,
   node: testNodeConfigSchema,
   /** With the total that the kernel weighs `oom_score_adj` by there. A container's is with its death. */

@@ -5,7 +5,8 @@ import { type Candidates, listCandidates } from "../workload/candidates.ts";
 import type { Workload } from "../workload/workload.ts";
 import type { Capabilities } from "./capabilities.ts";
 import { type CellKey, cellKeyOf } from "./cell-key.ts";
-import { MOST_PODS_ON_A_NODE, whyNodeDoesNotFit } from "./fit.ts";
+import { whyNodeDoesNotFit, whyTooManyPods } from "./fit.ts";
+import { softwareOfTestNode, whyKubeletCannotBeTested, whyKubeletCannotKillOneProcess } from "./kubelet-choice.ts";
 import type { Cell, Skip, SkippedCell } from "./plan.ts";
 import { findFlips } from "./prediction/find-flips.ts";
 import { labelOf, plannedFormulaOf, type ScoreSource } from "./score-source.ts";
@@ -41,24 +42,21 @@ export function planWithAdjs(workload: Workload, adjs: ReadonlyMap<string, numbe
 }
 
 function keyFor(workload: Workload, source: ScoreSource, { cluster, software }: Capabilities): CellKey {
-  const { name, pressure } = workload;
+  const { name, pressure, kubernetesVersion } = workload;
   return cellKeyOf({
     workload: name,
     formula: labelOf(source),
     cluster,
     pressure,
     ...triggerOf(workload).nodeConfigOf(workload),
+    ...(kubernetesVersion && { kubernetesVersion }),
     ...software,
   });
 }
 
 function whyDoesNotFit(workload: Workload, capabilities: Capabilities): Skip | undefined {
-  const { length } = workload.pods;
-  if (length > MOST_PODS_ON_A_NODE)
-    return {
-      skipped: `it has ${length} pods, and a test node runs at most ${MOST_PODS_ON_A_NODE}`,
-      isUnsupported: true,
-    };
+  const tooMany = whyTooManyPods(workload, capabilities);
+  if (tooMany) return tooMany;
   const trigger = triggerOf(workload);
   const candidates = listCandidates(workload, legacy);
   const skipped = trigger.whyPointless?.(workload) ?? whyNodeDoesNotFit(workload, candidates);
@@ -78,13 +76,17 @@ function planCell(
   const skip = source.kind === "kubelet" && whyKubeletCannotBeTested(workload, capabilities);
   if (skip) return { ...key, ...skip };
   if ("skipped" in planned) return { ...key, ...planned };
+  const node = { ...planned.node, ...softwareOfTestNode(workload, planned.node, capabilities) };
+  const wrongKill = whyKubeletCannotKillOneProcess(node);
+  if (wrongKill) return { ...key, ...wrongKill };
   const pinned = trigger.usesOomScoreAdj
     ? candidates.containers.filter(({ id }) => workload.pinnedFormulas.has(podNameOf(id)))
     : [];
   return {
     ...key,
     ...planned,
-    node: { ...planned.node, ...capabilities.software },
+    node,
+    ...(!capabilities.hasKubelet && { withoutKubelet: true }),
     assumptions: {
       reservedBytes: workload.reservedBytes,
       pinnedAdjs: Object.fromEntries(pinned.map(({ id, oomScoreAdj }) => [id, oomScoreAdj])),
@@ -94,19 +96,4 @@ function planCell(
     containers: candidates.containers,
     rule: trigger.describeRule(workload),
   };
-}
-
-function whyKubeletCannotBeTested(workload: Workload, capabilities: Capabilities): Skip | undefined {
-  if (capabilities.sizing === "fixed") {
-    throw new InputError(
-      `--formula kubelet needs a node of true size, since oom_score_adj depends on it, but ${capabilities.reason}. Use --cluster vm`,
-    );
-  }
-  if (workload.pinnedFormulas.size > 0)
-    return {
-      skipped: "it pins a pod to a formula, and here the kubelet gives every oom_score_adj",
-      isUnsupported: true,
-    };
-  const skipped = "a test node has memory in place of swap, which would change its kubelet's oom_score_adj values";
-  return workload.swapBytes > 0 && workload.domain === "node" ? { skipped, isUnsupported: true } : undefined;
 }

@@ -2,23 +2,32 @@ import { findShipped } from "../input/shipped.ts";
 import { InputError } from "../util/errors.ts";
 import type { Context } from "../util/progress.ts";
 import { readClusterFile } from "./cluster-file.ts";
+import { cPrograms } from "./guest/c-programs.ts";
+import { canRunGuests } from "./guest/guest-provider.ts";
+import { DEFAULT_KERNEL } from "./guest/kernels.ts";
+import { packagesToInstall } from "./guest/recipes.ts";
+import { kernelProvider } from "./kernel/kernel-provider.ts";
 import { UnfitEngineError } from "./kind/engine.ts";
 import { findFitEngine, kindProvider } from "./kind/kind-provider.ts";
-import type { Provider } from "./provider.ts";
-import type { KubernetesOptions } from "./vm/own-kubernetes.ts";
-import { canRunVm, vmProvider } from "./vm/vm-provider.ts";
+import type { Provider, SoftwareOptions } from "./provider.ts";
+import { vmProvider } from "./vm/vm-provider.ts";
 
 /** Takes a shipped name or a file. */
-export async function openProvider(choice: string, kubernetes: KubernetesOptions = {}): Promise<Provider> {
+export async function openProvider(choice: string, software: SoftwareOptions = {}): Promise<Provider> {
   const { name, path } = findShipped("cluster", choice);
   const settings = await readClusterFile(path);
-  if (settings.type === "vm") return vmProvider(name, settings, kubernetes);
-  if (kubernetes.kubernetesBin || kubernetes.featureGates)
+  if (settings.type === "vm") return vmProvider(name, settings, software);
+  if (software.kubernetesBin || software.featureGates)
     throw new InputError("--kubernetes-bin and --feature-gates need a vm cluster");
+  if (settings.type === "kernel") return kernelProvider(name, settings, software);
+  if (software.kernel?.length)
+    throw new InputError("--kernel needs a vm or kernel cluster, since kind runs on the engine's");
+  if (software.kubernetes?.length)
+    throw new InputError("--kubernetes needs a vm or kernel cluster. On kind, set image in a cluster file");
   return kindProvider(name, settings);
 }
 
-export interface ClusterOptions extends KubernetesOptions {
+export interface ClusterOptions extends SoftwareOptions {
   cluster?: string;
 }
 
@@ -35,9 +44,11 @@ export async function chooseProvider(
     ? [options.cluster]
     : options.kubernetesBin || options.featureGates
       ? ["vm", "a Kubernetes of your own needs it"]
-      : await findDefault(context.signal);
+      : options.kernel?.length || options.kubernetes?.length
+        ? ["vm", "a choice of kernel or Kubernetes needs a guest"]
+        : await findDefault(context.signal);
   const provider = await openProvider(chosen, options);
-  if (!options.cluster && needOfTrueSize && canRunVm() && (await provider.survey(context)).sizing === "fixed") {
+  if (!options.cluster && needOfTrueSize && canRunGuests() && (await provider.survey(context))[0].sizing === "fixed") {
     context.progress.say(`Cluster: vm, because ${needOfTrueSize} needs a node of true size`);
     return openProvider("vm");
   }
@@ -47,7 +58,19 @@ export async function chooseProvider(
 
 /** For a workload that oomlab made, which may have processes outside pods or leave a control plane no room. */
 export function chooseVmByDefault(options: ClusterOptions, context: Context): Promise<Provider> {
-  return chooseProvider({ ...options, cluster: options.cluster ?? (canRunVm() ? "vm" : undefined) }, context);
+  return chooseProvider({ ...options, cluster: options.cluster ?? (canRunGuests() ? "vm" : undefined) }, context);
+}
+
+/** For `--confirm`: `kernel` where it can run, and else as for a run. */
+export async function chooseKernelByDefault(options: ClusterOptions, context: Context): Promise<Provider> {
+  const canUseKernel = async (): Promise<boolean> =>
+    canRunGuests() &&
+    (packagesToInstall([DEFAULT_KERNEL.recipe, cPrograms]).length === 0 ||
+      (await findDefault(context.signal))[0] !== "kind");
+  return chooseProvider(
+    { ...options, cluster: options.cluster ?? ((await canUseKernel()) ? "kernel" : undefined) },
+    context,
+  );
 }
 
 async function findDefault(signal: AbortSignal): Promise<[name: string, reason: string]> {
@@ -56,7 +79,7 @@ async function findDefault(signal: AbortSignal): Promise<[name: string, reason: 
   try {
     return ["kind", `a Docker engine answers at ${(await findFitEngine(settings, signal)).endpoint}`];
   } catch (error) {
-    if (!(error instanceof UnfitEngineError) || !canRunVm()) throw error;
+    if (!(error instanceof UnfitEngineError) || !canRunGuests()) throw error;
     return ["vm", error.state.replace(/ \(.*/, "")];
   }
 }

@@ -18,14 +18,25 @@ const common = {
   kubelet: fields.nullish().describe("Fields of a KubeletConfiguration"),
 };
 
+const guestFields = {
+  cpus: z.int().min(1).max(64).default(1),
+  accelerator: z.enum(["auto", "kvm", "tcg"]).default("auto"),
+};
+const REAL_MEMORY = "What a workload may really use; the processes of a larger one are aliased";
+
 const vmSchema = z.strictObject({
   type: z.literal("vm"),
   ...common,
-  cpus: z.int().min(1).max(64).default(1),
-  realMemory: memory
-    .prefault("3Gi")
-    .describe("What a workload may really use; beyond it, the largest processes are aliased"),
-  accelerator: z.enum(["auto", "kvm", "tcg"]).default("auto"),
+  cpus: guestFields.cpus,
+  realMemory: memory.prefault("3Gi").describe(REAL_MEMORY),
+  accelerator: guestFields.accelerator,
+});
+
+const kernelSchema = z.strictObject({
+  type: z.literal("kernel"),
+  description: common.description,
+  ...guestFields,
+  realMemory: bytesSchema.prefault("0").describe(REAL_MEMORY),
 });
 
 const kindSchema = z.strictObject({
@@ -43,8 +54,11 @@ const kindSchema = z.strictObject({
   kubeadmPatches: z.array(fields).default([]).describe("kind's kubeadmConfigPatches, as mappings"),
 });
 
-export const clusterSchema = z.discriminatedUnion("type", [vmSchema, kindSchema], { error: "must be vm or kind" });
+export const clusterSchema = z.discriminatedUnion("type", [vmSchema, kindSchema, kernelSchema], {
+  error: "must be vm, kind or kernel",
+});
 export type VmSettings = z.output<typeof vmSchema>;
+export type KernelSettings = z.output<typeof kernelSchema>;
 export type KindSettings = z.output<typeof kindSchema>;
 export type ClusterSettings = z.output<typeof clusterSchema>;
 

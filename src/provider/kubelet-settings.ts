@@ -1,4 +1,4 @@
-import { MOST_PODS_ON_A_NODE } from "../plan/fit.ts";
+import { MOST_PODS_WITH_KUBELET } from "../plan/fit.ts";
 import type { TestNodeConfig } from "../plan/node-config.ts";
 
 /** Fields of a KubeletConfiguration. */
@@ -10,8 +10,12 @@ const TRIAL_KUBELET_SETTINGS: KubeletSettings = {
   imageGCHighThresholdPercent: 100,
   // Pods carry token CPU limits, only to keep their QoS class.
   cpuCFSQuota: false,
+  // Each of these visits every container now and then, which on a full node takes much of a slow CPU.
+  localStorageCapacityIsolation: false,
+  syncFrequency: "1h",
+  containerLogMonitorInterval: "1h",
   // With room for the helper, the cluster's own pods and some that are still being removed.
-  maxPods: MOST_PODS_ON_A_NODE + 100,
+  maxPods: MOST_PODS_WITH_KUBELET + 100,
 };
 
 /** What a plan needs wins over the cluster file. `capacityBytes` is what the kubelet will find. */
@@ -28,6 +32,7 @@ export function kubeletSettingsOfNode(node: TestNodeConfig, capacityBytes: numbe
   const { podsLimitBytes, groupKill, evictionThresholdBytes } = node;
   return {
     ...(!groupKill && { singleProcessOOMKill: true }),
+    ...(node.swapBytes && { failSwapOn: false }),
     ...(evictionThresholdBytes && { evictionHard: { "memory.available": String(evictionThresholdBytes) } }),
     // The kubelet limits the pods' cgroup to what is not reserved.
     ...(podsLimitBytes && {

@@ -11,29 +11,45 @@ export interface HealthCheck {
   remedy?: string;
 }
 
+/** What the user asks a cluster's nodes to run. */
+export interface SoftwareOptions {
+  /** Versions, or paths of builds. */
+  kernel?: string[];
+  /** Minor versions. */
+  kubernetes?: string[];
+  /** A folder with `kubelet` and `kube-apiserver`. */
+  kubernetesBin?: string;
+  /** For both. */
+  featureGates?: Record<string, boolean>;
+}
+
 /** Plans that need the same node. */
 export type NodePlans = [Plan, ...Plan[]];
 
+/** Of one node. */
 export interface Cost {
   /** An upper bound. */
   hostBytes: number;
-  /** A rough guess. */
-  seconds: number;
+  startSeconds: number;
+  trialSeconds(plan: Plan): number;
+  /** Whether a new node starts faster than this one would remove the plan's pods. */
+  isSpentBy?(plan: Plan): boolean;
 }
 
-/** A way to get Kubernetes nodes. Trials see only the `TestNode`, so they are the same everywhere. Disposing of it removes what its nodes shared. */
+/** A way to get nodes. Trials see only the `TestNode`, so they are the same everywhere. Disposing of it removes what its nodes shared. */
 export interface Provider extends AsyncDisposable {
   readonly name: string;
   /** Of its cluster file. */
   readonly fingerprint: string;
+  /** How many nodes the host's cores can run at once. */
+  readonly mostNodes: number;
   /** Looks, and changes nothing. */
   diagnose(signal: AbortSignal): Promise<HealthCheck[]>;
   /** Installs and builds all that is missing. Only this may need root. */
   setUp(context: Context): Promise<void>;
-  /** What plans for this cluster must go by. It creates no node. */
-  survey(context: Context): Promise<Capabilities>;
-  /** What one node for these plans costs. */
-  estimate(plans: NodePlans, trials: number): Cost;
+  /** What plans for this cluster must go by, on each kernel that was chosen. It creates no node. */
+  survey(context: Context): Promise<[Capabilities, ...Capabilities[]]>;
+  estimate(plans: NodePlans): Cost;
   /** What the machine that runs the nodes has to spare. */
   availableBytes(context: Context): Promise<number>;
   /** Starts one node for these plans. If it fails, nothing is left once the provider is disposed of. */
@@ -55,10 +71,7 @@ export interface NodeContainer {
 }
 
 /** Disposing of it removes all that was made for this node alone. */
-export interface TestNode extends AsyncDisposable {
-  readonly name: string;
-  readonly kubeConfig: KubeConfig;
-  readonly stressImage: string;
+interface CommonNode extends AsyncDisposable {
   /** How the node is run, for the record. */
   readonly platform: string;
   /** The most that its pods can really touch. */
@@ -72,3 +85,17 @@ export interface TestNode extends AsyncDisposable {
   /** It died or froze, so nothing of it may serve the next node. */
   markLost?(): void;
 }
+
+export interface KubernetesNode extends CommonNode {
+  readonly name: string;
+  readonly kubeConfig: KubeConfig;
+  readonly stressImage: string;
+}
+
+/** A guest with no Kubernetes, in which `stress serve` and `stress reserve` already run. */
+export interface KernelNode extends CommonNode {
+  readonly helper: ProgramStreams;
+  readonly reserver: ProgramStreams;
+}
+
+export type TestNode = KubernetesNode | KernelNode;

@@ -5,8 +5,9 @@ import { planSchema } from "../plan/plan.ts";
 const nodeFactsSchema = z.object({
   capacityBytes: z.number(),
   kernel: z.string(),
-  kubelet: z.string(),
-  runtime: z.string(),
+  /** Both are null where the helper started the processes itself. */
+  kubelet: z.string().nullable(),
+  runtime: z.string().nullable(),
   platform: z.string(),
   bootId: z.string(),
   /** Of a node in a container, which shares its kernel. Its cgroup paths hold this id. */

@@ -1,11 +1,14 @@
 import { describeFlips } from "../plan/flip.ts";
 import { describeMethod } from "../plan/method.ts";
+import { describeSoftware } from "../plan/node-config.ts";
 import { isPlanned, type Plan } from "../plan/plan.ts";
 import { scoreSourceKindOf } from "../plan/score-source.ts";
-import type { DryRun } from "../run/start-run.ts";
+import type { DryRun } from "../run/dry-run.ts";
 import { formatBytes } from "../util/quantity.ts";
 import { plural } from "../util/text.ts";
 import { formatTable, type Paint } from "./text.ts";
+
+const MINUTE_SECONDS = 60;
 
 export function renderDryRun({ cells, nodes, hostMemoryBytes, estimatedSeconds }: DryRun, paint: Paint): string {
   const [title = "", ...rows] = formatTable(
@@ -14,12 +17,18 @@ export function renderDryRun({ cells, nodes, hostMemoryBytes, estimatedSeconds }
       cell.workload,
       cell.formula,
       cell.cluster,
-      formatBytes(cell.nodeMemoryBytes),
+      [formatBytes(cell.nodeMemoryBytes), describeSoftware(cell)].filter(Boolean).join(", "),
       ...(isPlanned(cell) ? [describeMethod(cell), describePrediction(cell)] : ["skipped", cell.skipped]),
     ]),
   );
-  const cost = `${plural(nodes, "node")}, up to ${formatBytes(hostMemoryBytes)} of host memory, about ${plural(Math.ceil(estimatedSeconds / 60), "minute")}`;
+  const cost = `${plural(nodes, "node")}, up to ${formatBytes(hostMemoryBytes)} of host memory, about ${describeDuration(estimatedSeconds)}`;
   return [paint(title, "dim"), ...rows, "", `Nothing was run. This would take ${cost}.`, ""].join("\n");
+}
+
+function describeDuration(seconds: number): string {
+  return seconds < 2 * MINUTE_SECONDS
+    ? plural(seconds, "second")
+    : plural(Math.round(seconds / MINUTE_SECONDS), "minute");
 }
 
 function describePrediction({ formula, deaths, flips }: Plan): string {

@@ -31,8 +31,8 @@ import {
   VERDICT_MEANINGS,
 } from "./summary/overview.ts";
 
-/** In characters. With at most five long notices, the whole stays within the 65,536 of a GitHub comment. */
-const BUDGETS = { notice: 2400, comparison: 8000, grid: 16_000, cells: 22_000, nodes: 1500 };
+/** In characters. With at most six long notices, the whole stays within the 65,536 of a GitHub comment. */
+const BUDGETS = { notice: 2000, comparison: 8000, grid: 16_000, cells: 22_000, nodes: 1500 };
 const LONGEST_TEXT = 400;
 
 export function renderMarkdown(input: ReportInput): string {

@@ -1,3 +1,4 @@
+import { describeSoftware } from "../plan/node-config.ts";
 import type { FormulaPrediction, Prediction } from "../plan/prediction/prediction.ts";
 import { formatBytes } from "../util/quantity.ts";
 import { type Column, formatTable, groupDigits, type Paint, VERDICT_STYLES } from "./text.ts";
@@ -7,12 +8,13 @@ const TITLE_LINES = 2;
 
 export function renderPrediction(prediction: Prediction, paint: Paint): string {
   const { workload, nodeMemoryBytes, predictions, evictionOrder, rule, misfit } = prediction;
+  const software = describeSoftware(prediction);
   const table = containerTable(predictions);
   const labelWidth = predictions.reduce((width, { formula }) => Math.max(width, formula.length), "kubelet".length) + 2;
   const labelled = (label: string, text: string): string => `  ${paint(label.padEnd(labelWidth), "dim")}${text}`;
   const disagreeing = predictions.filter(({ killersDisagree }) => killersDisagree);
   return [
-    `${paint(`${workload} on a ${formatBytes(nodeMemoryBytes)} node`, "bold")} (a prediction: nothing was run)`,
+    `${paint(`${workload} on a ${formatBytes(nodeMemoryBytes)} node${software && ` with ${software}`}`, "bold")} (a prediction: nothing was run)`,
     "",
     ...table.map((line, index) => `  ${index < TITLE_LINES ? paint(line, "dim") : line}`),
     "",

@@ -4,7 +4,14 @@ import { formatBytes } from "../util/quantity.ts";
 import type { BaselineChange, LostVerdict } from "../verdict/baseline.ts";
 import type { CellResult, RunResult } from "../verdict/result.ts";
 import { describeKills, renderCell } from "./cell-section.ts";
-import { describeChange, describeUnsupported, UNCHANGED_NOTE } from "./summary/overview.ts";
+import {
+  describeChange,
+  describeMissingKubelet,
+  describeNode,
+  describeUnsupported,
+  UNCHANGED_NOTE,
+} from "./summary/overview.ts";
+import { findVersionDifferences, SAME_ON_ALL_VERSIONS, type VersionDifference } from "./summary/versions.ts";
 import { formatTable, type Paint } from "./text.ts";
 
 type ShownRun = Omit<RunResult, "missingShards"> & {
@@ -20,18 +27,19 @@ export function renderRun(
   const sections = results.map((result) => renderCell(result, paint));
   if (results.length > 1) sections.push(renderSummary(results, paint));
   if (missingShards.length > 0) sections.push([paint(`Missing shards: ${missingShards.join(", ")}`, "bold", "yellow")]);
+  const differences = findVersionDifferences(results);
+  if (differences) sections.push(renderDifferences(differences, paint));
   if (changes) sections.push(renderChanges(changes, paint));
   if (lostVerdicts.length > 0) sections.push(renderLostVerdicts(lostVerdicts, paint));
   const nodes = results
     .flatMap(({ trials }) => trials.flatMap(({ node }) => node ?? []))
-    .map(
-      (node) =>
-        `Node: capacity ${node.capacityBytes / 1024}Ki, Linux ${node.kernel}, kubelet ${node.kubelet}, ${node.runtime}, ${node.platform}`,
-    );
+    .map((node) => `Node: capacity ${node.capacityBytes / 1024}Ki, ${describeNode(node)}`);
   const scope =
     nodes.length > 0 ? ["The kernel chose among the listed processes: all else on the node was protected."] : [];
   sections.push(
-    [...new Set(nodes), ...scope, `Evidence and report.html: ${directory}`].map((line) => paint(line, "dim")),
+    [...new Set(nodes), ...scope, ...describeMissingKubelet(results), `Evidence and report.html: ${directory}`].map(
+      (line) => paint(line, "dim"),
+    ),
   );
   return `\n${sections.map((lines) => lines.join("\n")).join("\n\n")}\n`;
 }
@@ -49,6 +57,11 @@ function renderSummary(results: CellResult[], paint: Paint): string[] {
     ]),
   );
   return [paint(title, "dim"), ...lines];
+}
+
+function renderDifferences(differences: readonly VersionDifference[], paint: Paint): string[] {
+  if (differences.length === 0) return [SAME_ON_ALL_VERSIONS];
+  return differences.map(({ key, text }) => paint(`DIFFERS BY VERSION: ${nameCell(key)}: ${text}`, "bold", "yellow"));
 }
 
 function renderChanges(changes: readonly BaselineChange[], paint: Paint): string[] {

@@ -1,16 +1,18 @@
 import { isDeepStrictEqual } from "node:util";
-import { caseId, nameCell } from "../plan/cell-key.ts";
+import { chooseKubernetesVersions } from "../kubernetes/kubelet-version.ts";
+import { nameCell, variantId } from "../plan/cell-key.ts";
 import { isSameCase, type Shard, takeShard } from "../plan/matrix.ts";
-import { softwareOf } from "../plan/node-config.ts";
+import { OWN_KUBERNETES, softwareOf } from "../plan/node-config.ts";
 import { type Cell, isPlanned, type Plan } from "../plan/plan.ts";
 import { choiceOf, chooseScoreSources, scoreSourceKindOf } from "../plan/score-source.ts";
 import { openProvider } from "../provider/choose-provider.ts";
+import { isShippedKernel } from "../provider/guest/kernels.ts";
 import { RunFolder } from "../record/run-folder.ts";
 import { InputError } from "../util/errors.ts";
 import type { Context } from "../util/progress.ts";
-import { loadAtSizes, type MatrixOptions } from "../workload/load-workloads.ts";
+import { loadMatrix, type MatrixOptions } from "../workload/load-workloads.ts";
 import { type RunOutcome, resumeCells } from "./run.ts";
-import { planRun } from "./run-plan.ts";
+import { planOnKernels } from "./run-plan.ts";
 import type { StartOptions } from "./start-run.ts";
 
 export type ResumeOptions = StartOptions & MatrixOptions;
@@ -27,19 +29,30 @@ export async function resumeRun(
   const { cells, clusterFingerprint } = folder.header;
   const plans = cells.filter(isPlanned);
 
+  const versions = storedVersions(folder);
   const provider = await openProvider(options.cluster ?? cells[0]?.cluster ?? "vm", {
     featureGates: cells[0]?.featureGates,
+    ...versions,
     ...options,
   });
-  const capabilities = await provider.survey(context);
+  const kernels = await provider.survey(context);
   const isOnSameNodes = (plan: Plan): boolean =>
-    isDeepStrictEqual(
-      [plan.cluster, plan.kernel, softwareOf(plan)],
-      [provider.name, capabilities.kernel, capabilities.software],
+    kernels.some(({ kernel, software }) =>
+      isDeepStrictEqual(
+        [plan.cluster, plan.kernel, softwareOf(plan)],
+        [
+          provider.name,
+          kernel,
+          {
+            ...(isChosenVersion(plan.kubernetesVersion) && { kubernetesVersion: plan.kubernetesVersion }),
+            ...software,
+          },
+        ],
+      ),
     );
   if (!plans.every(isOnSameNodes) || (clusterFingerprint || provider.fingerprint) !== provider.fingerprint)
     throw new InputError(
-      `${directory} was run on another cluster. Give the --cluster, --kubernetes-bin and --feature-gates that it had`,
+      `${directory} was run on another cluster. Give the --cluster, --kernel, --kubernetes-bin and --feature-gates that it had`,
     );
 
   const { all, manifests, node, usage, processes, nodeMemory, pressure } = options;
@@ -48,10 +61,30 @@ export async function resumeRun(
   );
   // A kubelet's values are planned for in each trial, which takes the workload itself.
   const needsWorkloads = plans.some((plan) => scoreSourceKindOf(plan) === "kubelet");
-  const workloads = namesWorkloads || needsWorkloads ? await loadAtSizes(choices, options, context.progress.say) : [];
-  const runPlan = planRun(workloads, chooseScoreSources(options.formula ?? storedFormulas(folder)), capabilities, true);
+  const workloads =
+    namesWorkloads || needsWorkloads
+      ? await loadMatrix(choices, { ...versions, ...options }, context.progress.say)
+      : [];
+  const runPlan = planOnKernels(
+    workloads,
+    chooseScoreSources(options.formula ?? storedFormulas(folder)),
+    kernels,
+    true,
+  );
   if (workloads.length > 0) requireSameCells(folder, runPlan.cells);
-  return resumeCells(folder, provider, runPlan.replan, context);
+  return resumeCells(folder, { provider, runPlan, jobs: options.jobs }, context);
+}
+
+function isChosenVersion(kubernetesVersion: string | undefined): kubernetesVersion is string {
+  return kubernetesVersion !== undefined && kubernetesVersion !== OWN_KUBERNETES;
+}
+
+/** As `--kernel` and `--kubernetes` would give them, but for the user's own builds. */
+function storedVersions({ header: { cells } }: RunFolder): { kernel: string[]; kubernetes: string[] } {
+  return {
+    kernel: [...new Set(cells.flatMap(({ kernelVersion }) => kernelVersion ?? []))].filter(isShippedKernel),
+    kubernetes: [...new Set(cells.map(({ kubernetesVersion }) => kubernetesVersion))].filter(isChosenVersion),
+  };
 }
 
 /** As `--formula` would give them. A run of evictions alone has none. */
@@ -64,7 +97,10 @@ function refusal({ directory }: RunFolder, difference: string): InputError {
   return new InputError(`--resume: ${directory} ${difference}. Give what that run had, or start a new one`);
 }
 
-function requireSameOptions(folder: RunFolder, { trials, seed, shard, formula }: ResumeOptions): void {
+function requireSameOptions(
+  folder: RunFolder,
+  { trials, seed, shard, formula, kernel, kubernetes }: ResumeOptions,
+): void {
   const { header } = folder;
   const shardText = (one: Shard | undefined): string | undefined => one && `${one.index}/${one.count}`;
   const comparisons = {
@@ -76,17 +112,34 @@ function requireSameOptions(folder: RunFolder, { trials, seed, shard, formula }:
     if (given !== undefined && given !== stored)
       throw refusal(folder, `was run with ${stored === undefined ? `no ${option}` : `${option} ${stored}`}`);
   }
+  const versions = storedVersions(folder);
+  const askedFor = {
+    kernel: kernel?.filter(isShippedKernel),
+    kubernetes: kubernetes && chooseKubernetesVersions(kubernetes),
+  };
+  for (const option of ["kernel", "kubernetes"] as const) {
+    if (askedFor[option] && !isSameChoice(folder, askedFor[option], versions[option]))
+      throw refusal(
+        folder,
+        `was run with ${versions[option].map((one) => `--${option} ${one}`).join(" ") || `no --${option}`}`,
+      );
+  }
   const stored = storedFormulas(folder);
   if (!formula || stored.length === 0) return;
-  const given = chooseScoreSources(formula).map(choiceOf);
-  // A shard may have only some of its run's formulas.
-  if (stored.some((one) => !given.includes(one)) || (!header.shard && given.length !== stored.length))
+  if (!isSameChoice(folder, chooseScoreSources(formula).map(choiceOf), stored))
     throw refusal(folder, `was run with the formulas ${stored.join(", ")}`);
+}
+
+/** A shard may have only some of what its run was given. */
+function isSameChoice({ header }: RunFolder, given: readonly string[], stored: readonly string[]): boolean {
+  return (
+    stored.every((one) => given.includes(one)) && (header.shard !== undefined || new Set(given).size === stored.length)
+  );
 }
 
 function requireSameCells(folder: RunFolder, planned: readonly Cell[]): void {
   const { cells, shard } = folder.header;
-  const idOfCell = (cell: Cell): string => caseId(cell) + cell.formula;
+  const idOfCell = (cell: Cell): string => variantId(cell) + cell.formula;
   const given = new Map(planned.map((cell) => [idOfCell(cell), cell]));
   for (const cell of cells) {
     const other = given.get(idOfCell(cell));

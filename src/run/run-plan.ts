@@ -1,5 +1,5 @@
 import type { Capabilities } from "../plan/capabilities.ts";
-import { caseId, cellId, cellKeyOf } from "../plan/cell-key.ts";
+import { cellId, cellKeyOf, variantId } from "../plan/cell-key.ts";
 import { testNodeId } from "../plan/node-config.ts";
 import { type Cell, isPlanned, isWorthRunning } from "../plan/plan.ts";
 import { DoesNotFitError, planWithAdjs, planWorkload } from "../plan/planner.ts";
@@ -43,16 +43,16 @@ export function planRun(
     workload,
     cells: [cell],
   } of planned) {
-    if (cell && byCase.has(caseId(cell)))
+    if (cell && byCase.has(variantId(cell)))
       throw new InputError(`two workloads are named ${workload.name}, so their results could not be told apart`);
-    if (cell) byCase.set(caseId(cell), workload);
+    if (cell) byCase.set(variantId(cell), workload);
   }
   if (refusals[0] && refusals.length === cases.length) throw refusals[0];
   return {
     cells: planned.flatMap(({ cells }) => cells),
     expressions: sources.filter((source) => choiceOf(source) !== labelOf(source)).map(choiceOf),
     replan(plan, adjs) {
-      const workload = byCase.get(caseId(plan));
+      const workload = byCase.get(variantId(plan));
       const cell = workload && planWithAdjs(workload, adjs, capabilities);
       if (cell && isPlanned(cell)) return cell;
       throw new Error(`${plan.workload} has no plan with the kubelet's oom_score_adj values`);
@@ -60,12 +60,24 @@ export function planRun(
   };
 }
 
+/** The same on each of a cluster's kernels. */
+export function planOnKernels(
+  workloads: readonly Workload[],
+  sources: readonly ScoreSource[],
+  [first, ...others]: readonly [Capabilities, ...Capabilities[]],
+  skipsWhatDoesNotFit: boolean,
+): RunPlan {
+  const planOn = (capabilities: Capabilities): RunPlan =>
+    planRun(workloads, sources, capabilities, skipsWhatDoesNotFit);
+  return joinRunPlans(planOn(first), ...others.map(planOn));
+}
+
 /** Several as one run. */
 export function joinRunPlans(first: RunPlan, ...others: RunPlan[]): RunPlan {
   const all = [first, ...others];
   return {
     cells: all.flatMap(({ cells }) => cells),
-    expressions: all.flatMap(({ expressions }) => expressions),
+    expressions: [...new Set(all.flatMap(({ expressions }) => expressions))],
     replan: (plan, adjs) =>
       (all.find(({ cells }) => cells.some((cell) => cellId(cell) === cellId(plan))) ?? first).replan(plan, adjs),
   };
@@ -80,7 +92,7 @@ export function groupByNode(cells: readonly Cell[]): NodePlans[] {
 /** The user's own kernel must never be the one that runs out. Skips what would not fit, and refuses if nothing does. */
 export function fitToHost(provider: Provider, cells: readonly Cell[], availableBytes: number): Cell[] {
   const fitted = cells.map((cell) => {
-    const neededBytes = isWorthRunning(cell) ? provider.estimate([cell], 1).hostBytes : 0;
+    const neededBytes = isWorthRunning(cell) ? provider.estimate([cell]).hostBytes : 0;
     if (neededBytes <= availableBytes) return cell;
     const skipped = `it needs ${formatBytes(neededBytes)} of this machine's memory, and ${formatBytes(availableBytes)} is available`;
     return { ...cellKeyOf(cell), skipped };

@@ -1,22 +1,26 @@
 import { randomInt } from "node:crypto";
 import { shareTrials } from "../plan/matrix.ts";
-import type { NodePlans, Provider } from "../provider/provider.ts";
+import type { Provider } from "../provider/provider.ts";
 import { RunFolder } from "../record/run-folder.ts";
 import type { RunHeader } from "../record/run-format.ts";
 import type { Replan } from "../trial/trial.ts";
 import { MachineError } from "../util/errors.ts";
 import type { Context } from "../util/progress.ts";
+import { plural } from "../util/text.ts";
 import { type JudgedRun, judgeFolders } from "./judge-folders.ts";
 import { removeLeftovers } from "./leftovers.ts";
-import { runMissingTrials } from "./run-loop.ts";
+import type { HostLimits } from "./next-node.ts";
+import { type NodeSource, runMissingTrials } from "./run-loop.ts";
 import { fitToHost, type RunPlan } from "./run-plan.ts";
-import type { TrialNode } from "./trial-node.ts";
+import { startTrialNode } from "./start-node.ts";
 
 export interface RunRequest extends Partial<Pick<RunHeader, "seed" | "shard">> {
   provider: Provider;
   runPlan: RunPlan;
   trials: number;
   out?: string;
+  /** The most nodes at once. */
+  jobs?: number;
   /** To keep beside the evidence, by name. */
   files?: Record<string, string>;
 }
@@ -28,15 +32,16 @@ export interface RunOutcome extends JudgedRun {
 
 export async function runCells(request: RunRequest, context: Context): Promise<RunOutcome> {
   const { provider, runPlan, trials, out, files = {}, seed = randomInt(2 ** 31), shard } = request;
+  const limits = await findHostLimits(request, context);
   const folder = await RunFolder.create(out, {
     wantedTrials: trials,
     seed,
     shard,
     formulas: runPlan.expressions,
     clusterFingerprint: provider.fingerprint,
-    cells: shareTrials(fitToHost(provider, runPlan.cells, await provider.availableBytes(context))),
+    cells: shareTrials(fitToHost(provider, runPlan.cells, limits.bytes)),
   });
-  const interruption = await runUntilStopped(folder, provider, runPlan.replan, context);
+  const interruption = await runUntilStopped(folder, provider, runPlan.replan, limits, context);
   // A folder with no evidence is only in the way of the next attempt.
   if (interruption && !folder.hasTrials()) {
     await folder.discard();
@@ -49,15 +54,26 @@ export async function runCells(request: RunRequest, context: Context): Promise<R
 /** Goes on with the stored plans, and repeats no trial that is already there. */
 export async function resumeCells(
   folder: RunFolder,
-  provider: Provider,
-  replan: Replan,
+  request: Pick<RunRequest, "provider" | "runPlan" | "jobs">,
   context: Context,
 ): Promise<RunOutcome> {
+  const { provider, runPlan } = request;
+  const limits = await findHostLimits(request, context);
   const { cells } = folder.header;
-  const fitted = fitToHost(provider, cells, await provider.availableBytes(context));
+  const fitted = fitToHost(provider, cells, limits.bytes);
   const tooLarge = fitted.find((cell, index) => cell !== cells[index]);
   if (tooLarge && "skipped" in tooLarge) throw new MachineError(`${tooLarge.workload}: ${tooLarge.skipped}`);
-  return conclude(folder, await runUntilStopped(folder, provider, replan, context));
+  return conclude(folder, await runUntilStopped(folder, provider, runPlan.replan, limits, context));
+}
+
+export async function findHostLimits(
+  { provider, jobs }: Pick<RunRequest, "provider" | "jobs">,
+  context: Context,
+): Promise<HostLimits> {
+  const { mostNodes, name } = provider;
+  if (jobs !== undefined && jobs > mostNodes)
+    context.progress.say(`The ${name} cluster runs at most ${plural(mostNodes, "node")} at once on this machine`);
+  return { nodes: Math.min(jobs ?? mostNodes, mostNodes), bytes: await provider.availableBytes(context) };
 }
 
 /** Returns what stopped it, if anything did. */
@@ -65,15 +81,18 @@ async function runUntilStopped(
   folder: RunFolder,
   provider: Provider,
   replan: Replan,
+  limits: HostLimits,
   context: Context,
 ): Promise<unknown> {
-  // The Kubernetes client is slow to load, and a dry run or a finished one has no use for it.
-  const startNode = async (plans: NodePlans): Promise<TrialNode> =>
-    (await import("./start-node.ts")).startTrialNode(provider, plans, replan, context);
+  const source: NodeSource = {
+    limits,
+    estimate: provider.estimate,
+    start: (plans, ofRun) => startTrialNode(provider, plans, replan, ofRun),
+  };
   try {
     await using _provider = provider;
     await removeLeftovers();
-    await runMissingTrials(folder, startNode, context);
+    await runMissingTrials(folder, source, context);
     return undefined;
   } catch (error) {
     return error;

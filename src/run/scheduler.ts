@@ -32,6 +32,13 @@ export class Scheduler {
     return needsAnotherTrial(this.#attemptsOf(plan), this.#run.wantedTrials);
   }
 
+  /** How many more it would hand out, if all were valid. */
+  missingTrials(plan: Plan): number {
+    return this.needsTrial(plan)
+      ? this.#run.wantedTrials - this.#attemptsOf(plan).filter(({ valid }) => valid).length
+      : 0;
+  }
+
   /** The plans alternate, so that a drift in the node touches them all alike. */
   next(plans: readonly Plan[]): ScheduledTrial | undefined {
     const [plan] = plans

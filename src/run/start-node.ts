@@ -27,7 +27,7 @@ export async function startTrialNode(
     return new (isLost ? NodeLostError : MachineError)(`${error.message}\n${await node.logTail()}`.trimEnd());
   };
   const connection = await context.progress
-    .step("Start the helper pod", async (step) => {
+    .step("Start the helper", async (step) => {
       const opened = cleanup.use(await connectToNode(node));
       step.conclude(`the node reports ${formatBytes(opened.facts.capacityBytes)}`);
       return opened;

@@ -1,6 +1,7 @@
 import { kmsgToText } from "../kernel/log/kmsg.ts";
 import type { ProgramStreams } from "../provider/provider.ts";
 import { SQUEEZE_ENDS, type SqueezeEnd } from "../record/evidence.ts";
+import { KiB } from "../util/quantity.ts";
 import { RequestChannel } from "./request-channel.ts";
 
 export interface NodeProcess {
@@ -21,6 +22,9 @@ export interface SqueezeOrder {
   seconds: number;
 }
 
+const CGROUP_ROOT = "/sys/fs/cgroup";
+/** Every guest has it, for what runs outside pods. */
+export const SYSTEM_CGROUP = "/system";
 /** A process may end between being listed and being written to. */
 const PROCESS_IS_GONE = /^No such (process|file)/;
 
@@ -62,6 +66,43 @@ export class Helper {
     return (await this.#channel.ask(`read ${path}`)).join("\n");
   }
 
+  /** A size from /proc/meminfo, in bytes. */
+  async readMemoryFigure(name: string): Promise<number> {
+    return Number(new RegExp(`^${name}: +(\\d+)`, "m").exec(await this.readFile("/proc/meminfo"))?.[1] ?? 0) * KiB;
+  }
+
+  async makeCgroup(cgroup: string): Promise<void> {
+    await this.#channel.ask(`mkdir ${CGROUP_ROOT}${cgroup}`);
+  }
+
+  /** False while a process is still in it. */
+  async removeCgroup(cgroup: string): Promise<boolean> {
+    return (await this.#channel.ask(`rmdir ${CGROUP_ROOT}${cgroup}`)).length === 0;
+  }
+
+  readCgroupFile(cgroup: string, name: string): Promise<string> {
+    return this.readFile(`${CGROUP_ROOT}${cgroup}/${name}`);
+  }
+
+  writeCgroupFile(cgroup: string, name: string, word: string | number): Promise<void> {
+    return this.writeFile(`${CGROUP_ROOT}${cgroup}/${name}`, word);
+  }
+
+  /** Starts `stress hold`. A container's processes get a PID namespace of their own. */
+  async launch(
+    cgroup: string,
+    oomScoreAdj: number,
+    kind: "container" | "host",
+    specs: readonly string[],
+  ): Promise<void> {
+    await this.#channel.ask(`launch ${CGROUP_ROOT}${cgroup} ${oomScoreAdj} ${kind} ${specs.join(" ")}`);
+  }
+
+  /** The one block that aliased processes map. With 0 there is none. */
+  async resizeBlock(bytes: number): Promise<void> {
+    await this.#channel.ask(`block ${bytes}`);
+  }
+
   async writeFile(path: string, word: string | number): Promise<void> {
     await this.#channel.ask(`write ${path} ${word}`);
   }
@@ -77,9 +118,9 @@ export class Helper {
     return SQUEEZE_ENDS.find((known) => known === end) ?? "failure";
   }
 
-  /** Moves it to the node's root cgroup, where no pod's settings apply. */
+  /** Moves it to where no pod's settings apply. */
   moveOutOfPod(pid: number): Promise<void> {
-    return this.writeFile("/sys/fs/cgroup/cgroup.procs", pid);
+    return this.writeCgroupFile(SYSTEM_CGROUP, "cgroup.procs", pid);
   }
 
   async endWorkload(): Promise<void> {

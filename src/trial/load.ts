@@ -1,8 +1,9 @@
 import { waitFor } from "../host/wait.ts";
 import { realBytesOf } from "../plan/sizing/aliasing.ts";
 import { MachineError } from "../util/errors.ts";
-import { highest, sum } from "../util/numbers.ts";
+import { sum } from "../util/numbers.ts";
 import { formatBytes, GiB } from "../util/quantity.ts";
+import { pacedSecondsOf } from "../workload/candidates.ts";
 import type { TrialContext } from "./trial-context.ts";
 import type { PlannedProcess, RunningProcess } from "./trial-pods.ts";
 
@@ -18,24 +19,23 @@ export function fillSeconds(bytes: number): number {
 export function loadSeconds(processes: readonly PlannedProcess[]): number {
   const groups = processes.map(({ group }) => group);
   const aliasSeconds = (ALIAS_SECONDS_PER_GIB * sum(groups.map(({ aliasedBytes = 0 }) => aliasedBytes))) / GiB;
-  const pacedSeconds = groups.map(({ bytes, steadyBytes, burstBytesPerSecond }) =>
-    burstBytesPerSecond ? (bytes - steadyBytes) / burstBytesPerSecond : 0,
-  );
-  return Math.ceil(fillSeconds(sum(groups.map(realBytesOf))) + aliasSeconds + 2 * highest([0, ...pacedSeconds]));
+  return Math.ceil(fillSeconds(sum(groups.map(realBytesOf))) + aliasSeconds + 2 * pacedSecondsOf(groups));
 }
 
 /** Brings the processes to their steady size, or to their burst size. */
 export async function load(
   { plan, connection, pods, step }: TrialContext,
-  processes: readonly RunningProcess[],
+  all: readonly RunningProcess[],
   order: "grow" | "burst",
 ): Promise<void> {
   const { helper, signal } = connection;
+  const processes = all.filter(({ group }) => order === "grow" || group.bytes > group.steadyBytes);
+  if (processes.length === 0) return;
   const names = new Set(processes.map(({ name }) => name));
   const targetOf = ({ group }: PlannedProcess): number => (order === "grow" ? group.steadyBytes : group.bytes);
   await Promise.all(processes.map(({ pid }) => helper.order(pid, order)));
   await waitFor("the processes to reach their sizes", { seconds: loadSeconds(processes), signal }, async () => {
-    const running = pods.find(await helper.listProcesses()).filter(({ name }) => names.has(name));
+    const running = (await pods.listRunning()).filter(({ name }) => names.has(name));
     if (running.length < processes.length) throw new MachineError("a process ended before it reached its size");
     const loadedBytes = sum(running.map(({ residentBytes }) => residentBytes));
     step.update(`loading ${formatBytes(loadedBytes)} of ${formatBytes(sum(processes.map(targetOf)))}`);

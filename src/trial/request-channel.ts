@@ -9,6 +9,7 @@ interface Answer {
 }
 
 const ANSWER_SECONDS = 60;
+const LONGEST_REQUEST_SHOWN = 300;
 
 /** The host's end of a stress program that answers one request per line. Requests may overlap, and are answered in order. */
 export class RequestChannel {
@@ -38,14 +39,15 @@ export class RequestChannel {
     if (this.#missedDeadline) throw this.#missedDeadline;
     const answer = new Promise<Answer>((resolve) => this.#waiting.push(resolve));
     this.#streams.input.write(`${request}\n`);
+    const shown = request.slice(0, LONGEST_REQUEST_SHOWN);
     const deadline = { seconds: ANSWER_SECONDS + extraSeconds, signal: this.#streams.signal };
-    const { lines, error } = await within(`the helper to answer "${request}"`, deadline, answer).catch(
+    const { lines, error } = await within(`the helper to answer "${shown}"`, deadline, answer).catch(
       (cause: unknown) => {
         if (cause instanceof DeadlineError) this.#missedDeadline = cause;
         throw cause;
       },
     );
-    if (error && !excused?.test(error)) throw new MachineError(`the helper could not "${request}": ${error}`);
+    if (error && !excused?.test(error)) throw new MachineError(`the helper could not "${shown}": ${error}`);
     return lines;
   }
 }

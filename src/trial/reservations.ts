@@ -18,7 +18,7 @@ export async function reserveInContainers({ plan, connection, processes }: Trial
 export async function reserveAllBut(connection: NodeConnection, leftBytes: number): Promise<void> {
   const { helper, podsCgroup, helperCgroup } = connection;
   const [limit, usage] = await Promise.all(
-    ["max", "current"].map((name) => helper.readFile(`/sys/fs/cgroup${podsCgroup}/memory.${name}`)),
+    ["max", "current"].map((name) => helper.readCgroupFile(podsCgroup, `memory.${name}`)),
   );
   // Not a number where there is no limit. The filler then refuses, and the trial says so.
   const bytes = Number(limit) - Number(usage) - leftBytes;

@@ -4,16 +4,15 @@ import { SPARED_BYTES } from "../plan/capabilities.ts";
 import type { Plan } from "../plan/plan.ts";
 import type { NodeFacts } from "../record/evidence.ts";
 import { MachineError } from "../util/errors.ts";
-import { formatBytes, KiB } from "../util/quantity.ts";
-import type { Helper } from "./helper.ts";
-import type { NodeConnection } from "./node-connection.ts";
+import { formatBytes } from "../util/quantity.ts";
+import type { KubernetesConnection, NodeConnection } from "./node-connection.ts";
 import type { TrialContext } from "./trial-context.ts";
 
 const REMOVAL_SECONDS = 300;
 
 /** Prepares a node that lives in a container, on somebody else's kernel. Returns what is to know of that kernel. */
 export async function settleSharedNode(
-  connection: Omit<NodeConnection, "facts" | typeof Symbol.dispose>,
+  connection: Pick<KubernetesConnection, "node" | "api" | "helper" | "podsCgroup" | "signal">,
 ): Promise<Partial<NodeFacts>> {
   const { node, api, helper, podsCgroup, signal } = connection;
   if (!node.container) return {};
@@ -26,7 +25,7 @@ export async function settleSharedNode(
   // Near the pods' limit the kernel would page their programs out and in again for minutes.
   const inPods = (await helper.listProcesses()).filter(({ cgroup }) => cgroup.startsWith(podsCgroup));
   for (const { pid } of inPods) await helper.pinProgram(pid);
-  return { containerId: node.container.id, swapBytes: await readMemoryFigure(helper, "SwapTotal") };
+  return { containerId: node.container.id, swapBytes: await helper.readMemoryFigure("SwapTotal") };
 }
 
 /** Others may have taken the engine's memory since it was probed. */
@@ -35,7 +34,7 @@ export async function requireRoomOnSharedKernel(
   { footprintBytes }: Plan,
 ): Promise<void> {
   if (!node.container) return;
-  const availableBytes = await readMemoryFigure(helper, "MemAvailable");
+  const availableBytes = await helper.readMemoryFigure("MemAvailable");
   if (availableBytes < footprintBytes + SPARED_BYTES) {
     throw new MachineError(
       `the engine has only ${formatBytes(availableBytes)} available, too little to load the workload`,
@@ -47,9 +46,5 @@ export async function requireRoomOnSharedKernel(
 export async function forbidSwap({ connection: { helper, facts }, processes }: TrialContext): Promise<void> {
   if (!facts.swapBytes) return;
   const cgroups = new Set(processes.flatMap(({ cgroup }) => [cgroup, posix.dirname(cgroup)]));
-  await Promise.all([...cgroups].map((cgroup) => helper.writeFile(`/sys/fs/cgroup${cgroup}/memory.swap.max`, 0)));
-}
-
-async function readMemoryFigure(helper: Helper, name: string): Promise<number> {
-  return Number(new RegExp(`^${name}: +(\\d+)`, "m").exec(await helper.readFile("/proc/meminfo"))?.[1] ?? 0) * KiB;
+  await Promise.all([...cgroups].map((cgroup) => helper.writeCgroupFile(cgroup, "memory.swap.max", 0)));
 }

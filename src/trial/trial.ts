@@ -1,20 +1,24 @@
 import { DeadlineError, waitFor } from "../host/wait.ts";
 import type { Plan, Trigger } from "../plan/plan.ts";
 import { scoreSourceKindOf } from "../plan/score-source.ts";
+import { blockBytesOf } from "../plan/sizing/aliasing.ts";
 import type { Evidence } from "../record/evidence.ts";
 import { endedContainers } from "../record/killed-processes.ts";
 import { eventsOfTrial, ownPartOfLog } from "../record/trial-events.ts";
 import { messageOf } from "../util/errors.ts";
 import type { Step } from "../util/progress.ts";
 import { seededRandom } from "../util/random.ts";
+import { CgroupPods } from "./kernel/cgroup-pods.ts";
+import { KubeletPods } from "./kubernetes/kubelet-pods.ts";
 import { load } from "./load.ts";
 import type { NodeConnection } from "./node-connection.ts";
+import { hasKubernetes } from "./node-connection.ts";
 import { applyAdjs } from "./oom-score-adj.ts";
 import type { ProcessNamer } from "./process-names.ts";
 import { reserveInContainers } from "./reservations.ts";
 import { requireRoomOnSharedKernel } from "./shared-node.ts";
 import type { TrialContext } from "./trial-context.ts";
-import { TrialPods } from "./trial-pods.ts";
+import type { TrialPods } from "./trial-pods.ts";
 import { pressUntilEvicted } from "./triggers/eviction.ts";
 import { burstIntoLimits } from "./triggers/own-limit.ts";
 import { squeezeUntilDeaths } from "./triggers/sudden-oom.ts";
@@ -46,15 +50,18 @@ export class Trial {
   readonly #evidence: Evidence;
 
   constructor(plan: Plan, setting: TrialSetting, step: Step) {
+    const { connection, namer } = setting;
     this.#plan = plan;
     this.#setting = setting;
     this.#step = step;
-    this.#pods = new TrialPods(plan, setting.connection, setting.namer);
+    this.#pods = hasKubernetes(connection)
+      ? new KubeletPods(plan, connection, namer)
+      : new CgroupPods(plan, connection, namer);
     this.#evidence = {
       startedAt: new Date().toISOString(),
       seconds: 0,
       startSeed: setting.startSeed,
-      node: setting.connection.facts,
+      node: connection.facts,
       processes: this.#pods.processes.map(({ name, group }) => ({ name, group: group.id })),
       assignments: [],
       workingSets: [],
@@ -92,7 +99,7 @@ export class Trial {
     await connection.helper.readKernelLog();
 
     step.update("deploying pods");
-    const processes = await pods.start(seededRandom(startSeed));
+    const processes = await pods.start(seededRandom(startSeed), step);
     evidence.assignments = await pods.readAssignments(processes);
     if (scoreSourceKindOf(this.#plan) === "kubelet") {
       evidence.plan = replan(
@@ -106,6 +113,7 @@ export class Trial {
     await applyAdjs(trial);
 
     await requireRoomOnSharedKernel(connection, trial.plan);
+    await connection.helper.resizeBlock(blockBytesOf(trial.plan.groups));
     await reserveInContainers(trial);
     await load(trial, processes, "grow");
     await TRIGGERS[trial.plan.trigger.kind](trial);

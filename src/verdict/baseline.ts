@@ -1,5 +1,5 @@
 import { type BaselineKey, baselineId, baselineKeyOf, withDefaultNode } from "../plan/cell-key.ts";
-import { describeSoftware } from "../plan/node-config.ts";
+import { describeSoftware, OWN_KUBERNETES } from "../plan/node-config.ts";
 import type { KnownVerdict } from "../record/baseline-file.ts";
 import type { CellResult, Verdict } from "./result.ts";
 /** A cell whose verdict is not the baseline's. */
@@ -17,8 +17,11 @@ export interface LostVerdict extends BaselineChange {
 function finderIn(baseline: readonly KnownVerdict[]): (key: BaselineKey) => KnownVerdict | undefined {
   const byId = new Map(baseline.map((entry) => [baselineId(entry), entry]));
   return (key) => {
+    // Another release of the kernel or of Kubernetes is expected to give the default's verdicts.
+    const kubernetesVersion = key.kubernetesVersion === OWN_KUBERNETES ? OWN_KUBERNETES : undefined;
+    const onDefaults = byId.get(baselineId({ ...key, kernelVersion: undefined, kubernetesVersion }));
     const general = byId.get(baselineId(withDefaultNode(key)));
-    return byId.get(baselineId(key)) ?? (general?.anyNodeConfig && general);
+    return byId.get(baselineId(key)) ?? onDefaults ?? (general?.anyNodeConfig && general);
   };
 }
 

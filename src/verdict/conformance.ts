@@ -26,7 +26,7 @@ export function findMatchingFormulas({ pods }: Plan, evidence: Evidence): string
 
 function findDifferences(formula: Formula, pods: readonly Pod[], { assignments, node }: Evidence): string[] {
   const assigned = new Map(assignments.map((assignment) => [assignment.container, assignment]));
-  const kubelet = featuresOf(node.kubelet);
+  const kubelet = featuresOf(node.kubelet ?? undefined);
   return pods
     .map((pod) => asSeenBy(kubelet, pod))
     .flatMap((pod) =>

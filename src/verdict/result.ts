@@ -23,7 +23,6 @@ export interface ObservedProcess {
   residentBytes: number;
   oomScoreAdj: number;
   /** The kernel's badness, in pages, recomputed from its table. */
-  /** Badness, in pages. */
   points: number;
 }
 

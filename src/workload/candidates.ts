@@ -3,7 +3,7 @@ import type { Formula } from "../kubernetes/formulas/formula.ts";
 import { podOomScoreAdjs } from "../kubernetes/oom-score-adj.ts";
 import { containerId, effectiveMemoryLimit, effectiveMemoryRequest, runningContainers } from "../kubernetes/pod.ts";
 import { QOS_CLASSES, qosClass } from "../kubernetes/qos.ts";
-import { sum } from "../util/numbers.ts";
+import { highest, sum } from "../util/numbers.ts";
 import { KiB, MiB } from "../util/quantity.ts";
 import { assumeUsage } from "./assumed-usage.ts";
 import { outsideId, type ProcessSpec, processId, type Usage, usageBytesOf, type Workload } from "./workload.ts";
@@ -135,4 +135,11 @@ export function holdUnderLimit<Group extends ProcessGroup>(groups: Group[], limi
     const bytes = Math.floor(group.bytes * share);
     return { ...group, bytes, steadyBytes: Math.min(group.steadyBytes, bytes) };
   });
+}
+
+/** How long the slowest burst takes at its stated rate. */
+export function pacedSecondsOf(groups: readonly ProcessGroup[]): number {
+  const secondsOf = ({ bytes, steadyBytes, burstBytesPerSecond }: ProcessGroup): number =>
+    burstBytesPerSecond ? (bytes - steadyBytes) / burstBytesPerSecond : 0;
+  return highest([0, ...groups.map(secondsOf)]);
 }

@@ -3,10 +3,11 @@ import type { Say } from "../input/diagnostics.ts";
 import { fieldAt } from "../input/field.ts";
 import { listShipped } from "../input/shipped.ts";
 import { STANDARD_INPUT } from "../input/text-file.ts";
+import { chooseKubernetesVersions } from "../kubernetes/kubelet-version.ts";
 import { readUsageOption } from "../manifests/usage-option.ts";
 import { InputError } from "../util/errors.ts";
 import { loadManifests, loadWorkloadWith } from "./load-workload.ts";
-import { PRESSURES, type Pressure, type Workload } from "./workload.ts";
+import { onVersions, PRESSURES, type Pressure, type Workload } from "./workload.ts";
 import type { Overrides } from "./workload-on-node.ts";
 
 export interface WorkloadOptions {
@@ -17,6 +18,7 @@ export interface WorkloadOptions {
   processes?: number;
   nodeMemory?: number;
   pressure?: Pressure;
+  kubernetesVersion?: string;
 }
 
 const DEFAULT_WORKLOAD = "orchestrator-executor";
@@ -27,7 +29,7 @@ export async function loadWorkloads(
   options: WorkloadOptions,
   say: (message: string) => void,
 ): Promise<Workload[]> {
-  const { all, manifests = [], node, usage = [], nodeMemory } = options;
+  const { all, manifests = [], node, usage = [], nodeMemory, kubernetesVersion } = options;
   if (all && choices.length > 0) throw new InputError("give --all or workloads, not both");
   if (manifests.length > 0 && (all || choices.length > 0))
     throw new InputError("give --manifests or workloads, not both; each file of manifests needs its own --manifests");
@@ -35,7 +37,13 @@ export async function loadWorkloads(
     throw new InputError("--manifests and --usage cannot both read standard input");
 
   const pressure = fieldAt("--pressure", options.pressure, ["pressure"]).parse(z.enum(PRESSURES).optional());
-  const overrides: Overrides = { node, nodeMemory, pressure, usage: await readUsageOption(usage, options.processes) };
+  const overrides: Overrides = {
+    node,
+    nodeMemory,
+    pressure,
+    kubernetesVersion,
+    usage: await readUsageOption(usage, options.processes),
+  };
   if (manifests.length > 0) return [await loadManifests(manifests, overrides, say)];
 
   const fallback = all ? listShipped("workload").map(({ name }) => name) : [DEFAULT_WORKLOAD];
@@ -45,16 +53,22 @@ export async function loadWorkloads(
   return workloads;
 }
 
-export interface MatrixOptions extends Omit<WorkloadOptions, "nodeMemory"> {
+export interface MatrixOptions extends Omit<WorkloadOptions, "nodeMemory" | "kubernetesVersion"> {
   nodeMemory?: number[];
+  kubernetes?: string[];
 }
 
-/** Each workload at each size. */
-export async function loadAtSizes(choices: string[], options: MatrixOptions, say: Say): Promise<Workload[]> {
+/** Each workload at each size, on each version of Kubernetes. */
+export async function loadMatrix(choices: string[], options: MatrixOptions, say: Say): Promise<Workload[]> {
   const sizes = [...new Set(options.nodeMemory)];
-  // Read at the largest, so that a size that is too small for a workload only skips it there.
-  const workloads = await loadWorkloads(choices, { ...options, nodeMemory: sizes.toSorted((a, b) => b - a)[0] }, say);
-  return sizes.length > 1
-    ? workloads.flatMap((workload) => sizes.map((nodeMemoryBytes) => ({ ...workload, nodeMemoryBytes })))
-    : workloads;
+  const versions = chooseKubernetesVersions(options.kubernetes);
+  // Read at the largest size, so that one that is too small for a workload only skips it there, and as the newest
+  // kubelet sees it, which ignores least.
+  const widest = { nodeMemory: sizes.toSorted((a, b) => b - a)[0], kubernetesVersion: versions.toSorted().at(-1) };
+  const workloads = await loadWorkloads(choices, { ...options, ...widest }, say);
+  return workloads
+    .flatMap((workload) =>
+      sizes.length > 1 ? sizes.map((nodeMemoryBytes) => ({ ...workload, nodeMemoryBytes })) : workload,
+    )
+    .flatMap((workload) => onVersions(workload, versions));
 }

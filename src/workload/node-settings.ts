@@ -1,6 +1,6 @@
 import type { Diagnostics } from "../input/diagnostics.ts";
 import { type Field, fieldAt, isMapping } from "../input/field.ts";
-import { featuresOf } from "../kubernetes/kubelet-version.ts";
+import { featuresOf, minorOf } from "../kubernetes/kubelet-version.ts";
 import type { NodeSize } from "../manifests/node-object.ts";
 import type { NodePods } from "../manifests/node-pods.ts";
 import { warnAboutSize } from "../manifests/pod-warnings.ts";
@@ -21,18 +21,21 @@ type NodeSettings = Pick<
   | "reservedBytes"
   | "swapBytes"
   | "kubelet"
+  | "kubernetesVersion"
+  | "nodeKubeletMinor"
 >;
 
 /** `--node-memory` wins over the file, and that over a Node object. */
 export function readNodeSettings(
   outline: Outline,
   document: Field,
-  overrideBytes: number | undefined,
+  { nodeMemory: overrideBytes, kubernetesVersion }: { nodeMemory?: number; kubernetesVersion?: string },
   nodePods: NodePods,
   diagnostics: Diagnostics,
 ): NodeSettings {
-  const kubelet = featuresOf(nodePods.node?.kubeletVersion);
-  const { memory, podsLimit, groupKill = kubelet.hasGroupKill } = outline.node ?? {};
+  const kubelet = featuresOf(kubernetesVersion ?? nodePods.node?.kubeletVersion);
+  const nodeKubeletMinor = minorOf(nodePods.node?.kubeletVersion ?? "");
+  const { memory, swap, podsLimit, groupKill = kubelet.hasGroupKill } = outline.node ?? {};
   const [memoryField, limitField] = [document.at("node", "memory"), document.at("node", "podsLimit")];
   const sizeOf = (bytes: number | undefined, field: Field): NodeSize | undefined =>
     bytes === undefined ? undefined : { bytes, field };
@@ -43,7 +46,11 @@ export function readNodeSettings(
   const isWrittenWrong = memoryField.value !== undefined || !isMapping(document.at("node").value ?? {});
   if (!size && !isWrittenWrong && !nodePods.unreadable.includes(""))
     diagnostics.refuse(memoryField, `is missing; ${waysToGiveSize(outline, nodePods)}`);
-  for (const { bytes, field } of [size ?? [], sizeOf(podsLimit, limitField) ?? []].flat()) {
+  for (const { bytes, field } of [
+    size ?? [],
+    sizeOf(podsLimit, limitField) ?? [],
+    sizeOf(swap || undefined, document.at("node", "swap")) ?? [],
+  ].flat()) {
     warnAboutSize(field, diagnostics);
     if (bytes < SMALLEST_SIZE_BYTES)
       diagnostics.refuse(field, `${formatBytes(bytes)} is too small; write it like 16Gi`);
@@ -70,8 +77,10 @@ export function readNodeSettings(
     domain,
     ...(podsLimit !== undefined && { podsLimitBytes: podsLimit }),
     reservedBytes: isDomainStated ? 0 : (nodePods.node?.reservedBytes ?? 0),
-    swapBytes: nodePods.node?.swapBytes ?? 0,
+    swapBytes: swap ?? nodePods.node?.swapBytes ?? 0,
     kubelet,
+    ...(kubernetesVersion && { kubernetesVersion }),
+    ...(nodeKubeletMinor !== undefined && { nodeKubeletMinor }),
     groupKill,
   };
 }

@@ -1,5 +1,6 @@
 import type { Diagnostics } from "../input/diagnostics.ts";
 import type { Field } from "../input/field.ts";
+import type { NodeChoice } from "../manifests/choose-pods.ts";
 import type { ClusterState } from "../manifests/cluster-state.ts";
 import { type NodePods, podsOn } from "../manifests/node-pods.ts";
 import type { UsageOption } from "../manifests/usage-option.ts";
@@ -13,8 +14,7 @@ import { readProcesses } from "./read-usage.ts";
 import type { Pressure, Workload } from "./workload.ts";
 import type { Outline } from "./workload-schema.ts";
 /** What the command line says. It wins over a file. */
-export interface Overrides {
-  node?: string;
+export interface Overrides extends NodeChoice {
   usage?: UsageOption;
   nodeMemory?: number;
   pressure?: Pressure;
@@ -34,13 +34,13 @@ export function workloadOn(
   overrides: Overrides,
   diagnostics: Diagnostics,
 ): Workload {
-  const nodePods = podsOn(state, overrides.node, diagnostics);
+  const nodePods = podsOn(state, overrides, diagnostics);
   if (nodePods.containerIds.length === 0 && nodePods.unreadable.length === 0) {
     if (outline.manifests) diagnostics.refuse(document.at("manifests"), "there is no running pod in them");
     else diagnostics.refuse(document.at("pods"), "give at least one pod, here or through manifests");
     nodePods.unreadable.push("");
   }
-  const node = readNodeSettings(outline, document, overrides.nodeMemory, nodePods, diagnostics);
+  const node = readNodeSettings(outline, document, overrides, nodePods, diagnostics);
 
   const mistakesBeforeUsage = diagnostics.mistakeCount;
   const { stated, processCounts } = gatherUsage(document.at("usage"), state.usage, nodePods, diagnostics);

@@ -16,6 +16,7 @@ export const workloadSchema = z.strictObject({
   node: z
     .strictObject({
       memory: bytesSchema.optional().describe("MemTotal, the capacity that the kubelet reports"),
+      swap: bytesSchema.optional().describe("It adds to the kernel's total, and not to the kubelet's capacity"),
       podsLimit: bytesSchema.optional().describe("The limit of the pods' cgroup"),
       groupKill: z.boolean().optional().describe("Whether a kill takes the whole container. Default: true"),
     })

@@ -1,6 +1,7 @@
 import type { TestedDomain } from "../kernel/oom-domain.ts";
 import type { Formula } from "../kubernetes/formulas/formula.ts";
 import type { KubeletFeatures } from "../kubernetes/kubelet-version.ts";
+import { asSeenBy, featuresOf } from "../kubernetes/kubelet-version.ts";
 import type { Pod } from "../kubernetes/pod.ts";
 
 /** Processes that are alike. The sizes are those of each. */
@@ -50,6 +51,10 @@ export interface Workload {
   reservedBytes: number;
   swapBytes: number;
   kubelet: KubeletFeatures;
+  /** As `--kubernetes` gave it. It wins over a Node's. */
+  kubernetesVersion?: string;
+  /** Of the Node's kubelet, where the manifests give it. */
+  nodeKubeletMinor?: number;
   /** Whether a kill takes the victim's whole container. */
   groupKill: boolean;
   pressure: Pressure;
@@ -95,9 +100,9 @@ export function equalProcesses(totalBytes: number, count: number): Usage {
   return { processes: [{ count, bytes, burstBytes: bytes }] };
 }
 
-/** What the kernel weighs `oom_score_adj` by, unless a container's own limit is hit. */
+/** What the kernel weighs `oom_score_adj` by, unless a container's own limit is hit. The kubelet sets no swap limit on the pods' cgroup, so swap counts there too. */
 export function oomTotalBytes({ podsLimitBytes, nodeMemoryBytes, swapBytes }: Workload): number {
-  return podsLimitBytes ?? nodeMemoryBytes + swapBytes;
+  return (podsLimitBytes ?? nodeMemoryBytes) + swapBytes;
 }
 
 /** `evicted` takes slow pressure, and a `victim` or an `order` beside it takes sudden pressure. */
@@ -106,4 +111,13 @@ export function underNeededPressures(workload: Workload): Workload[] {
   if (!evicted) return [workload];
   if (workload.pressure === "sudden") return [workload, { ...workload, pressure: "slow" }];
   return victim || order ? [workload, { ...workload, pressure: "sudden" }] : [workload];
+}
+
+/** The workload as the kubelet of each version sees it. With none, as it is. */
+export function onVersions(workload: Workload, versions: readonly string[]): Workload[] {
+  if (versions.length === 0) return [workload];
+  return versions.map((kubernetesVersion) => {
+    const kubelet = featuresOf(kubernetesVersion);
+    return { ...workload, kubernetesVersion, kubelet, pods: workload.pods.map((pod) => asSeenBy(kubelet, pod)) };
+  });
 }

@@ -60,7 +60,7 @@ async function watchEngine() {
 
 /** Returns the node's cgroup and its limit between trials, once a trial has raised that. */
 async function waitForReservation(run, inspector, trial) {
-  await run.saw(/start +Start the helper pod/);
+  await run.saw(/start +Start the helper/);
   const cgroup = await inspector.cgroupOf(await nodeOf(run));
   const limitBytes = await inspector.figureOf(cgroup, "max");
   expect(limitBytes).toBeLessThan(3 * GiB);

@@ -46,3 +46,15 @@ export const CATALOGUE = {
 
 /** Equal replicas tie, so they go by one name. */
 export const withoutReplicas = (ids) => [...new Set(ids.map((id) => id.replace(/-\d+\//, "/")))];
+
+/** Results in the form of `CATALOGUE`. */
+export function outcomesIn(results) {
+  const outcomeOf = (name, formula) => {
+    const { verdict, trials } = results.find((cell) => cell.workload === name && cell.formula === formula);
+    const kills = trials.find(({ valid }) => valid)?.kills ?? [];
+    return [verdict, ...kills.flatMap(({ victim }) => withoutReplicas([victim.group]))];
+  };
+  return Object.fromEntries(
+    results.map(({ workload }) => [workload, ["legacy", "proposed"].map((formula) => outcomeOf(workload, formula))]),
+  );
+}

@@ -5,6 +5,7 @@ import { runMissingTrials } from "../../src/run/run-loop.ts";
 import { runTrialOn } from "../../src/run/start-node.ts";
 import { connectToNode } from "../../src/trial/connect-to-node.ts";
 import { silentProgress } from "../../src/util/progress.ts";
+import { sourceOf } from "./node-source.ts";
 import { newRunFolder } from "./run-folder.ts";
 
 export const quietContext = { progress: silentProgress, signal: new AbortController().signal };
@@ -25,7 +26,11 @@ export function useLiveNode(startNode) {
         explain: async (error) => error,
         [Symbol.asyncDispose]: async () => {},
       };
-      await runMissingTrials(folder, async () => node, quietContext);
+      await runMissingTrials(
+        folder,
+        sourceOf(async () => node),
+        quietContext,
+      );
       return (await judgeFolders([folder], folder.directory)).result.results[0];
     },
   };

@@ -10,9 +10,21 @@ export function smallWorkloadFile() {
   });
 }
 
-export function startSmallRun(trials, { out = temporaryFolder(), env = {} } = {}) {
+export function startSmallRun(trials, { out = temporaryFolder(), env = {}, cluster = "vm" } = {}) {
   const TMPDIR = temporaryFolder();
-  const options = ["--cluster", "vm", "--formula", "legacy", "--trials", String(trials), "--out", out, "--json"];
+  const options = [
+    "--cluster",
+    cluster,
+    "--jobs",
+    "1",
+    "--formula",
+    "legacy",
+    "--trials",
+    String(trials),
+    "--out",
+    out,
+    "--json",
+  ];
   const run = startOomlab([smallWorkloadFile(), ...options], { env: { ...env, TMPDIR } });
   const signalProcess = (name, signal) =>
     process.kill(processesUnder(TMPDIR).find((one) => one.name === name).pid, signal);

@@ -11,10 +11,21 @@ export const VM_CAPABILITIES = {
   sizing: "true-size",
   cluster: "vm",
   software: {},
+  hasKubelet: true,
+  hasKubeletVersions: true,
+  largestMachineBytes: 4 * TiB,
   kernel: { pageBytes: 4096, cpus: 1 },
   smallestNodeBytes: 2 * GiB,
   largestNodeBytes: 4 * TiB,
   realMemoryBytes: 3 * GiB,
+};
+
+export const KERNEL_CAPABILITIES = {
+  ...VM_CAPABILITIES,
+  cluster: "kernel",
+  hasKubelet: false,
+  hasKubeletVersions: false,
+  realMemoryBytes: 0,
 };
 
 export const FIT_PROBE = {

@@ -86,7 +86,9 @@ describe("run", () => {
   test("refuses what this machine's memory cannot hold", async () => {
     const usage = { "p/a": { memory: "3Ti", processes: 1000 } };
     const path = workloadFile({ node: { memory: "4Ti" }, pods: [pod("p", [container("a", "1Gi")])], usage });
-    expect(await oomlab(["--cluster", "vm", path])).toMatchObject({
+    const cluster = temporaryFile("all-real.yaml", "type: vm\nrealMemory: 4Ti\n");
+    // With no QEMU to find, a run that is not refused still boots nothing.
+    expect(await oomlab(["--cluster", cluster, path], { env: { PATH: "" } })).toMatchObject({
       code: 4,
       stderr: expect.stringContaining("of this machine's memory"),
     });

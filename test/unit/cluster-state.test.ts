@@ -23,10 +23,10 @@ test("one reading serves every node, with owners and the pods' own labels, and a
   const paths = [temporaryFile("dump.json", JSON.stringify({ kind: "List", items: ITEMS }))];
   const state = await readClusterState({ paths }, new Diagnostics(() => {}));
   const [onA, onB] = [new Diagnostics(() => {}), new Diagnostics(() => {})];
-  expect(podsOn(state, "a", onA).pods.map(({ source: { owners, labels } }) => ({ owners, labels }))).toEqual([
+  expect(podsOn(state, { node: "a" }, onA).pods.map(({ source: { owners, labels } }) => ({ owners, labels }))).toEqual([
     { owners: [{ kind: "StatefulSet", name: "db" }], labels: { tier: "critical" } },
     { owners: [], labels: { app: "web" } },
   ]);
-  podsOn(state, "b", onB);
+  podsOn(state, { node: "b" }, onB);
   expect([onA.mistakes, onB.mistakes]).toEqual([[], [expect.stringContaining('"1GB" is not a Kubernetes quantity')]]);
 });

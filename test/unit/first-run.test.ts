@@ -6,9 +6,9 @@ import { delimiter, join } from "node:path";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
 import { download } from "../../src/host/download.ts";
 import { ProgramError } from "../../src/host/programs.ts";
+import { kvmOverheadBytes } from "../../src/provider/guest/accelerator.ts";
 import { findEngine } from "../../src/provider/kind/engine.ts";
 import { explainFailedCreation } from "../../src/provider/kind/failed-creation.ts";
-import { kvmOverheadBytes } from "../../src/provider/vm/accelerator.ts";
 import { MiB, TiB } from "../../src/util/quantity.ts";
 import { oomlab, temporaryFile, temporaryFolder } from "../support/cli.ts";
 

@@ -175,7 +175,7 @@ test("a pod keeps the ids that a kernel log has for it", async () => {
   ];
   const file = temporaryFile("m.yaml", yamlOf([live("a", "n1", { containerStatuses }, { uid: "u", namespace: "x" })]));
   const diagnostics = new Diagnostics(() => {});
-  const { pods } = podsOn(await readClusterState({ paths: [file] }, diagnostics), undefined, diagnostics);
+  const { pods } = podsOn(await readClusterState({ paths: [file] }, diagnostics), {}, diagnostics);
   const containerNamesById = new Map(Object.entries({ new: "app", old: "app" }));
   expect(pods[0].identity).toEqual({ name: "a", namespace: "x", uid: "u", nodeName: "n1", containerNamesById });
 });

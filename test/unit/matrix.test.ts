@@ -14,13 +14,13 @@ import { fitToHost, groupByNode, planRun } from "../../src/run/run-plan.ts";
 import { GiB } from "../../src/util/quantity.ts";
 import { findChanges, updateBaseline } from "../../src/verdict/baseline.ts";
 import { loadWorkload } from "../../src/workload/load-workload.ts";
-import { loadAtSizes } from "../../src/workload/load-workloads.ts";
+import { loadMatrix } from "../../src/workload/load-workloads.ts";
 import { oomlab, temporaryFile, temporaryFolder } from "../support/cli.ts";
 import { copyOfRecordedRun } from "../support/recorded.ts";
 import { container, planOf, pod, SCALED_KIND, VM_CAPABILITIES, workloadFile } from "../support/workloads.ts";
 
 const formulas = chooseScoreSources(["all"]);
-const rows = await loadAtSizes([], { all: true });
+const rows = await loadMatrix([], { all: true });
 const cellsOn = (capabilities) => planRun(rows, formulas, capabilities).cells;
 
 test.each([1, 2, 3, 7, 200])("%d shards cover the matrix once, evenly, and alike on every machine", (count) => {
@@ -42,7 +42,7 @@ test("formulas that give the same scores share their trials, and no others do", 
 });
 
 test("with several sizes, a workload is skipped where it does not fit", async () => {
-  const sized = await loadAtSizes(["big-leak"], { nodeMemory: [16 * GiB, 256 * GiB] });
+  const sized = await loadMatrix(["big-leak"], { nodeMemory: [16 * GiB, 256 * GiB] });
   const { cells } = planRun(sized, formulas.slice(0, 1), VM_CAPABILITIES, true);
   expect(cells.map((cell) => cell.skipped ?? cell.method)).toEqual([
     expect.stringContaining("would not admit"),
@@ -56,7 +56,7 @@ test.each([
 ])("of nodes of %dGi and %dGi, the one below the pods' limit is skipped", async (...sizes) => {
   const pods = [pod("p", [container("a", "1Gi")])];
   const path = workloadFile({ node: { memory: "16Gi", podsLimit: "8Gi" }, pods });
-  const sized = await loadAtSizes([path], { nodeMemory: sizes.map((size) => size * GiB) });
+  const sized = await loadMatrix([path], { nodeMemory: sizes.map((size) => size * GiB) });
   const { cells } = planRun(sized, formulas.slice(0, 1), VM_CAPABILITIES, true);
   expect(cells.filter(({ skipped }) => skipped)).toMatchObject([
     { nodeMemoryBytes: 4 * GiB, skipped: expect.stringContaining("limit of 8Gi is above the node's 4Gi") },

@@ -28,7 +28,7 @@ const FILES = {
 afterEach(() => vi.unstubAllEnvs());
 
 const kubernetesAt = (origin) =>
-  kubernetesPrograms({
+  kubernetesPrograms("1.34", {
     kubernetesUrl: origin,
     etcd: { url: `${origin}/etcd.tar.gz`, checksum: { sha256: sha256(etcd) } },
   });

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { judgeFolders } from "../../src/run/judge-folders.ts";
 import { runMissingTrials } from "../../src/run/run-loop.ts";
@@ -5,6 +6,7 @@ import { Scheduler } from "../../src/run/scheduler.ts";
 import { NodeLostError } from "../../src/run/trial-node.ts";
 import { MachineError } from "../../src/util/errors.ts";
 import { silentProgress } from "../../src/util/progress.ts";
+import { sourceOf } from "../support/node-source.ts";
 import { recordedTrial } from "../support/recorded.ts";
 import { newRunFolder } from "../support/run-folder.ts";
 
@@ -65,7 +67,7 @@ describe("the run loop", () => {
       };
     };
     const context = { progress: silentProgress, signal: new AbortController().signal };
-    const error = await runMissingTrials(own, startNode, context).catch(({ message }) => message);
+    const error = await runMissingTrials(own, sourceOf(startNode), context).catch(({ message }) => message);
     const { results } = (await judgeFolders([own], own.directory)).result;
     return { folder: own, log: log.join(", "), error, verdicts: results.map(({ verdict }) => verdict) };
   }
@@ -104,5 +106,69 @@ describe("the run loop", () => {
       log: "start, proposed 1, proposed 2, proposed 3, remove",
       verdicts: ["inconclusive"],
     });
+  });
+});
+
+describe("several nodes at once", () => {
+  const onOtherNode = (plan, index) => ({
+    ...plan,
+    workload: `w${index}`,
+    node: { ...plan.node, swapBytes: index + 1 },
+  });
+
+  async function runWithin(limits, cells, wantedTrials, failingStart = 0) {
+    const folder = await newRunFolder(cells, wantedTrials);
+    const counts = { starts: 0, running: 0, most: 0 };
+    const start = async (_, { signal }) => {
+      if (++counts.starts === failingStart) throw new MachineError("no boot");
+      counts.most = Math.max(counts.most, ++counts.running);
+      return {
+        async runTrial({ plan, seed }) {
+          await sleep(5);
+          const evidence = { ...recorded[plan.formula].evidence, startSeed: seed };
+          return { evidence, removePods: async () => signal.throwIfAborted() };
+        },
+        [Symbol.asyncDispose]: async () => void counts.running--,
+      };
+    };
+    const context = { progress: silentProgress, signal: new AbortController().signal };
+    const error = await runMissingTrials(folder, sourceOf(start, limits), context).catch(({ message }) => message);
+    const seeds = await Promise.all(
+      folder.header.cells.map(async (cell) =>
+        (await folder.readTrials(cell)).map(({ evidence }) => evidence.startSeed),
+      ),
+    );
+    return { ...counts, error, seeds };
+  }
+
+  test("keep within the cores and the memory, and run the same trials as one", async () => {
+    const cells = [...plans, ...plans].map(onOtherNode);
+    const [one, byCores, byMemory] = await Promise.all(
+      [
+        { nodes: 1, bytes: 9 },
+        { nodes: 3, bytes: 9 },
+        { nodes: 3, bytes: 2 },
+      ].map((limits) => runWithin(limits, cells, 3)),
+    );
+    expect([one.most, byCores.most, byMemory.most]).toEqual([1, 3, 2]);
+    expect(one.seeds.flat()).toHaveLength(12);
+    expect([byCores.seeds, byMemory.seeds]).toEqual([one.seeds, one.seeds]);
+  });
+
+  test("share the trials of one plan, but no node starts for nothing", async () => {
+    expect(await runWithin({ nodes: 2, bytes: 9 }, [plans[0]], 6)).toMatchObject({ starts: 2, seeds: [{ length: 6 }] });
+    expect(await runWithin({ nodes: 2, bytes: 9 }, [plans[0]], 1)).toMatchObject({ starts: 1 });
+  });
+
+  test("a node that a trial has spent is replaced", async () => {
+    expect(await runWithin({ nodes: 1, bytes: 9, isSpentBy: () => true }, plans, 2)).toMatchObject({
+      starts: 4,
+      most: 1,
+    });
+  });
+
+  test("all stop when one fails, with its error", async () => {
+    const ending = await runWithin({ nodes: 2, bytes: 9 }, plans.map(onOtherNode), 50, 2);
+    expect(ending).toMatchObject({ error: "no boot", running: 0, seeds: [{ length: 1 }, []] });
   });
 });

@@ -31,7 +31,7 @@ test.each([2, 4, 12, 64])("with %d CPUs, kind plans the whole nightly unscaled, 
 test("an aliased process is reserved in its container, so that its cgroup sees its full size", async () => {
   const [plan] = planUnder(await loadWorkload("big-leak"), [proposed], kindOn());
   expect(plan.method).toBe("aliased");
-  expect(plan.reservations["leaky/app"]).toBe(48 * GiB - 34 * MiB);
+  expect(plan.reservations["leaky/app"]).toBe(48 * GiB - MiB / 2);
 });
 
 test("on vm, a 4Ti node has its pods' limit of 4000Gi", async () => {
@@ -57,10 +57,12 @@ test.each([VM_CAPABILITIES, kindOn()])(
   },
 );
 
-test("processes too small to alias are skipped where they exceed the cluster's memory", async () => {
-  const fields = { pods: [pod("a", [container("c", "1Gi")])], usage: { "a/c": { memory: "2000Mi", processes: 400 } } };
-  expect((await planOf(fields, legacy, kindOn())).skipped).toMatch(/still needs 2.\d+Gi, where 1.125Gi is free/);
-  expect((await planOf(fields, legacy, kindOn({}, { memory: 4 * GiB }))).method).toBe("true-size");
+test("an aliased process costs a quarter of a MiB, whatever its size", async () => {
+  const planWith = (memory, processes) =>
+    planOf({ pods: [pod("a", [container("c", "1Gi")])], usage: { "a/c": { memory, processes } } }, legacy, kindOn());
+  const [few, many] = [await planWith("2000Mi", 400), await planWith("4000Mi", 800)];
+  expect((many.footprintBytes - few.footprintBytes) / MiB).toBeCloseTo(100, 1);
+  expect((await planWith("900Gi", 800)).footprintBytes - many.footprintBytes).toBeLessThan(16 * MiB);
 });
 
 test.each([

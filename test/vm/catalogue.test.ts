@@ -2,28 +2,20 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { GiB, TiB } from "../../src/util/quantity.ts";
-import { CATALOGUE, withoutReplicas } from "../support/catalogue.ts";
+import { CATALOGUE, outcomesIn } from "../support/catalogue.ts";
 import { oomlab, processesUnder, temporaryFolder } from "../support/cli.ts";
 
-const MINUTE_MS = 60_000;
+const SAMPLE = ["orchestrator-executor", "big-leak", "four-pods", "own-limit"];
 
-test("a real kernel decides every shipped workload as on record, and as the model predicts", {
-  timeout: 30 * MINUTE_MS,
-}, async () => {
+test("with a real kubelet, a sample of the catalogue ends as on record", async () => {
   const [TMPDIR, out] = [temporaryFolder(), temporaryFolder()];
-  const { code, stdout, stderr } = await oomlab(["--all", "--cluster", "vm", "--out", out, "--json"], {
-    env: { TMPDIR },
-  });
+  const words = [...SAMPLE, "--cluster", "vm", "--jobs", "1", "--out", out, "--json"];
+  const { code, stdout, stderr } = await oomlab(words, { env: { TMPDIR } });
   expect(code, stderr).toBe(1);
   const { results } = JSON.parse(stdout);
   const cell = (name, formula) => results.find((result) => result.workload === name && result.formula === formula);
   const trialOf = (name, formula) => cell(name, formula).trials.find(({ valid }) => valid);
-  const outcomesOf = (name) =>
-    ["legacy", "proposed"].map((formula) => [
-      cell(name, formula).verdict,
-      ...(trialOf(name, formula)?.kills.flatMap(({ victim }) => withoutReplicas([victim.group])) ?? []),
-    ]);
-  expect(Object.fromEntries(Object.keys(CATALOGUE).map((name) => [name, outcomesOf(name)])), stderr).toEqual(CATALOGUE);
+  expect(outcomesIn(results), stderr).toEqual(Object.fromEntries(SAMPLE.map((name) => [name, CATALOGUE[name]])));
   expect(results.flatMap(({ disagreements }) => disagreements)).toEqual([]);
 
   const main = trialOf("orchestrator-executor", "proposed");
@@ -40,7 +32,6 @@ test("a real kernel decides every shipped workload as on record, and as the mode
   const exitCodes = (name) => trialOf(name, "legacy").statuses.map(({ exitCode }) => exitCode);
   expect(trialOf("own-limit", "legacy").mechanism).toBe("container");
   expect(exitCodes("own-limit")).toEqual([137, 137]);
-  expect(exitCodes("own-limit-single-process")).toEqual([137, 137, null]);
 
   expect(cell("four-pods", "any")).toMatchObject({ pressure: "slow", method: "true-size", verdict: "held" });
   expect(trialOf("four-pods", "any")).toMatchObject({ killer: "kubelet", evicted: ["A", "B", "D", "C"], kills: [] });

@@ -1,11 +1,11 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
-import { findKvmObstacle } from "../../src/provider/vm/accelerator.ts";
-import { bootGuest } from "../../src/provider/vm/guest.ts";
-import { layOutMemory } from "../../src/provider/vm/guest-memory.ts";
-import { buildVmParts } from "../../src/provider/vm/vm-provider.ts";
+import { findKvmObstacle } from "../../src/provider/guest/accelerator.ts";
+import { bootGuest } from "../../src/provider/guest/guest.ts";
+import { layOutMemory } from "../../src/provider/guest/guest-memory.ts";
 import { GiB } from "../../src/util/quantity.ts";
 import { oomlab, processesUnder, startOomlab, temporaryFile, temporaryFolder } from "../support/cli.ts";
+import { buildGuestParts } from "../support/guest-parts.ts";
 import { quietContext } from "../support/live-node.ts";
 
 function expectNothingLeftIn(TMPDIR) {
@@ -40,7 +40,7 @@ test("a node that cannot start exits 4 with the end of its log", async () => {
 });
 
 test("a guest that is offered KVM first boots with it, or else is emulated", async () => {
-  const { image, cPrograms } = await buildVmParts(quietContext);
+  const { image, cPrograms } = await buildGuestParts();
   const folders = { directory: temporaryFolder(), cPrograms };
   const spec = { cpus: 1, memory: layOutMemory(2 * GiB, GiB), image, layers: [], guestPorts: [], hostPorts: [] };
   const guest = await bootGuest(spec, ["kvm", "tcg"], folders, quietContext.signal);

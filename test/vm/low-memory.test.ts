@@ -2,11 +2,11 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { tarOf } from "../../src/host/tar.ts";
-import { bootGuest } from "../../src/provider/vm/guest.ts";
-import { layOutMemory } from "../../src/provider/vm/guest-memory.ts";
-import { buildVmParts } from "../../src/provider/vm/vm-provider.ts";
+import { bootGuest } from "../../src/provider/guest/guest.ts";
+import { layOutMemory } from "../../src/provider/guest/guest-memory.ts";
 import { GiB, KiB } from "../../src/util/quantity.ts";
 import { processesUnder, temporaryFolder } from "../support/cli.ts";
+import { buildGuestParts } from "../support/guest-parts.ts";
 import { quietContext } from "../support/live-node.ts";
 
 async function idleLayerIn(directory, image) {
@@ -29,7 +29,7 @@ test.each([
   ["that will fill it gets all of it ahead", 3 * GiB, (residentBytes) => residentBytes === 2 * GiB],
   ["that needs less is not given more", GiB, (residentBytes) => residentBytes < GiB],
 ])("only low memory may have huge host pages, and a guest %s", async (_, workingBytes, isRight) => {
-  const { image, cPrograms } = await buildVmParts(quietContext);
+  const { image, cPrograms } = await buildGuestParts();
   const folders = { directory: temporaryFolder(), cPrograms };
   const memory = layOutMemory(64 * GiB, workingBytes);
   const layers = [await idleLayerIn(folders.directory, image)];

@@ -2,7 +2,7 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ensureBuilt } from "../../src/host/cache.ts";
-import { fetchKubernetesPrograms } from "../../src/provider/vm/kubernetes-programs.ts";
+import { fetchKubernetesPrograms, kubernetesPrograms } from "../../src/provider/vm/kubernetes-programs.ts";
 import { oomlab, temporaryFolder } from "../support/cli.ts";
 import { quietContext } from "../support/live-node.ts";
 import { container, pod, workloadFile } from "../support/workloads.ts";
@@ -62,14 +62,7 @@ test("a kubelet from before the sidecar cap gives the scores that the model has 
     usage: { "web/proxy": "50Mi", "web/server": "300Mi" },
     expect: { survives: ["web/proxy"] },
   });
-  const { code, stdout, stderr } = await oomlab([
-    path,
-    "--formula",
-    "kubelet",
-    "--kubernetes-bin",
-    await kubernetes("1.31.4"),
-    "--json",
-  ]);
+  const { code, stdout, stderr } = await oomlab([path, "--formula", "kubelet", "--kubernetes", "1.31", "--json"]);
   expect(code, stderr).toBe(1);
   expect(JSON.parse(stdout).results[0].trials).toMatchObject([
     {
@@ -84,7 +77,10 @@ test("a kubelet from before the sidecar cap gives the scores that the model has 
 test("a kubelet that cannot talk to containerd gets that as its error", async () => {
   const bin = temporaryFolder();
   symlinkSync(join(await kubernetes("1.23.6"), "kubelet"), join(bin, "kubelet"));
-  symlinkSync(join(await kubernetes("1.31.4"), "kube-apiserver"), join(bin, "kube-apiserver"));
+  symlinkSync(
+    join(await ensureBuilt(kubernetesPrograms("1.31"), quietContext), "kube-apiserver"),
+    join(bin, "kube-apiserver"),
+  );
   const { code, stderr } = await oomlab(["--node-memory", "4Gi", "--kubernetes-bin", bin]);
   expect([code, stderr]).toEqual([4, expect.stringContaining("this kubelet cannot work with the guest's containerd")]);
 });

@@ -1,11 +1,8 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, test } from "vitest";
-import { waitFor } from "../../src/host/wait.ts";
+import { expect, test } from "vitest";
 import { legacy } from "../../src/kubernetes/formulas/legacy.ts";
 import { proposed } from "../../src/kubernetes/formulas/proposed.ts";
 import { openProvider } from "../../src/provider/choose-provider.ts";
-import { hostProcessPodManifest } from "../../src/trial/pod-manifests.ts";
-import { GiB, MiB } from "../../src/util/quantity.ts";
+import { GiB } from "../../src/util/quantity.ts";
 import { quietContext, useLiveNode } from "../support/live-node.ts";
 import { load, nodeObject } from "../support/predict.ts";
 import { container, planOf, planUnder, pod, VM_CAPABILITIES } from "../support/workloads.ts";
@@ -18,52 +15,13 @@ const pair = {
 };
 
 const live = useLiveNode(async () => {
-  const roomForAll = { node: { nodeMemoryBytes: 2 * GiB, groupKill: true }, footprintBytes: 2 * GiB };
+  const roomForAll = { node: { nodeMemoryBytes: 2 * GiB, groupKill: true }, footprintBytes: 2 * GiB, pods: [] };
   return (await openProvider("vm")).start([roomForAll], quietContext);
 });
-
-function expectInconclusive(result, reason) {
-  expect(result).toMatchObject({ verdict: "inconclusive", reason: expect.stringMatching(reason), kills: {} });
-  expect(result.trials.map(({ valid }) => valid)).toEqual([false, false, false]);
-}
 
 test("the smallest node has its exact size, and an undisturbed trial counts", async () => {
   expect(live.connection.facts.capacityBytes).toBe(2 * GiB);
   expect(await live.judge(await planOf(pair, proposed))).toMatchObject({ verdict: "held", kills: { "job/greedy": 1 } });
-});
-
-describe("a trial does not count", () => {
-  test("when a process is at the wrong score, even if the expected victim dies", async () => {
-    const result = await live.judge(await planOf(pair, proposed), (helper) => ({
-      async squeeze(order) {
-        const worker = (await helper.listProcesses()).find(({ name }) => name.startsWith("greedy"));
-        await helper.setAdj(worker.pid, 999);
-        return helper.squeeze(order);
-      },
-    }));
-    expectInconclusive(result, /had oom_score_adj 999, not the planned \d+/);
-    expect(result.trials[0].victim.container).toBe("job/greedy");
-  });
-
-  test("when the scores do not read back", async () => {
-    const result = await live.judge(await planOf(pair, proposed), () => ({ setAdj: async () => {} }));
-    expectInconclusive(result, /was left at oom_score_adj \d+/);
-  });
-
-  test("when no OOM comes before the deadline", async () => {
-    const result = await live.judge(await planOf(pair, proposed), (helper) => ({
-      squeeze: (order) => helper.squeeze({ ...order, seconds: 0.01 }),
-    }));
-    expectInconclusive(result, /no OOM before the deadline/);
-  });
-
-  test("when a container dies at its own limit", async () => {
-    const plan = await planOf(pair, proposed);
-    plan.pods[0].containers[1].resources.limits.memory = 64 * MiB;
-    const result = await live.judge(plan);
-    expectInconclusive(result, /unplanned kill at a container's own limit of 64Mi/);
-    expect(result.trials[0].victim.container).toBe("job/greedy");
-  });
 });
 
 test("the real kubelet gives the classes and scores of legacy to every kind of pod", async () => {
@@ -150,45 +108,9 @@ test("only the containers that run in a dump take part, at the scores of the dum
   ]);
 });
 
-/** The kernel prints ten reports in five seconds, and of later kills only a line. */
-async function exhaustReportLimit() {
-  const { api, helper, node, signal } = live.connection;
-  const specs = Array.from({ length: 16 }, (_, index) => `decoy-${index}:0:0`);
-  // It leaves the filler little to do.
-  const paddingBytes = Number(/MemFree: +(\d+)/.exec(await helper.readFile("/proc/meminfo"))[1]) * 1024 - 250 * MiB;
-  await api.createPod(hostProcessPodManifest(node, "decoys", [["hold", `padding:${paddingBytes}:0`, ...specs]]));
-  const listDecoys = async () => (await helper.listProcesses()).filter(({ name }) => name.startsWith("decoy-"));
-  await waitFor("the decoys", { seconds: 120, signal }, async () => (await listDecoys()).length === specs.length);
-  const decoys = await listDecoys();
-  for (const { pid } of decoys) await helper.moveOutOfPod(pid);
-  const findPadding = async () => (await helper.listProcesses()).find(({ name }) => name === "padding");
-  const { pid: paddingPid } = await waitFor("the padding", { seconds: 120, signal }, findPadding);
-  await helper.setAdj(paddingPid, -1000);
-  await helper.order(paddingPid, "grow");
-  await waitFor(
-    "its size",
-    { seconds: 120, signal },
-    async () => (await findPadding()).residentBytes > paddingBytes - MiB,
-  );
-  // Lets the limit's last interval end.
-  await sleep(6000);
-
-  await Promise.all(decoys.map(({ pid }) => helper.setAdj(pid, 1000)));
-  for (const _ of decoys.slice(2)) await helper.writeFile("/proc/sysrq-trigger", "f");
-  await Promise.all(decoys.map(({ pid }) => helper.setAdj(pid, -1000)));
-  await helper.readKernelLog();
-}
-
-test("a report that the kernel's rate limit cut does not count, and the trial is repeated", async () => {
-  const pods = [pod("job", [container("calm", "900Mi"), container("greedy", "800Mi")])];
-  const plan = await planOf({ node, pods, usage: pair.usage, expect: { victim: ["job/greedy"] } });
-  const disturbances = [exhaustReportLimit];
-  const result = await live.judge(plan, (helper) => ({
-    async squeeze(order) {
-      await disturbances.pop()?.();
-      return helper.squeeze(order);
-    },
-  }));
-  expect(result).toMatchObject({ verdict: "held", kills: { "job/greedy": 1 } });
-  expect(result.trials[0]).toMatchObject({ valid: false, reason: expect.stringContaining("rate limit") });
+test("the pods of a crowded node start a few at a time, and a second trial follows the first", async () => {
+  const pods = Array.from({ length: 20 }, (_, index) => pod(`p${index}`, [container("app", `${10 + 4 * index}Mi`)]));
+  const usage = Object.fromEntries(pods.map((_, index) => [`p${index}/app`, index === 7 ? "200Mi" : "8Mi"]));
+  const { verdict, trials } = await live.judge(await planOf({ node, pods, usage }), undefined, 2);
+  expect([verdict, trials.map(({ kills }) => kills[0].processes.length)]).toEqual(["held", [20, 20]]);
 });

@@ -25,7 +25,7 @@ test("a report that oomlab recorded at 1Ti is reproduced, and a what-if runs aft
 
 test("the same report, edited to name a worker, is not reproduced", async () => {
   const { kernelLog } = withVictim(evidence, "executor");
-  expect(await reproduce(kernelLog)).toMatchObject({
+  expect(await reproduce(kernelLog, "--cluster", "kernel")).toMatchObject({
     code: 1,
     reproduced: false,
     reason: expect.stringContaining("killed orchestr"),
@@ -41,8 +41,8 @@ test("a kill at the limit of the pods' cgroup is reproduced there", async () => 
       ["large", 500, 400],
     ],
   });
-  expect(await reproduce(input)).toMatchObject({
+  expect(await reproduce(input, "--cluster", "kernel")).toMatchObject({
     code: 0,
-    results: [{ method: "true-size", trials: [{ mechanism: "pods" }] }],
+    results: [{ method: "aliased", trials: [{ mechanism: "pods" }] }],
   });
 });

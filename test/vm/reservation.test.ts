@@ -7,7 +7,7 @@ import { container, planOf, pod } from "../support/workloads.ts";
 
 const node = { nodeMemoryBytes: 4 * TiB, podsLimitBytes: 4000 * GiB, groupKill: true };
 const live = useLiveNode(async () =>
-  (await openProvider("vm")).start([{ node, footprintBytes: 3 * GiB }], quietContext),
+  (await openProvider("vm")).start([{ node, footprintBytes: 3 * GiB, pods: [] }], quietContext),
 );
 
 test("a pods' limit of 4000Gi runs out unscaled, and the reservation is given back", async () => {

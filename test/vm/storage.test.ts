@@ -65,5 +65,5 @@ test("a run and a setup at once both fill a cache in which a killed setup had be
     expect([code, stderr]).toEqual([0, expect.stringContaining("Build the node image")]);
   expect(JSON.parse(run.stdout).results).toMatchObject([{ verdict: "held" }]);
   const parts = readdirSync(join(env.XDG_CACHE_HOME, "oomlab")).map((name) => name.replace(/-[0-9a-f]{12}$/, ""));
-  expect(parts).toEqual(["c-programs", "kubernetes", "node-image"]);
+  expect(parts).toEqual(["c-programs", "kubernetes", "linux-6.12", "node-image"]);
 });

@@ -47,7 +47,7 @@ function manifestsOf(
   reportMistakesOn(state, victimsNode ?? wantedNode, diagnostics);
   if (diagnostics.mistakeCount > 0) throw diagnostics.refusal();
   try {
-    const { pods, node } = podsOn(state, victimsNode ?? wantedNode, diagnostics);
+    const { pods, node } = podsOn(state, { node: victimsNode ?? wantedNode }, diagnostics);
     return { pods, capacityBytes: node?.size?.bytes, cpus: node?.cpus, kubelet: featuresOf(node?.kubeletVersion) };
   } catch (error) {
     if (!(error instanceof InputError) || wantedNode !== undefined) throw error;

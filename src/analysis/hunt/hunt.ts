@@ -2,9 +2,10 @@ import { commandLine } from "../../host/paths.ts";
 import type { Formula } from "../../kubernetes/formulas/formula.ts";
 import { chooseFormulas, formulaChoice } from "../../kubernetes/formulas/index.ts";
 import type { Capabilities } from "../../plan/capabilities.ts";
+import { NO_KUBELET } from "../../plan/method.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { fromFormula } from "../../plan/score-source.ts";
-import { chooseVmByDefault, openProvider } from "../../provider/choose-provider.ts";
+import { chooseKernelByDefault, openProvider } from "../../provider/choose-provider.ts";
 import { type RunOutcome, runCells } from "../../run/run.ts";
 import { joinRunPlans, planRun } from "../../run/run-plan.ts";
 import { InputError, requireWholeNumber } from "../../util/errors.ts";
@@ -25,6 +26,7 @@ export interface HuntOptions {
   confirm?: boolean;
   cluster?: string;
   out?: string;
+  jobs?: number;
 }
 
 export interface Searches {
@@ -45,8 +47,9 @@ const MOST_SAMPLES = 10_000_000;
 
 /** The first half of a hunt. The search never yields, so a caller that handles signals should start to only after it. */
 export async function searchFormulas(options: HuntOptions): Promise<Searches> {
-  const { confirm, cluster, out, seed = 1, samples = 200_000 } = options;
-  if (!confirm && (cluster ?? out) !== undefined) throw new InputError("--cluster and --out need --confirm");
+  const { confirm, cluster, out, jobs, seed = 1, samples = 200_000 } = options;
+  if (!confirm && (cluster ?? out ?? jobs) !== undefined)
+    throw new InputError("--cluster, --jobs and --out need --confirm");
   requireWholeNumber("--seed", seed, 0, LARGEST_SEED);
   requireWholeNumber("--samples", samples, 1, MOST_SAMPLES);
   return {
@@ -62,10 +65,10 @@ export async function concludeHunt(
   options: HuntOptions,
   context: Context,
 ): Promise<{ result: HuntResult; outcome?: RunOutcome }> {
-  const provider = await (options.confirm ? chooseVmByDefault(options, context) : openProvider("vm"));
-  const capabilities = await provider.survey(context);
+  const provider = await (options.confirm ? chooseKernelByDefault(options, context) : openProvider("kernel"));
+  const [capabilities] = await provider.survey(context);
   if (capabilities.sizing === "fixed")
-    throw new InputError(`--confirm needs a node of true size, but ${capabilities.reason}. Use --cluster vm`);
+    throw new InputError(`--confirm needs a node of true size, but ${capabilities.reason}. Use --cluster kernel`);
   const counterexamples = await Promise.all(searches.map((one) => check(one, capabilities)));
   const result: HuntResult = {
     seed,
@@ -89,7 +92,7 @@ export async function concludeHunt(
   if (!first) return { result };
   const files = Object.fromEntries(runnable.map(({ workload, yaml }) => [`${workload.name}.yaml`, yaml]));
   const outcome = await runCells(
-    { provider, runPlan: joinRunPlans(first, ...others), trials: 1, out: options.out, files },
+    { provider, runPlan: joinRunPlans(first, ...others), trials: 1, out: options.out, jobs: options.jobs, files },
     context,
   );
   return {
@@ -126,8 +129,8 @@ async function write(
   return { formula: formula.name, file, next };
 }
 
-export function judgeConfirmation({ formula, verdict, reason, kills, disagreements }: CellResult): Confirmation {
-  const killed = `a real kernel killed ${Object.keys(kills).join(" and ")}`;
+export function judgeConfirmation({ formula, verdict, reason, kills, disagreements, plan }: CellResult): Confirmation {
+  const killed = `a real kernel${plan?.withoutKubelet ? `, with ${NO_KUBELET},` : ""} killed ${Object.keys(kills).join(" and ")}`;
   if (disagreements.length > 0 || verdict === "held")
     return { formula, confirmed: false, reason: `the node and the model disagree: ${disagreements[0] ?? killed}` };
   if (verdict === "violated") return { formula, confirmed: true, reason: `${killed}, as predicted` };

@@ -1,6 +1,6 @@
 import { requestSideOf } from "../../kubernetes/inversion.ts";
 import type { QosClass } from "../../kubernetes/qos.ts";
-import { NODE_BASE_BYTES, workloadFootprintBytes } from "../../plan/capabilities.ts";
+import { nodeOwnBytes, workloadFootprintBytes } from "../../plan/capabilities.ts";
 import { sum } from "../../util/numbers.ts";
 import { MiB } from "../../util/quantity.ts";
 
@@ -28,7 +28,8 @@ export function isWithinRequest(container: SampleContainer): boolean {
 
 /** Both the requests and the usage must fit beside what the node itself takes. */
 export function fitsNode({ nodeMemoryBytes, containers }: Sample): boolean {
-  const roomBytes = nodeMemoryBytes - NODE_BASE_BYTES - workloadFootprintBytes(containers.length, []);
+  const roomBytes =
+    nodeMemoryBytes - nodeOwnBytes(containers.length, true) - workloadFootprintBytes(containers.length, []);
   return (
     sum(containers.map(({ requestBytes }) => requestBytes)) <= roomBytes &&
     sum(containers.map(({ usageBytes }) => usageBytes)) <= roomBytes

@@ -14,6 +14,7 @@ export interface ReproduceOptions extends LogOptions, ClusterOptions {
   formula?: string[];
   trials?: number;
   out?: string;
+  jobs?: number;
 }
 
 export interface ReproductionResult {
@@ -42,15 +43,15 @@ export async function runReproduction(
   options: ReproduceOptions,
   context: Context,
 ): Promise<RunOutcome> {
-  const { formula, trials = 1, out } = options;
+  const { formula, trials = 1, out, jobs } = options;
   const whatIfs = formula ? chooseFormulas(formula).map(fromFormula) : [];
   const provider = await chooseVmByDefault(options, context);
-  const capabilities = await provider.survey(context);
+  const [capabilities] = await provider.survey(context);
   const runPlan = joinRunPlans(
     planRun([reproduction.workload], [fromFormula(legacy)], capabilities),
     planRun([asWhatIf(reproduction)], whatIfs, capabilities),
   );
-  return runCells({ provider, runPlan, trials, out, files: { "workload.yaml": reproduction.text } }, context);
+  return runCells({ provider, runPlan, trials, out, jobs, files: { "workload.yaml": reproduction.text } }, context);
 }
 
 export function judgeReproduction({ victimId, notes }: Reproduction, result: RunResult): ReproductionResult {

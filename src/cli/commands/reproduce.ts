@@ -8,7 +8,7 @@ import {
 import type { Reproduction } from "../../analysis/reproduce/reproduction.ts";
 import { commandLine } from "../../host/paths.ts";
 import { chooseFormulas } from "../../kubernetes/formulas/index.ts";
-import { canRunVm } from "../../provider/vm/vm-provider.ts";
+import { canRunGuests } from "../../provider/guest/guest-provider.ts";
 import { finishRun } from "../../report/finish-run.ts";
 import { renderReproduction } from "../../report/reproduction-text.ts";
 import { writeNewWorkload } from "../../workload/write-workload.ts";
@@ -37,7 +37,7 @@ export async function reproduce(
 
 async function write(file: string, { text, notes }: Reproduction, options: OutputOptions): Promise<number> {
   await writeNewWorkload(file, text);
-  const next = commandLine(file, ...(canRunVm() ? ["--cluster", "vm"] : []), "--formula", "legacy");
+  const next = commandLine(file, ...(canRunGuests() ? ["--cluster", "vm"] : []), "--formula", "legacy");
   const lines = [...notes, `Wrote ${file}. Nothing was run. Next: ${next}`];
   print({ reproduced: null, file, notes }, (_, paint) => lines.map((line) => `${paint(line)}\n`).join(""), options);
   return EXIT.ok;

@@ -3,11 +3,12 @@ import { commandLine } from "../../host/paths.ts";
 import { renderDryRun } from "../../report/dry-run.ts";
 import { renderRun } from "../../report/terminal.ts";
 import { type BaselineOptions, openBaseline } from "../../run/against-baseline.ts";
+import { estimateRun } from "../../run/dry-run.ts";
 import { type ResumeOptions, resumeRun } from "../../run/resume.ts";
 import { type RunOutcome, runCells } from "../../run/run.ts";
-import { estimateRun, prepareRun } from "../../run/start-run.ts";
+import { prepareRun } from "../../run/start-run.ts";
 import { InputError } from "../../util/errors.ts";
-import { loadAtSizes } from "../../workload/load-workloads.ts";
+import { loadMatrix } from "../../workload/load-workloads.ts";
 import { conclude } from "../conclusion.ts";
 import { EXIT } from "../exit-code.ts";
 import { interruptibleContext } from "../interruption.ts";
@@ -36,11 +37,11 @@ export async function run(choices: string[], options: RunOptions): Promise<numbe
 
 /** Returns nothing for a dry run. */
 async function start(choices: string[], options: RunOptions): Promise<RunOutcome | undefined> {
-  const workloads = await loadAtSizes(choices, options, say);
+  const workloads = await loadMatrix(choices, options, say);
   const context = interruptibleContext();
   const request = await prepareRun(workloads, options, context);
   if (!options.dryRun) return runCells(request, context);
-  print(estimateRun(request), renderDryRun, options);
+  print(await estimateRun(request, context), renderDryRun, options);
   return undefined;
 }
 

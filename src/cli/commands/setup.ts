@@ -1,8 +1,8 @@
 import { cacheDirectory, commandLine } from "../../host/paths.ts";
-import { chooseProvider } from "../../provider/choose-provider.ts";
+import { type ClusterOptions, chooseProvider } from "../../provider/choose-provider.ts";
 import { interruptibleContext } from "../interruption.ts";
 
-export async function setup(options: { cluster?: string }): Promise<void> {
+export async function setup(options: ClusterOptions): Promise<void> {
   const context = interruptibleContext();
   const provider = await chooseProvider(options, context);
   await provider.setUp(context);

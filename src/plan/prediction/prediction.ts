@@ -36,8 +36,9 @@ export interface FormulaPrediction extends CheckedVerdict {
 export interface Prediction {
   workload: string;
   nodeMemoryBytes: number;
+  /** Only where it was asked for. */
+  kubernetesVersion?: string;
   rule: string;
-  /** Why such a node could not hold the workload. */
   /** Why the workload does not fit its node. */
   misfit: string | null;
   predictions: FormulaPrediction[];
@@ -57,6 +58,7 @@ export function predict(workload: Workload, formulas: readonly Formula[]): Predi
   return {
     workload: workload.name,
     nodeMemoryBytes: workload.nodeMemoryBytes,
+    ...(workload.kubernetesVersion && { kubernetesVersion: workload.kubernetesVersion }),
     rule: cases.map((one) => triggerOf(one).describeRule(one)).join(", and "),
     misfit: triggerOf(workload).whyPointless?.(workload) ?? whyNodeDoesNotFit(workload, candidates) ?? null,
     predictions: formulas.map((formula) => {

@@ -1,39 +1,30 @@
-import { roundDown } from "../../util/numbers.ts";
-import { GiB, MiB, TiB } from "../../util/quantity.ts";
+import { highest } from "../../util/numbers.ts";
+import { KiB, MiB, TiB } from "../../util/quantity.ts";
 import { type ProcessGroup, totalBytesOf } from "../../workload/candidates.ts";
 
-const HUGE_PAGE_BYTES = 2 * MiB;
-const SMALLEST_ALIASED_BYTES = 4 * HUGE_PAGE_BYTES;
+/** Each process's cgroup is really charged for its stacks and page tables. */
+const UNRESERVED_BYTES = 512 * KiB;
 
-/** `stress/memory.c` maps one block of this size over and over. The kernel counts every mapping as resident. */
-function blockBytesOf(aliasedBytes: number): number {
-  if (aliasedBytes < GiB) return HUGE_PAGE_BYTES;
-  return aliasedBytes < TiB ? 32 * MiB : 128 * MiB;
+/** Of the one block that all aliased processes map over and over. A large process must stay within vm.max_map_count. */
+export function blockBytesOf(groups: readonly ProcessGroup[]): number {
+  const largestBytes = highest(groups.map(({ aliasedBytes = 0 }) => aliasedBytes));
+  if (largestBytes <= 0) return 0;
+  return largestBytes < TiB ? 32 * MiB : 128 * MiB;
 }
 
-/** What each process of the group costs the host. */
-export function realBytesOf({ bytes, aliasedBytes }: ProcessGroup): number {
-  return aliasedBytes ? bytes - aliasedBytes + blockBytesOf(aliasedBytes) : bytes;
+/** What each process of the group really touches. */
+export function realBytesOf({ bytes, aliasedBytes = 0 }: ProcessGroup): number {
+  return bytes - aliasedBytes;
 }
 
-/** All that can be of its first `bytes`. */
-export function withAliasing(group: ProcessGroup, bytes: number): ProcessGroup {
-  return bytes < SMALLEST_ALIASED_BYTES
-    ? group
-    : { ...group, aliasedBytes: roundDown(bytes, HUGE_PAGE_BYTES) - HUGE_PAGE_BYTES };
+/** Its first `bytes` are aliased. */
+export function withAliasing(group: ProcessGroup, bytes: number = group.bytes): ProcessGroup {
+  return { ...group, aliasedBytes: bytes };
 }
 
-/** Aliases the largest processes, and no more of them than it takes to fit. */
+/** All processes are real if that fits, and else none is, so that they all have the same kind of page tables. */
 export function aliasToFit(groups: readonly ProcessGroup[], realBytes: number): ProcessGroup[] {
-  const aliased = new Map<string, ProcessGroup>();
-  let excessBytes = totalBytesOf(groups) - realBytes;
-  for (const group of groups.toSorted((a, b) => b.bytes - a.bytes)) {
-    if (excessBytes <= 0) break;
-    const replacement = withAliasing(group, group.bytes);
-    aliased.set(group.id, replacement);
-    excessBytes -= group.count * (group.bytes - realBytesOf(replacement));
-  }
-  return groups.map((group) => aliased.get(group.id) ?? group);
+  return totalBytesOf(groups) <= realBytes ? [...groups] : groups.map((group) => withAliasing(group));
 }
 
 /** What cgroups do not see of aliased processes, by container, and in all no more than `mostBytes`. */
@@ -41,7 +32,7 @@ export function reservationsOf(groups: readonly ProcessGroup[], mostBytes: numbe
   const reservations = new Map<string, number>();
   let leftBytes = mostBytes;
   for (const group of groups) {
-    const bytes = Math.min(leftBytes, group.count * (group.bytes - realBytesOf(group)));
+    const bytes = Math.min(leftBytes, group.count * ((group.aliasedBytes ?? 0) - UNRESERVED_BYTES));
     if (bytes <= 0) continue;
     reservations.set(group.container, (reservations.get(group.container) ?? 0) + bytes);
     leftBytes -= bytes;

@@ -17,7 +17,7 @@ import {
   workloadFootprintBytes,
 } from "../capabilities.ts";
 import type { Skip } from "../plan.ts";
-import { methodOf, reservationsOf, withAliasing } from "./aliasing.ts";
+import { blockBytesOf, methodOf, reservationsOf, withAliasing } from "./aliasing.ts";
 import { withTokenCpu } from "./deployed-pod.ts";
 import { roomUnder, whyPodsDoNotFit } from "./pods-cgroup.ts";
 import type { Sizing } from "./size-for-oom.ts";
@@ -68,7 +68,8 @@ function deploy({ pods }: Workload, groups: ProcessGroup[], limits: Limits): Dep
     method: methodOf(groups),
     pods: pods.map(withTokenCpu),
     groups,
-    footprintBytes: workloadFootprintBytes(pods.length, others) + underLimitsBytes,
+    footprintBytes:
+      workloadFootprintBytes(pods.length, others) + underLimitsBytes + blockBytesOf(groups) - blockBytesOf(others),
     reservations,
   };
 }
@@ -77,7 +78,7 @@ function deploy({ pods }: Workload, groups: ProcessGroup[], limits: Limits): Dep
 function aliasUpToLimits(groups: readonly ProcessGroup[], limits: Limits): ProcessGroup[] {
   return [...groupBy(groups, ({ container }) => container)].flatMap(([container, own]) => {
     const limitBytes = limits.get(container);
-    if (limitBytes === undefined) return own.map((group) => withAliasing(group, group.bytes));
+    if (limitBytes === undefined) return own.map((group) => withAliasing(group));
     const steadyBytes = sum(own.map((group) => group.count * group.steadyBytes));
     const allGrowthBytes = totalBytesOf(own) - steadyBytes;
     // Each process's resident size includes its program, for which the cgroup is charged at most once.

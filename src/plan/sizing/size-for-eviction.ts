@@ -22,6 +22,11 @@ const SMALLEST_LIMIT_BYTES = 6 * MiB;
 
 /** The kubelet sees only what a container's cgroup is charged for. So each has one small process, and the rest reserved. */
 export function sizeForEviction(workload: Workload, candidates: Candidates, capabilities: Capabilities): Sizing | Skip {
+  if (!capabilities.hasKubelet)
+    return {
+      skipped: `only a kubelet evicts, and the ${capabilities.cluster} cluster has none. Use vm or kind`,
+      isUnsupported: true,
+    };
   if (capabilities.sizing === "fixed")
     return { skipped: `an eviction needs a node of true size, but ${capabilities.reason}. Use vm` };
   if (workload.pods.some(({ overheadMemoryBytes }) => overheadMemoryBytes))

@@ -4,7 +4,7 @@ import { oomTotalBytes, type Workload } from "../../workload/workload.ts";
 import {
   type Capabilities,
   type FixedSizeCapabilities,
-  NODE_BASE_BYTES,
+  nodeOwnBytes,
   processBytesWithin,
   SPARED_BYTES,
   SQUEEZE_ROOM_BYTES,
@@ -30,11 +30,12 @@ export function sizeForOom(
   siblings: readonly Candidates[],
   capabilities: Capabilities,
 ): Sizing | Skip {
-  const hasOwnKernel = capabilities.sizing === "true-size" && !capabilities.sharedKernel;
-  if (hasOwnKernel && workload.podsLimitBytes === undefined) return onWholeNode(workload, candidates, capabilities);
+  const isMachine = capabilities.sizing === "true-size" && workload.nodeMemoryBytes <= capabilities.largestMachineBytes;
+  if (isMachine && workload.podsLimitBytes === undefined) return onWholeNode(workload, candidates, capabilities);
   if (workload.outside.length > 0)
     return {
-      skipped: "processes outside any pod take no part in an OOM of the pods' cgroup. Use vm",
+      skipped:
+        "processes outside any pod take no part in an OOM of the pods' cgroup. Use vm or kernel, with Linux 6.7 or later",
       isUnsupported: true,
     };
   return capabilities.sizing === "fixed"
@@ -47,32 +48,32 @@ function onWholeNode(
   candidates: Candidates,
   { kernel, realMemoryBytes }: TrueSizeCapabilities,
 ): Sizing {
-  // Swap counts in the kernel's total as memory does, and the helper sets each oom_score_adj.
-  const totalBytes = roundDown(oomTotalBytes(workload), kernel.pageBytes);
+  const nodeMemoryBytes = roundDown(workload.nodeMemoryBytes, kernel.pageBytes);
+  const swapBytes = roundDown(workload.swapBytes, kernel.pageBytes);
   return {
     ...deploy(workload, aliasToFit(candidates.groups, realMemoryBytes)),
-    node: { nodeMemoryBytes: totalBytes, groupKill: workload.groupKill },
-    domain: { kind: "node", totalBytes },
+    node: { nodeMemoryBytes, ...(swapBytes > 0 && { swapBytes }), groupKill: workload.groupKill },
+    domain: { kind: "node", totalBytes: nodeMemoryBytes + swapBytes },
   };
 }
 
-/** The kernel weighs by a cgroup's limit as it does by a node's memory, so the limit can also stand for a whole node. */
+/** The kernel weighs by a cgroup's limit as it does by a node's memory, so the limit can also stand for a whole node, swap and all. */
 function underPodsLimit(workload: Workload, candidates: Candidates, capabilities: TrueSizeCapabilities): Sizing | Skip {
-  const { kernel, realMemoryBytes, sharedKernel } = capabilities;
+  const { kernel, realMemoryBytes, sharedKernel, hasKubelet } = capabilities;
   const podsLimitBytes = roundDown(oomTotalBytes(workload), kernel.pageBytes);
   const nodeMemoryBytes = Math.max(podsLimitBytes, roundDown(workload.nodeMemoryBytes, kernel.pageBytes));
   const roomBytes = roomUnder(podsLimitBytes, capabilities);
   const guestRoomBytes = sharedKernel
     ? Infinity
-    : nodeMemoryBytes - NODE_BASE_BYTES - SPARED_BYTES - SQUEEZE_ROOM_BYTES;
+    : nodeMemoryBytes - nodeOwnBytes(workload.pods.length, hasKubelet) - SPARED_BYTES - SQUEEZE_ROOM_BYTES;
   const realBytes = Math.min(roomBytes, guestRoomBytes, realMemoryBytes);
   const groups = aliasToFit(candidates.groups, processBytesWithin(realBytes, workload.pods.length, candidates.groups));
   const deployed = deploy(workload, groups);
   return (
     whyPodsDoNotFit(deployed.footprintBytes, podsLimitBytes, capabilities) ?? {
       ...deployed,
-      // The kernel ranks by resident size, so a full node loses nothing where its reservations are cut short.
-      reservations: reservationsOf(groups, roomBytes - deployed.footprintBytes),
+      // Only a kubelet looks at these. The kernel ranks by resident size, so nothing is lost where they are cut short.
+      ...(hasKubelet && { reservations: reservationsOf(groups, roomBytes - deployed.footprintBytes) }),
       node: { nodeMemoryBytes, podsLimitBytes, groupKill: workload.groupKill },
       domain: { kind: "pods", totalBytes: podsLimitBytes },
     }

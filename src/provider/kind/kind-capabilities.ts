@@ -7,7 +7,13 @@ import type { KernelProbe } from "./probe.ts";
 
 export function kindCapabilities(cluster: string, settings: KindSettings, probe: KernelProbe): Capabilities {
   const { pageBytes, cpus } = probe;
-  const common = { cluster, kernel: { pageBytes, cpus }, groupKill: groupKillOf(settings.kubelet), software: {} };
+  const common = {
+    cluster,
+    kernel: { pageBytes, cpus },
+    groupKill: groupKillOf(settings.kubelet),
+    software: {},
+    hasKubelet: true,
+  };
   const reason = whyNotTrueSize(settings, probe);
   if (reason)
     return { ...common, sizing: "fixed", reason, totalBytes: settings.memory, usableBytes: usableBytes(settings) };
@@ -16,6 +22,7 @@ export function kindCapabilities(cluster: string, settings: KindSettings, probe:
     sizing: "true-size",
     smallestNodeBytes: SMALLEST_NODE_BYTES,
     largestNodeBytes: LARGEST_NODE_BYTES,
+    largestMachineBytes: 0,
     realMemoryBytes: usableBytes(settings),
     sharedKernel: { controlPlaneBytes: controlPlaneBytes(settings) },
   };

@@ -6,7 +6,7 @@ import type { Context } from "../../util/progress.ts";
 import { formatBytes, KiB, parseBytes } from "../../util/quantity.ts";
 import type { KindSettings } from "../cluster-file.ts";
 import { kubeletSettingsOfNode } from "../kubelet-settings.ts";
-import type { NodePlans, TestNode } from "../provider.ts";
+import type { KubernetesNode, NodePlans } from "../provider.ts";
 import { HUGE_TMPFS } from "../stress-program.ts";
 import { docker, type Engine, runIn } from "./engine.ts";
 import { dropEtcdRequest, requestsWholeNode } from "./etcd-request.ts";
@@ -28,7 +28,7 @@ export interface KindNodeOptions {
 }
 
 /** Gives the cluster's test node this configuration. The cluster outlives the result. */
-export async function configureKindNode(options: KindNodeOptions, context: Context): Promise<TestNode> {
+export async function configureKindNode(options: KindNodeOptions, context: Context): Promise<KubernetesNode> {
   const { cluster, settings, parts, plans, markLost } = options;
   const [{ node }] = plans;
   const { engine, stressImage } = parts;

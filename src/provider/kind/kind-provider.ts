@@ -3,6 +3,7 @@ import { commandLine } from "../../host/paths.ts";
 import type { Context } from "../../util/progress.ts";
 import { formatBytes } from "../../util/quantity.ts";
 import type { KindSettings } from "../cluster-file.ts";
+import { estimateTrialSeconds, type TrialRates } from "../estimate.ts";
 import type { HealthCheck, Provider } from "../provider.ts";
 import { type Engine, findEngine, UnfitEngineError } from "./engine.ts";
 import { engineBytes, mostPods, requireFitEngine, requireFitKernel } from "./fitness.ts";
@@ -16,7 +17,7 @@ import { ensurePulled, ensureStressImage, hasImage, stressImageName } from "./st
 
 /** Guesses for an engine that is not emulated. */
 const START_SECONDS = 20;
-const TRIAL_SECONDS = 8;
+const RATES: TrialRates = { trial: 4, pod: 0.3, container: 0.2, process: 0.002, realGiB: 1, aliasedTiB: 2, kill: 1 };
 
 const NOT_PROBED =
   "not probed yet. At true size, each trial may raise the engine's net.ipv4.tcp_mem and then restore it";
@@ -42,15 +43,17 @@ export function kindProvider(name: string, settings: KindSettings): Provider {
   return {
     name,
     fingerprint: fingerprint(settings, []),
+    mostNodes: 1,
     diagnose: (signal) => diagnose(name, settings, signal),
     setUp: async (context) => void (await prepare(context)),
     async survey(context) {
       const { probe } = await inspectOnce(context);
-      return kindCapabilities(name, settings, probe);
+      return [kindCapabilities(name, settings, probe)];
     },
-    estimate: (plans, trials) => ({
+    estimate: (plans) => ({
       hostBytes: engineBytes(settings, mostPods(plans)),
-      seconds: START_SECONDS + TRIAL_SECONDS * trials * plans.length,
+      startSeconds: START_SECONDS,
+      trialSeconds: (plan) => estimateTrialSeconds(plan, RATES),
     }),
     availableBytes: async (context) => (await inspectOnce(context)).probe.availableBytes,
     async start(plans, context) {

@@ -13,15 +13,15 @@
 struct process {
   char name[16];
   long steady_bytes, burst_bytes;
-  /* Both may be 0. */
+  /* It is aliased up to this size, and real beyond. Both may be 0. */
   long aliased_bytes, burst_bytes_per_second;
   /* What it may still touch, whatever its resident size seems to be. */
   long real_bytes_left;
 };
 
 static const struct timespec ABANDONED_AFTER = {.tv_sec = ABANDONED_AFTER_SECONDS};
-/* Aliasing goes by huge pages, so each size leaves a remainder that is real. */
-static const long REMAINDER_BYTES = 2 * HUGE_PAGE_BYTES;
+/* The resident size that a process reads can be this far off. */
+static const long SLACK_BYTES = MIB;
 static const long BURST_STEPS_PER_SECOND = 10;
 
 /* Each CPU that a process has run on may hold back part of its resident count from the OOM killer. */
@@ -35,23 +35,22 @@ static bool stay_on_this_cpu(void) {
 static long least(long a, long b) { return a < b ? a : b; }
 
 static bool grow_to(struct process *process, long bytes) {
-  long missing = bytes - resident_bytes("self");
-  if (process->aliased_bytes > 0) {
-    long aliased = least(process->aliased_bytes, missing - missing % HUGE_PAGE_BYTES);
-    if (aliased > 0 && !occupy_aliased(aliased, process->aliased_bytes)) return false;
-    if (aliased > 0) process->aliased_bytes -= aliased;
-    missing = bytes - resident_bytes("self");
+  long aliased = least(process->aliased_bytes, bytes) - own_resident_bytes();
+  if (aliased > 0 && !occupy_aliased(aliased)) return false;
+  if (bytes > process->aliased_bytes) {
+    long missing = least(bytes - own_resident_bytes(), process->real_bytes_left);
+    if (missing > 0) process->real_bytes_left -= missing;
+    if (!occupy(missing)) return false;
   }
-  missing = least(missing, process->real_bytes_left);
-  if (missing > 0) process->real_bytes_left -= missing;
-  return occupy(missing);
+  return own_resident_bytes() >= 0;
 }
 
 static bool burst(struct process *process) {
   long step = process->burst_bytes_per_second / BURST_STEPS_PER_SECOND;
   for (long bytes = process->steady_bytes; step > 0 && bytes < process->burst_bytes; bytes += step) {
-    long whole_pages = bytes - (bytes - resident_bytes("self")) % HUGE_PAGE_BYTES;
-    if (!grow_to(process, process->aliased_bytes > 0 ? whole_pages : bytes)) return false;
+    /* Each part of a huge page would cost a page table. */
+    long whole_pages = bytes - (bytes - own_resident_bytes()) % HUGE_PAGE_BYTES;
+    if (!grow_to(process, bytes < process->aliased_bytes ? whole_pages : bytes)) return false;
     usleep(1000000 / BURST_STEPS_PER_SECOND);
   }
   return grow_to(process, process->burst_bytes);
@@ -70,7 +69,7 @@ static int hold_one(const char *spec, const sigset_t *orders) {
     return 2;
   }
   long most_bytes = process.burst_bytes > process.steady_bytes ? process.burst_bytes : process.steady_bytes;
-  process.real_bytes_left = most_bytes - process.aliased_bytes + REMAINDER_BYTES;
+  process.real_bytes_left = most_bytes - process.aliased_bytes + SLACK_BYTES;
   if (!stay_on_this_cpu()) return fail("sched_setaffinity");
   prctl(PR_SET_NAME, process.name);
   for (;;) {

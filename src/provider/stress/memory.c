@@ -1,6 +1,7 @@
 #define _GNU_SOURCE
 #include "stress.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -12,8 +13,8 @@
 #define SO_RESERVE_MEM 73
 #endif
 
-/* A tmpfs with huge pages, whatever the kernel's default for shared memory. Small pages would need real page tables. */
-static const char HUGE_TMPFS[] = "/huge";
+/* On a tmpfs with huge pages, whatever the kernel's default for shared memory. Small pages would need real page tables. */
+static const char BLOCK_PATH[] = "/huge/block";
 
 /* Returns NULL on failure. */
 void *map_resident(long bytes) {
@@ -32,20 +33,33 @@ bool occupy(long bytes) {
   return bytes <= 0 || map_resident(bytes);
 }
 
-/* Maps one small block over and over. The kernel counts every mapping as resident, though cgroups do not. */
-bool occupy_aliased(long bytes, long bytes_in_all) {
-  static int block = -1;
-  static long block_bytes;
-  if (block < 0) {
-    /* A large process needs a larger block, to stay within vm.max_map_count. */
-    block_bytes = bytes_in_all < 1024 * MIB ? HUGE_PAGE_BYTES : bytes_in_all < MIB * MIB ? 32 * MIB : 128 * MIB;
-    if ((block = open(HUGE_TMPFS, O_TMPFILE | O_RDWR, 0600)) < 0 || ftruncate(block, block_bytes) != 0) return false;
-  }
-  for (; bytes > 0; bytes -= block_bytes) {
+/* Makes the one block that all aliased processes map. The caller's cgroup pays for it, and theirs do not. */
+bool resize_block(long bytes) {
+  if (bytes == 0) return unlink(BLOCK_PATH) == 0 || errno == ENOENT;
+  int block = open(BLOCK_PATH, O_CREAT | O_RDWR, 0644);
+  if (block < 0) return false;
+  void *pages = ftruncate(block, bytes) == 0 ? mmap(NULL, bytes, PROT_READ, MAP_SHARED | MAP_POPULATE, block, 0) : MAP_FAILED;
+  close(block);
+  return pages != MAP_FAILED && munmap(pages, bytes) == 0;
+}
+
+/* Maps the block over and over. The kernel counts every mapping as resident, though cgroups do not. */
+bool occupy_aliased(long bytes) {
+  int block = open(BLOCK_PATH, O_RDONLY);
+  long block_bytes = block < 0 ? 0 : lseek(block, 0, SEEK_END);
+  if (block_bytes <= 0) return false;
+  for (bytes -= bytes % sysconf(_SC_PAGESIZE); bytes > 0; bytes -= block_bytes) {
     long length = bytes < block_bytes ? bytes : block_bytes;
     if (mmap(NULL, length, PROT_READ, MAP_SHARED | MAP_POPULATE, block, 0) == MAP_FAILED) return false;
   }
-  return true;
+  return close(block) == 0;
+}
+
+/* Before Linux 6.2 a process holds back the counts of its last 64 faults, until it unmaps something. */
+long own_resident_bytes(void) {
+  long page = sysconf(_SC_PAGESIZE);
+  munmap(map_resident(page), page);
+  return resident_bytes("self");
 }
 
 /* Charges the caller's present cgroup, for the life of the process, without allocating. It never causes an OOM kill. */

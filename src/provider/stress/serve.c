@@ -9,6 +9,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static int kernel_log;
@@ -44,7 +46,7 @@ static bool print_file(const char *path) {
   return true;
 }
 
-static bool answer(const char *request) {
+static bool answer(char *request) {
   char path[1024], value[64];
   int pid;
   long bytes, spared_bytes, milliseconds;
@@ -53,6 +55,10 @@ static bool answer(const char *request) {
   if (strcmp(request, "log\n") == 0) return print_kernel_log();
   if (sscanf(request, "read %1023s", path) == 1) return print_file(path);
   if (sscanf(request, "write %1023s %63s", path, value) == 2) return write_file(path, value);
+  if (sscanf(request, "mkdir %1023s", path) == 1) return mkdir(path, 0755) == 0;
+  if (sscanf(request, "rmdir %1023s", path) == 1) return rmdir(path) == 0 || errno == ENOENT || (errno == EBUSY && puts(" busy") > 0);
+  if (sscanf(request, "block %ld", &bytes) == 1) return resize_block(bytes);
+  if (strncmp(request, "launch ", strlen("launch ")) == 0) return launch(request + strlen("launch "));
   if (sscanf(request, "grow %d", &pid) == 1 && pid > 0) return kill(pid, SIGUSR1) == 0;
   if (sscanf(request, "burst %d", &pid) == 1 && pid > 0) return kill(pid, SIGUSR2) == 0;
   if (sscanf(request, "pin %d", &pid) == 1) return pin_program(pid);
@@ -70,7 +76,7 @@ void conclude_answer(bool succeeded) {
 }
 
 int serve(void) {
-  kernel_log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK);
+  kernel_log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
   if (kernel_log < 0 || lseek(kernel_log, 0, SEEK_END) < 0) {
     perror("/dev/kmsg");
     return 1;
@@ -80,7 +86,11 @@ int serve(void) {
     return 1;
   }
   signal(SIGPIPE, SIG_IGN);
-  for (char request[2048]; fgets(request, sizeof request, stdin);) conclude_answer(answer(request));
+  char *request = NULL;
+  for (size_t capacity = 0; getline(&request, &capacity, stdin) > 0;) {
+    while (waitpid(-1, NULL, WNOHANG) > 0) continue;
+    conclude_answer(answer(request));
+  }
   /* The host has gone, so nobody else will end the workload. */
   for_each_process(kill_if_workload);
   return 0;

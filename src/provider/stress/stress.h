@@ -19,7 +19,9 @@
 /* memory.c */
 void *map_resident(long bytes);
 bool occupy(long bytes);
-bool occupy_aliased(long bytes, long bytes_in_all);
+bool resize_block(long bytes);
+bool occupy_aliased(long bytes);
+long own_resident_bytes(void);
 bool reserve_in_sockets(long bytes);
 bool pin_program(int pid);
 long resident_bytes(const char *pid);
@@ -42,6 +44,9 @@ bool claim_tcp_mem(long bytes);
 
 /* filler.c */
 const char *squeeze(const char *cgroup, long cap_bytes, long spared_bytes, long milliseconds);
+
+/* launch.c */
+bool launch(char *words);
 
 /* serve.c */
 void conclude_answer(bool succeeded);

@@ -2,8 +2,8 @@ import { writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { Cleanup } from "../../host/cleanup.ts";
 import { LOOPBACK } from "../../host/ports.ts";
+import { Daemon, type DaemonFolders } from "../guest/daemon.ts";
 import type { Credentials } from "./credentials.ts";
-import { Daemon, type DaemonFolders } from "./daemon.ts";
 
 export interface ControlPlaneOptions {
   folders: DaemonFolders;

@@ -1,10 +1,14 @@
 import { join } from "node:path";
-import type { BuildSite, Part } from "../../host/cache.ts";
+import type { BuildSite } from "../../host/cache.ts";
 import { fetchFromConda, findConda } from "../../host/conda.ts";
 import { type Download, download } from "../../host/download.ts";
 import { runProgram } from "../../host/programs.ts";
+import { minorOf } from "../../kubernetes/kubelet-version.ts";
+import type { Recipe } from "../guest/recipes.ts";
 
 export const KUBERNETES_VERSION = "1.34.3";
+/** Each is both an official release and on conda-forge. */
+const OLDER_RELEASES = ["1.29.4", "1.30.3", "1.31.4", "1.32.3", "1.33.4"];
 export const ETCD_VERSION = "3.4.16";
 const ETCD_FOLDER = `etcd-v${ETCD_VERSION}-linux-amd64`;
 const NODE_PROGRAMS = ["kubelet", "kube-apiserver", "etcd"];
@@ -23,13 +27,16 @@ const OFFICIAL_RELEASES: Releases = {
   },
 };
 
-export function kubernetesPrograms(releases: Releases = OFFICIAL_RELEASES): Part {
+/** `version` is a minor one, and the default is the newest. */
+export function kubernetesPrograms(version = "", releases: Releases = OFFICIAL_RELEASES): Recipe {
+  const release = OLDER_RELEASES.find((one) => minorOf(one) === minorOf(version)) ?? KUBERNETES_VERSION;
   return {
     name: "kubernetes",
-    activity: `Fetch Kubernetes ${KUBERNETES_VERSION} and etcd ${ETCD_VERSION} from ${findConda() ? "conda-forge" : "their official releases"}`,
-    settings: [KUBERNETES_VERSION, ETCD_VERSION],
+    activity: `Fetch Kubernetes ${release} and etcd ${ETCD_VERSION} from ${findConda() ? "conda-forge" : "their official releases"}`,
+    needs: [],
+    settings: [release, ETCD_VERSION],
     sources: [],
-    build: (site) => fetchKubernetesPrograms(NODE_PROGRAMS, site, KUBERNETES_VERSION, releases),
+    build: (site) => fetchKubernetesPrograms(NODE_PROGRAMS, site, release, releases),
   };
 }
 

@@ -2,12 +2,13 @@ import { readFile } from "node:fs/promises";
 import { packagePath } from "../../host/paths.ts";
 import { LOOPBACK } from "../../host/ports.ts";
 import { tarOf } from "../../host/tar.ts";
+import { KiB } from "../../util/quantity.ts";
+import { GUEST_ADDRESS, HOST_ADDRESS } from "../guest/qemu-command.ts";
 import type { KubeletSettings } from "../kubelet-settings.ts";
 import { STRESS_REPOSITORY } from "../stress-program.ts";
 import { gateWords } from "./control-plane.ts";
 import { type Credentials, kubeconfigText } from "./credentials.ts";
 import { imageArchive } from "./oci-image.ts";
-import { GUEST_ADDRESS, HOST_ADDRESS } from "./qemu-command.ts";
 
 /** The API server reaches a kubelet by its node's name, and this one is behind a port of the host's loopback. */
 export const NODE_NAME = LOOPBACK;
@@ -21,6 +22,10 @@ export interface NodeLayerOptions {
   kubeletPort: number;
   kubeletSettings: KubeletSettings;
   featureGates: Record<string, boolean>;
+  /** What the kubelet is to find, which may be more than the guest has. */
+  capacityBytes: number;
+  /** Only an eviction does. Without it, cAdvisor need not read every cgroup every ten seconds. */
+  needsStatistics: boolean;
 }
 
 /** All that one node adds to the cached root. */
@@ -28,7 +33,7 @@ export async function nodeLayer(options: NodeLayerOptions): Promise<Uint8Array> 
   const { credentials } = options;
   const stressLayer = await tarOf({ stress: await readFile(options.stressPath) });
   return tarOf({
-    init: await readFile(packagePath("src/provider/vm/guest/node.sh")),
+    init: await readFile(packagePath("src/provider/vm/node/node.sh")),
     "usr/bin/kubelet": await readFile(options.kubeletPath),
     "etc/machine-id": `${"0".repeat(31)}1\n`,
     "etc/os-release": 'PRETTY_NAME="oomlab node"\n',
@@ -37,8 +42,9 @@ export async function nodeLayer(options: NodeLayerOptions): Promise<Uint8Array> 
     "etc/resolv.conf": "",
     // Pods use the host's network, but a node is not Ready without a network plugin.
     "etc/cni/net.d/loopback.conf": JSON.stringify({ cniVersion: "0.3.1", name: "lo", type: "loopback" }),
-    "etc/oomlab/containerd.toml": await readFile(packagePath("src/provider/vm/guest/containerd.toml")),
+    "etc/oomlab/containerd.toml": await readFile(packagePath("src/provider/vm/node/containerd.toml")),
     "etc/oomlab/stress.tar": await imageArchive([STRESS_IMAGE], stressLayer, ["/stress"]),
+    "etc/oomlab/capacity-kb": String(options.capacityBytes / KiB),
     "etc/oomlab/authority.crt": credentials.authority,
     "etc/oomlab/kubelet.crt": credentials.kubelet.certificate,
     "etc/oomlab/kubelet.key": credentials.kubelet.key,
@@ -54,6 +60,7 @@ export async function nodeLayer(options: NodeLayerOptions): Promise<Uint8Array> 
       `--hostname-override=${NODE_NAME}`,
       `--feature-gates=${gateWords(options.featureGates).join(",")}`,
       `--node-ip=${GUEST_ADDRESS}`,
+      ...(options.needsStatistics ? [] : ["--housekeeping-interval=1h"]),
     ].join("\n"),
   });
 }

@@ -3,14 +3,6 @@ import { join, resolve } from "node:path";
 import { isAccessible } from "../../host/programs.ts";
 import { InputError } from "../../util/errors.ts";
 
-/** How a contributor changes the Kubernetes under test. */
-export interface KubernetesOptions {
-  /** A folder with `kubelet` and `kube-apiserver`. */
-  kubernetesBin?: string;
-  /** For both. */
-  featureGates?: Record<string, boolean>;
-}
-
 /** Returns the folder's absolute path. */
 export function requireKubernetesBin(directory: string): string {
   const isProgram = (path: string): boolean => isAccessible(path, constants.X_OK) && statSync(path).isFile();

@@ -9,30 +9,23 @@ import { waitFor } from "../../host/wait.ts";
 import type { TestNodeConfig } from "../../plan/node-config.ts";
 import { MachineError, messageOf } from "../../util/errors.ts";
 import type { Context } from "../../util/progress.ts";
-import { formatBytes } from "../../util/quantity.ts";
 import type { VmSettings } from "../cluster-file.ts";
+import { bootNodeGuest, describePlatform, type GuestBase } from "../guest/guest.ts";
+import { HOST_ADDRESS } from "../guest/qemu-command.ts";
 import { kubeletSettingsFor } from "../kubelet-settings.ts";
-import type { TestNode } from "../provider.ts";
-import { chooseAccelerators } from "./accelerator.ts";
+import type { KubernetesNode } from "../provider.ts";
 import { gateWords, startControlPlane } from "./control-plane.ts";
 import { kubeconfigText, makeCredentials } from "./credentials.ts";
-import { bootGuest } from "./guest.ts";
-import type { GuestMemory } from "./guest-memory.ts";
 import { NODE_NAME, nodeLayer, STRESS_IMAGE } from "./node-layer.ts";
 import { findRuntimeMismatch } from "./own-kubernetes.ts";
-import { HOST_ADDRESS } from "./qemu-command.ts";
 
-/** The folders of the built parts. */
-export interface VmParts {
-  image: string;
-  kubernetes: string;
-  cPrograms: string;
-}
-
-export interface VmNodeOptions extends VmParts {
+export interface VmNodeOptions {
+  base: GuestBase;
   settings: VmSettings;
   node: TestNodeConfig;
-  memory: GuestMemory;
+  /** The folders of the node image, and of the fetched Kubernetes with its etcd. */
+  root: string;
+  kubernetes: string;
   /** The folder with the kubelet and the API server under test. */
   programs: string;
 }
@@ -43,7 +36,7 @@ const MOST_START_ATTEMPTS = 3;
 const PORT_IS_TAKEN = /address already in use|Could not set up host forwarding/;
 
 /** Another program can take a free port before the node does, so that is tried again with others. */
-export async function startVmNode(options: VmNodeOptions, context: Context): Promise<TestNode> {
+export async function startVmNode(options: VmNodeOptions, context: Context): Promise<KubernetesNode> {
   for (let attempt = 1; ; attempt += 1) {
     try {
       return await startOnFreePorts(options, context);
@@ -53,17 +46,17 @@ export async function startVmNode(options: VmNodeOptions, context: Context): Pro
   }
 }
 
-async function startOnFreePorts(options: VmNodeOptions, context: Context): Promise<TestNode> {
-  const { settings, node, memory, programs, ...parts } = options;
-  const { featureGates = {} } = node;
+async function startOnFreePorts(options: VmNodeOptions, context: Context): Promise<KubernetesNode> {
+  const { base, settings, node, root, kubernetes, programs } = options;
+  const { featureGates = {}, nodeMemoryBytes: capacityBytes = base.memory.totalBytes } = node;
   await using cleanup = new Cleanup();
-  const folders = { directory: await makeScratch(tmpdir(), cleanup), cPrograms: parts.cPrograms };
+  const folders = { directory: await makeScratch(tmpdir(), cleanup), cPrograms: base.cPrograms };
   const credentials = await makeCredentials(NODE_NAME, [LOOPBACK, HOST_ADDRESS]);
   const [apiPort, kubeletPort] = await Promise.all([findFreePort(), findFreePort()]);
   const daemons = await startControlPlane(
     {
       folders,
-      etcd: join(parts.kubernetes, "etcd"),
+      etcd: join(kubernetes, "etcd"),
       apiServer: join(programs, "kube-apiserver"),
       featureGates,
       credentials,
@@ -73,41 +66,25 @@ async function startOnFreePorts(options: VmNodeOptions, context: Context): Promi
   );
   const controlPlaneSignal = AbortSignal.any([context.signal, ...daemons.map((daemon) => daemon.signal)]);
 
-  const guest = await context.progress.step(`Boot a ${formatBytes(memory.totalBytes)} guest`, async (step) => {
-    const layer = join(folders.directory, "node.tar");
-    const kubeletPath = join(programs, "kubelet");
-    const kubeletSettings = kubeletSettingsFor(node, memory.totalBytes, settings.kubelet);
-    const stressPath = join(parts.cPrograms, "stress");
-    await writeFile(
-      layer,
-      await nodeLayer({
-        kubeletPath,
-        stressPath,
-        credentials,
-        apiPort,
-        kubeletPort,
-        kubeletSettings,
-        featureGates,
-      }),
-    );
-    const spec = {
-      cpus: settings.cpus,
-      memory,
-      image: parts.image,
-      layers: [join(parts.image, "root.tar"), layer],
-      guestPorts: [kubeletPort],
-      hostPorts: [apiPort],
-    };
-    const booted = await bootGuest(
-      spec,
-      chooseAccelerators(settings.accelerator, memory.machineBytes),
-      folders,
-      controlPlaneSignal,
-    );
-    cleanup.defer(() => booted[Symbol.asyncDispose]());
-    step.conclude(booted.accelerator === "kvm" ? "with KVM" : "emulated");
-    return booted;
-  });
+  const layer = join(folders.directory, "node.tar");
+  await writeFile(
+    layer,
+    await nodeLayer({
+      kubeletPath: join(programs, "kubelet"),
+      stressPath: join(base.cPrograms, "stress"),
+      credentials,
+      apiPort,
+      kubeletPort,
+      kubeletSettings: kubeletSettingsFor(node, capacityBytes, settings.kubelet),
+      featureGates,
+      capacityBytes,
+      needsStatistics: node.evictionThresholdBytes !== undefined,
+    }),
+  );
+  const contents = { layers: [join(root, "root.tar"), layer], guestPorts: [kubeletPort], hostPorts: [apiPort] };
+  const guest = cleanup.use(
+    await bootNodeGuest(base, contents, folders.directory, { ...context, signal: controlPlaneSignal }),
+  );
 
   const signal = AbortSignal.any([controlPlaneSignal, guest.signal]);
   const kubeConfig = new KubeConfig();
@@ -128,8 +105,8 @@ async function startOnFreePorts(options: VmNodeOptions, context: Context): Promi
     name: NODE_NAME,
     kubeConfig,
     stressImage: STRESS_IMAGE,
-    platform: [guest.accelerator === "kvm" ? "QEMU with KVM" : "QEMU, emulated", ...gateWords(featureGates)].join(", "),
-    realMemoryBytes: memory.workingBytes,
+    platform: [describePlatform(guest), ...gateWords(featureGates)].join(", "),
+    realMemoryBytes: base.memory.workingBytes,
     signal,
     logTail: async () => guest.consoleTail(),
     [Symbol.asyncDispose]: () => owner[Symbol.asyncDispose](),

@@ -65,7 +65,7 @@ export function renderHtml(input: ReportInput): string {
 function notice({ isAlarm, headline, items }: Notice): Markup {
   if (!isAlarm) return html`<p class="notice">${headline}</p>`;
   const lines = items.map(
-    ({ key, cell, text }) => html`<li>${cell ? linkTo(cell, nameCell(cell)) : nameCell(key)}: ${text}</li>`,
+    ({ key, cell, text }) => html`<li>${cell ? linkTo(cell, nameCell(key)) : nameCell(key)}: ${text}</li>`,
   );
   const [first, rest] = [lines.slice(0, MOST_NOTICE_LINES), lines.slice(MOST_NOTICE_LINES)];
   return html`<div class="notice alarm"><b>⚠ ${headline}</b>${first.length > 0 && html`<ul>${first}</ul>`}

@@ -1,10 +1,13 @@
-import { cellId } from "../../plan/cell-key.ts";
+import { type BaselineKey, cellId } from "../../plan/cell-key.ts";
+import { NO_KUBELET } from "../../plan/method.ts";
 import type { Method } from "../../plan/plan.ts";
+import type { NodeFacts } from "../../record/evidence.ts";
 import type { ReportInput } from "../../run/judge-folders.ts";
 import { plural } from "../../util/text.ts";
 import { type BaselineChange, isChangeOf, type LostVerdict } from "../../verdict/baseline.ts";
 import type { CellResult, Verdict } from "../../verdict/result.ts";
 import { VERDICT_MARKS, validTrials } from "./cell-facts.ts";
+import { findVersionDifferences, SAME_ON_ALL_VERSIONS } from "./versions.ts";
 
 export const TITLE = "Who dies when the node runs out of memory";
 
@@ -34,7 +37,7 @@ export const SCOPE_NOTE =
 export interface Notice {
   isAlarm: boolean;
   headline: string;
-  items: { key: CellResult | BaselineChange; cell: CellResult | undefined; text: string }[];
+  items: { key: BaselineKey; cell: CellResult | undefined; text: string }[];
 }
 
 export function listNotices({ results, missingShards, changes, lostVerdicts = [] }: ReportInput): Notice[] {
@@ -47,6 +50,7 @@ export function listNotices({ results, missingShards, changes, lostVerdicts = []
     cell.trials.filter(({ node }) => node === null).map(({ reason }) => ({ key: cell, cell, text: reason ?? "" })),
   );
   const unsupported = describeUnsupported(lostVerdicts);
+  const differences = findVersionDifferences(results);
   return [
     ...(missingShards.length > 0 ? [{ isAlarm: true, headline: incomplete, items: [] }] : []),
     ...alarm(
@@ -62,6 +66,10 @@ export function listNotices({ results, missingShards, changes, lostVerdicts = []
       })),
     ),
     ...alarm(
+      `${plural(differences?.length ?? 0, "cell differs", "cells differ")} between versions.`,
+      differences ?? [],
+    ),
+    ...alarm(
       `${plural(short.length, "cell has", "cells have")} too few valid trials, or too many invalid ones.`,
       short.map((cell) => ({ key: cell, cell, text: cell.reason.split("\n")[0] ?? "" })),
     ),
@@ -74,8 +82,22 @@ export function listNotices({ results, missingShards, changes, lostVerdicts = []
     ),
     ...alarm("The records of some trials are damaged. They count as invalid.", damaged),
     ...(unsupported ? [{ isAlarm: false, headline: unsupported, items: [] }] : []),
+    ...(differences?.length === 0 ? [{ isAlarm: false, headline: SAME_ON_ALL_VERSIONS, items: [] }] : []),
+    ...describeMissingKubelet(results).map((headline) => ({ isAlarm: false, headline, items: [] })),
     ...(changes?.length === 0 ? [{ isAlarm: false, headline: UNCHANGED_NOTE, items: [] }] : []),
   ];
+}
+
+export function describeMissingKubelet(results: readonly CellResult[]): string[] {
+  const clusters = new Set(results.filter(({ plan }) => plan?.withoutKubelet).map(({ cluster }) => cluster));
+  return [...clusters].map(
+    (cluster) =>
+      `No kubelet took part on the ${cluster} cluster: oomlab made the cgroups, and set each oom_score_adj from its model.`,
+  );
+}
+
+export function describeNode({ kernel, kubelet, runtime, platform }: NodeFacts): string {
+  return [`Linux ${kernel}`, kubelet ? `kubelet ${kubelet}` : NO_KUBELET, runtime, platform].filter(Boolean).join(", ");
 }
 
 export function describeUnsupported(lostVerdicts: readonly LostVerdict[]): string | undefined {
@@ -125,9 +147,7 @@ export function describeTrials(results: readonly CellResult[]): string {
 
 export function listNodes(results: readonly CellResult[]): string[] {
   const nodes = results.flatMap(({ cluster, trials }) =>
-    trials.flatMap(({ node }) =>
-      node ? `${cluster}: Linux ${node.kernel}, kubelet ${node.kubelet}, ${node.runtime}, ${node.platform}` : [],
-    ),
+    trials.flatMap(({ node }) => (node ? `${cluster}: ${describeNode(node)}` : [])),
   );
   return [...new Set(nodes)];
 }

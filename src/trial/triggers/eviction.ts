@@ -1,6 +1,7 @@
 import { DeadlineError, waitFor } from "../../host/wait.ts";
 import { isMeasuredAsPlanned } from "../../kubernetes/eviction.ts";
 import { MachineError } from "../../util/errors.ts";
+import { KubeletPods } from "../kubernetes/kubelet-pods.ts";
 import { load } from "../load.ts";
 import type { NodeConnection } from "../node-connection.ts";
 import { protectOutsiders } from "../oom-score-adj.ts";
@@ -16,7 +17,8 @@ const SECONDS_PER_EVICTION = 40;
 export async function pressUntilEvicted(trial: TrialContext): Promise<void> {
   const { plan, connection, pods, processes, evidence, step } = trial;
   const { signal } = connection;
-  if (plan.trigger.kind !== "eviction") throw new MachineError("this plan is not for an eviction");
+  if (plan.trigger.kind !== "eviction" || !(pods instanceof KubeletPods))
+    throw new MachineError("an eviction needs its own plan, and a kubelet");
   const { evictablePods, availableBytes } = plan.trigger;
   await load(trial, processes, "burst");
   await protectOutsiders(trial);
@@ -42,5 +44,5 @@ export async function pressUntilEvicted(trial: TrialContext): Promise<void> {
 
 /** The kubelet counts it as available. */
 async function readInactiveCacheBytes({ helper, podsCgroup }: NodeConnection): Promise<number> {
-  return Number(/^inactive_file (\d+)/m.exec(await helper.readFile(`/sys/fs/cgroup${podsCgroup}/memory.stat`))?.[1]);
+  return Number(/^inactive_file (\d+)/m.exec(await helper.readCgroupFile(podsCgroup, "memory.stat"))?.[1]);
 }

@@ -20,10 +20,12 @@ export async function burstIntoLimits(trial: TrialContext): Promise<void> {
   for (const container of containers) {
     step.update(`bursting ${container} into its limit`);
     const bursting = processes.filter(({ group }) => group.container === container);
-    await Promise.all(bursting.map(({ pid }) => helper.order(pid, "burst")));
-    await waitFor(`a kill at the limit of ${container}`, { seconds: loadSeconds(bursting), signal }, async () => {
-      evidence.kernelLog += await helper.readKernelLog();
-      return eventsOfTrial(evidence).some(({ victim }) => bursting.some(({ name }) => name === victim.name));
+    await connection.reportLimit.spend(signal, async () => {
+      await Promise.all(bursting.map(({ pid }) => helper.order(pid, "burst")));
+      await waitFor(`a kill at the limit of ${container}`, { seconds: loadSeconds(bursting), signal }, async () => {
+        evidence.kernelLog += await helper.readKernelLog();
+        return eventsOfTrial(evidence).some(({ victim }) => bursting.some(({ name }) => name === victim.name));
+      });
     });
   }
 }

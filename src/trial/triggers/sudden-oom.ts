@@ -1,5 +1,6 @@
 import { waitFor } from "../../host/wait.ts";
-import { SPARED_BYTES } from "../../plan/capabilities.ts";
+import { SPARED_BYTES, SQUEEZE_ROOM_BYTES } from "../../plan/capabilities.ts";
+import type { SqueezeEnd } from "../../record/evidence.ts";
 import { listKilledProcesses } from "../../record/killed-processes.ts";
 import { eventsOfTrial } from "../../record/trial-events.ts";
 import { MachineError } from "../../util/errors.ts";
@@ -13,6 +14,8 @@ import type { TrialContext } from "../trial-context.ts";
 const EXIT_SECONDS = 60;
 /** What a reservation leaves to the filler, since only a real page can cause a kill. */
 const FILLED_BYTES = 64 * MiB;
+const HUGE_PAGE_BYTES = 2 * MiB;
+const HUGE_PAGE_COUNT_PATH = "/proc/sys/vm/nr_hugepages";
 
 /** Fills the plan's domain until the kernel kills, once for each planned death. */
 export async function squeezeUntilDeaths(trial: TrialContext): Promise<void> {
@@ -23,7 +26,7 @@ export async function squeezeUntilDeaths(trial: TrialContext): Promise<void> {
   for (;;) {
     await protectOutsiders(trial);
     if (plan.domain.kind === "pods" && connection.reserver) await reserveAllBut(connection, FILLED_BYTES);
-    const end = await helper.squeeze(orderFor(trial));
+    const end = await connection.reportLimit.spend(signal, () => squeeze(trial));
     evidence.squeezes.push(end);
     evidence.kernelLog += await helper.readKernelLog();
     const events = eventsOfTrial(evidence);
@@ -37,9 +40,25 @@ export async function squeezeUntilDeaths(trial: TrialContext): Promise<void> {
       return;
     const deadPids = new Set(processes.filter(({ name }) => dead.has(name)).map(({ pid }) => pid));
     await waitFor("the victims to exit", { seconds: EXIT_SECONDS, signal }, async () =>
-      pods.find(await helper.listProcesses()).every(({ pid }) => !deadPids.has(pid)),
+      (await pods.listRunning()).every(({ pid }) => !deadPids.has(pid)),
     );
   }
+}
+
+/** In a guest, huge pages that nobody touches take most of what is free, which would cost the filler time and the host memory. */
+async function squeeze(trial: TrialContext): Promise<SqueezeEnd> {
+  const { helper } = trial.connection;
+  const order = orderFor(trial);
+  const freeBytes = order.cgroup ? 0 : await helper.readMemoryFigure("MemFree");
+  if (freeBytes < 2 * SQUEEZE_ROOM_BYTES) return helper.squeeze(order);
+  const pageCount = Number(await helper.readFile(HUGE_PAGE_COUNT_PATH));
+  await helper.writeFile(
+    HUGE_PAGE_COUNT_PATH,
+    pageCount + Math.floor((freeBytes - SQUEEZE_ROOM_BYTES) / HUGE_PAGE_BYTES),
+  );
+  const end = await helper.squeeze(order);
+  await helper.writeFile(HUGE_PAGE_COUNT_PATH, pageCount);
+  return end;
 }
 
 function orderFor({ plan: { domain }, connection: { node, podsCgroup } }: TrialContext): SqueezeOrder {

@@ -4,7 +4,12 @@ import { join } from "node:path";
 import { fetchFromConda, findConda } from "../../../src/host/conda.ts";
 import { packagePath } from "../../../src/host/paths.ts";
 import { runProgram } from "../../../src/host/programs.ts";
-import { BOOT_PACKAGES, BOOT_SCRIPT, buildBootFiles } from "../../../src/provider/vm/boot-files.ts";
+import {
+  BOOT_SCRIPT,
+  BUSYBOX_PACKAGE,
+  buildBootFiles,
+  KERNEL_PACKAGE,
+} from "../../../src/provider/guest/boot-files.ts";
 import { fetchKubernetesPrograms, KUBERNETES_VERSION } from "../../../src/provider/vm/kubernetes-programs.ts";
 import { buildBuilderImage, buildNodeImage, SERVER_PROGRAMS } from "./images.ts";
 import { commandIn, makeRoot } from "./roots.ts";
@@ -45,7 +50,17 @@ export function rigPart(stress) {
 }
 
 async function makeEngineRoot(site) {
-  const packages = [...BOOT_PACKAGES, "systemd", "docker.io", "iptables", "kmod", "mount", "coreutils", "dash"];
+  const packages = [
+    KERNEL_PACKAGE,
+    BUSYBOX_PACKAGE,
+    "systemd",
+    "docker.io",
+    "iptables",
+    "kmod",
+    "mount",
+    "coreutils",
+    "dash",
+  ];
   const root = await makeRoot("engine", packages, site, join(RIG, "engine"));
   for (const name of ["iptables", "ip6tables"]) await symlink("xtables-nft-multi", join(root, "usr/sbin", name));
   await writeFile(join(root, "etc/resolv.conf"), "");

@@ -2,14 +2,14 @@ import { cp, mkdir, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { runProgram } from "../../../src/host/programs.ts";
 import { removeTree } from "../../../src/host/scratch.ts";
-import { unpackDebian } from "../../../src/provider/vm/debian.ts";
+import { DEBIAN_SUITE, unpackDebian } from "../../../src/provider/guest/debian.ts";
 
 const UNUSED = ["doc", "man", "locale", "info", "perl", "perl5"].map((name) => `usr/share/${name}`);
 
 /** A Debian root that programs can run in, though no package's scripts have. */
 export async function makeRoot(name, packages, { work, signal }, overlay = undefined) {
   const root = join(work, name);
-  await unpackDebian(packages, root, work, signal);
+  await unpackDebian({ suite: DEBIAN_SUITE, names: packages }, root, work, signal);
   for (const path of UNUSED) await removeTree(join(root, path));
   for (const tree of ["bin", "sbin", "lib", "lib64"]) await symlink(`usr/${tree}`, join(root, tree));
   for (const path of ["proc", "sys", "dev", "run", "root", "var/log"])

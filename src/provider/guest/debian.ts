@@ -1,9 +1,16 @@
 import type { HostPackage } from "../../host/apt.ts";
 import { runProgram } from "../../host/programs.ts";
 
-/** Its kernel, 6.12, boots a guest of terabytes in seconds; 6.1 does not. */
 export const DEBIAN_SUITE = "trixie";
 
+/** Packages from a suite, and with `backports` also from its backports. */
+export interface DebianPackages {
+  suite: string;
+  names: string[];
+  backports?: boolean;
+}
+
+const MIRROR = "http://deb.debian.org/debian";
 const KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg";
 
 export const DEBIAN_BUILD_PACKAGES: HostPackage[] = [
@@ -12,7 +19,12 @@ export const DEBIAN_BUILD_PACKAGES: HostPackage[] = [
 ];
 
 /** Unpacks signed Debian packages and what they depend on. No script of theirs runs, so it needs no root. */
-export async function unpackDebian(packages: string[], root: string, work: string, signal: AbortSignal): Promise<void> {
+export async function unpackDebian(
+  { suite, names, backports }: DebianPackages,
+  root: string,
+  work: string,
+  signal: AbortSignal,
+): Promise<void> {
   await runProgram(
     [
       "mmdebstrap",
@@ -23,9 +35,10 @@ export async function unpackDebian(packages: string[], root: string, work: strin
       // It would look for the keyring with gpg, which may not be installed.
       `--keyring=${KEYRING}`,
       "--architectures=amd64",
-      `--include=${packages.join(",")}`,
-      DEBIAN_SUITE,
+      `--include=${names.join(",")}`,
+      suite,
       root,
+      ...(backports ? [suite, `${suite}-backports`].map((one) => `deb ${MIRROR} ${one} main`) : []),
     ],
     { signal, env: { ...process.env, TMPDIR: work } },
   );

@@ -21,13 +21,17 @@ echo 16384 >min_free_kbytes
 echo 10000000 >percpu_pagelist_high_fraction
 echo 0 >compaction_proactiveness
 # From here on, freeing the page structures of a huge page would add them to MemTotal.
-echo 0 >hugetlb_optimize_vmemmap
+[ ! -e hugetlb_optimize_vmemmap ] || echo 0 >hugetlb_optimize_vmemmap
 # Aliased processes are made of very many mappings of shared huge pages.
 echo 1000000 >max_map_count
 echo within_size >/sys/kernel/mm/transparent_hugepage/shmem_enabled
 cd /
 
-for module in /modules/*; do insmod "$module"; done
+load_modules() { for module in $(ls "/modules/$1"); do insmod "/modules/$1/$module"; done; }
+load_modules all
+for driver in virtio_balloon virtio_blk; do
+  [ -e "/sys/bus/virtio/drivers/$driver" ] || { echo "oomlab: the kernel has no $driver, built in or as a module" && false; }
+done
 
 # The host answers this line by inflating the balloon.
 echo "oomlab: MemTotal $(memory_kb MemTotal) kB"
@@ -36,10 +40,27 @@ until [ "$(memory_kb MemTotal)" -le "$OOMLAB_TOTAL_KB" ]; do usleep 20000; done
 spare_pages=$((($(memory_kb MemFree) - OOMLAB_WORKING_KB) / 2048))
 if [ "$spare_pages" -gt 0 ]; then echo "$spare_pages" >/proc/sys/vm/nr_hugepages; fi
 
-ip link set lo up
-ip link set eth0 up
-ip address add 10.0.2.15/24 dev eth0
-ip route add default via 10.0.2.2
+if "$OOMLAB_HAS_NETWORK"; then
+  load_modules node
+  ip link set lo up
+  ip link set eth0 up
+  ip address add 10.0.2.15/24 dev eth0
+  ip route add default via 10.0.2.2
+fi
+
+# Swap counts in the kernel's total. Nothing may use it, so that the processes keep their sizes and memory runs out at once.
+if "$OOMLAB_HAS_SWAP"; then
+  mount -t cgroup2 cgroup2 /sys/fs/cgroup
+  cd /sys/fs/cgroup
+  echo +memory >cgroup.subtree_control
+  for cgroup in system kubepods; do mkdir "$cgroup" && echo 0 >"$cgroup/memory.swap.max"; done
+  echo 0 >system/cgroup.procs
+  cd /
+  umount /sys/fs/cgroup
+  swap=$(ls /dev/vd? | tail -n 1)
+  mkswap "$swap" >/dev/null
+  swapon "$swap"
+fi
 
 # Programs on a disk would be paged out and in again around every kill.
 mount -t tmpfs -o size=100%,mode=755,huge=within_size root /next

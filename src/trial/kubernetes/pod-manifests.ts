@@ -7,10 +7,10 @@ import {
   type Pod,
   type Resources,
   SYSTEM_PRIORITIES,
-} from "../kubernetes/pod.ts";
-import type { TestNode } from "../provider/provider.ts";
-import { HUGE_TMPFS } from "../provider/stress-program.ts";
-import { shuffled } from "../util/random.ts";
+} from "../../kubernetes/pod.ts";
+import type { KubernetesNode } from "../../provider/provider.ts";
+import { HUGE_TMPFS } from "../../provider/stress-program.ts";
+import { shuffled } from "../../util/random.ts";
 
 export const HELPER_NAME = "helper";
 export const LABEL = "oomlab";
@@ -18,14 +18,17 @@ export const LABEL = "oomlab";
 const HUGE_VOLUME = { volumes: [{ name: "huge", hostPath: { path: HUGE_TMPFS.nodePath } }] };
 const HUGE_MOUNT = { volumeMounts: [{ name: "huge", mountPath: HUGE_TMPFS.podPath }] };
 
-export function helperManifest(node: TestNode): V1Pod {
+export function helperManifest(node: KubernetesNode): V1Pod {
   return {
     metadata: { name: HELPER_NAME, labels: { [LABEL]: HELPER_NAME } },
     spec: {
       ...placement(node),
+      ...HUGE_VOLUME,
       hostPID: true,
       priorityClassName: "system-node-critical",
-      containers: [{ ...stressContainer(HELPER_NAME, ["idle"], node), securityContext: { privileged: true } }],
+      containers: [
+        { ...stressContainer(HELPER_NAME, ["idle"], node), ...HUGE_MOUNT, securityContext: { privileged: true } },
+      ],
     },
   };
 }
@@ -35,7 +38,7 @@ export const deployedPodName = (trialLabel: string, podIndex: number): string =>
 export const deployedContainerName = (containerIndex: number): string => `container-${containerIndex}`;
 
 export interface WorkloadPodOptions {
-  node: TestNode;
+  node: KubernetesNode;
   trialLabel: string;
   podIndex: number;
   /** Whether any of its processes is aliased. */
@@ -72,7 +75,7 @@ export function workloadManifest(
 }
 
 /** Starts the processes that then leave it. In the node's PID namespace, none of them is a process 1. */
-export function hostProcessPodManifest(node: TestNode, trialLabel: string, argumentLists: string[][]): V1Pod {
+export function hostProcessPodManifest(node: KubernetesNode, trialLabel: string, argumentLists: string[][]): V1Pod {
   return {
     metadata: { name: `${trialLabel}-outside`, labels: { [LABEL]: trialLabel } },
     spec: {
@@ -96,7 +99,7 @@ export function priorityClassOf(pod: Pod): { name: string; valueToCreate?: numbe
 }
 
 /** With a named node and the host's network, pods need no scheduler and no network plugin. */
-function placement(node: TestNode): Omit<V1PodSpec, "containers"> {
+function placement(node: KubernetesNode): Omit<V1PodSpec, "containers"> {
   return {
     nodeName: node.name,
     hostNetwork: true,
@@ -108,7 +111,7 @@ function placement(node: TestNode): Omit<V1PodSpec, "containers"> {
   };
 }
 
-function stressContainer(name: string, args: string[], node: TestNode): V1Container {
+function stressContainer(name: string, args: string[], node: KubernetesNode): V1Container {
   return {
     name,
     image: node.stressImage,

@@ -1,26 +1,50 @@
 import { existsSync, readFileSync } from "node:fs";
-import { mkdtemp, symlink } from "node:fs/promises";
+import { mkdtemp, open, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import type { Duplex } from "node:stream";
 import { Cleanup } from "../../host/cleanup.ts";
 import { lastLines } from "../../host/log-tail.ts";
 import { waitFor } from "../../host/wait.ts";
 import { MachineError, messageOf } from "../../util/errors.ts";
+import type { Context } from "../../util/progress.ts";
 import { formatBytes, KiB, TiB } from "../../util/quantity.ts";
 import type { Accelerator } from "./accelerator.ts";
 import { LOW_MEMORY_LIBRARY } from "./c-programs.ts";
 import { Daemon, type DaemonFolders } from "./daemon.ts";
 import { hostBytesOf } from "./guest-memory.ts";
-import { CONSOLE_FILE, type GuestSpec, IMAGE_LINK, layerLink, qemuCommand } from "./qemu-command.ts";
+import { CONSOLE_FILE, type GuestSpec, IMAGE_LINK, layerLink, qemuCommand, SWAP_FILE } from "./qemu-command.ts";
 
 export interface Guest extends AsyncDisposable {
   accelerator: Accelerator;
+  /** The host's ends of its serial ports. */
+  channels: Duplex[];
   /** Aborts, with the cause, when the guest stops. */
   signal: AbortSignal;
   consoleTail(): string;
 }
 
+/** What any guest for one node boots from, whatever runs in it. */
+export interface GuestBase extends Pick<GuestSpec, "cpus" | "memory" | "image">, Pick<DaemonFolders, "cPrograms"> {
+  accelerators: Accelerator[];
+}
+
 const MEMORY_CHECK_INTERVAL_MS = 250;
+const SWAP_HEADER_BYTES = 4 * KiB;
+
+/** Boots as one step of the run. `directory` is the node's private folder. */
+export function bootNodeGuest(
+  { accelerators, cPrograms, ...base }: GuestBase,
+  contents: Omit<GuestSpec, keyof GuestBase>,
+  directory: string,
+  { progress, signal }: Context,
+): Promise<Guest> {
+  return progress.step(`Boot a ${formatBytes(base.memory.totalBytes)} guest`, async (step) => {
+    const guest = await bootGuest({ ...base, ...contents }, accelerators, { directory, cPrograms }, signal);
+    step.conclude(guest.accelerator === "kvm" ? "with KVM" : "emulated");
+    return guest;
+  });
+}
 
 /** Boots with the first accelerator that gets the kernel as far as its first program. */
 export async function bootGuest(
@@ -53,12 +77,16 @@ async function bootWith(
   await symlink(spec.image, join(directory, IMAGE_LINK));
   await symlink(join(folders.cPrograms, LOW_MEMORY_LIBRARY), join(directory, LOW_MEMORY_LIBRARY));
   for (const [index, layer] of spec.layers.entries()) await symlink(layer, join(directory, layerLink(index)));
+  if (spec.memory.swapBytes > 0) {
+    await using swap = await open(join(directory, SWAP_FILE), "w");
+    await swap.truncate(spec.memory.swapBytes + SWAP_HEADER_BYTES);
+  }
   const consolePath = join(directory, CONSOLE_FILE);
   const readConsole = (): string => (existsSync(consolePath) ? readFileSync(consolePath, "utf8") : "");
 
   await using cleanup = new Cleanup();
   const env = { LD_PRELOAD: `./${LOW_MEMORY_LIBRARY}`, OOMLAB_WORKING_BYTES: String(spec.memory.workingBytes) };
-  const qemu = new Daemon("QEMU", command, { ...folders, directory }, env);
+  const qemu = new Daemon("QEMU", command, { ...folders, directory }, { env, socketCount: spec.channelCount });
   cleanup.defer(() => qemu.stop());
   const stopped = AbortSignal.any([qemu.signal, watchGuest(qemu, hostBytesOf(spec.memory), cleanup)]);
   const order = (execute: string, parameters: object = {}): void => {
@@ -82,6 +110,7 @@ async function bootWith(
   const owner = cleanup.move();
   return {
     accelerator,
+    channels: qemu.sockets,
     signal: stopped,
     consoleTail: () => relevantEndOf(readConsole()),
     [Symbol.asyncDispose]: () => owner[Symbol.asyncDispose](),
@@ -111,4 +140,8 @@ function watchGuest(qemu: Daemon, allowedBytes: number, cleanup: Cleanup): Abort
 /** After a panic's own line comes only a dump of the stack and the registers. */
 function relevantEndOf(console: string): string {
   return lastLines(/^[\s\S]*?Kernel panic.*/.exec(console)?.[0] ?? console);
+}
+
+export function describePlatform({ accelerator }: Guest): string {
+  return accelerator === "kvm" ? "QEMU with KVM" : "QEMU, emulated";
 }

@@ -2,6 +2,8 @@ import { constants, readFileSync } from "node:fs";
 import { release } from "node:os";
 import { isAccessible } from "../../host/programs.ts";
 
+export const QEMU = "qemu-system-x86_64";
+
 export type Accelerator = "kvm" | "tcg";
 
 /** Why KVM cannot run a guest of this size here, if anything short of booting one can tell. */

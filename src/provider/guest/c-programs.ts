@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import type { HostPackage } from "../../host/apt.ts";
-import type { Part } from "../../host/cache.ts";
 import { packagePath } from "../../host/paths.ts";
 import { runProgram } from "../../host/programs.ts";
 import { STRESS_SOURCES } from "../stress-program.ts";
+import type { Recipe } from "./recipes.ts";
 
 export const COMPILER_PACKAGES: HostPackage[] = [
   { name: "gcc", provides: "gcc" },
@@ -11,13 +11,14 @@ export const COMPILER_PACKAGES: HostPackage[] = [
 ];
 
 const FLAGS = ["-O2", "-s", "-Wall", "-Wextra"];
-const DIE_WITH_PARENT_SOURCE = packagePath("src/provider/vm/die-with-parent.c");
-const LOW_MEMORY_SOURCE = packagePath("src/provider/vm/low-memory.c");
+const DIE_WITH_PARENT_SOURCE = packagePath("src/provider/guest/die-with-parent.c");
+const LOW_MEMORY_SOURCE = packagePath("src/provider/guest/low-memory.c");
 
 export const LOW_MEMORY_LIBRARY = "low-memory.so";
 
 /** `stress` for the pods, and `die-with-parent` and QEMU's library for the host. */
-export const cPrograms: Part = {
+export const cPrograms: Recipe = {
+  needs: COMPILER_PACKAGES,
   name: "c-programs",
   activity: "Compile the stress program",
   settings: FLAGS,

@@ -1,6 +1,6 @@
 import type { CoreV1Event, V1ContainerStatus, V1Pod } from "@kubernetes/client-node";
-import type { ContainerStatus } from "../record/evidence.ts";
-import { MachineError } from "../util/errors.ts";
+import type { ContainerStatus } from "../../record/evidence.ts";
+import { MachineError } from "../../util/errors.ts";
 
 const HOPELESS_REASON = /^(CreateContainerConfigError|CreateContainerError|RunContainerError|InvalidImageName)$/;
 

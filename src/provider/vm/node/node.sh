@@ -12,6 +12,16 @@ mount -t cgroup2 cgroup2 /sys/fs/cgroup
 mount -t tmpfs hidden /sys/kernel/mm/hugepages
 mkdir /run/oomlab-huge
 mount -t tmpfs -o huge=always huge /run/oomlab-huge
+# A kubelet takes its capacity from this file, which pods do not see.
+if ! grep -q "^MemTotal: *$(cat /etc/oomlab/capacity-kb) " /proc/meminfo; then
+  sed "1c MemTotal: $(cat /etc/oomlab/capacity-kb) kB" /proc/meminfo >/run/meminfo
+  mount --bind /run/meminfo /proc/meminfo
+fi
+# On a full node, the daemons' hundreds of threads would otherwise leave the filler no time on the CPU.
+echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
+mkdir -p /sys/fs/cgroup/system
+echo 10 >/sys/fs/cgroup/system/cpu.weight
+echo 0 >/sys/fs/cgroup/system/cgroup.procs
 mount --make-rshared /
 hostname oomlab
 echo -1000 >/proc/self/oom_score_adj

@@ -8,8 +8,8 @@ import {
   type V1Node,
   type V1Pod,
 } from "@kubernetes/client-node";
-import { DeadlineError, within } from "../host/wait.ts";
-import { MachineError, messageOf } from "../util/errors.ts";
+import { DeadlineError, within } from "../../host/wait.ts";
+import { MachineError, messageOf } from "../../util/errors.ts";
 
 export const NAMESPACE = "oomlab";
 const REQUEST_SECONDS = 60;

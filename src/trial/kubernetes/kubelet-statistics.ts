@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { get, type RequestOptions } from "node:https";
 import { json } from "node:stream/consumers";
 import { z } from "zod";
-import type { NodeConnection } from "./node-connection.ts";
+import type { KubernetesConnection } from "../node-connection.ts";
 
 const summarySchema = z.object({
   pods: z
@@ -20,7 +20,7 @@ export async function readKubeletWorkingSets({
   node,
   api,
   signal,
-}: NodeConnection): Promise<Map<string, number | undefined>> {
+}: KubernetesConnection): Promise<Map<string, number | undefined>> {
   const port = (await api.readNode(node.name)).status?.daemonEndpoints?.kubeletEndpoint?.Port;
   // A guest's kubelet is on loopback, to which the API server will not proxy.
   const kubelet = node.container
