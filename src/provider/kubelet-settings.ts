@@ -10,10 +10,6 @@ const TRIAL_KUBELET_SETTINGS: KubeletSettings = {
   imageGCHighThresholdPercent: 100,
   // Pods carry token CPU limits, only to keep their QoS class.
   cpuCFSQuota: false,
-  // Each of these visits every container now and then, which on a full node takes much of a slow CPU.
-  localStorageCapacityIsolation: false,
-  syncFrequency: "1h",
-  containerLogMonitorInterval: "1h",
   // With room for the helper, the cluster's own pods and some that are still being removed.
   maxPods: MOST_PODS_WITH_KUBELET + 100,
 };

@@ -14,6 +14,12 @@ import { imageArchive } from "./oci-image.ts";
 export const NODE_NAME = LOOPBACK;
 export const STRESS_IMAGE = `${STRESS_REPOSITORY}:local`;
 
+/** Each of these visits every container now and then, which on a full node takes much of an emulated CPU. */
+const WITHOUT_PERIODIC_WORK = {
+  settings: { localStorageCapacityIsolation: false, syncFrequency: "1h", containerLogMonitorInterval: "1h" },
+  flags: ["--housekeeping-interval=1h"],
+};
+
 export interface NodeLayerOptions {
   kubeletPath: string;
   stressPath: string;
@@ -24,7 +30,7 @@ export interface NodeLayerOptions {
   featureGates: Record<string, boolean>;
   /** What the kubelet is to find, which may be more than the guest has. */
   capacityBytes: number;
-  /** Only an eviction does. Without it, cAdvisor need not read every cgroup every ten seconds. */
+  /** Only an eviction does. */
   needsStatistics: boolean;
 }
 
@@ -60,17 +66,18 @@ export async function nodeLayer(options: NodeLayerOptions): Promise<Uint8Array> 
       `--hostname-override=${NODE_NAME}`,
       `--feature-gates=${gateWords(options.featureGates).join(",")}`,
       `--node-ip=${GUEST_ADDRESS}`,
-      ...(options.needsStatistics ? [] : ["--housekeeping-interval=1h"]),
+      ...(options.needsStatistics ? [] : WITHOUT_PERIODIC_WORK.flags),
     ].join("\n"),
   });
 }
 
-function kubeletConfiguration({ kubeletPort, kubeletSettings }: NodeLayerOptions): KubeletSettings {
+function kubeletConfiguration({ kubeletPort, kubeletSettings, needsStatistics }: NodeLayerOptions): KubeletSettings {
   return {
     // The kubelet rewrites its own oom_score_adj now and then, which would undo the helper's protection.
     oomScoreAdj: -1000,
     cgroupDriver: "cgroupfs",
     makeIPTablesUtilChains: false,
+    ...(!needsStatistics && WITHOUT_PERIODIC_WORK.settings),
     ...kubeletSettings,
     // No cluster file can open the kubelet to other users of the host.
     apiVersion: "kubelet.config.k8s.io/v1beta1",
