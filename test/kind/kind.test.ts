@@ -8,7 +8,8 @@ import { parseKernelLog } from "../../src/kernel/log/parse-log.ts";
 import { KIND_LABEL } from "../../src/provider/kind/ownership.ts";
 import { RequestChannel } from "../../src/trial/request-channel.ts";
 import { GiB, MiB, TiB } from "../../src/util/quantity.ts";
-import { oomlab, startOomlab, temporaryFolder } from "../support/cli.ts";
+import { oomlab, startOomlab, temporaryFile, temporaryFolder } from "../support/cli.ts";
+import { kernelReport } from "../support/kernel-report.ts";
 import { container, pod, workloadFile } from "../support/workloads.ts";
 import { useEngine } from "./engine.ts";
 
@@ -271,6 +272,18 @@ fullTest("on a worker, the kubelet's own values count, and Ctrl-C in mid-trial l
     scoresMatch: expect.arrayContaining(["legacy"]),
   });
   await expectUnharmed();
+  await run.expectNothingLeft();
+});
+
+fullTest("a logged kill among more pods than start at once is reproduced", async () => {
+  const rows = Array.from({ length: 14 }, (_, index) => [`app-${index}`, 4000, 990 - 10 * index]);
+  const log = temporaryFile("dmesg.txt", kernelReport({ totalGib: 56, limitCgroup: "/kubepods", rows }));
+  const run = await startRun("kind", ["reproduce", log]);
+  const { code, stdout, stderr } = await run.ended;
+  expect(code, stderr).toBe(0);
+  expect(JSON.parse(stdout).results[0].trials.at(-1).kills).toMatchObject([
+    { totalBytes: 56 * GiB, processes: { length: 14 } },
+  ]);
   await run.expectNothingLeft();
 });
 

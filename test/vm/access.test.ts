@@ -24,7 +24,7 @@ const live = useLiveNode(async (cleanup) => {
   await once(squatter, "listening");
   cleanup.defer(() => squatter.close());
   vi.mocked(findFreePort).mockResolvedValueOnce(squatter.address().port);
-  const plan = { node: { nodeMemoryBytes: 2 * GiB, groupKill: true }, footprintBytes: 0 };
+  const plan = { node: { nodeMemoryBytes: 2 * GiB, groupKill: true }, footprintBytes: 0, pods: [] };
   return (await openProvider("vm")).start([plan], quietContext);
 });
 

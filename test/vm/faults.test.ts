@@ -36,7 +36,7 @@ test("when QEMU and then the API server are killed in mid-trial, the node is rep
 });
 
 test("a guest that freezes is replaced, and the run finishes", async () => {
-  const run = startSmallRun(1);
+  const run = startSmallRun(1, { cluster: "kernel" });
   await run.saw(/start +Trial 1\/1/);
   run.signalProcess("qemu-system-x86", "SIGSTOP");
 
@@ -50,7 +50,7 @@ test("a guest that freezes is replaced, and the run finishes", async () => {
 });
 
 test("after a SIGKILL nothing runs on, and --resume finishes the run and clears what was left", async () => {
-  const run = startSmallRun(2);
+  const run = startSmallRun(2, { cluster: "kernel" });
   await run.saw(/start +Trial 2\/2/);
   run.child.kill("SIGKILL");
   await waitFor(

@@ -7,6 +7,7 @@ import { GiB } from "../../src/util/quantity.ts";
 import { oomlab, processesUnder, startOomlab, temporaryFile, temporaryFolder } from "../support/cli.ts";
 import { buildGuestParts } from "../support/guest-parts.ts";
 import { quietContext } from "../support/live-node.ts";
+import { startSmallRun } from "../support/small-run.ts";
 
 function expectNothingLeftIn(TMPDIR) {
   expect(processesUnder(TMPDIR)).toEqual([]);
@@ -28,6 +29,14 @@ test("Ctrl-C keeps the finished trials and leaves nothing else", async () => {
   const { code, stdout } = await oomlab(["report", out, "--json"]);
   expect(code).toBe(3);
   expect(JSON.parse(stdout).results[0].trials).toMatchObject([{ valid: true, node: { capacityBytes: 16 * GiB } }]);
+});
+
+test("after a SIGKILL, the guest and its control plane end by themselves", async () => {
+  const run = startSmallRun(1);
+  await run.saw(/start +Start Kubernetes/);
+  expect(processesUnder(run.TMPDIR).length).toBeGreaterThanOrEqual(3);
+  run.child.kill("SIGKILL");
+  await expect.poll(() => processesUnder(run.TMPDIR), { timeout: 60_000 }).toEqual([]);
 });
 
 test("a node that cannot start exits 4 with the end of its log", async () => {

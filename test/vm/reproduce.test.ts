@@ -13,7 +13,13 @@ async function reproduce(input, ...options) {
 }
 
 test("a report that oomlab recorded at 1Ti is reproduced, and a what-if runs after it", async () => {
-  const { code, reproduced, results } = await reproduce(evidence.kernelLog, "--formula", "proposed");
+  const { code, reproduced, results } = await reproduce(
+    evidence.kernelLog,
+    "--formula",
+    "proposed",
+    "--cluster",
+    "kernel",
+  );
   expect([code, reproduced]).toEqual([0, true]);
   expect(results[0].trials[0]).toMatchObject({
     victim: { process: expect.stringMatching(/^orchestr/) },
@@ -41,8 +47,8 @@ test("a kill at the limit of the pods' cgroup is reproduced there", async () => 
       ["large", 500, 400],
     ],
   });
-  expect(await reproduce(input, "--cluster", "kernel")).toMatchObject({
+  expect(await reproduce(input)).toMatchObject({
     code: 0,
-    results: [{ method: "aliased", trials: [{ mechanism: "pods" }] }],
+    results: [{ method: "true-size", trials: [{ mechanism: "pods" }] }],
   });
 });

@@ -22,7 +22,7 @@ async function smallDisk() {
 
 test("a disk that fills in mid-run gives a clear error and loses no trial, and --resume finishes the run", async () => {
   const { disk } = await smallDisk();
-  const run = startSmallRun(2, { out: join(disk, "run") });
+  const run = startSmallRun(2, { out: join(disk, "run"), cluster: "kernel" });
   await run.saw(/start +Trial 2\/2/);
   expect(() => writeFileSync(join(disk, "padding"), Buffer.alloc(2 ** 20))).toThrow("ENOSPC");
 
@@ -51,19 +51,19 @@ test.each(["TMPDIR", "XDG_CACHE_HOME"])(
 
 test("a run and a setup at once both fill a cache in which a killed setup had begun", async () => {
   const env = { XDG_CACHE_HOME: temporaryFolder() };
-  const killed = startOomlab(["setup", "--cluster", "vm"], { env });
-  await killed.saw(/start +Build the node image/);
+  const killed = startOomlab(["setup", "--cluster", "kernel"], { env });
+  await killed.saw(/start +Fetch Linux/);
   killed.child.kill("SIGKILL");
   await killed.ended;
 
   // They build by the same code, and only one of them needs a guest.
   const [run, setup] = await Promise.all([
-    startSmallRun(1, { env }).ended,
-    oomlab(["setup", "--cluster", "vm"], { env }),
+    startSmallRun(1, { env, cluster: "kernel" }).ended,
+    oomlab(["setup", "--cluster", "kernel"], { env }),
   ]);
   for (const { code, stderr } of [run, setup])
-    expect([code, stderr]).toEqual([0, expect.stringContaining("Build the node image")]);
+    expect([code, stderr]).toEqual([0, expect.stringContaining("Fetch Linux")]);
   expect(JSON.parse(run.stdout).results).toMatchObject([{ verdict: "held" }]);
   const parts = readdirSync(join(env.XDG_CACHE_HOME, "oomlab")).map((name) => name.replace(/-[0-9a-f]{12}$/, ""));
-  expect(parts).toEqual(["c-programs", "kubernetes", "linux-6.12", "node-image"]);
+  expect(parts).toEqual(["c-programs", "linux-6.12"]);
 });
