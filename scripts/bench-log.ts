@@ -2,6 +2,7 @@
 
 import { readFileSync } from "node:fs";
 import { readKernelLog } from "../src/kernel/log/read-log.ts";
+import { decodeText } from "../src/util/decode.ts";
 
 const MB = 1e6;
 const CHUNK_BYTES = 65_536;
@@ -26,7 +27,7 @@ async function* journal(megabytes: number): AsyncGenerator<Uint8Array> {
 
 for (const megabytes of [50, 100, 200]) {
   const start = performance.now();
-  const { events } = await readKernelLog(journal(megabytes));
+  const { events } = await readKernelLog(decodeText(journal(megabytes)));
   const seconds = ((performance.now() - start) / 1000).toFixed(1);
   const peak = Math.round((process.resourceUsage().maxRSS * 1024) / MB);
   console.log(`${megabytes} MB: ${events.length} kills, ${seconds} s, peak memory ${peak} MB`);

@@ -2,6 +2,9 @@ import { type Paint, painterFor } from "../report/text.ts";
 import { toJson } from "../util/json.ts";
 import { visible } from "../util/text.ts";
 
+const PIPED_WIDTH = 120;
+const NARROWEST_WIDTH = 40;
+
 export interface OutputOptions {
   json?: boolean;
 }
@@ -12,6 +15,10 @@ export function print<Value>(
   { json }: OutputOptions,
 ): void {
   process.stdout.write(json ? toJson(value) : render(value, painterFor(process.stdout)));
+}
+
+export function terminalWidth(): number {
+  return Math.max(NARROWEST_WIDTH, process.stdout.columns || Number(process.env.COLUMNS) || PIPED_WIDTH);
 }
 
 /** A warning or an aside, which must stay out of what a pipe reads. */

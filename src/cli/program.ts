@@ -21,7 +21,8 @@ const PRESSURE_OPTION = new Option(
   "--pressure <pressure>",
   "whether the kernel (sudden) or the kubelet (slow) acts first",
 ).choices(PRESSURES);
-const USAGE_HELP = "POD/CONTAINER=SIZE[,processes=N], or a file from kubectl top pod --containers; repeatable";
+const USAGE_HELP =
+  "POD/CONTAINER=SIZE[,processes=N], or a file: kubectl top pod --containers, PodMetrics, /stats/summary, Prometheus text or JSON; repeatable";
 const PROCESSES_HELP = "equal processes in every container whose usage gives no count";
 const OUT_HELP = "the run folder (default: a new one under runs/)";
 const NODE_MEMORY_HELP = "the node's capacity, whatever the files say";
@@ -37,7 +38,11 @@ type PodCommand = Command<[], { formula?: string[]; manifests?: string[]; node?:
 function withPodOptions(command: Command, formulaDefault: string): PodCommand {
   return command
     .option("--formula <formula>", `a name, all, or NAME=EXPRESSION; repeatable (default: ${formulaDefault})`, collect)
-    .option("--manifests <file>", "Kubernetes manifests; - reads standard input; repeatable", collect)
+    .option(
+      "--manifests <file>",
+      "Kubernetes manifests or a folder of them; - reads standard input; repeatable",
+      collect,
+    )
     .option("--node <name>", "the node to take from a dump of a whole cluster", once(String))
     .option("--json", JSON_HELP);
 }
@@ -87,11 +92,13 @@ export async function runCommand(words: string[]): Promise<number> {
     .option("--processes <count>", PROCESSES_HELP, once(countValue))
     .addOption(PRESSURE_OPTION)
     .option("--kubernetes <version>", KUBERNETES_HELP, collect)
+    .option("--full", "list every container, not only the top of the kill order")
     .action(async (workload, options) => (await import("./commands/predict.ts")).predict(workload, options));
 
   withPodOptions(program.command("explain"), "all")
-    .description("say what a kernel OOM report shows, and why that process lost")
-    .argument("<log>", LOG_HELP)
+    .description("say what a kernel OOM report or Kubernetes' own evidence shows, and why that process lost")
+    .argument("<log>", "a kernel log, or what kubectl describe or get printed; - reads standard input")
+    .option("--usage <usage>", `from before the kill: ${USAGE_HELP}`, collect)
     .option("--node-memory <quantity>", NODE_MEMORY_HELP, once(bytesValue))
     .option("--event <number>", "only this kill, counted from 1", once(countValue))
     .action(async (log, options) => (await import("./commands/explain.ts")).explain(log, options));

@@ -1,19 +1,48 @@
+import { inWholeLines } from "../util/decode.ts";
+import { MiB } from "../util/quantity.ts";
 import type { Say } from "./diagnostics.ts";
-import { type Field, fieldAt } from "./field.ts";
-import { parseYaml } from "./yaml-file.ts";
+import type { Field, Trim } from "./field.ts";
+import { JsonSyntaxError, streamJson } from "./json-stream.ts";
+import type { Input } from "./text-file.ts";
+import { parseYaml, tidyPaste } from "./yaml-file.ts";
+import { streamYaml } from "./yaml-stream.ts";
 
-/** No single JSON value has this in it. */
-const BETWEEN_JSON_DOCUMENTS = /(?<=\})\s*\n(?=\{)/;
-
-/** YAML or JSON, as kubectl takes them. JSON is YAML too, but a cluster's dump is far too big for that parser. */
-export function parseDocuments(text: string, file: string, say: Say): Field[] {
-  return parseJson(text)?.map((value) => fieldAt(file, value)) ?? parseYaml(text, file, say);
+/** What a caller leaves out: of the text, which comes in whole lines, and then of the values. */
+interface Reduction {
+  filter?(lines: AsyncGenerator<string>): AsyncGenerator<string>;
+  trim?: Trim;
 }
 
-function parseJson(text: string): unknown[] | undefined {
-  try {
-    return text.split(BETWEEN_JSON_DOCUMENTS).map((document) => JSON.parse(document));
-  } catch {
-    return undefined;
+/** Up to here, every mistake gets its line and column. That parser is too slow for more. */
+const LARGEST_LOCATED_LENGTH = MiB / 2;
+const STARTS_AS_JSON = /^\s*(?:\[\s*)?\{\s*"/;
+
+/** YAML or JSON, as kubectl takes and writes them. A large input is never held whole. */
+export async function readDocuments(
+  { name, chunks }: Input,
+  say: Say,
+  { trim = (value) => value, filter = (lines) => lines }: Reduction = {},
+): Promise<Field[]> {
+  const rest = filter(tidied(chunks));
+  let head = "";
+  let isWhole = false;
+  while (!isWhole && head.length <= LARGEST_LOCATED_LENGTH) {
+    const { value = "", done = false } = await rest.next();
+    head += value;
+    isWhole = done;
   }
+  async function* all(): AsyncGenerator<string> {
+    yield head;
+    yield* rest;
+  }
+  if (!STARTS_AS_JSON.test(head)) return isWhole ? parseYaml(head, name, say) : streamYaml(all(), name, trim);
+  return streamJson(all(), name, trim).catch((error: unknown) => {
+    // YAML may start as JSON does.
+    if (isWhole && error instanceof JsonSyntaxError) return parseYaml(head, name, say);
+    throw error;
+  });
+}
+
+async function* tidied(chunks: AsyncIterable<string>): AsyncGenerator<string> {
+  for await (const lines of inWholeLines(chunks)) yield tidyPaste(lines);
 }

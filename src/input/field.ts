@@ -1,8 +1,13 @@
 import type { z } from "zod";
 import { InputError } from "../util/errors.ts";
+import { groupBy } from "../util/group-by.ts";
 import { mistakesOf, type Path, wordIssue } from "./schema-mistakes.ts";
 
 const MOST_MISTAKES_SHOWN = 50;
+const MOST_ALIKE_SHOWN = 3;
+
+/** Makes a smaller copy of a document, or of an item of its list, as soon as that has been read. */
+export type Trim = (value: unknown) => unknown;
 
 /** What a file knows beyond its values. */
 export interface Source {
@@ -30,6 +35,11 @@ export class Field {
 
   at(...path: Path): Field {
     return new Field(valueAt(this.value, path), this.#source, [...this.path, ...path]);
+  }
+
+  /** Another value that stands in the same place. */
+  withValue(value: unknown): Field {
+    return new Field(value, this.#source, this.path);
   }
 
   items(): Field[] {
@@ -69,10 +79,19 @@ export function valueAt(root: unknown, path: Path): unknown {
   );
 }
 
-/** One error that lists all the mistakes. */
+/** One error that lists all the mistakes. Many that are alike have one cause, and get one line. */
 export function refusal(mistakes: readonly string[]): InputError {
-  const hidden = mistakes.length - MOST_MISTAKES_SHOWN;
-  return new InputError(
-    [...mistakes.slice(0, MOST_MISTAKES_SHOWN), ...(hidden > 0 ? [`and ${hidden} more`] : [])].join("\n"),
+  const lines = [...groupBy(mistakes, withoutParticulars).values()].flatMap((alike) =>
+    alike.length > MOST_ALIKE_SHOWN ? `${alike[0]} (and ${alike.length - 1} more like it)` : alike,
   );
+  const hidden = lines.length - MOST_MISTAKES_SHOWN;
+  return new InputError(
+    [...lines.slice(0, MOST_MISTAKES_SHOWN), ...(hidden > 0 ? [`and ${hidden} more`] : [])].join("\n"),
+  );
+}
+
+/** Without its place, its indexes, and the words that are names or figures. */
+function withoutParticulars(mistake: string): string {
+  const words = mistake.replace(/\[\d+\]/g, "").split(" ");
+  return words.filter((word) => !/[\d/-]/.test(word)).join(" ");
 }

@@ -24,6 +24,8 @@ export function findShipped(kind: ShippedKind, choice: string): NamedFile {
   const found = shipped.find(({ name }) => name === choice);
   if (found) return found;
   if (existsSync(choice) && !statSync(choice).isDirectory()) return { name: parse(choice).name, path: choice };
+  if (kind === "workload" && existsSync(choice))
+    throw new InputError(`${choice} is a folder. For manifests, use --manifests ${choice}`);
   throw new InputError(
     `"${choice}" is neither a file nor a shipped ${kind} (${shipped.map(({ name }) => name).join(", ")})`,
   );

@@ -1,37 +1,49 @@
-import { createReadStream } from "node:fs";
-import type { Readable } from "node:stream";
+import { createReadStream, statSync } from "node:fs";
+import { decodeText } from "../util/decode.ts";
 import { InputError, messageOf } from "../util/errors.ts";
 import { formatBytes, MiB } from "../util/quantity.ts";
 
-const LARGEST_FILE_BYTES = 256 * MiB;
+/** Of a file that is held in memory whole. */
+export const LARGEST_FILE_BYTES = 256 * MiB;
 export const STANDARD_INPUT = "-";
 
+/** A file or standard input. The name is for messages. */
+export interface Input {
+  name: string;
+  chunks: AsyncIterable<string>;
+}
+
 export function readTextFile(path: string): Promise<string> {
-  return readText(createReadStream(path), path);
+  return readAll(decodeText(readBytes(path, path, LARGEST_FILE_BYTES)));
 }
 
-/** A file, or standard input for `-`. The name is for messages. */
-export async function readInput(path: string): Promise<{ name: string; text: string }> {
-  if (path !== STANDARD_INPUT) return { name: path, text: await readTextFile(path) };
-  const name = "standard input";
-  return { name, text: await readText(process.stdin, name) };
+/** A file, or standard input for `-`. */
+export function openInput(path: string, largestBytes: number = LARGEST_FILE_BYTES): Input {
+  const name = path === STANDARD_INPUT ? "standard input" : path;
+  return { name, chunks: decodeText(readBytes(path === STANDARD_INPUT ? undefined : path, name, largestBytes)) };
 }
 
-async function readText(stream: Readable, name: string): Promise<string> {
-  const chunks: Buffer[] = [];
+export async function readAll(chunks: AsyncIterable<string>): Promise<string> {
+  let text = "";
+  for await (const chunk of chunks) text += chunk;
+  return text;
+}
+
+async function* readBytes(path: string | undefined, name: string, largestBytes: number): AsyncGenerator<Uint8Array> {
+  const requireWithinLimit = (bytes: number): void => {
+    if (bytes > largestBytes) throw new Error(`it is larger than ${formatBytes(largestBytes)}`);
+  };
   let length = 0;
   try {
-    for await (const chunk of stream) {
+    const found = path === undefined ? undefined : statSync(path);
+    if (found?.isDirectory()) throw new Error("it is a folder");
+    requireWithinLimit(found?.size ?? 0);
+    for await (const chunk of path === undefined ? process.stdin : createReadStream(path)) {
       length += chunk.length;
-      if (length > LARGEST_FILE_BYTES) throw new Error(`it is larger than ${formatBytes(LARGEST_FILE_BYTES)}`);
-      chunks.push(chunk);
+      requireWithinLimit(length);
+      yield chunk;
     }
   } catch (error) {
     throw new InputError(`${name}: cannot read it: ${messageOf(error)}`);
-  }
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks));
-  } catch {
-    throw new InputError(`${name}: this is not UTF-8 text. Save it as UTF-8`);
   }
 }

@@ -17,7 +17,7 @@ import { Field, refusal, type Source } from "./field.ts";
 import type { Path } from "./schema-mistakes.ts";
 import { readTextFile } from "./text-file.ts";
 
-const MOST_ALIASES = 10_000;
+export const MOST_ALIASES = 10_000;
 
 /** The parser's other messages may quote the file, and so a password in it. */
 const ERRORS_THAT_QUOTE_NOTHING: readonly ErrorCode[] = [
@@ -107,10 +107,10 @@ function offsetOf(document: Document, path: Path): number {
   return offset;
 }
 
-/** Undoes what web pages, chat and terminals do to YAML, and keeps every line's number. */
-function tidyPaste(text: string): string {
+/** Undoes what web pages, chat and terminals do to YAML and JSON, and keeps every line's number. */
+export function tidyPaste(text: string): string {
   return stripVTControlCharacters(text)
     .replace(/\r\n?/g, "\n")
     .replaceAll("\u00a0", " ")
-    .replace(/^```\w*$/gm, "");
+    .replace(/^(?:```\w*|[$%] kubectl .*)$/gm, "");
 }

@@ -1,8 +1,9 @@
 import type { Diagnostics } from "../input/diagnostics.ts";
 import { asSeenBy, featuresOf, minorOf, OLDEST_CHECKED_MINOR } from "../kubernetes/kubelet-version.ts";
-import { didYouMean, listSome } from "../util/spelling.ts";
+import { listSome, suggest } from "../util/spelling.ts";
 import type { ClusterState } from "./cluster-state.ts";
 import type { NodeObject } from "./node-object.ts";
+import { ownersOf } from "./owners.ts";
 import type { PodSource } from "./pod-source.ts";
 import { warnAboutPod } from "./pod-warnings.ts";
 
@@ -43,7 +44,7 @@ export function choosePods(state: ClusterState, wanted: NodeChoice, diagnostics:
   if (reasons.length > 0) diagnostics.note(`Passed over: ${tally(reasons)}`);
   if (state.unreadControllers.length > 0 && state.sources.every(({ phase }) => phase === undefined)) {
     diagnostics.note(
-      `warning: the pods of each ${listSome(state.unreadControllers)} are left out; give them as Pods or as a Deployment`,
+      `warning: the pods of ${listSome(state.unreadControllers)} are left out, since an operator makes them. Dump them with kubectl get pods -o json`,
     );
   }
   const filledIn = sources.filter(({ isFilledIn }) => isFilledIn).map(({ identity }) => identity.name);
@@ -85,7 +86,7 @@ function chooseNode(
     );
   } else {
     if (known.includes(wanted)) return wanted;
-    const hint = didYouMean(wanted, known) || `; they name ${listSome(known, MOST_NODES_LISTED) || "none"}`;
+    const hint = suggest(wanted, known) || "; they name none";
     diagnostics.add(`--node: the manifests have no node ${wanted}${hint}`);
   }
   throw diagnostics.refusal();
@@ -106,7 +107,7 @@ function coverageOf(sources: readonly PodSource[]): (source: PodSource) => boole
   const owning = new Set(
     live
       .filter(({ phase }) => phase === "Running")
-      .flatMap((pod) => pod.owners.flatMap(withItsOwner).map(({ kind, name }) => keyOf(pod, kind, name))),
+      .flatMap((pod) => ownersOf(pod).map(({ kind, name }) => keyOf(pod, kind, name))),
   );
   const dumpedNamespaces = new Set(live.map(({ identity }) => identity.namespace));
   return (source) =>
@@ -114,17 +115,6 @@ function coverageOf(sources: readonly PodSource[]): (source: PodSource) => boole
     (owning.has(keyOf(source, source.kind, source.identity.name)) ||
       source.owners.some(({ kind, name }) => listed.has(keyOf(source, kind, name))) ||
       (source.identity.uid !== undefined && dumpedNamespaces.has(source.identity.namespace)));
-}
-
-const PARENT_KINDS = new Map([
-  ["ReplicaSet", "Deployment"],
-  ["Job", "CronJob"],
-]);
-
-/** A parent names its child after itself, with one more part. */
-function withItsOwner(owner: PodSource["owners"][number]): PodSource["owners"] {
-  const kind = PARENT_KINDS.get(owner.kind);
-  return kind ? [owner, { kind, name: owner.name.replace(/-[^-]+$/, "") }] : [owner];
 }
 
 function tally(labels: readonly string[]): string {

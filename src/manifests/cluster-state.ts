@@ -1,12 +1,13 @@
-import { z } from "zod";
 import { Diagnostics } from "../input/diagnostics.ts";
 import type { Field } from "../input/field.ts";
+import { valueAt } from "../input/field.ts";
 import { readContainerDefaults } from "./limit-ranges.ts";
 import { type ManifestObject, readObjects } from "./manifest-objects.ts";
 import { type NodeObject, readNode } from "./node-object.ts";
 import { CONTROLLER_KINDS, priorityClassSchema, runtimeClassSchema } from "./object-schemas.ts";
+import { listScaledDown, podGroupsOf, seemsToMakePods } from "./operators.ts";
 import { type Admission, type PodSource, type Priorities, readPodSource } from "./pod-source.ts";
-import type { UsageOption } from "./usage-option.ts";
+import type { UsageOption } from "./usage/usage-option.ts";
 
 /** Manifests or a dump, read once. `podsOn` takes one node out of it. */
 export interface ClusterState {
@@ -16,17 +17,17 @@ export interface ClusterState {
   nodes: Map<string, NodeObject>;
   /** Each figure knows the file or option that gave it. */
   usage: UsageOption;
-  /** They spoil only the node that they are on. */
-  faultyPods: FaultyPod[];
+  /** Pods and Nodes. They spoil only the node that they are on. */
+  faultyObjects: FaultyObject[];
   /** False if a file could not be read, so that any pod may be missing. */
   isWhole: boolean;
   /** The kind of each object that is of no use here. */
   otherKinds: string[];
-  /** Those of their kinds that have a pod template. */
+  /** Those among them that will make pods, as KIND NAME. */
   unreadControllers: string[];
 }
 
-export interface FaultyPod {
+export interface FaultyObject {
   nodeName: string | undefined;
   mistakes: string[];
   /** If the mistakes left nothing of it. Empty where even the name is unknown. */
@@ -43,7 +44,7 @@ export interface ClusterInput {
 const ADMISSION_KINDS = ["PriorityClass", "LimitRange", "RuntimeClass"];
 
 export async function readClusterState(
-  { paths, inline = [], usage = { typed: [], tables: [] } }: ClusterInput,
+  { paths, inline = [], usage = { typed: [], files: [] } }: ClusterInput,
   diagnostics: Diagnostics,
 ): Promise<ClusterState> {
   const mistakesBefore = diagnostics.mistakeCount;
@@ -58,22 +59,27 @@ export async function readClusterState(
     sources: [],
     nodes: new Map(),
     usage,
-    faultyPods: [],
+    faultyObjects: [],
     isWhole,
     otherKinds: [],
     unreadControllers: [],
   };
+  const scaledDown = listScaledDown(objects);
   for (const object of objects) {
     const { kind, field } = object;
-    if (kind === "Pod" || CONTROLLER_KINDS.has(kind)) {
+    const name = textAt(field, "metadata", "name");
+    const podGroups = podGroupsOf(object, objects);
+    if (podGroups) {
+      for (const podGroup of podGroups) addPodSource(state, { ...object, podGroup }, admission, diagnostics);
+    } else if (scaledDown.has(`${kind}/${name}`)) {
+      state.otherKinds.push(`${kind} (its Rollout scales it down)`);
+    } else if (kind === "Pod" || CONTROLLER_KINDS.has(kind)) {
       addPodSource(state, object, admission, diagnostics);
     } else if (kind === "Node") {
-      const node = readNode(field, diagnostics);
-      if (node) state.nodes.set(node.name, node);
+      addNode(state, field, diagnostics);
     } else if (!ADMISSION_KINDS.includes(kind)) {
       state.otherKinds.push(kind);
-      const hasPods = field.at("spec", "template", "spec", "containers").items().length > 0;
-      if (hasPods && !state.unreadControllers.includes(kind)) state.unreadControllers.push(kind);
+      if (seemsToMakePods(object)) state.unreadControllers.push(`${kind} ${name}`.trimEnd());
     }
   }
   return state;
@@ -81,7 +87,7 @@ export async function readClusterState(
 
 function addPodSource(
   state: ClusterState,
-  object: ManifestObject,
+  object: Parameters<typeof readPodSource>[0],
   admission: Admission,
   diagnostics: Diagnostics,
 ): void {
@@ -89,25 +95,37 @@ function addPodSource(
   const source = readPodSource(object, admission, own);
   if (source) state.sources.push(source);
   if (own.mistakeCount === 0) return;
-  const textAt = (...path: string[]): string =>
-    z
-      .string()
-      .catch("")
-      .parse(object.field.at(...path).value);
-  state.faultyPods.push({
-    nodeName: textAt("spec", "nodeName") || undefined,
+  state.faultyObjects.push({
+    nodeName: textAt(object.field, "spec", "nodeName") || undefined,
     mistakes: own.mistakes,
-    lostName: source ? undefined : textAt("metadata", "name"),
+    lostName: source ? undefined : textAt(object.field, "metadata", "name"),
   });
+}
+
+function addNode(state: ClusterState, field: Field, diagnostics: Diagnostics): void {
+  const own = new Diagnostics((warning) => diagnostics.note(warning));
+  const node = readNode(field, own);
+  if (node) state.nodes.set(node.name, node);
+  if (own.mistakeCount > 0)
+    state.faultyObjects.push({
+      nodeName: textAt(field, "metadata", "name") || undefined,
+      mistakes: own.mistakes,
+      lostName: undefined,
+    });
+}
+
+function textAt(field: Field, ...path: string[]): string {
+  const text = valueAt(field.value, path);
+  return typeof text === "string" ? text : "";
 }
 
 /** Passes on the mistakes that bear on a node, or with none all. Returns how the names of the pods that they lost start. */
 export function reportMistakesOn(
-  { faultyPods, isWhole }: ClusterState,
+  { faultyObjects, isWhole }: ClusterState,
   node: string | undefined,
   diagnostics: Diagnostics,
 ): string[] {
-  const own = faultyPods.filter(({ nodeName = node }) => node === undefined || nodeName === node);
+  const own = faultyObjects.filter(({ nodeName = node }) => node === undefined || nodeName === node);
   for (const mistake of own.flatMap(({ mistakes }) => mistakes)) diagnostics.add(mistake);
   return isWhole ? own.flatMap(({ lostName }) => lostName ?? []) : [""];
 }

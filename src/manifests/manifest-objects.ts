@@ -1,13 +1,14 @@
 import type { Diagnostics } from "../input/diagnostics.ts";
-import { parseDocuments } from "../input/documents.ts";
 import { type Field, isMapping } from "../input/field.ts";
-import { readInput } from "../input/text-file.ts";
 import { findLikelyMeant } from "../util/spelling.ts";
+import { listManifestFiles, readManifestFile } from "./manifest-files.ts";
 import { CONTROLLER_KINDS } from "./object-schemas.ts";
 
 export interface ManifestObject {
   /** A custom kind that shares a built-in one's name has its group added. */
   kind: string;
+  /** Of a custom kind. */
+  group?: string;
   field: Field;
 }
 
@@ -17,19 +18,17 @@ const LONGEST_LIST_PATH = 6;
 
 /** Every object in the files, with Lists unpacked. */
 export async function readObjects(paths: readonly string[], diagnostics: Diagnostics): Promise<ManifestObject[]> {
-  const files: Field[][] = [];
-  for (const path of new Set(paths)) {
-    await diagnostics.attempt(async () => {
-      const { name, text } = await readInput(path);
-      const documents = parseDocuments(text, name, (warning) => diagnostics.note(warning));
-      if (documents.length === 0) diagnostics.note(`${name}: warning: it is empty`);
-      files.push(documents);
-    });
-  }
-  return files.flat().flatMap((document) => objectsIn(document, diagnostics));
+  const documents: Field[][] = [];
+  const files: string[][] = [];
+  for (const path of paths) files.push((await diagnostics.attempt(async () => listManifestFiles(path))) ?? []);
+  for (const file of new Set(files.flat()))
+    documents.push(
+      (await diagnostics.attempt(() => readManifestFile(file, (warning) => diagnostics.note(warning)))) ?? [],
+    );
+  return documents.flat().flatMap((document) => objectsIn(document, diagnostics));
 }
 
-function objectsIn(field: Field, diagnostics: Diagnostics, impliedKind?: string): ManifestObject[] {
+export function objectsIn(field: Field, diagnostics: Diagnostics, impliedKind?: string): ManifestObject[] {
   const refuse = (part: Field, message: string): [] => {
     diagnostics.refuse(part, message);
     return [];
@@ -45,7 +44,9 @@ function objectsIn(field: Field, diagnostics: Diagnostics, impliedKind?: string)
   const kind = value.kind ?? impliedKind;
   if (kind === undefined) {
     if ("pods" in value || "manifests" in value) return refuse(field, "is a workload, not a Kubernetes object");
-    const isObject = ["apiVersion", "metadata", "spec", "items"].some((key) => key in value);
+    if ("items" in value)
+      return refuse(field.at("kind"), "is missing. kubectl writes it last, so the file may be cut short");
+    const isObject = ["apiVersion", "metadata", "spec"].some((key) => key in value);
     return isObject ? refuse(field.at("kind"), "is missing") : [{ kind: "document with no kind", field }];
   }
   if (typeof kind !== "string" || !/^[a-z][a-z0-9]*$/i.test(kind))
@@ -56,7 +57,7 @@ function objectsIn(field: Field, diagnostics: Diagnostics, impliedKind?: string)
 
   const group = /^([\w.-]+)\//.exec(typeof value.apiVersion === "string" ? value.apiVersion : "")?.[1] ?? "";
   if (group.includes(".") && !["scheduling.k8s.io", "node.k8s.io"].includes(group))
-    return [{ kind: KINDS_READ.includes(kind) ? `${kind}.${group}` : kind, field }];
+    return [{ kind: KINDS_READ.includes(kind) ? `${kind}.${group}` : kind, group, field }];
   const meant = !KINDS_READ.includes(kind) && findLikelyMeant(kind, [...KINDS_READ, "List"]);
   return meant ? refuse(field.at("kind"), `there is no kind ${kind}; did you mean ${meant}?`) : [{ kind, field }];
 }

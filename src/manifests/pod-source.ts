@@ -13,6 +13,7 @@ import {
   type Metadata,
   podSchema,
 } from "./object-schemas.ts";
+import type { PodGroup } from "./operators.ts";
 import { findPodMistakes } from "./pod-mistakes.ts";
 import { type PodSpec, toPod } from "./pod-schema.ts";
 import { containerNamesById, draClaimsOf, type PodStatus, withStatus } from "./pod-status.ts";
@@ -63,20 +64,22 @@ export interface Admission {
   overheadBytes: ReadonlyMap<string, number>;
 }
 
+/** `podGroup` is one of an operator's. */
 export function readPodSource(
-  object: ManifestObject,
+  object: ManifestObject & { podGroup?: PodGroup },
   { priorities, containerDefaults, overheadBytes }: Admission,
   diagnostics: Diagnostics,
 ): PodSource | undefined {
-  const { kind, field } = object;
-  const toSource = (metadata: Metadata, spec: PodSpec, specField: Field, status: PodStatus = {}): PodSource => {
+  const { kind, field, podGroup } = object;
+  const toSource = (metadata: Metadata, spec: PodSpec, holder: Field, status: PodStatus = {}): PodSource => {
+    const specField = holder.at("spec");
     const identity = identityOf(field, metadata, spec, status);
     const stated = toPod(identity.name, spec);
     const isAdmitted = kind === "Pod" && Boolean(identity.uid ?? status.phase);
     const pod = isAdmitted
       ? stated
       : withContainerDefaults(stated, { namespace: identity.namespace, field }, containerDefaults, diagnostics);
-    const isFilledIn = !isDeepStrictEqual(pod, stated);
+    const isFilledIn = pod !== stated && !isDeepStrictEqual(pod, stated);
     const proviso = isFilledIn ? ", with the defaults of a LimitRange in the manifests" : "";
     diagnostics.refuseAll(
       specField,
@@ -87,7 +90,8 @@ export function readPodSource(
     // A pod is Pending until its last container has started.
     const hasStarted = status.phase === "Pending" && runningContainers(running).length > 0;
     return {
-      ...object,
+      kind,
+      field,
       specField,
       pod: {
         ...running,
@@ -96,7 +100,7 @@ export function readPodSource(
       },
       identity,
       owners: (metadata.ownerReferences ?? []).map((owner) => ({ kind: owner.kind, name: owner.name })),
-      labels: labelsOf(field.at(...specField.path.slice(field.path.length, -1), "metadata", "labels")),
+      labels: labelsOf(holder.at("metadata", "labels")),
       count: 1,
       firstOrdinal: 0,
       phase: hasStarted ? "Running" : (status.phase ?? undefined),
@@ -109,17 +113,18 @@ export function readPodSource(
     };
   };
 
-  const controllerKind = CONTROLLER_KINDS.get(kind);
+  const controllerKind = CONTROLLER_KINDS.get(podGroup ? "Deployment" : kind);
   if (!controllerKind) {
     const pod = diagnostics.parse(field, podSchema);
-    return pod && toSource(pod.metadata, pod.spec, field.at("spec"), pod.status ?? {});
+    return pod && toSource(pod.metadata, pod.spec, field, pod.status ?? {});
   }
-  const specField = field.at(...controllerKind.specPath);
+  const specField = podGroup?.spec ?? field.at(...controllerKind.specPath);
   const controller = diagnostics.parse(field, controllerSchema);
   const spec = diagnostics.parse(specField, controllerSpecSchema);
   if (!controller || !spec) return undefined;
+  const name = `${controller.metadata.name ?? controller.metadata.generateName}${podGroup?.suffix ?? ""}`;
   return {
-    ...toSource(controller.metadata, spec.template.spec, specField.at("template", "spec")),
+    ...toSource({ ...controller.metadata, name }, spec.template.spec, specField.at("template")),
     count: hasNothingToRun(field) ? 0 : controllerKind.podCount(spec),
     firstOrdinal: spec.ordinals?.start ?? 0,
   };

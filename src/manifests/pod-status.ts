@@ -44,6 +44,8 @@ export type PodStatus = z.output<typeof podStatusSchema>;
 /** What is running wins over the spec, which also holds containers that have stopped and resizes that were not granted. */
 export function withStatus(pod: Pod, status: PodStatus): Pod {
   const statuses = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])];
+  // The kubelet starts no regular container before every init container has ended.
+  const isInitialized = status.containerStatuses?.some(({ state }) => state?.running) ?? false;
   const containers = pod.containers.map((container) => {
     const own = statuses.find(({ name }) => name === container.name);
     const { running, waiting, terminated } = own?.state ?? {};
@@ -51,7 +53,7 @@ export function withStatus(pod: Pod, status: PodStatus): Pod {
     return {
       ...container,
       resources: resourcesInForce(container.resources, own ?? {}),
-      ...(isKnown && { isRunning: Boolean(running) }),
+      ...(isKnown && { isRunning: Boolean(running) && !(container.role === "init" && isInitialized) }),
     };
   });
   return { ...pod, containers, ...(pod.resources && { resources: podResourcesInForce(pod.resources, status) }) };

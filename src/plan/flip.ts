@@ -3,8 +3,11 @@ import { formatBytes } from "../util/quantity.ts";
 import { listSome } from "../util/spelling.ts";
 import { plural } from "../util/text.ts";
 
-export const ASSUMPTIONS = ["processes", "usage", "total", "priority", "overhead"] as const;
+export const ASSUMPTIONS = ["processes", "split", "usage", "total", "priority", "overhead"] as const;
 export type Assumption = (typeof ASSUMPTIONS)[number];
+
+/** A split's value is the share of a container's usage that its largest process holds, in thousandths. */
+export const WHOLE_SHARE = 1000;
 
 export const VERDICTS = ["held", "violated", "inconclusive"] as const;
 
@@ -32,6 +35,12 @@ const WORDINGS: Record<Assumption, Wording> = {
       `${below.verdict} up to ${plural(below.value, "process", "processes")} in ${subject}, ${above.verdict} from ${above.value}`,
     remedy: (subjects) => `Count the processes of ${subjects}, and give --usage ID=processes=N or --processes N`,
   },
+  split: {
+    range: ({ below, above }, subject) =>
+      `${below.verdict} if one process holds up to ${percentOf(below)} of the usage in ${subject}, ${above.verdict} from ${percentOf(above)}`,
+    remedy: (subjects) =>
+      `Measure the processes of ${subjects}. Give equal ones as --usage ID=processes=N, and others by name in a workload file`,
+  },
   usage: {
     range: ({ below, above }, subject) => {
       const [upTo, from] = [formatBytes(below.value), formatBytes(above.value)];
@@ -56,7 +65,12 @@ const WORDINGS: Record<Assumption, Wording> = {
   },
 };
 
+function percentOf({ value }: VerdictAt): string {
+  return `${(100 * value) / WHOLE_SHARE}%`;
+}
+
 const MOST_REPLICAS_NAMED = 2;
+const MOST_SUBJECTS_NAMED = 4;
 
 /** For each sort of assumption: where the first one flips the verdict, and all that the user must supply. */
 export function describeFlips(flips: readonly Flip[]): string | undefined {
@@ -66,7 +80,7 @@ export function describeFlips(flips: readonly Flip[]): string | undefined {
     if (!first) return [];
     const { range, remedy } = WORDINGS[assumption];
     const subject = `${first.subjects.length > 1 ? "each of " : ""}${listSome(first.subjects, MOST_REPLICAS_NAMED)}`;
-    return `${range(first, subject)}. ${remedy(listSome([...new Set(alike.flatMap(({ subjects }) => subjects))]))}`;
+    return `${range(first, subject)}. ${remedy(listSome([...new Set(alike.flatMap(({ subjects }) => subjects))], MOST_SUBJECTS_NAMED))}`;
   });
   return parts.length > 0 ? `it depends on what is assumed: ${parts.join(". Also, ")}` : undefined;
 }

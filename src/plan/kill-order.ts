@@ -2,7 +2,7 @@ import { countingErrorBytes, type Kernel } from "../kernel/badness.ts";
 import { findPossibleVictims } from "../kernel/ranking.ts";
 import { InputError } from "../util/errors.ts";
 import type { Candidates, ProcessGroup } from "../workload/candidates.ts";
-import { endsContainer, findInvertedContainers, findViolatingVictims, isNamedBy } from "../workload/expectation.ts";
+import { endsContainer, findInvertedContainers, findViolatingVictims, namedBy } from "../workload/expectation.ts";
 import type { Workload } from "../workload/workload.ts";
 import type { PlannedDeath } from "./plan.ts";
 import { idOf, rankGroups } from "./rank-groups.ts";
@@ -21,7 +21,7 @@ export function predictKillOrder(workload: Workload, candidates: CandidatesOnKer
   let survivorSets = [candidates.groups];
   return (order ?? [undefined]).map((expected, position) => {
     if (position > 0) survivorSets = afterNextKill(workload, candidates, survivorSets, order?.[position - 1]);
-    if (!survivorSets.some((alive) => alive.some((group) => isExpected(expected, group)))) {
+    if (!survivorSets.some((alive) => alive.some(isExpected(workload, expected)))) {
       throw new InputError(
         `${workload.name}: expect.order has ${order?.length} victims, but there can be no more than ${position} in that order`,
       );
@@ -39,8 +39,8 @@ export function predictKillOrder(workload: Workload, candidates: CandidatesOnKer
   });
 }
 
-function isExpected(expected: string | undefined, group: ProcessGroup): boolean {
-  return expected === undefined || isNamedBy([expected], group);
+function isExpected(workload: Workload, expected: string | undefined): (group: ProcessGroup) => boolean {
+  return expected === undefined ? () => true : namedBy(workload, [expected]);
 }
 
 /** The room under a limit and aliasing must not decide, so those who rank first at their stated sizes count too. */
@@ -57,14 +57,15 @@ function predictVictims(
 
 /** Each distinct set of groups that the expected kill can leave, the likeliest first. */
 function afterNextKill(
-  { name, groupKill }: Workload,
+  workload: Workload,
   candidates: CandidatesOnKernel,
   survivorSets: readonly ProcessGroup[][],
   expected: string | undefined,
 ): ProcessGroup[][] {
+  const { name, groupKill } = workload;
   const distinct = new Map<string, ProcessGroup[]>();
   for (const alive of survivorSets) {
-    const named = alive.filter((group) => isExpected(expected, group));
+    const named = alive.filter(isExpected(workload, expected));
     for (const id of new Set(predictVictims(named, candidates).ids)) {
       const left = without(id, alive, groupKill);
       distinct.set(JSON.stringify(left.map((group) => [group.id, group.count])), left);

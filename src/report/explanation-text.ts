@@ -3,6 +3,7 @@ import type { ExplainResult } from "../analysis/explain/explain-log.ts";
 import type { OomDomain } from "../kernel/oom-domain.ts";
 import { formatBytes } from "../util/quantity.ts";
 import { plural } from "../util/text.ts";
+import { renderReportedKill } from "./reported-kill-text.ts";
 import { formatTable, groupDigits, type Paint } from "./text.ts";
 
 const MOST_CANDIDATES_SHOWN = 8;
@@ -17,18 +18,17 @@ const OPENINGS: Record<Exclude<OomDomain, "container">, string> = {
   unknown: "The log does not say where memory ran out.",
 };
 
-export function renderExplanations({ events, message }: ExplainResult, paint: Paint): string {
-  if (message) return `${paint(message)}\n`;
-  return events
-    .map((event, index) => {
-      const { victim, firstLine, timestamp, kernelVersion } = event;
-      const where = [`line ${firstLine}`, timestamp, kernelVersion && `Linux ${kernelVersion}`]
-        .filter(Boolean)
-        .join(", ");
-      const title = `${paint(`Kill ${index + 1} of ${events.length}: ${victim.name}, pid ${victim.pid}`, "bold")} ${paint(`(${where})`)}`;
-      return [title, "", ...renderBody(event, paint).map((line) => line && `  ${line}`), ""].join("\n");
-    })
-    .join("\n");
+export function renderExplanations({ events, kubernetes, message }: ExplainResult, paint: Paint): string {
+  if (message && kubernetes.length === 0) return `${paint(message)}\n`;
+  const ofKernel = events.map((event, index) => {
+    const { victim, firstLine, timestamp, kernelVersion } = event;
+    const where = [`line ${firstLine}`, timestamp, kernelVersion && `Linux ${kernelVersion}`]
+      .filter(Boolean)
+      .join(", ");
+    const title = `${paint(`Kill ${index + 1} of ${events.length}: ${victim.name}, pid ${victim.pid}`, "bold")} ${paint(`(${where})`)}`;
+    return [title, "", ...renderBody(event, paint).map((line) => line && `  ${line}`), ""].join("\n");
+  });
+  return [...ofKernel, ...kubernetes.map((kill) => renderReportedKill(kill, paint))].join("\n");
 }
 
 function renderBody(event: Explanation, paint: Paint): string[] {
@@ -44,10 +44,12 @@ function renderBody(event: Explanation, paint: Paint): string[] {
   return [
     paint(describePlace(event)),
     "",
-    ...candidateTable(event, paint),
+    ...(event.candidates.length > 0 ? candidateTable(event, paint) : unrankedTable(event, paint)),
     ...labelled("total", describeTotal(event)),
     ...labelled("model", describeAgreement(event)),
+    ...labelled("chosen", describeChosen(event)),
     ...labelled("victim", describeVictim(event)),
+    ...labelled("size", event.candidates.length === 0 && describeSize(event)),
     ...labelled(
       "with it",
       killedPids.length > 1 && `a group kill also took ${plural(killedPids.length - 1, "process", "processes")}`,
@@ -67,14 +69,11 @@ function describePlace({ place, isForced, isAtOwnLimit }: Explanation): string {
 }
 
 function candidateTable({ candidates, victim }: Explanation, paint: Paint): string[] {
-  if (candidates.length === 0) return [];
   const shown = candidates.filter(({ pid }, rank) => rank < MOST_CANDIDATES_SHOWN || pid === victim.pid);
-  const [title = "", ...lines] = formatTable(
-    [
-      { title: "process" },
-      ...["pid", "memory", "oom_score_adj", "badness"].map((name) => ({ title: name, alignRight: true })),
-      { title: "" },
-    ],
+  return tableOf(
+    ["pid", "memory", "oom_score_adj", "badness"],
+    candidates.length,
+    paint,
     shown.map(({ name, pid, bytes, oomScoreAdj, points, attribution }) => [
       name,
       String(pid),
@@ -84,8 +83,50 @@ function candidateTable({ candidates, victim }: Explanation, paint: Paint): stri
       [pid === victim.pid && "<- victim", describeAttribution(attribution)].filter(Boolean).join(" "),
     ]),
   );
-  const hidden = candidates.length - shown.length;
+}
+
+/** With no total there is no badness, so the rows go by size. */
+function unrankedTable({ tasks, victim }: Explanation, paint: Paint): string[] {
+  if (tasks.length === 0) return [];
+  const shown = tasks
+    .toSorted((a, b) => b.residentPages - a.residentPages)
+    .filter(({ pid }, rank) => rank < MOST_CANDIDATES_SHOWN || pid === victim.pid);
+  return tableOf(
+    ["pid", "resident", "oom_score_adj"],
+    tasks.length,
+    paint,
+    shown.map(({ name, pid, residentBytes, residentPages, oomScoreAdj }) => [
+      name,
+      String(pid),
+      residentBytes === null ? plural(residentPages, "page") : formatBytes(residentBytes),
+      String(oomScoreAdj),
+      pid === victim.pid ? "<- victim" : "",
+    ]),
+  );
+}
+
+function tableOf(figures: readonly string[], count: number, paint: Paint, rows: string[][]): string[] {
+  const columns = [{ title: "process" }, ...figures.map((title) => ({ title, alignRight: true })), { title: "" }];
+  const [title = "", ...lines] = formatTable(columns, rows);
+  const hidden = count - rows.length;
   return [paint(title, "dim"), ...lines, ...(hidden > 0 ? [paint(`and ${hidden} more`, "dim")] : []), ""];
+}
+
+/** One that has no row may have been a thread of the victim. */
+function describeChosen({ chosenPid, chosenName, victim, tasks }: Explanation): string | false {
+  return (
+    chosenPid !== null &&
+    chosenPid !== victim.pid &&
+    `the kernel chose ${chosenName} (pid ${chosenPid}), and killed ${tasks.some(({ pid }) => pid === chosenPid) ? "its child " : ""}${victim.name} in its place`
+  );
+}
+
+function describeSize({ victim: { residentBytes, oomScoreAdj } }: Explanation): string {
+  const facts = [
+    residentBytes !== null && `${formatBytes(residentBytes)} resident`,
+    oomScoreAdj !== null && `oom_score_adj ${oomScoreAdj}`,
+  ];
+  return facts.filter(Boolean).join(", ");
 }
 
 function describeAttribution(attribution: Attribution): string | null {

@@ -1,74 +1,56 @@
+import wrapAnsi from "wrap-ansi";
 import { describeSoftware } from "../plan/node-config.ts";
-import type { FormulaPrediction, Prediction } from "../plan/prediction/prediction.ts";
+import type { Prediction } from "../plan/prediction/prediction.ts";
+import { highest } from "../util/numbers.ts";
 import { formatBytes } from "../util/quantity.ts";
-import { type Column, formatTable, groupDigits, type Paint, VERDICT_STYLES } from "./text.ts";
+import { type Layout, renderContainers } from "./prediction-tables.ts";
+import { type Paint, VERDICT_STYLES } from "./text.ts";
 
-const LONGEST_ORDER_SHOWN = 8;
-const TITLE_LINES = 2;
+const INDENT = "  ";
+const MOST_NEXT_SHOWN = 3;
 
-export function renderPrediction(prediction: Prediction, paint: Paint): string {
+export function renderPrediction(prediction: Prediction, layout: Layout, paint: Paint): string {
   const { workload, nodeMemoryBytes, predictions, evictionOrder, rule, misfit } = prediction;
   const software = describeSoftware(prediction);
-  const table = containerTable(predictions);
-  const labelWidth = predictions.reduce((width, { formula }) => Math.max(width, formula.length), "kubelet".length) + 2;
-  const labelled = (label: string, text: string): string => `  ${paint(label.padEnd(labelWidth), "dim")}${text}`;
-  const disagreeing = predictions.filter(({ killersDisagree }) => killersDisagree);
+  const hanging = (start: string, indent: number, text: string): string =>
+    start +
+    wrapAnsi(text, Math.max(layout.width - indent, layout.width / 2), { hard: true }).replaceAll(
+      "\n",
+      `\n${" ".repeat(indent)}`,
+    );
+  const labelWidth = highest(["kubelet", ...predictions.map(({ formula }) => formula)].map(({ length }) => length)) + 2;
+  const labelled = (label: string, text: string): string =>
+    hanging(INDENT + paint(label.padEnd(labelWidth), "dim"), INDENT.length + labelWidth, text);
+  const paragraph = (text: string, indent = ""): string => hanging(indent, indent.length, text);
+  const inOrder = (order: readonly string[]): string => paint(describeOrder(order, layout.isFull));
+  const title = `${workload} on a ${formatBytes(nodeMemoryBytes)} node${software && ` with ${software}`}`;
+  const tables = renderContainers(predictions, { ...layout, width: layout.width - INDENT.length }, paint);
   return [
-    `${paint(`${workload} on a ${formatBytes(nodeMemoryBytes)} node${software && ` with ${software}`}`, "bold")} (a prediction: nothing was run)`,
+    paragraph(`${paint(title, "bold")} (a prediction: nothing was run)`),
     "",
-    ...table.map((line, index) => `  ${index < TITLE_LINES ? paint(line, "dim") : line}`),
+    ...tables.map((line) => line && INDENT + line),
     "",
     "Who would go first:",
-    ...predictions.map(({ formula, killOrder }) => labelled(formula, paint(`the kernel kills ${shorten(killOrder)}`))),
-    labelled("kubelet", paint(`evicts ${shorten(evictionOrder) || "nobody"}, under any formula`)),
-    ...disagreeing.map(({ formula, victims }) =>
-      paint(
-        `  The two killers disagree under ${formula}: the kernel starts with ${victims[0]}, the kubelet with pod ${evictionOrder[0]}.`,
-        "yellow",
-      ),
-    ),
+    ...predictions.map(({ formula, killOrder }) => labelled(formula, `the kernel kills ${inOrder(killOrder)}`)),
+    labelled("kubelet", `under any formula, evicts ${inOrder(evictionOrder)}`),
+    ...predictions
+      .filter(({ killersDisagree }) => killersDisagree)
+      .map(({ formula, victims }) => {
+        const text = `The two killers disagree under ${formula}: the kernel starts with ${victims[0]}, the kubelet with pod ${evictionOrder[0]}.`;
+        return paragraph(paint(text, "yellow"), INDENT);
+      }),
     "",
-    paint(`Predicted verdicts, by the rule that ${rule}:`),
+    paragraph(paint(`Predicted verdicts, by the rule that ${rule}:`)),
     ...predictions.map(({ formula, verdict, reason }) =>
       labelled(formula, `${paint(verdict, VERDICT_STYLES[verdict])}: ${paint(reason)}`),
     ),
-    ...(misfit ? ["", paint(`This could not happen as stated: ${misfit}.`, "yellow")] : []),
+    ...(misfit ? ["", paragraph(paint(`This could not happen as stated: ${misfit}.`, "yellow"))] : []),
     "",
   ].join("\n");
 }
 
-function containerTable(predictions: readonly FormulaPrediction[]): string[] {
-  const numeric = (title: string): Column => ({ title, alignRight: true });
-  const columns = [
-    { title: "" },
-    { title: "" },
-    ...["", "", ""].map(numeric),
-    ...predictions.flatMap(({ formula }) => [formula, ""].map(numeric)),
-  ];
-  const titles = [
-    "container",
-    "class",
-    "request",
-    "limit",
-    "usage",
-    ...predictions.flatMap(() => ["oom_score_adj", "badness"]),
-  ];
-  const rows = (predictions[0]?.containers ?? []).map(
-    ({ id, qos, requestBytes, limitBytes, usageBytes, usageAssumed }, index) => [
-      id,
-      qos,
-      ...[requestBytes, limitBytes].map((bytes) => (bytes ? formatBytes(bytes) : "none")),
-      `${formatBytes(usageBytes)}${usageAssumed ? " (assumed)" : ""}`,
-      ...predictions.flatMap(({ containers }) => [
-        String(containers[index]?.oomScoreAdj),
-        groupDigits(containers[index]?.points ?? 0),
-      ]),
-    ],
-  );
-  return formatTable(columns, [titles, ...rows]);
-}
-
-function shorten(order: readonly string[]): string {
-  const hidden = order.length - LONGEST_ORDER_SHOWN;
-  return order.slice(0, LONGEST_ORDER_SHOWN).join(", ") + (hidden > 0 ? ` and ${hidden} more` : "");
+/** The others die only if memory runs out again. */
+function describeOrder([first = "nobody", ...later]: readonly string[], isFull: boolean): string {
+  const next = isFull ? later : later.slice(0, MOST_NEXT_SHOWN);
+  return next.length > 0 ? `${first}; next in line ${next.length > 1 ? "are" : "is"} ${next.join(", ")}` : first;
 }

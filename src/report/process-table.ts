@@ -1,7 +1,7 @@
 import type { Plan } from "../plan/plan.ts";
 import { formatBytes } from "../util/quantity.ts";
 import type { ObservedKill, ObservedProcess } from "../verdict/result.ts";
-import { type Column, formatTable, groupDigits, type Paint } from "./text.ts";
+import { type Column, formatTable, groupDigits, MOST_ROWS_SHOWN, type Paint } from "./text.ts";
 
 const COLUMNS: Column[] = [
   { title: "container" },
@@ -28,7 +28,8 @@ export function processTable(plan: Plan, kill: ObservedKill, paint: Paint): stri
     const row = merged.get(key) ?? { first: process, count: 0, fate };
     merged.set(key, { ...row, count: row.count + 1 });
   }
-  const rows = [...merged.values()];
+  const rows = [...merged.values()].filter(({ fate }, rank) => rank < MOST_ROWS_SHOWN || fate === VICTIM);
+  const hidden = merged.size - rows.length;
   const [title = "", ...lines] = formatTable(
     COLUMNS,
     rows.map((row) => cellsOf(row, plan)),
@@ -36,6 +37,7 @@ export function processTable(plan: Plan, kill: ObservedKill, paint: Paint): stri
   return [
     paint(title, "dim"),
     ...lines.map((line, index) => (rows[index]?.fate === VICTIM ? paint(line, "bold") : line)),
+    ...(hidden > 0 ? [paint(`and ${hidden} more that rank lower`, "dim")] : []),
   ];
 }
 

@@ -37,3 +37,6 @@ export function formatTable(columns: readonly Column[], rows: readonly string[][
 }
 
 export const groupDigits: (value: number) => string = new Intl.NumberFormat("en-US").format;
+
+/** Of a table of containers or processes. A longer one is cut to those that rank highest. */
+export const MOST_ROWS_SHOWN = 12;

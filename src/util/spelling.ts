@@ -1,3 +1,5 @@
+import leven from "leven";
+
 /** The known word that this one most likely misspells. */
 export function findLikelyMeant(word: string, known: readonly string[]): string | undefined {
   const typed = word.toLowerCase();
@@ -23,6 +25,8 @@ function differsByOneSlip(a: string, b: string): boolean {
 }
 
 const MOST_NAMES_LISTED = 8;
+const MOST_NAMES_SUGGESTED = 3;
+const LONGEST_NAME = 320;
 
 export function listSome(names: readonly string[], most = MOST_NAMES_LISTED): string {
   return names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
@@ -30,5 +34,17 @@ export function listSome(names: readonly string[], most = MOST_NAMES_LISTED): st
 
 /** The end of a message about a name that is not among the known ones. */
 export function suggest(word: string, known: readonly string[]): string {
-  return didYouMean(word, known) || (known.length > 0 ? `; there are ${listSome(known)}` : "");
+  if (known.length <= MOST_NAMES_LISTED)
+    return didYouMean(word, known) || (known.length > 0 ? `; there are ${listSome(known)}` : "");
+  const typed = word.slice(0, LONGEST_NAME);
+  // A name that only lacks a generated ending counts as near.
+  const distanceTo = (name: string): number => leven(typed, name) - Math.abs(name.length - typed.length) / 2;
+  const nearest = known.map((name) => ({ name, distance: distanceTo(name) })).sort((a, b) => a.distance - b.distance);
+  return (
+    didYouMean(word, known) ||
+    `; the nearest are ${nearest
+      .slice(0, MOST_NAMES_SUGGESTED)
+      .map(({ name }) => name)
+      .join(", ")}`
+  );
 }

@@ -6,7 +6,15 @@ import { QOS_CLASSES, qosClass } from "../kubernetes/qos.ts";
 import { highest, sum } from "../util/numbers.ts";
 import { KiB, MiB } from "../util/quantity.ts";
 import { assumeUsage } from "./assumed-usage.ts";
-import { outsideId, type ProcessSpec, processId, type Usage, usageBytesOf, type Workload } from "./workload.ts";
+import {
+  equalProcesses,
+  outsideId,
+  type ProcessSpec,
+  processId,
+  type Usage,
+  usageBytesOf,
+  type Workload,
+} from "./workload.ts";
 
 /** A running container as the workload states it, whatever size it is later run at. */
 export const candidateContainerSchema = z.object({
@@ -18,6 +26,8 @@ export const candidateContainerSchema = z.object({
   usageBytes: z.number(),
   usageAssumed: z.boolean(),
   processesAssumed: z.boolean(),
+  /** Its processes were counted, and are assumed to be equal. */
+  splitAssumed: z.literal(true).optional(),
   oomScoreAdj: z.number(),
 });
 export type CandidateContainer = z.infer<typeof candidateContainerSchema>;
@@ -65,7 +75,7 @@ export function listCandidates(
     let overruns = false;
     const podGroups = runningContainers(pod).flatMap((container) => {
       const id = containerId(pod, container);
-      const usage = workload.usage.get(id) ?? assumeUsage(workload, pod, container);
+      const usage = asMeasuredBy(workload, workload.usage.get(id) ?? assumeUsage(workload, pod, container));
       const candidate = {
         id,
         qos: qosClass(pod),
@@ -74,6 +84,7 @@ export function listCandidates(
         usageBytes: usageBytesOf(usage),
         usageAssumed: !workload.usage.has(id),
         processesAssumed: usage.isCountAssumed ?? false,
+        ...(usage.isSplitAssumed && { splitAssumed: true as const }),
         oomScoreAdj: knownAdjs?.get(id) ?? adj(container),
       };
       const groups = groupsOf(candidate, usage);
@@ -93,6 +104,10 @@ export function listCandidates(
     candidates.statedGroups.push(...groups);
   }
   return candidates;
+}
+
+function asMeasuredBy({ pressure }: Workload, usage: Usage): Usage {
+  return pressure === "slow" && usage.workingSetBytes !== undefined ? equalProcesses(usage.workingSetBytes, 1) : usage;
 }
 
 /** Only a workload whose domain is `container` may have one that does. */

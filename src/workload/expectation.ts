@@ -2,7 +2,7 @@ import { findInvertedVictims, type RequestSide, requestSideOf } from "../kuberne
 import { containerId, type Pod } from "../kubernetes/pod.ts";
 import { sum } from "../util/numbers.ts";
 import type { CandidateContainer, ProcessGroup } from "./candidates.ts";
-import { isOutside, type Workload } from "./workload.ts";
+import { isOutside, resolveIds, type Workload } from "./workload.ts";
 
 const INVERSION_RULE = "no container within its memory request dies while another is above its own";
 
@@ -25,12 +25,14 @@ export function describeSurvivors(ids: readonly string[]): string {
   return `${ids.join(" and ")} ${ids.length > 1 ? "survive" : "survives"}`;
 }
 
-export function isNamedBy(ids: readonly string[], { id, container }: ProcessGroup): boolean {
-  return ids.includes(id) || ids.includes(container);
+/** Whether a group is one of those that `expect` names so. */
+export function namedBy(workload: Workload, names: readonly string[]): (group: ProcessGroup) => boolean {
+  const ids = new Set(resolveIds(workload, names));
+  return ({ id, container }) => ids.has(id) || ids.has(container);
 }
 
-export function findSurvivors({ expect }: Workload, groups: readonly ProcessGroup[]): ProcessGroup[] {
-  return groups.filter((group) => isNamedBy(expect?.survives ?? [], group));
+export function findSurvivors(workload: Workload, groups: readonly ProcessGroup[]): ProcessGroup[] {
+  return groups.filter(namedBy(workload, workload.expect?.survives ?? []));
 }
 
 /** Whether a kill in this group is sure to end its container: by a group kill, or as the death of its process 1. */
@@ -53,13 +55,14 @@ export function findViolatingVictims(
   alive: readonly ProcessGroup[],
   { inverted, allowed }: KillRule,
 ): string[] {
-  const survivors = findSurvivors(workload, alive);
+  const survivors = new Set(findSurvivors(workload, alive));
+  const withSurvivors = new Set([...survivors].map(({ container }) => container));
+  const tests = allowed.flatMap((names) => (names ? namedBy(workload, names) : []));
   const violates = (group: ProcessGroup): boolean =>
     inverted.has(group.container) ||
-    survivors.some(
-      (one) => one === group || (one.container === group.container && endsContainer(group, alive, workload.groupKill)),
-    ) ||
-    allowed.some((ids) => ids && !isNamedBy(ids, group));
+    survivors.has(group) ||
+    (withSurvivors.has(group.container) && endsContainer(group, alive, workload.groupKill)) ||
+    tests.some((isAllowed) => !isAllowed(group));
   return alive.filter(violates).map((group) => group.id);
 }
 

@@ -1,14 +1,23 @@
 import type { Diagnostics } from "../input/diagnostics.ts";
 import type { Field } from "../input/field.ts";
 import { bytesSchema } from "../input/quantity-schema.ts";
-import { containerId, runningContainers } from "../kubernetes/pod.ts";
+import { containerId, effectiveMemoryLimit } from "../kubernetes/pod.ts";
 import type { NodePods } from "../manifests/node-pods.ts";
-import { type MeasuredSize, matchTable, type UsageOption } from "../manifests/usage-option.ts";
+import { type Measurement, matchUsage } from "../manifests/usage/match-usage.ts";
+import { MOST_PROCESSES, type UsageOption } from "../manifests/usage/usage-option.ts";
+import { sizesOf } from "../manifests/usage/usage-row.ts";
 import { sum } from "../util/numbers.ts";
 import { atMostProcesses, SMALLEST_PROCESS_BYTES } from "./assumed-usage.ts";
 import { KnownIds } from "./known-ids.ts";
+import { listContainersByOwner } from "./owner-names.ts";
 import { checkSizes, readUsage, type StatedUsage } from "./read-usage.ts";
 import { type Usage, usageBytesOf } from "./workload.ts";
+
+interface Size {
+  field: Field;
+  bytes: number;
+  workingSetBytes?: number;
+}
 
 /** Both are by container id. */
 export interface GatheredUsage {
@@ -17,20 +26,21 @@ export interface GatheredUsage {
   processCounts: Map<string, number>;
 }
 
-/** The command line wins over tables, and those over the file. A size and a count are each replaced on their own. */
+/** The command line wins over files of usage, and those over the workload. A size and a count are each replaced on their own. */
 export function gatherUsage(
   mapping: Field,
-  { typed, tables, processes }: UsageOption,
+  { typed, files, processes }: UsageOption,
   nodePods: NodePods,
   diagnostics: Diagnostics,
 ): GatheredUsage {
   const byContainer = containerMatcher(nodePods, diagnostics);
   const inFile = byContainer(mapping.entries().map(([id, field]) => readUsage(id, field, diagnostics)));
-  const matched =
-    nodePods.unreadable.length > 0 ? [] : tables.flatMap((table) => matchTable(table, nodePods.pods, diagnostics));
-  const measured = new Map(matched.map((size) => [size.id, size]));
-  for (const { id, field } of matched.filter(({ id, bytes }) => measured.get(id)?.bytes !== bytes))
-    diagnostics.refuse(field, `a later file gives ${id} another size`);
+  const measured = matchUsage(nodePods.unreadable.length > 0 ? [] : files, nodePods.pods, diagnostics);
+  const limits = new Map(
+    nodePods.pods.flatMap(({ pod }) =>
+      pod.containers.map((one) => [containerId(pod, one), effectiveMemoryLimit(pod, one)]),
+    ),
+  );
   const sizes = byContainer(
     typed.flatMap(({ id, size }) => {
       const bytes = size && diagnostics.parse(size, bytesSchema);
@@ -43,9 +53,11 @@ export function gatherUsage(
   let usesProcesses = false;
   for (const id of new Set([...inFile.keys(), ...nodePods.containerIds])) {
     const [written, typedSize, typedCount] = [inFile.get(id), sizes.get(id), counts.get(id)];
-    const size = typedSize ?? measured.get(id);
-    const hasCount = Boolean(written ?? typedSize ?? typedCount);
-    const count = hasCount ? typedCount?.count : processes;
+    const size: Size | undefined = typedSize ?? measuredSize(measured.get(id), limits.get(id));
+    const isCountStated = typedCount !== undefined || written?.field.at("processes").value !== undefined;
+    const measuredCount = isCountStated ? undefined : measuredCountOf(measured.get(id), Boolean(size ?? written));
+    const hasCount = Boolean(written ?? typedSize ?? typedCount ?? measuredCount);
+    const count = hasCount ? (typedCount?.count ?? measuredCount) : processes;
     usesProcesses ||= !hasCount;
     const field = size?.field ?? typedCount?.field ?? written?.field;
     if (!field || !(size ?? written)) {
@@ -63,8 +75,12 @@ export function gatherUsage(
       const sharers = count ?? sum(usage.processes.map((spec) => spec.count));
       checkSizes(field, bytes, bytes, sharers, diagnostics);
     }
-    const isCountAssumed = !hasCount && count === undefined;
-    gathered.stated.set(id, { id, field, usage: usage && { ...usage, ...(isCountAssumed && { isCountAssumed }) } });
+    const doubts = {
+      ...(!hasCount && count === undefined && { isCountAssumed: true }),
+      ...((measuredCount ?? 0) > 1 && { isSplitAssumed: true }),
+      ...(size?.workingSetBytes !== undefined && { workingSetBytes: size.workingSetBytes }),
+    };
+    gathered.stated.set(id, { id, field, usage: usage && { ...usage, ...doubts } });
   }
   if (processes !== undefined && !usesProcesses)
     diagnostics.note(
@@ -73,11 +89,26 @@ export function gatherUsage(
   return gathered;
 }
 
-function combine(
-  written: Usage | undefined,
-  size: MeasuredSize | undefined,
-  count: number | undefined,
-): Usage | undefined {
+/** Swap and shared files can take the sum past a limit that the container kept to. Sources round small sizes down to 0. */
+function measuredSize(measurement: Measurement | undefined, limitBytes = Infinity): Size | undefined {
+  const sizes = measurement && sizesOf(measurement.figures);
+  if (!sizes) return undefined;
+  const { rss = Infinity } = measurement.figures;
+  const bytes = Math.max(
+    rss <= limitBytes ? Math.min(sizes.kernelBytes, limitBytes) : sizes.kernelBytes,
+    SMALLEST_PROCESS_BYTES,
+  );
+  const workingSetBytes = Math.max(Math.min(sizes.evictionBytes, limitBytes), SMALLEST_PROCESS_BYTES);
+  return { field: measurement.field, bytes, ...(workingSetBytes !== bytes && { workingSetBytes }) };
+}
+
+/** Several processes of unknown size leave as much open as an unknown count. */
+function measuredCountOf(measurement: Measurement | undefined, hasSize: boolean): number | undefined {
+  const count = measurement?.figures.processes;
+  return count && (hasSize || count === 1) ? Math.min(count, MOST_PROCESSES) : undefined;
+}
+
+function combine(written: Usage | undefined, size: Size | undefined, count: number | undefined): Usage | undefined {
   if (size)
     return written && count === undefined ? resize(written, size.bytes) : atMostProcesses(size.bytes, count ?? 1);
   if (!written || count === undefined) return written;
@@ -99,7 +130,7 @@ function containerMatcher(
   nodePods: NodePods,
   diagnostics: Diagnostics,
 ): <Entry extends { id: string; field: Field }>(entries: readonly Entry[]) => Map<string, Entry> {
-  const replicas = replicasById(nodePods);
+  const replicas = listContainersByOwner(nodePods.pods);
   const known = new KnownIds([...nodePods.containerIds, ...replicas.keys()], "running container", nodePods.unreadable);
   return (entries) => {
     for (const { id, field } of entries) known.check(id, field, diagnostics);
@@ -109,39 +140,4 @@ function containerMatcher(
     ];
     return new Map(all.map((one) => [one.id, one]));
   };
-}
-
-/** CONTROLLER/CONTAINER stands for that container in every replica, unless it could mean something else too. */
-function replicasById({ pods, containerIds }: NodePods): Map<string, string[]> {
-  const replicas = new Map<string, string[]>();
-  const ambiguous = new Set(containerIds);
-  const sources = new Map<string, unknown>();
-  for (const { pod, source } of pods.filter((one) => one.source.kind !== "Pod")) {
-    for (const container of runningContainers(pod)) {
-      const shared = containerId(source.pod, container);
-      if ((sources.get(shared) ?? source) !== source) ambiguous.add(shared);
-      sources.set(shared, source);
-      const ids = replicas.get(shared) ?? [];
-      ids.push(containerId(pod, container));
-      replicas.set(shared, ids);
-    }
-  }
-  return new Map([...replicas].filter(([id]) => !ambiguous.has(id)));
-}
-
-/** The ids of each container that several pods of one owner run. */
-export function listReplicas({ pods }: NodePods): string[][] {
-  const byOwner = new Map<string, string[]>();
-  for (const { pod, source } of pods) {
-    const owner = source.kind === "Pod" ? source.owners[0] : { kind: source.kind, name: source.identity.name };
-    // A static pod's owner is its Node.
-    if (!owner || owner.kind === "Node") continue;
-    for (const container of runningContainers(pod)) {
-      const key = [source.identity.namespace, owner.kind, owner.name, container.name].join("/");
-      const ids = byOwner.get(key) ?? [];
-      ids.push(containerId(pod, container));
-      byOwner.set(key, ids);
-    }
-  }
-  return [...byOwner.values()].filter(({ length }) => length > 1);
 }

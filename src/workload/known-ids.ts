@@ -2,9 +2,13 @@ import type { Diagnostics } from "../input/diagnostics.ts";
 import type { Field } from "../input/field.ts";
 import { suggest } from "../util/spelling.ts";
 
+/** Each costs a comparison with every id. */
+const MOST_SUGGESTIONS = 10;
+
 /** The ids of one sort that a workload may refer to. */
 export class KnownIds {
   readonly #ids: ReadonlySet<string>;
+  readonly #refused = new Set<string>();
   readonly #sort: string;
   readonly #unreadable: readonly string[];
 
@@ -17,6 +21,12 @@ export class KnownIds {
 
   check(id: string, field: Field, diagnostics: Diagnostics): void {
     if (this.#ids.has(id) || this.#unreadable.some((start) => id.startsWith(start))) return;
-    diagnostics.refuse(field, `${id} is no ${this.#sort}${suggest(id, [...this.#ids])}`);
+    if (this.#refused.has(id)) return;
+    this.#refused.add(id);
+    // An owner's name with its namespace is of use only where the name alone is ambiguous.
+    const plain = (): string[] =>
+      [...this.#ids].filter((one) => !one.includes(".") || !this.#ids.has(one.replace(/\.[^./]+(?=\/|$)/, "")));
+    const hint = this.#refused.size > MOST_SUGGESTIONS ? "" : suggest(id, plain());
+    diagnostics.refuse(field, `${id} is no ${this.#sort}${hint}`);
   }
 }

@@ -1,6 +1,6 @@
 import { dirname, isAbsolute, join, parse } from "node:path";
 import { Diagnostics, type Say } from "../input/diagnostics.ts";
-import { type Field, fieldAt } from "../input/field.ts";
+import { type Field, fieldAt, isMapping } from "../input/field.ts";
 import { findShipped } from "../input/shipped.ts";
 import { STANDARD_INPUT } from "../input/text-file.ts";
 import { parseYamlFile, readYamlFile } from "../input/yaml-file.ts";
@@ -21,11 +21,25 @@ export function loadWorkload(choice: string): Promise<Workload> {
   return loadWorkloadWith(choice, {}, () => {});
 }
 
-export async function loadWorkloadWith(choice: string, overrides: Overrides, say: Say): Promise<Workload> {
+/** Any `manifests` take the place of the file's own. */
+export async function loadWorkloadWith(
+  choice: string,
+  overrides: Overrides,
+  say: Say,
+  manifests: string[] = [],
+): Promise<Workload> {
   const { name, path } = findShipped("workload", choice);
   const document = await readYamlFile(path);
   if (document.at("kind").value !== undefined && document.at("apiVersion").value !== undefined) {
     throw new InputError(`${path}: this is a Kubernetes manifest, not a workload; use --manifests ${path}`);
+  }
+  if (manifests.length > 0 && isMapping(document.value)) {
+    if (document.at("manifests").value) say(`--manifests takes the place of the manifests that ${path} lists`);
+    return toWorkload(
+      { name, document: document.withValue({ ...document.value, manifests }), findManifest: (file) => file },
+      overrides,
+      say,
+    );
   }
   const findManifest = (file: string): string => (isAbsolute(file) ? file : join(dirname(path), file));
   return toWorkload({ name, document, findManifest }, overrides, say);

@@ -4,7 +4,7 @@ import { fieldAt } from "../input/field.ts";
 import { listShipped } from "../input/shipped.ts";
 import { STANDARD_INPUT } from "../input/text-file.ts";
 import { chooseKubernetesVersions } from "../kubernetes/kubelet-version.ts";
-import { readUsageOption } from "../manifests/usage-option.ts";
+import { readUsageOption } from "../manifests/usage/usage-option.ts";
 import { InputError } from "../util/errors.ts";
 import { loadManifests, loadWorkloadWith } from "./load-workload.ts";
 import { onVersions, PRESSURES, type Pressure, type Workload } from "./workload.ts";
@@ -31,8 +31,10 @@ export async function loadWorkloads(
 ): Promise<Workload[]> {
   const { all, manifests = [], node, usage = [], nodeMemory, kubernetesVersion } = options;
   if (all && choices.length > 0) throw new InputError("give --all or workloads, not both");
-  if (manifests.length > 0 && (all || choices.length > 0))
-    throw new InputError("give --manifests or workloads, not both; each file of manifests needs its own --manifests");
+  if (manifests.length > 0 && (all || choices.length > 1))
+    throw new InputError(
+      "--manifests goes with one workload at most; each file of manifests needs its own --manifests",
+    );
   if (manifests.includes(STANDARD_INPUT) && usage.includes(STANDARD_INPUT))
     throw new InputError("--manifests and --usage cannot both read standard input");
 
@@ -44,12 +46,12 @@ export async function loadWorkloads(
     kubernetesVersion,
     usage: await readUsageOption(usage, options.processes),
   };
-  if (manifests.length > 0) return [await loadManifests(manifests, overrides, say)];
+  if (manifests.length > 0 && choices.length === 0) return [await loadManifests(manifests, overrides, say)];
 
   const fallback = all ? listShipped("workload").map(({ name }) => name) : [DEFAULT_WORKLOAD];
   const workloads: Workload[] = [];
   for (const choice of new Set(choices.length > 0 ? choices : fallback))
-    workloads.push(await loadWorkloadWith(choice, overrides, say));
+    workloads.push(await loadWorkloadWith(choice, overrides, say, manifests));
   return workloads;
 }
 

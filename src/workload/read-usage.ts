@@ -1,7 +1,7 @@
 import type { Diagnostics } from "../input/diagnostics.ts";
 import { type Field, isMapping } from "../input/field.ts";
 import { warnAboutSize } from "../manifests/pod-warnings.ts";
-import { MOST_PROCESSES } from "../manifests/usage-option.ts";
+import { MOST_PROCESSES } from "../manifests/usage/usage-option.ts";
 import { sum } from "../util/numbers.ts";
 import { formatBytes } from "../util/quantity.ts";
 import { SMALLEST_PROCESS_BYTES } from "./assumed-usage.ts";

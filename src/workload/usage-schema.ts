@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { bytesSchema } from "../input/quantity-schema.ts";
-import { countSchema } from "../manifests/usage-option.ts";
+import { countSchema } from "../manifests/usage/usage-option.ts";
 
 const SIZE_OR_MAPPING = { error: "must be a quantity such as 512Mi, or a mapping with memory" };
 const burstRate = bytesSchema

@@ -3,12 +3,13 @@ import type { Field } from "../input/field.ts";
 import type { NodeChoice } from "../manifests/choose-pods.ts";
 import type { ClusterState } from "../manifests/cluster-state.ts";
 import { type NodePods, podsOn } from "../manifests/node-pods.ts";
-import type { UsageOption } from "../manifests/usage-option.ts";
+import type { UsageOption } from "../manifests/usage/usage-option.ts";
 import { groupBy } from "../util/group-by.ts";
 import { checkExpectation } from "./expect-mistakes.ts";
-import { gatherUsage, listReplicas } from "./gather-usage.ts";
+import { gatherUsage } from "./gather-usage.ts";
 import { checkLimits } from "./limit-mistakes.ts";
 import { readNodeSettings } from "./node-settings.ts";
+import { listReplicas } from "./owner-names.ts";
 import { readPinnedFormulas } from "./pinned-formulas.ts";
 import { readProcesses } from "./read-usage.ts";
 import type { Pressure, Workload } from "./workload.ts";
@@ -57,7 +58,7 @@ export function workloadOn(
     diagnostics.refuse(document.at("outside"), `these compete only with domain: node, not ${node.domain}`);
   const pinnedFormulas = readPinnedFormulas(document.at("formulas"), nodePods, diagnostics);
   const expect = outline.expect ?? {};
-  checkExpectation(expect, document, nodePods, stated, diagnostics);
+  const owned = checkExpectation(expect, document, nodePods, stated, diagnostics);
   if (diagnostics.mistakeCount > 0) throw diagnostics.refusal();
 
   return {
@@ -68,7 +69,11 @@ export function workloadOn(
     pods: nodePods.pods.map(({ pod }) => pod),
     usage: new Map([...stated].flatMap(([id, { usage }]) => (usage ? [[id, usage] as const] : []))),
     processCounts,
-    replicas: listReplicas(nodePods),
+    replicas: listReplicas(nodePods.pods),
+    owned,
+    namespaces: new Map(
+      nodePods.pods.flatMap(({ pod, identity: { namespace } }) => (namespace ? [[pod.name, namespace]] : [])),
+    ),
     unknownPriorityClasses: [...new Set(nodePods.pods.flatMap(({ source }) => source.unknownPriorityClass ?? []))],
     unknownRuntimeClasses: listUnknownRuntimeClasses(nodePods),
     outside,

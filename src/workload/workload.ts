@@ -22,6 +22,10 @@ export interface Usage {
   burstBytesPerSecond?: number;
   /** Its source gave a size and no count, so one process is assumed. */
   isCountAssumed?: boolean;
+  /** Its source counted the processes and did not give their sizes, so equal ones are assumed. */
+  isSplitAssumed?: boolean;
+  /** What the kubelet evicts by, where it was measured apart from what the kernel counts. */
+  workingSetBytes?: number;
 }
 
 /** Ids of containers or of named processes, but for `evicted`. */
@@ -66,6 +70,10 @@ export interface Workload {
   processCounts: ReadonlyMap<string, number>;
   /** Each list has the ids of one container in all the pods of one owner. */
   replicas: string[][];
+  /** The ids or pod names that each owner's name in `expect` stands for. */
+  owned: ReadonlyMap<string, string[]>;
+  /** By pod name, for those that have one. */
+  namespaces: ReadonlyMap<string, string>;
   /** No manifest gives their values, so 0 is assumed. */
   unknownPriorityClasses: string[];
   /** No manifest gives their overheads, so 0 is assumed. Each has the names of its pods. */
@@ -89,6 +97,11 @@ export function isOutside(id: string): boolean {
 
 export function processId(container: string, { name }: ProcessSpec): string {
   return name === undefined ? container : `${container}/${name}`;
+}
+
+/** With each owner's name replaced by those of its pods. */
+export function resolveIds({ owned }: Workload, ids: readonly string[]): string[] {
+  return ids.flatMap((id) => owned.get(id) ?? id);
 }
 
 export function usageBytesOf({ processes }: Usage): number {

@@ -13,7 +13,7 @@ const containerDraw = fc.record({
   request: fc.option(mebibytes, { nil: 0 }),
   limitFactor: fc.constantFrom(0, 1, 1, 2, 8),
   size: mebibytes,
-  source: fc.constantFrom("stated", "stated", "top", "top", "none"),
+  source: fc.constantFrom("counted", "stated", "stated", "top", "top", "none"),
   count: fc.constantFrom(1, 1, 4, 12),
 });
 const workloadDraw = fc.record({
@@ -33,6 +33,7 @@ function toWorkload({ pods, nodeGib, reservedGib, pressure, groupKill, rule }) {
     const bytes = Math.min(size, limit || size);
     if (source === "stated") usage.set(`${pod}/c${index}`, atMostProcesses(bytes, count));
     if (source === "top") usage.set(`${pod}/c${index}`, { ...atMostProcesses(bytes, 1), isCountAssumed: true });
+    if (source === "counted") usage.set(`${pod}/c${index}`, { ...atMostProcesses(bytes, count), isSplitAssumed: true });
     const resources = { requests: { memory: request }, limits: limit ? { memory: limit } : {} };
     return { name: `c${index}`, role: "regular", resources };
   };
@@ -53,6 +54,8 @@ function toWorkload({ pods, nodeGib, reservedGib, pressure, groupKill, rule }) {
     usage,
     processCounts: new Map(),
     replicas: [],
+    owned: new Map(),
+    namespaces: new Map(),
     unknownPriorityClasses: [],
     unknownRuntimeClasses: new Map(),
     outside: [],
@@ -70,7 +73,16 @@ function* replacements(workload, containers) {
     usage: new Map(workload.usage).set(id, atMostProcesses(bytes, count)),
   });
   const statedBytes = containers.reduce((total, one) => total + (one.usageAssumed ? 0 : one.usageBytes), 0);
-  for (const { id, usageBytes, usageAssumed, processesAssumed, limitBytes } of containers) {
+  for (const { id, usageBytes, usageAssumed, processesAssumed, limitBytes, splitAssumed } of containers) {
+    const others = splitAssumed ? workload.usage.get(id).processes[0].count - 1 : 0;
+    if (others > 0) {
+      const sized = (bytes) => ({ bytes, burstBytes: bytes });
+      const processes = [
+        { name: "small", count: others, ...sized(MiB) },
+        { count: 1, ...sized(usageBytes - others * MiB) },
+      ];
+      yield { ...workload, usage: new Map(workload.usage).set(id, { processes }) };
+    }
     for (let count = 2; processesAssumed && count <= 64; count += 1) yield withUsage(id, usageBytes, count);
     const mostBytes = limitBytes ?? workload.nodeMemoryBytes - statedBytes;
     for (let bytes = MiB; usageAssumed && bytes <= mostBytes; bytes = Math.ceil(bytes * 1.09))

@@ -30,7 +30,7 @@ async function explain(report, pods = undefined, formulas = ["legacy", "proposed
   const paths = pods
     ? [temporaryFile("pods.json", JSON.stringify({ apiVersion: "v1", kind: "List", items: pods }))]
     : [];
-  const findManifests = await readNodeManifests(paths, undefined, () => {});
+  const findManifests = await readNodeManifests({ paths }, undefined, () => {});
   return explainIncident(toIncident(event, findManifests(event)), chooseFormulas(formulas));
 }
 
@@ -235,7 +235,7 @@ describe("the command", () => {
   test.each([
     ["all is well\n", 0, "has no kill by the kernel's OOM killer. Other usual killers"],
     ["", 2, "is empty"],
-    [Buffer.from(Array.from({ length: 4096 }, (_, index) => (index * 37) % 256)), 2, "is not UTF-8 text"],
+    [Buffer.from(Array.from({ length: 4096 }, (_, index) => (index * 37) % 256)), 2, "is not text"],
   ])("gives a file with no kill one line (%#)", async (content, exitCode, message) => {
     const { code, stdout, stderr } = await oomlab(["explain", temporaryFile("log", content)]);
     expect([code, (stdout + stderr).trimEnd().split("\n")]).toEqual([exitCode, [expect.stringContaining(message)]]);

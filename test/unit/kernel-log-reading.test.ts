@@ -8,6 +8,7 @@ import type { OomEvent } from "../../src/kernel/log/oom-event.ts";
 import { MOST_EVENTS, parseKernelLog } from "../../src/kernel/log/parse-log.ts";
 import { modelAgrees, rankTasks } from "../../src/kernel/log/rank-tasks.ts";
 import { readKernelLog } from "../../src/kernel/log/read-log.ts";
+import { decodeText } from "../../src/util/decode.ts";
 import { InputError } from "../../src/util/errors.ts";
 
 const FIXTURES = new URL("../fixtures/run-format-1/", import.meta.url);
@@ -19,7 +20,7 @@ const KILL = "Out of memory: Killed process 41 (cart) total-vm:900kB, anon-rss:7
 function read(content: string | Buffer, chunkBytes = 1000) {
   const bytes = Buffer.from(content);
   const starts = Array.from({ length: Math.ceil(bytes.length / chunkBytes) }, (_, index) => index * chunkBytes);
-  return readKernelLog(Readable.from(starts.map((start) => bytes.subarray(start, start + chunkBytes))));
+  return readKernelLog(decodeText(Readable.from(starts.map((start) => bytes.subarray(start, start + chunkBytes)))));
 }
 const placeless = (events: OomEvent[]) =>
   events.map((event) => ({ ...event, timestamp: 0, firstLine: 0, lastLine: 0 }));

@@ -97,7 +97,7 @@ test.each([
 
 test("a lone kill says that a cgroup's limit was hit, and no more", () => {
   const [event] = parse(killed(41, "cart"));
-  expect(event).toMatchObject({ isAtCgroupLimit: true, constraint: null, pageSize: null, totalPages: null });
+  expect(event).toMatchObject({ isAtCgroupLimit: true, constraint: "memcg", pageSize: null, totalPages: null });
   expect(rankTasks(event)).toBeNull();
 });
 

@@ -73,9 +73,9 @@ test("what starts no pod once it is installed is passed over", async () => {
 });
 
 test("a controller of an unknown kind gets a warning, unless a cluster's Pods are there", async () => {
-  const rollout = object("Rollout", "api", { apiVersion: "argoproj.io/v1alpha1", spec: { template } });
-  expect((await read([rollout, pod("a")])).said).toContain("warning: the pods of each Rollout are left out");
-  expect((await read([rollout, live("a")])).said).toBe("Passed over: 1 Rollout");
+  const rollout = object("CloneSet", "api", { apiVersion: "apps.kruise.io/v1alpha1", spec: { template } });
+  expect((await read([rollout, pod("a")])).said).toContain("warning: the pods of CloneSet api are left out");
+  expect((await read([rollout, live("a")])).said).toBe("Passed over: 1 CloneSet");
 });
 
 const two = [pod("a"), pod("b")];
@@ -110,7 +110,7 @@ test("a controller and its pods count once", async () => {
 test("a dump of several nodes needs --node, and the size is never a default", async () => {
   const dump = [live("a", "n1"), live("b", "n2"), node("n1", "4Gi"), node("n2", "8Gi")];
   await expect(read(dump)).rejects.toThrow("--node NAME: n1, n2");
-  await expect(read(dump, { node: "other" })).rejects.toThrow("no node other; they name n1, n2");
+  await expect(read(dump, { node: "other" })).rejects.toThrow("no node other; there are n1, n2");
   const { workload, names } = await read(dump, { node: "n2", nodeMemory: undefined });
   expect([names, workload.nodeMemoryBytes]).toEqual([["b"], 8 * GiB]);
   await expect(read([dump[0], dump[3]], { nodeMemory: undefined })).rejects.toThrow("give --node-memory");
@@ -232,7 +232,7 @@ test.each([
   const others = ["web-admin-7c5ddbdf54-x2k9q app 1m 90Mi", "web-proxy app 1m 90Mi", `${podName} injected 1m 90Mi`];
   const { usage, said } = await readWithTop([controller(kind, name)], `${podName} app 1m 20Mi`, ...others);
   expect(usage).toEqual({ [`${name}/app`]: 20 });
-  expect(said).toContain("3 of 4 lines");
+  expect(said).toContain("3 of 4 containers");
 });
 
 test("a controller with no namespace does not take its pods from two", async () => {
@@ -246,7 +246,10 @@ test("each replica takes one pod of kubectl top, and a warning says if their num
   const withReplicas = (count) =>
     readWithTop([controller("Deployment", "web", count), controller("StatefulSet", "db")], ...lines);
   const both = { "db-0/app": 5, "web-0/app": 30, "web-1/app": 20 };
-  expect(await withReplicas(2).then(({ usage, said }) => [usage, said])).toEqual([both, ""]);
+  expect(await withReplicas(2).then(({ usage, said }) => [usage, said])).toEqual([
+    both,
+    expect.not.stringContaining("warning"),
+  ]);
   expect(await withReplicas(3)).toMatchObject({ usage: both, said: expect.stringContaining("the rest get no usage") });
   expect(await withReplicas(1)).toMatchObject({
     usage: { "web/app": 30 },

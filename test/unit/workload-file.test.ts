@@ -86,9 +86,12 @@ test.each([
   ["", "the file is empty"],
   ["just words", "the document: must be a mapping"],
   [`${CLEAN}---\n${CLEAN}`, "may hold only one"],
-  [Buffer.from(`\ufeff${CLEAN}`, "utf16le"), "Save it as UTF-8"],
 ])("a file that is no workload gets one line (%#)", async (content, message) => {
   expect(await mistakesIn(content)).toEqual([expect.stringContaining(message)]);
+});
+
+test("a file that PowerShell saved reads the same", async () => {
+  expect((await load(Buffer.from(`\ufeff${CLEAN}`, "utf16le"))).pods).toEqual((await load(CLEAN)).pods);
 });
 
 test("aliases that multiply are refused", async () => {

@@ -137,5 +137,5 @@ test("options win over the file, and are checked like it", async () => {
   await expect(load({ usage: ["A/app=1Gi"] })).rejects.toThrow("--usage: A/app: 1Gi is above the container's limit");
   await expect(load({ usage: ["A/ap=9Mi"] })).rejects.toThrow("did you mean A/app?");
   await expect(load({ usage: ["A/app"] })).rejects.toThrow("neither a file nor");
-  await expect(load({ manifests: [file] })).rejects.toThrow("not both");
+  await expect(load({ manifests: [file] })).rejects.toThrow("is a workload, not a Kubernetes object");
 });

@@ -1,9 +1,12 @@
 import type { Say } from "../../input/diagnostics.ts";
 import { chooseFormulas } from "../../kubernetes/formulas/index.ts";
 import { type Explanation, explainIncident } from "./explain.ts";
+import type { ExplainedKill } from "./kubernetes/explain-reported.ts";
 import { type LogOptions, openLog } from "./open-log.ts";
 export interface ExplainResult {
   events: Explanation[];
+  /** The kills that Kubernetes tells of. */
+  kubernetes: ExplainedKill[];
   /** Only where there are no events: what the text shows instead. */
   message?: string;
 }
@@ -14,7 +17,7 @@ export async function explainLog(
   say: Say,
 ): Promise<ExplainResult> {
   const formulas = chooseFormulas(options.formula ?? ["all"]);
-  const { events, noKill, incidentOf } = await openLog(path, options, say);
-  if (events.length === 0) return { events: [], message: noKill };
-  return { events: events.map((event) => explainIncident(incidentOf(event), formulas)) };
+  const { events, reported: kubernetes, noKill, incidentOf } = await openLog(path, options, say);
+  if (events.length === 0) return { events: [], kubernetes, message: noKill };
+  return { events: events.map((event) => explainIncident(incidentOf(event), formulas)), kubernetes };
 }

@@ -16,6 +16,8 @@ export interface NodeManifests {
   capacityBytes?: number;
   cpus?: number;
   kubelet: KubeletFeatures;
+  /** In bytes by container id, from before the kill. */
+  usage?: ReadonlyMap<string, number>;
 }
 
 export interface KnownContainer {
@@ -23,6 +25,8 @@ export interface KnownContainer {
   pod: Pod;
   container: Container;
   kubelet: KubeletFeatures;
+  /** As `--usage` gave it. */
+  usageBytes?: number;
 }
 
 /** A process that the kernel could have chosen. */
@@ -76,10 +80,12 @@ export function toIncident(
       pod,
       container,
       kubelet: manifests?.kubelet ?? CURRENT_KUBELET,
+      usageBytes: manifests?.usage?.get(containerId(pod, container)),
     })),
   );
 
-  const cgroup = identifyCgroup(event.victimCgroup ?? "");
+  // The victim was within the cgroup whose limit was hit.
+  const cgroup = identifyCgroup(event.victimCgroup ?? event.limitCgroup ?? "");
   const { oomScoreAdj } = event.victim;
   const byContainerId = known.filter(
     ({ identity, container }) => identity.containerNamesById.get(cgroup.containerId ?? "") === container.name,

@@ -6,7 +6,15 @@ import { listSome } from "../../util/spelling.ts";
 import { impliedRequest } from "./implied-request.ts";
 import { holdsOnlyPods, type Incident, kubeletAdjOf, type LoggedProcess } from "./incident.ts";
 import { describeMissingRows } from "./unlisted-memory.ts";
-import { bytesOf, mostRequestOf, mostVictimBytes, otherContainersOf, requestOf, rowsByAdj } from "./usage-bounds.ts";
+import {
+  bytesOf,
+  measuredBounds,
+  mostRequestOf,
+  mostVictimBytes,
+  otherContainersOf,
+  requestOf,
+  rowsByAdj,
+} from "./usage-bounds.ts";
 
 /** Null is "cannot tell". */
 export interface InversionAnswer {
@@ -15,7 +23,7 @@ export interface InversionAnswer {
 }
 
 export const COLLECT_PODS = "pass the output of `kubectl get pods,nodes -A -o json` as --manifests";
-const COLLECT_USAGE = "`kubectl top pod --containers` from before the kill would tell";
+const COLLECT_USAGE = "`kubectl top pod --containers` from before the kill, given as --usage, would tell";
 
 /** Which side of its request something was on, if the evidence forces one, and why or why not. */
 interface Side {
@@ -76,8 +84,17 @@ function victimSide(incident: Incident, obstacle: string | undefined): Side {
   if (obstacle) return { side: null, reason: obstacle };
 
   const requestBytes = lowest(victim.fits.map(requestOf));
+  const alike = rowsByAdj(incident).get(victim.oomScoreAdj ?? 0) ?? [];
+  const measured = victim.fits.map((one) => measuredBounds(one, alike) ?? { least: 0, most: Infinity });
+  const leastMeasuredBytes = lowest(measured.map(({ least }) => least));
+  if (leastMeasuredBytes > mostRequestBytes) {
+    const held = `${formatBytes(leastMeasuredBytes)}, above a request of ${formatBytes(mostRequestBytes)}`;
+    return { side: "above", reason: `by the given usage, the victim's container held at least ${held}` };
+  }
   const usageBytes =
-    victim.oomScoreAdj === GUARANTEED_ADJ && victim.qos === "Guaranteed" ? requestBytes : mostVictimBytes(incident);
+    victim.oomScoreAdj === GUARANTEED_ADJ && victim.qos === "Guaranteed"
+      ? requestBytes
+      : Math.min(mostVictimBytes(incident), Math.max(leastBytes, ...measured.map(({ most }) => most)));
   return requestSideOf({ usageBytes, requestBytes }) === "within"
     ? {
         side: "within",
@@ -114,7 +131,12 @@ function isSurelyWithin(rows: readonly LoggedProcess[]): boolean {
   const usageBytes = bytesOf(rows);
   return rows.every(
     ({ fits }) =>
-      fits.length > 0 && fits.every((one) => requestSideOf({ usageBytes, requestBytes: requestOf(one) }) === "within"),
+      fits.length > 0 &&
+      fits.every(
+        (one) =>
+          requestSideOf({ usageBytes: measuredBounds(one, rows)?.most ?? usageBytes, requestBytes: requestOf(one) }) ===
+          "within",
+      ),
   );
 }
 
@@ -123,6 +145,11 @@ function findAbove(rows: readonly LoggedProcess[], incident: Incident): string |
   const { victim, capacityBytes } = incident;
   const others = otherContainersOf(rows, incident);
   const holdsVictim = rows.some((row) => row === victim.row);
+  for (const one of holdsVictim && victim.fits.length > 1 ? [] : others) {
+    const leastBytes = measuredBounds(one, rows)?.least ?? 0;
+    if (requestSideOf({ usageBytes: leastBytes, requestBytes: mostRequestOf(one) }) === "above")
+      return `by the given usage, ${one.id} held at least ${formatBytes(leastBytes)} on a request of ${formatBytes(mostRequestOf(one))}`;
+  }
   if (others.length > 0) {
     const heldBytes = bytesOf(rows) - (holdsVictim ? mostVictimBytes(incident) : 0);
     const requestedBytes = sum(others.map(mostRequestOf));

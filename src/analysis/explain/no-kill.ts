@@ -1,4 +1,5 @@
 import type { LogReading } from "../../kernel/log/read-log.ts";
+import type { ExplainedKill } from "./kubernetes/explain-reported.ts";
 
 const SIGNS: Record<LogReading["hints"][number], string> = {
   "systemd-oomd": "systemd-oomd",
@@ -11,7 +12,10 @@ const SIGNS: Record<LogReading["hints"][number], string> = {
   "unfinished-report": "a report that ends before it names a victim",
 };
 
-export function describeNoKill(name: string, { hints }: LogReading): string {
+export function describeNoKill(name: string, { hints }: LogReading, reported: readonly ExplainedKill[]): string {
+  const byKernel = reported.find(({ killer }) => killer === "kernel");
+  if (byKernel)
+    return `${name} shows an OOM kill, but not the kernel's report of it. For that, run: ${byKernel.command}`;
   const others =
     hints.length > 0
       ? `It shows signs of ${hints.map((hint) => SIGNS[hint]).join("; ")}`

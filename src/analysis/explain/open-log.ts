@@ -1,15 +1,19 @@
-import { createReadStream } from "node:fs";
 import type { Say } from "../../input/diagnostics.ts";
-import { STANDARD_INPUT } from "../../input/text-file.ts";
+import { openInput, STANDARD_INPUT } from "../../input/text-file.ts";
 import type { OomEvent } from "../../kernel/log/oom-event.ts";
 import { readKernelLog } from "../../kernel/log/read-log.ts";
-import { InputError, messageOf } from "../../util/errors.ts";
+import { readUsageOption } from "../../manifests/usage/usage-option.ts";
+import { InputError } from "../../util/errors.ts";
 import { type Incident, toIncident } from "./incident.ts";
+import { type ExplainedKill, explainReported } from "./kubernetes/explain-reported.ts";
+import { KubernetesEvidence } from "./kubernetes/kubernetes-evidence.ts";
 import { describeNoKill } from "./no-kill.ts";
 import { readNodeManifests } from "./node-manifests.ts";
 
 export interface LogOptions {
   manifests?: string[];
+  /** As `--usage` takes them, from before the kill. */
+  usage?: string[];
   node?: string;
   nodeMemory?: number;
   event?: number;
@@ -18,34 +22,43 @@ export interface LogOptions {
 export interface OpenedLog {
   /** All of them, or the one that `--event` names. */
   events: OomEvent[];
-  /** What to tell the user if there are none. */
+  /** The kills that Kubernetes tells of. */
+  reported: ExplainedKill[];
+  /** What to tell the user if there are no events. */
   noKill: string;
   incidentOf(event: OomEvent): Incident;
 }
 
 export async function openLog(
   path: string,
-  { manifests = [], node, nodeMemory, event }: LogOptions,
+  { manifests = [], usage = [], node, nodeMemory, event }: LogOptions,
   say: Say,
 ): Promise<OpenedLog> {
-  const isPiped = path === STANDARD_INPUT;
-  if (isPiped && manifests.includes(STANDARD_INPUT))
-    throw new InputError("the log and --manifests cannot both read standard input");
+  if ([path, ...manifests, ...usage].filter((one) => one === STANDARD_INPUT).length > 1)
+    throw new InputError(
+      `the log and ${usage.includes(STANDARD_INPUT) ? "--usage" : "--manifests"} cannot both read standard input`,
+    );
+  if (usage.length > 0 && manifests.length === 0) throw new InputError("--usage needs --manifests");
   if (node !== undefined && manifests.length === 0) throw new InputError("--node needs --manifests");
-  const name = isPiped ? "standard input" : path;
-  const reading = await readKernelLog(isPiped ? process.stdin : createReadStream(path)).catch((error: unknown) => {
-    throw new InputError(`${name}: cannot read it: ${messageOf(error)}`);
-  });
+  const { name, chunks } = openInput(path, Infinity);
+  const evidence = new KubernetesEvidence();
+  const reading = await readKernelLog(chunks, (block) => evidence.add(block));
   if (reading.content === "empty") throw new InputError(`${name} is empty`);
   if (reading.content === "binary")
-    throw new InputError(`${name} is not UTF-8 text. Unpack it, or print a journal with journalctl -k --file`);
+    throw new InputError(`${name} is not text. Unpack it, or print a journal with journalctl -k --file`);
   if (event !== undefined && event > reading.events.length)
     throw new InputError(`--event ${event}: ${name} has ${reading.events.length}`);
 
-  const findManifests = await readNodeManifests(manifests, node, say);
+  const findManifests = await readNodeManifests({ paths: manifests, usage: await readUsageOption(usage) }, node, say);
+  // The kernel's own report of a kill says all that a SystemOOM does.
+  const hasReport = reading.events.some(({ tasks }) => tasks.length > 0);
+  const reported = (await evidence.end())
+    .filter(({ reason }) => reason !== "SystemOOM" || !hasReport)
+    .map(explainReported);
   return {
     events: event === undefined ? reading.events : reading.events.slice(event - 1, event),
-    noKill: describeNoKill(name, reading),
+    reported,
+    noKill: describeNoKill(name, reading, reported),
     incidentOf: (one) => toIncident(one, findManifests(one), nodeMemory),
   };
 }

@@ -38,3 +38,17 @@ export function otherContainersOf(
   const all = rows.find((row) => row !== victim.row)?.fits ?? [];
   return victim.fits.length === 1 ? all.filter(({ id }) => id !== victim.fits[0]?.id) : all;
 }
+
+/**
+ * What a container among these rows of one oom_score_adj held at the kill, by its usage from before. It may have taken all
+ * that the rows hold beyond their containers' usage, or lost all that they hold less.
+ */
+export function measuredBounds(
+  { usageBytes }: KnownContainer,
+  rows: readonly LoggedProcess[],
+): { least: number; most: number } | undefined {
+  if (usageBytes === undefined || rows.length === 0) return undefined;
+  const alike = new Map(rows.flatMap(({ fits }) => fits).map((one) => [one.id, one.usageBytes ?? 0]));
+  const growthBytes = bytesOf(rows) - sum([...alike.values()]);
+  return { least: usageBytes + Math.min(0, growthBytes), most: usageBytes + Math.max(0, growthBytes) };
+}

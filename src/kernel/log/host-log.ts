@@ -29,6 +29,8 @@ export class HostLog {
   #report = emptyReport();
   #latest: { event: OomEvent; choice: LoggedKillLine } | undefined;
   #group: GroupKill | undefined;
+  /** Of the latest event's victim. */
+  #isCgroupCut = false;
 
   add(line: KernelLine): void {
     const { message, number, moment } = line;
@@ -85,9 +87,11 @@ export class HostLog {
     if (!this.#latest || this.#group) return;
     const { event, choice } = this.#latest;
     const cgroup = /^Tasks in (.*) are going/s.exec(text)?.[1] ?? "";
-    if (event.victimCgroup !== null && !event.victimCgroup.startsWith(cgroup)) return;
-    if ((secondsBetween(choice.moment, moment) ?? 0) <= LONGEST_REPEAT_SECONDS)
-      this.#group = new GroupKill(event, choice);
+    const known = event.victimCgroup ?? cgroup;
+    if (!known.startsWith(cgroup) && !(cgroup.startsWith(known) && this.#isCgroupCut)) return;
+    if ((secondsBetween(choice.moment, moment) ?? 0) > LONGEST_REPEAT_SECONDS) return;
+    if (cgroup.startsWith(known)) event.victimCgroup = cgroup;
+    this.#group = new GroupKill(event, choice);
   }
 
   #endGroup(): void {
@@ -109,6 +113,7 @@ export class HostLog {
     this.events.push(event);
     this.#killed.set(choice.kill.pid, choice);
     this.#latest = { event, choice };
+    this.#isCgroupCut = !/, ?task=/.test(this.#report.summary ?? ",task=");
     this.#report = emptyReport();
   }
 }

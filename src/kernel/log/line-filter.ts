@@ -1,5 +1,5 @@
 import { InputError } from "../../util/errors.ts";
-import { type Moment, parseLine } from "./line-prefix.ts";
+import { type Moment, type ParsedLine, parseLine } from "./line-prefix.ts";
 import { type Message, recognise } from "./message.ts";
 
 export interface KernelLine {
@@ -18,30 +18,65 @@ const MAY_MATTER =
   /oom[-_]|OOM v|ill(?:ed)? process|killable|pages|swap|usage \d|Tasks? in |limit of|stats for|ainted|[RE]IP: |mems_allowed|\d\*\d|pid *\]|\d\](?: +\d|\s*$)|task(?:_memcg)?=|_oom|suppressed|\. ?\.|…|⋮|[Ss]nip|SNIP|omitted|truncated|skipped|removed|\d more |dropped|"MESSAGE":\[|_anon:|(?:dirty|shmem|slab_unreclaimable):\d|(?:anon|shmem|dirty|writeback|kernel|slab|sock|_stack|pagetables|percpu|total_rss) \d/;
 const OF_A_PROGRAM = /^[^[\](=]{0,120}\w(?<!kernel)\[\d+\]: /;
 const LOST_MESSAGES = /journald\[\d+\]: (?:Missed \d+ kernel messages|\/dev\/kmsg buffer overrun)/;
+/** Its last field, or a pager's mark of a cut. */
+const SUMMARY_END = /,\s*uid=\d+$|[>$…]$/;
+const SUMMARY_REST = /^\S+(?:, \S+)*$|,pid=\d+/;
 /** How syslog, kmsg and the journal's JSON show a line break within one record. */
 const FOLD = /#012|\\x0a|\n/;
+
+/** A line that is not the kernel's as it stands: by its form, or because the log marks it as another program's. */
+export type ForeignLineHandler = (line: string, number: number, isOfAProgram: boolean) => void;
 
 /** Keeps the lines of a log that belong to OOM reports, apart for each host. */
 export class LineFilter {
   readonly linesByHost = new Map<string, KernelLine[]>();
+  readonly #onForeignLine: ForeignLineHandler | undefined;
   #lineNumber = 0;
   #keptLines = 0;
   #keptCharacters = 0;
   #latest: KernelLine[] | undefined;
+  /** An `oom-kill:` line that has not reached its last field. */
+  #wrapped: { text: string; line: KernelLine; lastNumber: number } | undefined;
+
+  constructor(onForeignLine?: ForeignLineHandler) {
+    this.#onForeignLine = onForeignLine;
+  }
 
   add(pasted: string): void {
     const line = pasted.replace(/[\t\u00a0]/g, " ");
     this.#lineNumber += 1;
     if (line.includes("journald[") && LOST_MESSAGES.test(line)) this.#markCut();
-    if (OF_A_PROGRAM.test(line) || !MAY_MATTER.test(line)) return;
-    const parsed = parseLine(line);
-    if (!parsed) return;
-    for (const piece of unfold(parsed.text)) {
+    if (this.#continuesSummary(line) || !MAY_MATTER.test(line)) return;
+    const parsed = OF_A_PROGRAM.test(line) ? undefined : parseLine(line);
+    if (!parsed || !this.addMessage(parsed, this.#lineNumber))
+      this.#onForeignLine?.(line, this.#lineNumber, !parsed && !line.trimStart().startsWith("{"));
+  }
+
+  /** False if it is no part of a report. */
+  addMessage({ host, moment, text: folded }: ParsedLine, lineNumber: number): boolean {
+    this.#lineNumber = lineNumber;
+    let isKept = false;
+    for (const piece of unfold(folded)) {
       const text = piece.trim().slice(0, LONGEST_MESSAGE);
       const kind = recognise(text)?.kind;
       if (kind === "cut") this.#markCut();
-      else if (kind) this.#keep(parsed.host, parsed.moment, text);
+      else if (kind) this.#keep(host, moment, text);
+      isKept ||= kind !== undefined && kind !== "cut";
     }
+    return isKept;
+  }
+
+  /** Terminals, mail and chat wrap that line, after a comma or anywhere. */
+  #continuesSummary(line: string): boolean {
+    const wrapped = this.#wrapped;
+    if (wrapped?.lastNumber !== this.#lineNumber - 1) return false;
+    const rest = parseLine(line)?.text.trim() ?? "";
+    const kind = recognise(rest)?.kind ?? "summary-rest";
+    if (kind !== "summary-rest" || !SUMMARY_REST.test(rest) || wrapped.text.length > LONGEST_MESSAGE) return false;
+    const text = detach(wrapped.text + rest);
+    wrapped.line.message = { kind: "summary", text };
+    this.#wrapped = SUMMARY_END.test(text) ? undefined : { ...wrapped, text, lastNumber: this.#lineNumber };
+    return true;
   }
 
   #keep(host: string, moment: Moment, text: string): void {
@@ -57,7 +92,10 @@ export class LineFilter {
     this.#latest = this.linesByHost.get(host) ?? [];
     if (this.#latest.length === 0) this.linesByHost.set(detach(host), this.#latest);
     const printed = moment.printed && detach(moment.printed);
-    this.#latest.push({ number: this.#lineNumber, moment: { ...moment, printed }, message });
+    const line = { number: this.#lineNumber, moment: { ...moment, printed }, message };
+    this.#latest.push(line);
+    const isWrapped = message.kind === "summary" && !SUMMARY_END.test(text);
+    this.#wrapped = isWrapped ? { text: message.text, line, lastNumber: line.number } : undefined;
   }
 
   /** Whoever cuts a paste writes no host on the mark, so it goes with the line before it. */

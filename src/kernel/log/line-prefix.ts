@@ -79,10 +79,10 @@ function parseDmesgLine(line: string, knownHost: string, knownTime: string | nul
   const times = [knownTime, take(ISO_TIME), take(BRACKET), take(BRACKET), take(BRACKET)]
     .map((time) => time?.trim() ?? "")
     .filter((time) => time !== "" && !CALLER_ID.test(time));
-  return { host, moment: toMoment(times), text };
+  return { host, moment: momentOf(times), text };
 }
 
-function toMoment(times: readonly string[]): Moment {
+export function momentOf(times: readonly string[]): Moment {
   const uptime = times.findLast((time) => /^\d+\.\d+(?: |$)/.test(time));
   const clock = /(?<!\d)(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)/.exec(times.join(" "));
   const [hours = 0, minutes = 0, seconds = 0] = clock?.slice(1).map((part) => Number(part.replace(",", "."))) ?? [];

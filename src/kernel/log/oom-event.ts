@@ -62,6 +62,7 @@ export interface OomEvent {
   killedPids: number[];
   /** From an old kernel's "Kill process" line. It may be a thread, or the parent of a sacrificed child. */
   chosenPid: number | null;
+  chosenName: string | null;
   printedScore: number | null;
   /** Whether this kernel raises a badness of 0 or less to 1. */
   hasBadnessFloor: boolean | null;

@@ -1,3 +1,5 @@
+import { inWholeLines } from "../../util/decode.ts";
+import { findEmbeddedMessages } from "./embedded-message.ts";
 import { type Hint, OTHER_KILLERS, showsSignOf } from "./hints.ts";
 import { LineFilter } from "./line-filter.ts";
 import type { OomEvent } from "./oom-event.ts";
@@ -18,29 +20,44 @@ const NOT_TEXT = /[^\P{Cc}\s]|\uFFFD/gu;
 const LARGEST_SHARE_NOT_TEXT = 0.1;
 const NO_MOMENT = { printed: null, uptimeSeconds: null, secondOfDay: null };
 
-export async function readKernelLog(source: AsyncIterable<Uint8Array>): Promise<LogReading> {
-  const filter = new LineFilter();
+/** `onText` sees all of the text, in blocks of whole lines. */
+export async function readKernelLog(
+  chunks: AsyncIterable<string>,
+  onText?: (block: string) => void,
+): Promise<LogReading> {
+  const [embedded, ofPrograms] = [new LineFilter(), new LineFilter()];
+  const filter = new LineFilter((line, lineNumber, isOfAProgram) => {
+    for (const message of findEmbeddedMessages(line))
+      (isOfAProgram ? ofPrograms : embedded).addMessage(message, lineNumber);
+  });
   const hints = new Set<Hint>();
   const relayedEvents = new Map<number, LoggedKillLine>();
   let sample = "";
   let hasNul = false;
   let number = 0;
-  for await (const block of readBlocks(source, () => {
-    hasNul = true;
-  })) {
+  let isInLine = false;
+  for await (const lines of inWholeLines(chunks)) {
+    // A crash leaves runs of NULs in a syslog.
+    hasNul ||= lines.includes("\0");
+    const block = lines.replace(/\0+/g, "").replace(/\r\n?/g, "\n");
+    onText?.(block);
     if (sample.length < SAMPLE_LENGTH) sample += block.trim().slice(0, SAMPLE_LENGTH);
     for (const killer of OTHER_KILLERS) if (!hints.has(killer) && showsSignOf(killer, block)) hints.add(killer);
-    for (const wholeLine of block.split("\n")) {
+    // Of a very long line, only the first part is read.
+    for (const wholeLine of block.replace(/\n$/, "").split("\n").slice(Number(isInLine))) {
       const line = wholeLine.slice(0, LONGEST_LINE);
       number += 1;
       filter.add(line);
       const relayed = relayedEvents.size <= MOST_EVENTS && parseRelayedEvent(line);
-      if (relayed && (relayedEvents.get(relayed.kill.pid)?.virtualKib ?? null) === null)
-        relayedEvents.set(relayed.kill.pid, { ...relayed, number, moment: NO_MOMENT });
+      if (relayed) relayedEvents.set(relayed.kill.pid, { ...relayed, number, moment: NO_MOMENT });
     }
+    isInLine = !block.endsWith("\n");
   }
-  const logs = assemble(filter);
-  let events = eventsOf(logs);
+  const [own, inOtherForms] = [assemble(filter), assemble(embedded)];
+  const logs = [...own, ...inOtherForms];
+  let events = joinEvents(eventsOf(own), eventsOf(inOtherForms));
+  // Any program can print such words, and some repeat the kernel's.
+  if (events.length === 0) events = eventsOf(assemble(ofPrograms));
   if (events.length === 0)
     events = secondHandEvents([...logs.flatMap(({ strays }) => strays), ...relayedEvents.values()]);
   if (logs.some((log) => log.foundNoKillable)) hints.add("no-killable");
@@ -49,25 +66,14 @@ export async function readKernelLog(source: AsyncIterable<Uint8Array>): Promise<
   return { events, content, hints: content === "text" ? [...hints].sort() : [] };
 }
 
-/** Whole lines, as many at a time as have arrived. A crash leaves runs of NULs in a syslog, so those are dropped. */
-async function* readBlocks(source: AsyncIterable<Uint8Array>, onNul: () => void): AsyncGenerator<string> {
-  const decoder = new TextDecoder();
-  let unfinished = "";
-  let isAfterCr = false;
-  for await (const chunk of source) {
-    if (chunk.includes(0)) onNul();
-    const decoded = decoder.decode(chunk, { stream: true }).replace(/\0+/g, "");
-    // A chunk may end between the two halves of a CRLF.
-    const text = decoded.slice(isAfterCr && decoded.startsWith("\n") ? 1 : 0).replace(/\r\n?/g, "\n");
-    isAfterCr = decoded.endsWith("\r");
-    const end = text.lastIndexOf("\n");
-    if (end >= 0) {
-      yield unfinished + text.slice(0, end);
-      unfinished = "";
-    }
-    if (unfinished.length < LONGEST_LINE) unfinished += text.slice(end + 1);
-  }
-  yield unfinished + decoder.decode();
+/** A paste may have a kill both as the kernel logged it and as an Event. */
+function joinEvents(own: OomEvent[], others: readonly OomEvent[]): OomEvent[] {
+  const killed = new Set(
+    own.flatMap(({ victim, alsoKilled }) => [victim, ...alsoKilled].map(({ pid, name }) => `${pid} ${name}`)),
+  );
+  const further = others.filter(({ victim: { pid, name } }) => !killed.has(`${pid} ${name}`));
+  checkEventCount(own.length + further.length);
+  return further.length > 0 ? [...own, ...further].sort((a, b) => a.firstLine - b.firstLine) : own;
 }
 
 /** These cannot tell a choice from a group's member, so they count only where the log has nothing better. */

@@ -53,6 +53,7 @@ export function toEvent(report: Report, { kill, virtualKib, number, moment, ...k
     alsoKilled: [],
     killedPids: [kill.pid],
     chosenPid: chosen?.kill.pid ?? null,
+    chosenName: chosen?.kill.name ?? null,
     printedScore: chosen?.score ?? null,
     hasBadnessFloor: hasBadnessFloor(report),
     pageSize,
@@ -88,7 +89,7 @@ function constraintWithoutSummary(report: Report, cause: string | null): Constra
   const { limitKib, limitCgroup, ramPages } = report.details;
   if ((limitKib ?? limitCgroup) !== undefined) return "memcg";
   if (cause?.includes("MPOL_BIND")) return "mempolicy";
-  if (cause !== null && isCgroupCause(cause)) return null;
+  if (cause !== null && isCgroupCause(cause)) return "memcg";
   return ramPages === undefined || mayBeBoundToNodes(report) ? null : "global";
 }
 

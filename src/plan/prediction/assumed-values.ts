@@ -1,14 +1,17 @@
 import { containerId, HIGHEST_USER_PRIORITY, type Pod, podNameOf } from "../../kubernetes/pod.ts";
-import { sum } from "../../util/numbers.ts";
+import { highest, sum } from "../../util/numbers.ts";
 import { GiB, MiB } from "../../util/quantity.ts";
 import { atMostProcesses, mostBytesOf, SMALLEST_PROCESS_BYTES } from "../../workload/assumed-usage.ts";
 import type { CandidateContainer, Candidates } from "../../workload/candidates.ts";
 import type { Usage, Workload } from "../../workload/workload.ts";
+import { resolveIds } from "../../workload/workload.ts";
 import type { Assumption, Flip } from "../flip.ts";
+import { WHOLE_SHARE } from "../flip.ts";
 import { triggerOf } from "../triggers/choose-trigger.ts";
 import type { Sensitivity } from "../triggers/trigger.ts";
 
 const MOST_ASSUMED_PROCESSES = 64;
+const SHARES_IN_AN_ORDER = Array.from({ length: 50 }, (_, index) => (WHOLE_SHARE * (index + 1)) / 50);
 const MOST_OVERHEAD_BYTES = GiB;
 /** Less than the band in which two evictions are too close to call. */
 const OVERHEAD_STEP_BYTES = 8 * MiB;
@@ -32,6 +35,7 @@ export function listAssumedValues(
   const matters = (assumption: Assumption): boolean => sensitivity.assumptions.includes(assumption);
   return [
     ...(matters("processes") ? assumedCounts(workload, candidates) : []),
+    ...(matters("split") ? assumedSplits(workload, candidates) : []),
     ...(matters("usage") ? assumedSizes(workload, candidates, sensitivity) : []),
     ...(matters("priority") ? assumedPriorities(workload) : []),
     ...(matters("overhead") ? assumedOverheads(workload) : []),
@@ -76,6 +80,44 @@ function assumedCounts(workload: Workload, candidates: Candidates): AssumedValue
     }));
 }
 
+function assumedSplits(workload: Workload, { containers, statedGroups }: Candidates): AssumedValue[] {
+  const counts = new Map(statedGroups.map(({ container, count }) => [container, count]));
+  const countOf = ({ id }: CandidateContainer): number => counts.get(id) ?? 1;
+  const assumed = containers.filter((one) => one.splitAssumed && countOf(one) > 1);
+  return withReplicas(workload, assumed).map((replicas) => {
+    const equalShare = Math.floor(WHOLE_SHARE / highest(replicas.map(countOf)));
+    return {
+      assumption: "split",
+      subjects: replicas.map(({ id }) => id),
+      assumed: equalShare,
+      pods: replicas.map(({ id }) => podNameOf(id)),
+      // In an order, the right place may lie between two others.
+      alternatives: () =>
+        workload.expect?.order ? SHARES_IN_AN_ORDER.filter((share) => share > equalShare) : [WHOLE_SHARE],
+      apply: (cut, share) =>
+        withUsage(
+          cut,
+          replicas.map((one) => [one.id, withLargestProcess(one.usageBytes, countOf(one), share / WHOLE_SHARE)]),
+        ),
+    };
+  });
+}
+
+/** A small one comes first, as `tini` does before a JVM. */
+function withLargestProcess(totalBytes: number, count: number, share: number): Usage {
+  const othersCount = count - 1;
+  const otherBytes = Math.floor(
+    Math.max(SMALLEST_PROCESS_BYTES, Math.min(totalBytes / count, ((1 - share) * totalBytes) / othersCount)),
+  );
+  const largestBytes = totalBytes - othersCount * otherBytes;
+  return {
+    processes: [
+      { name: "others", count: othersCount, bytes: otherBytes, burstBytes: otherBytes },
+      { count: 1, bytes: largestBytes, burstBytes: largestBytes },
+    ],
+  };
+}
+
 function assumedSizes(
   workload: Workload,
   candidates: Candidates,
@@ -89,7 +131,7 @@ function assumedSizes(
   const freeBytes = (workload.podsLimitBytes ?? workload.nodeMemoryBytes) - statedBytes;
   const usageById = new Map(containers.map(({ id, usageBytes }) => [id, usageBytes]));
   const { order = [], evicted = [] } = workload.expect ?? {};
-  const orderedPods = new Set([...order, ...evicted].map(podNameOf));
+  const orderedPods = new Set(resolveIds(workload, [...order, ...evicted]).map(podNameOf));
 
   const podsByName = new Map(workload.pods.map((pod) => [pod.name, pod]));
 

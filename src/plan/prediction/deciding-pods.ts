@@ -1,6 +1,7 @@
 import { type Pod, podNameOf } from "../../kubernetes/pod.ts";
 import type { Candidates } from "../../workload/candidates.ts";
 import type { Workload } from "../../workload/workload.ts";
+import { resolveIds } from "../../workload/workload.ts";
 import type { Sensitivity } from "../triggers/trigger.ts";
 
 /**
@@ -13,7 +14,7 @@ export function decidingPods(
   { rankings, depth }: Sensitivity,
 ): (changed: readonly string[]) => Pod[] {
   const byName = new Map(workload.pods.map((pod) => [pod.name, pod]));
-  const named = new Set(Object.values(workload.expect ?? {}).flatMap((ids: string[]) => ids.map(podNameOf)));
+  const named = podsNamedByRule(workload);
   const unnamed = rankings(workload, candidates).map((ranking) =>
     [...new Set(ranking)].filter((name) => !named.has(name)),
   );
@@ -27,4 +28,8 @@ export function decidingPods(
     );
     return [...new Set([...own, ...named, ...others])].flatMap((name) => byName.get(name) ?? []);
   };
+}
+
+export function podsNamedByRule(workload: Workload): Set<string> {
+  return new Set(resolveIds(workload, Object.values(workload.expect ?? {}).flat()).map(podNameOf));
 }

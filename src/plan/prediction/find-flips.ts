@@ -7,7 +7,7 @@ import type { Assumption, Flip, VerdictAt } from "../flip.ts";
 import { triggerOf } from "../triggers/choose-trigger.ts";
 import type { Sensitivity } from "../triggers/trigger.ts";
 import { type AssumedValue, listAssumedValues } from "./assumed-values.ts";
-import { decidingPods } from "./deciding-pods.ts";
+import { decidingPods, podsNamedByRule } from "./deciding-pods.ts";
 import { type PredictedVerdict, predictVerdict } from "./predicted-verdict.ts";
 
 type Verdict = PredictedVerdict["verdict"];
@@ -50,14 +50,22 @@ function findFlipsAtOneTotal(
   const podsDeciding = decidingPods(workload, candidates, sensitivity);
   const adjs = adjsOf(candidates);
   const narrowed = new Set<Assumption>();
+  const likenessOf = likenesses(workload, adjs);
+  const found = new Map<string, VerdictAt | undefined>();
   return values.flatMap((value) => {
-    const cut = withOnly(podsDeciding(value.pods), workload);
+    let cut: Workload | undefined;
+    const cutDown = (): Workload => {
+      cut ??= withOnly(podsDeciding(value.pods), workload);
+      return cut;
+    };
     const at = (other: number): VerdictAt => {
-      const varied = value.apply(cut, other);
+      const varied = value.apply(cutDown(), other);
       return { value: other, verdict: predictVerdict(varied, listCandidates(varied, legacy, adjs)).verdict };
     };
     const assumed = { value: value.assumed, verdict };
-    const other = findOtherVerdict(value, cut.pods, verdict, at);
+    const likeness = likenessOf(value);
+    if (!found.has(likeness)) found.set(likeness, findOtherVerdict(value, cutDown().pods, verdict, at));
+    const other = found.get(likeness);
     if (!other) return [];
     // Only the first of a sort is printed, and narrowing takes some 70 predictions.
     const ends = narrowed.has(value.assumption) ? [assumed, other] : narrow(assumed, other, at);
@@ -65,6 +73,21 @@ function findFlipsAtOneTotal(
     const [below = assumed, above = other] = ends.sort((a, b) => a.value - b.value);
     return [{ assumption: value.assumption, subjects: value.subjects, below, above }];
   });
+}
+
+/** Replicas that differ only in name flip a verdict alike, so one is tried for all. They get the same text. */
+function likenesses(workload: Workload, adjs: ReadonlyMap<string, number>): (value: AssumedValue) => string {
+  const named = podsNamedByRule(workload);
+  const pods = new Map(workload.pods.map((pod) => [pod.name, pod]));
+  return ({ assumption, subjects, pods: [name = ""] }) => {
+    const pod = pods.get(name);
+    const [subject = "", ...others] = subjects;
+    if (!pod || named.has(name) || others.length > 0 || !subject.startsWith(`${name}/`))
+      return `${assumption} ${subjects}`;
+    const ids = pod.containers.map((container) => containerId(pod, container));
+    const facts = ids.map((id) => [workload.usage.get(id), workload.processCounts.get(id), adjs.get(id)]);
+    return JSON.stringify([assumption, ids.indexOf(subject), { ...pod, name: "" }, facts]);
+  };
 }
 
 function withOnly(pods: Pod[], workload: Workload): Workload {

@@ -3,7 +3,8 @@ import { evictionOrder, listEvictablePods } from "../../kubernetes/eviction.ts";
 import type { Formula } from "../../kubernetes/formulas/formula.ts";
 import { legacy } from "../../kubernetes/formulas/legacy.ts";
 import { podNameOf } from "../../kubernetes/pod.ts";
-import { type CandidateContainer, type Candidates, listCandidates } from "../../workload/candidates.ts";
+import { groupBy } from "../../util/group-by.ts";
+import { type CandidateContainer, type Candidates, listCandidates, processCountOf } from "../../workload/candidates.ts";
 import { PRESSURES, underNeededPressures, type Workload } from "../../workload/workload.ts";
 import { whyNodeDoesNotFit } from "../fit.ts";
 import { describeFlips, type Flip } from "../flip.ts";
@@ -14,6 +15,8 @@ import { type PredictedVerdict, predictVerdict } from "./predicted-verdict.ts";
 export interface PredictedContainer extends CandidateContainer {
   /** The badness of its highest process, in pages. */
   points: number;
+  processes: number;
+  namespace?: string;
 }
 
 interface CheckedVerdict extends PredictedVerdict {
@@ -47,14 +50,14 @@ export interface Prediction {
 
 export function predict(workload: Workload, formulas: readonly Formula[]): Prediction {
   const candidates = listCandidates(workload, legacy);
-  const evicted = evictionOrder(listEvictablePods(workload.pods, candidates.containers));
+  const byKubelet =
+    workload.pressure === "slow" ? candidates : listCandidates({ ...workload, pressure: "slow" }, legacy);
+  const evicted = evictionOrder(listEvictablePods(workload.pods, byKubelet.containers));
   const cases = PRESSURES.flatMap((pressure) =>
     underNeededPressures(workload).filter((one) => one.pressure === pressure),
   );
   // The kubelet evicts the same pods under every formula, so that is judged once.
-  const fixedVerdicts = cases.map((one) =>
-    triggerOf(one).usesOomScoreAdj ? undefined : checkVerdict(one, candidates),
-  );
+  const fixedVerdicts = cases.map((one) => (triggerOf(one).usesOomScoreAdj ? undefined : checkVerdict(one, byKubelet)));
   return {
     workload: workload.name,
     nodeMemoryBytes: workload.nodeMemoryBytes,
@@ -62,7 +65,7 @@ export function predict(workload: Workload, formulas: readonly Formula[]): Predi
     rule: cases.map((one) => triggerOf(one).describeRule(one)).join(", and "),
     misfit: triggerOf(workload).whyPointless?.(workload) ?? whyNodeDoesNotFit(workload, candidates) ?? null,
     predictions: formulas.map((formula) => {
-      const underFormula = listCandidates(workload, formula);
+      const underFormula = listCandidates({ ...workload, pressure: "sudden" }, formula);
       const verdicts = cases.map((one, index) => fixedVerdicts[index] ?? checkVerdict(one, underFormula));
       return { formula: formula.name, ...combine(verdicts), ...predictKills(workload, underFormula, evicted[0]) };
     }),
@@ -105,11 +108,17 @@ function predictKills(
   for (const { item, badness } of trigger.rank(workload, candidates)) {
     if (!pages.has(item.container)) pages.set(item.container, badness / REFERENCE_KERNEL.pageBytes);
   }
+  const groups = groupBy(candidates.groups, ({ container }) => container);
   const victims = deaths[0]?.predictedVictims ?? [];
   const atOwnLimits = deaths.flatMap(({ limit }) => limit?.container ?? []);
   const isInFirstEvicted = (id: string): boolean => podNameOf(id) === firstEvicted;
   return {
-    containers: candidates.containers.map((container) => ({ ...container, points: pages.get(container.id) ?? 0 })),
+    containers: candidates.containers.map((container) => ({
+      ...container,
+      points: pages.get(container.id) ?? 0,
+      processes: processCountOf(groups.get(container.id) ?? []),
+      namespace: workload.namespaces.get(podNameOf(container.id)),
+    })),
     killOrder: atOwnLimits.length > 0 ? atOwnLimits : [...pages.keys()],
     victims,
     killersDisagree: atOwnLimits.length === 0 && firstEvicted !== undefined && !victims.some(isInFirstEvicted),

@@ -10,9 +10,11 @@ import { evictionRequestBytes, podNameOf } from "../../kubernetes/pod.ts";
 import { InputError } from "../../util/errors.ts";
 import { groupBy } from "../../util/group-by.ts";
 import { MiB } from "../../util/quantity.ts";
+import { listSome } from "../../util/spelling.ts";
 import type { CandidateContainer } from "../../workload/candidates.ts";
 import { describeSurvivors } from "../../workload/expectation.ts";
 import type { Workload } from "../../workload/workload.ts";
+import { resolveIds } from "../../workload/workload.ts";
 import type { PlannedDeath } from "../plan.ts";
 import { HELD_AVAILABLE_BYTES, sizeForEviction } from "../sizing/size-for-eviction.ts";
 import type { TriggerModel } from "./trigger.ts";
@@ -65,15 +67,25 @@ export const eviction: TriggerModel = {
 };
 
 /** The kubelet evicts whole pods, so an id stands for its pod. Beside `evicted`, `victim` and `order` are about the kernel. */
-function ruleOf({ expect = {} }: Workload): { survives?: string[]; firstIsOneOf?: string[]; order?: string[] } {
-  const podsOf = (ids: string[] | undefined): string[] | undefined => ids && [...new Set(ids.map(podNameOf))];
-  const survives = podsOf(expect.survives);
-  if (expect.evicted) return { survives, order: expect.evicted };
-  return { survives, firstIsOneOf: podsOf(expect.victim), order: podsOf(expect.order) };
+function ruleOf(
+  { expect = {} }: Workload,
+  resolve: (id: string) => string[],
+): { survives?: string[]; firstIsOneOf?: string[]; order?: string[][] } {
+  const podsOf = (ids: readonly string[]): string[] => [...new Set(ids.flatMap(resolve).map(podNameOf))];
+  const survives = expect.survives && podsOf(expect.survives);
+  if (expect.evicted) return { survives, order: expect.evicted.map(resolve) };
+  // Containers of one pod go together, but an owner's pods go one at a time.
+  const order = expect.order
+    ?.map((id) => podsOf([id]))
+    .filter(
+      (pods, index, all) =>
+        pods.length > 1 || all.findIndex((other) => other.length === 1 && other[0] === pods[0]) === index,
+    );
+  return { survives, firstIsOneOf: expect.victim && podsOf(expect.victim), order };
 }
 
 function describeRule(workload: Workload): string {
-  const { survives, firstIsOneOf, order } = ruleOf(workload);
+  const { survives, firstIsOneOf, order } = ruleOf(workload, (id) => [id]);
   const parts = [
     ...(survives ? [describeSurvivors(survives)] : []),
     ...(firstIsOneOf ? [`the kubelet evicts ${firstIsOneOf.join(" or ")} first`] : []),
@@ -88,28 +100,34 @@ function predictEvictions(
   containers: readonly CandidateContainer[],
   onNode: readonly EvictablePod[],
 ): PlannedDeath[] {
-  const { survives, firstIsOneOf, order } = ruleOf(workload);
-  const unevictable = order?.find((name) => !onNode.some(({ pod }) => pod === name));
-  if (unevictable) throw new InputError(`${workload.name}: expect.order: the kubelet never evicts ${unevictable}`);
+  const { survives, firstIsOneOf, order } = ruleOf(workload, (id) => resolveIds(workload, [id]));
   const isStated = Boolean(survives || firstIsOneOf || order);
   const testsInversion = !isStated && containers.some(({ usageAssumed }) => !usageAssumed);
   const stated = listEvictablePods(workload.pods, containers);
-  const awaited = order ?? evictionOrder(onNode).slice(0, isStated ? 1 : MOST_EVICTIONS_AWAITED);
-  return awaited.map((expected, position) => {
-    const gone = new Set(awaited.slice(0, position));
-    const isLeft = ({ pod }: EvictablePod): boolean => !gone.has(pod);
+  const ranked = evictionOrder(onNode);
+  const [survivors, allowedFirst] = [new Set(survives), new Set(firstIsOneOf ?? ranked)];
+  const gone = new Set<string>();
+  const awaited = order ?? ranked.slice(0, isStated ? 1 : MOST_EVICTIONS_AWAITED).map((pod) => [pod]);
+  return awaited.map((names, position) => {
+    const expected = new Set(names);
+    const next = ranked.find((pod) => expected.has(pod) && !gone.has(pod));
+    if (!next)
+      throw new InputError(
+        `${workload.name}: expect.order: the kubelet never evicts ${listSome(names)}${position > 0 ? " at that point" : ""}`,
+      );
+    const [left = [], statedLeft = []] = [onNode, stated].map((all) => all.filter(({ pod }) => !gone.has(pod)));
     const inverted = new Set(
-      findInvertedVictims(testsInversion ? stated.filter(isLeft) : [], requestSideOf).map(({ pod }) => pod),
+      findInvertedVictims(testsInversion ? statedLeft : [], requestSideOf).map(({ pod }) => pod),
     );
     const violates = (pod: string): boolean =>
       inverted.has(pod) ||
-      survives?.includes(pod) ||
-      (position === 0 && firstIsOneOf?.includes(pod) === false) ||
-      (order !== undefined && pod !== expected);
-    const left = onNode.filter(isLeft);
+      survivors.has(pod) ||
+      (position === 0 && !allowedFirst.has(pod)) ||
+      (order !== undefined && !expected.has(pod));
+    gone.add(next);
     return {
       // The room that is kept under limits must not decide, so those who go first at their stated sizes count too.
-      predictedVictims: [...new Set([left, stated.filter(isLeft)].flatMap(findNextEvicted))],
+      predictedVictims: [...new Set([left, statedLeft].flatMap(findNextEvicted))],
       marginBytes: null,
       violatingVictims: left.map(({ pod }) => pod).filter(violates),
     };

@@ -11,6 +11,7 @@ import {
 } from "../../workload/candidates.ts";
 import { describeKillRule, findViolatingVictims } from "../../workload/expectation.ts";
 import type { Workload } from "../../workload/workload.ts";
+import { resolveIds } from "../../workload/workload.ts";
 import { whyProviderDoesNotFit } from "../fit.ts";
 import type { PlannedDeath } from "../plan.ts";
 import { rankGroups } from "../rank-groups.ts";
@@ -90,13 +91,16 @@ function predictDeaths(workload: Workload, { containers, groups }: Candidates, k
 
 /** A trial bursts the containers one at a time, so `expect.order` can only say which process dies in each. */
 function inBurstOrder(
-  { name, expect }: Workload,
+  workload: Workload,
   overrunning: readonly CandidateContainer[],
   groups: readonly ProcessGroup[],
 ): CandidateContainer[] {
-  const order = expect?.order ?? [];
+  const { name, expect } = workload;
+  const order = resolveIds(workload, expect?.order ?? []);
   const refusal = (fault: string): InputError =>
     new InputError(`${name}: expect.order: with domain: container, ${fault}`);
+  if (order.length > (expect?.order?.length ?? 0))
+    throw refusal("an owner's name stands for several containers. Name one");
   const listed = order.map((id) => {
     const container = overrunning.find((one) => id === one.id || id.startsWith(`${one.id}/`));
     if (!container) throw refusal(`${id} cannot die, since its container does not burst past its limit`);

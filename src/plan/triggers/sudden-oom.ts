@@ -36,7 +36,7 @@ export const suddenOom: KernelTriggerModel = {
     return { ...planKills(workload, sizing, deaths, kernel), trigger: { kind: "sudden-oom" } };
   },
   sensitivity: {
-    assumptions: ["processes", "usage", "total"],
+    assumptions: ["processes", "split", "usage", "total"],
     rankings,
     depth: 1,
     requestBoundaries: (pod, own, siblingBytes) => [

@@ -34,9 +34,13 @@ export function describeAssumptions({ plan }: CellResult): string | undefined {
   const counts = containers
     .filter(({ processesAssumed }) => processesAssumed && plan?.pressure === "sudden")
     .map(({ id }) => id);
+  const splits = containers
+    .filter(({ splitAssumed }) => splitAssumed && plan?.pressure === "sudden")
+    .map(({ id }) => id);
   const parts = [
     ...(sizes.length > 0 ? [`the usage of ${listSome(sizes)}`] : []),
     ...(counts.length > 0 ? [`one process in ${listSome(counts)}`] : []),
+    ...(splits.length > 0 ? [`equal processes in ${listSome(splits)}`] : []),
   ];
   return parts.join("; ") || undefined;
 }

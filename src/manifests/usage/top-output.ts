@@ -1,12 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
-import { type Field, fieldAt, refusal } from "../input/field.ts";
-
-export interface TopRow {
-  namespace?: string;
-  pod: string;
-  container: string;
-  memory: Field;
-}
+import { fieldAt, refusal } from "../../input/field.ts";
+import { parseBytes } from "../../util/quantity.ts";
+import type { UsageRow } from "./usage-row.ts";
 
 const COLUMNS = ["NAMESPACE", "POD", "NAME", "CPU(cores)", "MEMORY(bytes)"];
 const COMMAND = "kubectl top pod --containers";
@@ -14,8 +9,8 @@ const COMMAND = "kubectl top pod --containers";
 const NO_ROW = /^(_[_\s]*|\d+m\s+\d+Mi(\s+\d+Mi)?|```\w*|#.*|([$%>] )?kubectl .*|)$/;
 
 /** A wrong line is never quoted, since the wrong file may hold secrets. */
-export function parseTopOutput(text: string, file: string): TopRow[] {
-  const rows: TopRow[] = [];
+export function parseTopOutput(text: string, file: string): UsageRow[] {
+  const rows: UsageRow[] = [];
   const mistakes: string[] = [];
   let header: string[] | undefined;
   for (const [index, line] of stripVTControlCharacters(text)
@@ -31,20 +26,22 @@ export function parseTopOutput(text: string, file: string): TopRow[] {
     }
     const columns = header ?? COLUMNS.slice(cells.length === COLUMNS.length ? 0 : 1);
     const [namespace, pod, container, cpu = "", memory = ""] = COLUMNS.map((name) => cells[columns.indexOf(name)]);
-    if (pod && container && cells.length === columns.length && /^\d+m?$/.test(cpu) && /^\d+[KMGT]i$/.test(memory))
-      rows.push({ namespace, pod, container, memory: fieldAt(place, memory, [`${pod}/${container}`]) });
+    if (
+      pod &&
+      container &&
+      cells.length === columns.length &&
+      /^\d+m?$/.test(cpu) &&
+      /^\d{1,9}[KM]i$|^\d{1,6}Gi$|^\d{1,3}Ti$/.test(memory)
+    )
+      rows.push({
+        namespace,
+        pod,
+        container,
+        field: fieldAt(place, memory, [`${pod}/${container}`]),
+        figures: { workingSet: parseBytes(memory) },
+      });
     else mistakes.push(`${place}: this is not a line of ${COMMAND}, such as "web app 5m 120Mi"`);
   }
   if (mistakes.length > 0) throw refusal(mistakes);
   return rows;
-}
-
-/** Those in the row's namespace, or else those that name none. */
-export function inNamespaceOf<One extends { namespace?: string }>({ namespace }: TopRow, all: readonly One[]): One[] {
-  const exact = all.filter((one) => !namespace || one.namespace === namespace);
-  return exact.length > 0 ? exact : all.filter((one) => !one.namespace);
-}
-
-export function describeDoubt(one: string, other: string): string {
-  return `this may be ${one} or ${other}; use kubectl top with --all-namespaces`;
 }

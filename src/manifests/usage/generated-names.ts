@@ -1,18 +1,16 @@
-import type { Diagnostics } from "../input/diagnostics.ts";
-import { containerId, runningContainers } from "../kubernetes/pod.ts";
-import { sum } from "../util/numbers.ts";
-import type { NamedPod } from "./name-pods.ts";
-import type { PodSource } from "./pod-source.ts";
-import { describeDoubt, inNamespaceOf, type TopRow } from "./top-output.ts";
-
-type MeasuredRow = TopRow & { bytes: number };
+import type { Diagnostics } from "../../input/diagnostics.ts";
+import { containerId, runningContainers } from "../../kubernetes/pod.ts";
+import { sum } from "../../util/numbers.ts";
+import type { NamedPod } from "../name-pods.ts";
+import type { PodSource } from "../pod-source.ts";
+import { describeDoubt, inNamespaceOf, sizesOf, type UsageRow } from "./usage-row.ts";
 
 interface Controller {
   source: PodSource;
   namespace?: string;
   replicas: NamedPod[];
   /** The rows of each real pod. */
-  measured: Map<string, MeasuredRow[]>;
+  measured: Map<string, UsageRow[]>;
 }
 
 /** Kubernetes leaves out vowels, and digits that look like them. */
@@ -24,6 +22,10 @@ const CUT_INFIX = new RegExp(`^(${RANDOM}*|[\\d-]*)$`);
 /** What stands between `CONTROLLER-` and the random end: a template's hash, a scheduled minute, a job's index. */
 const INFIXES = new Map([
   ["Deployment", new RegExp(`^${RANDOM}{6,10}-$`)],
+  ["Rollout", new RegExp(`^${RANDOM}{6,10}-$`)],
+  ["DeploymentConfig", /^\d+-$/],
+  ["RayCluster", /^$/],
+  ["Service", new RegExp(`^\\d{5}-deployment-${RANDOM}{6,10}-$`)],
   ["CronJob", /^\d{8,}-(\d+-)?$/],
   ["Job", /^(\d+-)?$/],
   ["DaemonSet", /^$/],
@@ -33,10 +35,10 @@ const INFIXES = new Map([
 
 /** Gives each replica the rows of one pod that its controller named, the largest first. Returns container ids. */
 export function assignToReplicas(
-  rows: readonly MeasuredRow[],
+  rows: readonly UsageRow[],
   pods: readonly NamedPod[],
   diagnostics: Diagnostics,
-): Map<TopRow, string> {
+): Map<UsageRow, string> {
   const controllers = listControllers(pods);
   for (const row of rows) {
     const prefix = GENERATED_NAME.exec(row.pod)?.[1] ?? "";
@@ -45,7 +47,7 @@ export function assignToReplicas(
       controllers.filter(({ source }) => isPrefixOf(source, prefix) && hasContainer(source, row)),
     );
     if (!owner) continue;
-    if (other) diagnostics.refuse(row.memory, describeDoubt(describe(owner.source), describe(other.source)));
+    if (other) diagnostics.refuse(row.field, describeDoubt(describe(owner.source), describe(other.source)));
     const key = `${row.namespace}/${row.pod}`;
     owner.measured.set(key, [...(owner.measured.get(key) ?? []), row]);
   }
@@ -71,28 +73,28 @@ function isPrefixOf({ kind, identity }: PodSource, prefix: string): boolean {
   return isCut || INFIXES.get(kind)?.test(infix) === true;
 }
 
-function pairUp({ source, replicas, measured }: Controller, diagnostics: Diagnostics): [TopRow, string][] {
+function pairUp({ source, replicas, measured }: Controller, diagnostics: Diagnostics): [UsageRow, string][] {
   const rows = [...measured.values()].flat();
   const stranger = rows.find(({ namespace }) => namespace !== rows[0]?.namespace);
   if (stranger) {
     diagnostics.refuse(
-      stranger.memory,
+      stranger.field,
       `${describe(source)} names no namespace, and both ${rows[0]?.namespace} and ${stranger.namespace} have such pods; use kubectl top with --namespace`,
     );
   } else if (measured.size > 0 && measured.size !== replicas.length) {
     const outcome = measured.size > replicas.length ? "those that use most are taken" : "the rest get no usage from it";
     diagnostics.note(
-      `warning: kubectl top lists ${measured.size} of the pods of ${describe(source)}, and the node runs ${replicas.length}; ${outcome}`,
+      `warning: the usage lists ${measured.size} of the pods of ${describe(source)}, and the node runs ${replicas.length}; ${outcome}`,
     );
   }
-  const bytesOf = (own: MeasuredRow[]): number => sum(own.map(({ bytes }) => bytes));
+  const bytesOf = (own: UsageRow[]): number => sum(own.map(({ figures }) => sizesOf(figures)?.kernelBytes ?? 0));
   const largestFirst = [...measured.values()].sort((a, b) => bytesOf(b) - bytesOf(a));
   return replicas.flatMap(({ pod }, index) =>
-    (largestFirst[index] ?? []).map((row): [TopRow, string] => [row, containerId(pod, { name: row.container })]),
+    (largestFirst[index] ?? []).map((row): [UsageRow, string] => [row, containerId(pod, { name: row.container })]),
   );
 }
 
-function hasContainer({ pod }: PodSource, { container }: TopRow): boolean {
+function hasContainer({ pod }: PodSource, { container }: UsageRow): boolean {
   return runningContainers(pod).some(({ name }) => name === container);
 }
 

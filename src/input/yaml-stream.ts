@@ -1,0 +1,107 @@
+import { CORE_SCHEMA, loadAll, mergeTag, YAMLException } from "js-yaml";
+import { InputError } from "../util/errors.ts";
+import { formatBytes, MiB } from "../util/quantity.ts";
+import { countLineEnds } from "../util/text.ts";
+import { type Field, fieldAt, isMapping, type Trim } from "./field.ts";
+import { MOST_ALIASES } from "./yaml-file.ts";
+
+const OPTIONS = { schema: CORE_SCHEMA.withTags(mergeTag), json: true, maxAliases: MOST_ALIASES };
+/** Of text that can only be parsed at once, which takes over ten times as much memory. */
+const LONGEST_PIECE = 64 * MiB;
+const DOCUMENT_START = /^(?=---(?: |$))/m;
+const LIST_START = /^items: *\n(?=( *)- )/m;
+const AFTER_LIST = /^[^\s#-]/m;
+const ANCHOR = /[:-] &[\w-]+(?: |$)/m;
+
+/** Any number of YAML documents. The `items` of a List are parsed a few at a time. */
+export async function streamYaml(chunks: AsyncIterable<string>, file: string, trim: Trim): Promise<Field[]> {
+  const documents: Field[] = [];
+  let document = new DocumentReader(file, 1, trim);
+  for await (const chunk of chunks) {
+    // The line end keeps a start on the chunk's first line from being passed over.
+    const [continuation = "", ...starts] = `\n${chunk}`.split(DOCUMENT_START);
+    document.add(continuation.slice(1));
+    for (const start of starts) {
+      documents.push(...document.end());
+      document = new DocumentReader(file, document.nextLine, trim);
+      document.add(start);
+    }
+  }
+  return [...documents, ...document.end()];
+}
+
+class DocumentReader {
+  nextLine: number;
+  readonly #file: string;
+  readonly #firstLine: number;
+  readonly #trim: Trim;
+  readonly #items: unknown[] = [];
+  /** All up to the list's first item, and how each item starts. */
+  #list: { head: string; itemStart: string } | undefined;
+  #unparsed = "";
+  #parsedLineCount = 0;
+  #canBeCut = true;
+
+  constructor(file: string, firstLine: number, trim: Trim) {
+    this.#file = file;
+    this.#firstLine = firstLine;
+    this.nextLine = firstLine;
+    this.#trim = trim;
+  }
+
+  add(text: string): void {
+    this.nextLine += countLineEnds(text);
+    this.#unparsed += text;
+    if (this.#unparsed.length > LONGEST_PIECE)
+      throw new InputError(
+        `${this.#file}:${this.#firstLine}: this document is larger than ${formatBytes(LONGEST_PIECE)}. Only a List as kubectl writes it may be, with no anchors`,
+      );
+    // A later item may refer to an anchor.
+    this.#canBeCut &&= !ANCHOR.test(text) && (this.#list !== undefined || this.#unparsed.length < MiB);
+    if (this.#canBeCut) this.#parseWholeItems();
+  }
+
+  end(): Field[] {
+    const text = (this.#list?.head ?? "") + this.#unparsed;
+    return this.#parse(text, this.#firstLine + this.#parsedLineCount).flatMap((value) => {
+      if (value === null) return [];
+      const whole =
+        isMapping(value) && Array.isArray(value.items)
+          ? { ...structuredClone({ ...value, items: [] }), items: [...this.#items, ...this.#keep(value.items)] }
+          : this.#keep([value])[0];
+      return fieldAt(`${this.#file}:${this.#firstLine}`, whole);
+    });
+  }
+
+  #parseWholeItems(): void {
+    const start = this.#list ? null : LIST_START.exec(this.#unparsed);
+    if (start) {
+      const head = this.#unparsed.slice(0, start.index + start[0].length);
+      this.#list = { head, itemStart: `\n${start[1]}- ` };
+      this.#unparsed = this.#unparsed.slice(head.length);
+    }
+    if (!this.#list) return;
+    this.#canBeCut = !AFTER_LIST.test(this.#unparsed);
+    const text = this.#unparsed.slice(0, this.#unparsed.lastIndexOf(this.#list.itemStart) + 1);
+    if (!this.#canBeCut || text === "") return;
+    const firstLine = this.#firstLine + countLineEnds(this.#list.head) + this.#parsedLineCount;
+    for (const item of this.#keep(this.#parse(text, firstLine).flat())) this.#items.push(item);
+    this.#parsedLineCount += countLineEnds(text);
+    this.#unparsed = this.#unparsed.slice(text.length);
+  }
+
+  /** Parsed strings are slices, which would keep the whole text alive. */
+  #keep(values: readonly unknown[]): unknown[] {
+    return structuredClone(values.map(this.#trim));
+  }
+
+  /** The parser's own messages may quote the file, and so a password in it. */
+  #parse(text: string, firstLine: number): unknown[] {
+    try {
+      return loadAll(text, OPTIONS);
+    } catch (error) {
+      if (!(error instanceof YAMLException)) throw error;
+      throw new InputError(`${this.#file}:${firstLine + (error.mark?.line ?? 0)}: this is not valid YAML`);
+    }
+  }
+}

@@ -1,0 +1,40 @@
+import { momentOf, type ParsedLine } from "./line-prefix.ts";
+import { recognise } from "./message.ts";
+
+const UPTIME = /\[ *\d+\.\d{3,}\](?:\[ *[TC]\d+\])?:?\s*/;
+/** How the kernel's messages start, where no other text does. */
+const MESSAGE_START = new RegExp(
+  [
+    "(?:Memory cgroup o|O)ut of memory(?: \\([\\w ]+\\))?: (?:[Kk]ill|OOM victim)",
+    "(?:Kill(?:ed)? process|oom_reaper: reaped process) \\d",
+    "oom-kill:constraint=",
+    "(?:Tasks? in|Memory cgroup stats for) /",
+    '[^\\s"]{1,16} invoked oom-killer: ',
+    "\\[ *pid *\\] +uid ",
+    "\\[ *\\d{1,7}\\](?: +-?\\d+){6}",
+    "(?:memory(?:\\+swap)?|kmem|swap): usage \\d",
+    "(?:Free|Total) swap += ",
+    "\\b\\d{1,15} pages (?:RAM|reserved)",
+    "CPU: \\d+ (?:UID|PID): ",
+  ].join("|"),
+);
+/** A quote that ends a string of JSON, YAML, CSV or Go, or the brace that ends a printed struct. */
+const MESSAGE_END = /\\*"|'?\s*[}|]\s*$|\}\]?(?:[\s,]|$)|'\s*$/;
+const CLOCK = /(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:\.\d+)?Z?/;
+const ESCAPED_LINE_END = /\\+n/;
+
+/** The kernel's messages in a line of any other form: a hypervisor's log, an Event, a log shipper's JSON. */
+export function findEmbeddedMessages(line: string): ParsedLine[] {
+  return line
+    .replaceAll("\\/", "/")
+    .split(ESCAPED_LINE_END)
+    .flatMap((piece) => {
+      const uptime = UPTIME.exec(piece);
+      const starts = [uptime ? uptime.index + uptime[0].length : -1, piece.search(MESSAGE_START)];
+      const textAt = (start: number): string => piece.slice(start).split(MESSAGE_END, 1)[0]?.trim() ?? "";
+      const start = starts.find((one) => one >= 0 && recognise(textAt(one)));
+      if (start === undefined) return [];
+      const time = uptime && uptime.index < start ? /[\d.]+/.exec(uptime[0]) : CLOCK.exec(piece.slice(0, start));
+      return { host: "", moment: momentOf(time ? [time[0]] : []), text: textAt(start) };
+    });
+}

@@ -1,0 +1,127 @@
+import { type Field, isMapping } from "../input/field.ts";
+import type { ManifestObject } from "./manifest-objects.ts";
+
+/** Pods that are alike, as the spec of a Deployment would give them. */
+export interface PodGroup {
+  /** Added to the object's name. */
+  suffix: string;
+  spec: Field;
+}
+
+/** Undefined where the manifests lack something that the pods are made from. */
+type PodGroupsOf = (object: Field, all: readonly ManifestObject[]) => PodGroup[] | undefined;
+
+/** Knative adds it to every pod. With its default request and no limit, no such pod is Guaranteed. */
+const QUEUE_PROXY = { name: "queue-proxy", resources: { requests: { cpu: "25m" } } };
+
+const OPERATORS = new Map<string, PodGroupsOf>([
+  ["Rollout.argoproj.io", rolloutPods],
+  ["DeploymentConfig.apps.openshift.io", (object) => [{ suffix: "", spec: object.at("spec") }]],
+  ["RayCluster.ray.io", (object) => rayPods(object.at("spec"))],
+  ["RayJob.ray.io", (object) => rayPods(object.at("spec", "rayClusterSpec"))],
+  ["RayService.ray.io", (object) => rayPods(object.at("spec", "rayClusterConfig"))],
+  ["Service.serving.knative.dev", knativePods],
+]);
+
+/** These make pods, though their specs may not show it. */
+const MAKES_PODS =
+  /^(Prometheus(Agent)?|Alertmanager|ThanosRuler|HelmRelease|HelmChart|InferenceService|VirtualMachine|Application|PipelineRun|TaskRun)$/;
+const POD_FIELDS = [
+  "containers",
+  "container",
+  "podTemplate",
+  "image",
+  "replicas",
+  "instances",
+  "nodeSets",
+  "numberOfInstances",
+];
+/** Their specs speak of pods, and make none. */
+const MAKES_NO_PODS =
+  /((apiextensions|admissionregistration|networking)\.k8s\.io|kyverno\.io|gatekeeper\.sh|keda\.sh|^autoscaling.*)$/;
+const DEEPEST_POD_FIELD = 5;
+
+/** Undefined for an object whose pods oomlab cannot work out. */
+export function podGroupsOf(
+  { kind, group, field }: ManifestObject,
+  all: readonly ManifestObject[],
+): PodGroup[] | undefined {
+  // OpenShift also takes its DeploymentConfig with no group.
+  return OPERATORS.get(`${kind}.${group ?? "apps.openshift.io"}`)?.(field, all);
+}
+
+export function seemsToMakePods({ kind, group, field }: ManifestObject): boolean {
+  if (field.at("spec", "template", "spec", "containers").items().length > 0) return true;
+  if (group === undefined || MAKES_NO_PODS.test(group)) return false;
+  return (
+    MAKES_PODS.test(kind) || OPERATORS.has(`${kind}.${group}`) || hasPodField(field.at("spec").value, DEEPEST_POD_FIELD)
+  );
+}
+
+function hasPodField(value: unknown, depth: number): boolean {
+  if (depth === 0 || typeof value !== "object" || value === null) return false;
+  return Object.entries(value).some(([key, part]) => POD_FIELDS.includes(key) || hasPodField(part, depth - 1));
+}
+
+/** The same spec in the same place, with some fields replaced. */
+function specWith(spec: Field, fields: object): Field {
+  return spec.withValue({ ...(isMapping(spec.value) && spec.value), ...fields });
+}
+
+function rolloutPods(rollout: Field, all: readonly ManifestObject[]): PodGroup[] | undefined {
+  const spec = rollout.at("spec");
+  const reference = spec.at("workloadRef");
+  if (!reference.value) return [{ suffix: "", spec }];
+  const namespaceOf = (object: Field): unknown => object.at("metadata", "namespace").value;
+  const referred = all.find(
+    ({ kind, field }) =>
+      kind === reference.at("kind").value &&
+      field.at("metadata", "name").value === reference.at("name").value &&
+      (!namespaceOf(field) || !namespaceOf(rollout) || namespaceOf(field) === namespaceOf(rollout)),
+  );
+  const template = referred?.kind === "PodTemplate" ? referred.field : referred?.field.at("spec");
+  return template && [{ suffix: "", spec: specWith(template, { replicas: spec.at("replicas").value }) }];
+}
+
+/** The controllers that a Rollout takes its template from, and then scales to nothing. */
+export function listScaledDown(all: readonly ManifestObject[]): Set<unknown> {
+  const references = all.filter(({ kind }) => kind === "Rollout").map(({ field }) => field.at("spec", "workloadRef"));
+  const scaled = references.filter((one) => ["onsuccess", "progressively"].includes(String(one.at("scaleDown").value)));
+  return new Set(scaled.map((one) => `${one.at("kind").value}/${one.at("name").value}`));
+}
+
+function rayPods(cluster: Field): PodGroup[] | undefined {
+  const head = cluster.at("headGroupSpec");
+  if (!head.value) return undefined;
+  const workers = cluster
+    .at("workerGroupSpecs")
+    .items()
+    .map((group) => {
+      const figure = (name: string, fallback: number): number => Number(group.at(name).value ?? fallback);
+      const least = figure("minReplicas", 0);
+      const replicas = Math.min(Math.max(figure("replicas", least), least), figure("maxReplicas", Infinity));
+      const count = group.at("suspend").value === true ? 0 : replicas * figure("numOfHosts", 1);
+      return { suffix: `-${group.at("groupName").value}-worker`, spec: specWith(group, { replicas: count }) };
+    });
+  return [{ suffix: "-head", spec: specWith(head, { replicas: 1 }) }, ...workers];
+}
+
+/** A Service that is scaled to zero has one pod as soon as it is used. */
+function knativePods(service: Field): PodGroup[] {
+  const template = service.at("spec", "template");
+  const annotations = template.at("metadata", "annotations");
+  const [leastScale = 1] = ["min-scale", "minScale"].flatMap(
+    (name) => annotations.at(`autoscaling.knative.dev/${name}`).value ?? [],
+  );
+  const own = template.at("spec", "containers").items();
+  const named = own.map((one, index) => ({
+    name: `user-container${own.length > 1 ? `-${index}` : ""}`,
+    ...Object(one.value),
+  }));
+  const podSpec = specWith(template.at("spec"), { containers: own.length > 0 ? [...named, QUEUE_PROXY] : [] });
+  const fields = {
+    replicas: Math.max(1, Number(leastScale)),
+    template: specWith(template, { spec: podSpec.value }).value,
+  };
+  return [{ suffix: "", spec: specWith(service.at("spec"), fields) }];
+}

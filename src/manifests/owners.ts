@@ -1,0 +1,21 @@
+import type { PodSource } from "./pod-source.ts";
+
+type Owner = PodSource["owners"][number];
+
+/** A parent names its child after itself, with a hash, a scheduled minute or a revision at the end. */
+const PARENTS = new Map([
+  ["ReplicaSet", { kinds: ["Deployment", "Rollout"], ending: /-[^-]+$/ }],
+  ["Job", { kinds: ["CronJob"], ending: /-\d+$/ }],
+  ["ReplicationController", { kinds: ["DeploymentConfig"], ending: /-\d+$/ }],
+]);
+
+/** A Pod's owners, each followed by those that may own it in turn. A static pod's owner is its Node, which is left out. */
+export function ownersOf({ owners }: PodSource): Owner[] {
+  return owners
+    .filter(({ kind }) => kind !== "Node")
+    .flatMap((owner) => {
+      const { kinds = [], ending = /^$/ } = PARENTS.get(owner.kind) ?? {};
+      const name = owner.name.replace(ending, "");
+      return [owner, ...(name === owner.name ? [] : kinds.map((kind) => ({ kind, name })))];
+    });
+}

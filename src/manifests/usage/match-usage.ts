@@ -1,0 +1,71 @@
+import type { Diagnostics } from "../../input/diagnostics.ts";
+import type { Field } from "../../input/field.ts";
+import { containerId, runningContainers } from "../../kubernetes/pod.ts";
+import { groupBy } from "../../util/group-by.ts";
+import { listSome } from "../../util/spelling.ts";
+import type { NamedPod } from "../name-pods.ts";
+import { assignToReplicas } from "./generated-names.ts";
+import type { UsageFile } from "./usage-file.ts";
+import { describeDoubt, describeFigures, type Figures, inNamespaceOf, sizesOf, type UsageRow } from "./usage-row.ts";
+
+export interface Measurement {
+  field: Field;
+  figures: Figures;
+}
+
+/** By container id. Files may give different figures of one container, but not two values for one figure. */
+export function matchUsage(
+  files: readonly UsageFile[],
+  pods: readonly NamedPod[],
+  diagnostics: Diagnostics,
+): Map<string, Measurement> {
+  const measured = new Map<string, Measurement>();
+  for (const [id, { field, figures }] of files.flatMap((file) => [...matchFile(file, pods, diagnostics)])) {
+    const earlier = measured.get(id);
+    const given = Object.entries(figures).filter(([, value]) => value !== undefined);
+    if (earlier && given.some(([name, value]) => (Reflect.get(earlier.figures, name) ?? value) !== value))
+      diagnostics.refuse(earlier.field, `a later file gives ${id} another size`);
+    measured.set(id, { field, figures: { ...earlier?.figures, ...Object.fromEntries(given) } });
+  }
+  const sized = [...measured.values()].map(({ figures }) => figures).filter(sizesOf);
+  if (sized.length > 0) diagnostics.note(`Usage: ${describeFigures(sized)}`);
+  return measured;
+}
+
+/** A file may cover a whole cluster, so other pods are only counted. */
+function matchFile(
+  { file, rows }: UsageFile,
+  pods: readonly NamedPod[],
+  diagnostics: Diagnostics,
+): Map<string, UsageRow> {
+  const containers = pods.flatMap(({ pod, identity: { name, namespace } }) =>
+    runningContainers(pod).map((one) => ({ key: `${name}/${one.name}`, id: containerId(pod, one), namespace })),
+  );
+  const byKey = groupBy(containers, ({ key }) => key);
+  const namesakesOf = (row: UsageRow): typeof containers =>
+    inNamespaceOf(row, byKey.get(`${row.pod}/${row.container}`) ?? []);
+  const replicas = assignToReplicas(
+    rows.filter((row) => namesakesOf(row).length === 0),
+    pods,
+    diagnostics,
+  );
+
+  const matched = new Map<string, UsageRow>();
+  for (const row of rows) {
+    const [id = replicas.get(row), other] = namesakesOf(row).map((one) => one.id);
+    if (!id) continue;
+    if (other) diagnostics.refuse(row.field, describeDoubt(id, other));
+    else if (matched.has(id)) diagnostics.refuse(row.field, `an earlier line is also about ${id}`);
+    else matched.set(id, row);
+  }
+  const strangers = rows.filter((row) => namesakesOf(row).length === 0 && !replicas.has(row));
+  const examples = listSome(
+    strangers.map(({ pod, container }) => `${pod}/${container}`),
+    1,
+  );
+  if (strangers.length === rows.length)
+    diagnostics.add(`${file}: no line is about one of the containers, which are ${listSome([...byKey.keys()])}`);
+  else if (strangers.length > 0)
+    diagnostics.note(`Passed over in ${file}: ${strangers.length} of ${rows.length} containers (${examples})`);
+  return matched;
+}

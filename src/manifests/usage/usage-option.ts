@@ -1,0 +1,53 @@
+import { existsSync } from "node:fs";
+import { z } from "zod";
+import { type Field, fieldAt } from "../../input/field.ts";
+import { STANDARD_INPUT } from "../../input/text-file.ts";
+import { InputError } from "../../util/errors.ts";
+import { readUsageFile, type UsageFile } from "./usage-file.ts";
+
+export const MOST_PROCESSES = 1000;
+export const countSchema = z.int().min(1).max(MOST_PROCESSES);
+
+/** One `--usage ID=SIZE,processes=N`. It has a size, a count or both. */
+export interface TypedUsage {
+  id: string;
+  field: Field;
+  size?: Field;
+  count?: number;
+}
+
+/** What `--usage` and `--processes` gave. */
+export interface UsageOption {
+  typed: TypedUsage[];
+  files: UsageFile[];
+  /** For every container whose source gives none. */
+  processes?: number;
+}
+
+export async function readUsageOption(values: readonly string[], processes?: number): Promise<UsageOption> {
+  const option: UsageOption = {
+    typed: [],
+    files: [],
+    processes: fieldAt("--processes", processes, ["the count"]).parse(countSchema.optional()),
+  };
+  for (const value of new Set(values)) {
+    const [, id, settings = ""] = /^([^=]+)=(.*)$/.exec(value) ?? [];
+    if (value === STANDARD_INPUT || existsSync(value)) {
+      option.files.push(await readUsageFile(value));
+    } else if (id) {
+      option.typed.push(readTyped(id, settings));
+    } else {
+      throw new InputError(`--usage: "${value}" is neither a file nor POD/CONTAINER=SIZE`);
+    }
+  }
+  return option;
+}
+
+function readTyped(id: string, settings: string): TypedUsage {
+  const [, size, count] = /^([^,=]*?)(?:(?:^|,\s*)processes=([^,]*))?$/.exec(settings) ?? [];
+  if (size === undefined) throw new InputError(`--usage: ${id}: write SIZE, processes=N or SIZE,processes=N`);
+  const field = fieldAt("--usage", size, [id]);
+  if (count === undefined) return { id, field, size: field };
+  const countField = fieldAt("--usage", /^\d+$/.test(count) ? Number(count) : count, [id, "processes"]);
+  return { id, field, ...(size && { size: field }), count: countField.parse(countSchema) };
+}

@@ -1,0 +1,52 @@
+import { containerId, runningContainers } from "../kubernetes/pod.ts";
+import type { NamedPod } from "../manifests/name-pods.ts";
+import { ownersOf } from "../manifests/owners.ts";
+import { groupBy } from "../util/group-by.ts";
+
+/**
+ * The pods that each owner's name stands for, as NAME and as NAME.NAMESPACE. A pod's own name wins, and a name that
+ * two owners have stands for neither.
+ */
+export function listPodsByOwner(pods: readonly NamedPod[]): Map<string, NamedPod[]> {
+  const podNames = new Set(pods.map(({ pod }) => pod.name));
+  const entries = pods.flatMap((one) => {
+    const {
+      source,
+      identity: { namespace = "default" },
+    } = one;
+    const owners = source.kind === "Pod" ? ownersOf(source) : [{ kind: source.kind, name: source.identity.name }];
+    // Which kind a ReplicaSet's parent is cannot be told, so the first stands for all.
+    const named = [...groupBy(owners, ({ name }) => name).values()].map(([owner]) => owner);
+    return named.flatMap(({ kind, name }) =>
+      [name, `${name}.${namespace}`].map((key) => ({ key, owner: `${namespace}/${kind}`, one })),
+    );
+  });
+  return new Map(
+    [...groupBy(entries, ({ key }) => key)]
+      .filter(([key, alike]) => !podNames.has(key) && alike.every(({ owner }) => owner === alike[0].owner))
+      .map(([key, alike]) => [key, alike.map(({ one }) => one)]),
+  );
+}
+
+/** OWNER/CONTAINER stands for that container in each of the owner's pods that runs it. */
+export function listContainersByOwner(pods: readonly NamedPod[]): Map<string, string[]> {
+  const entries = [...listPodsByOwner(pods)].flatMap(([owner, own]) =>
+    own.flatMap(({ pod }) =>
+      runningContainers(pod).map((one) => ({ key: `${owner}/${one.name}`, id: containerId(pod, one) })),
+    ),
+  );
+  return new Map([...groupBy(entries, ({ key }) => key)].map(([key, alike]) => [key, alike.map(({ id }) => id)]));
+}
+
+/** The ids of each container that several pods of one owner run. */
+export function listReplicas(pods: readonly NamedPod[]): string[][] {
+  const entries = pods.flatMap(({ pod, source }) => {
+    const owner = source.kind === "Pod" ? ownersOf(source).at(-1) : { kind: source.kind, name: source.identity.name };
+    const keyOf = (container: string): string =>
+      [source.identity.namespace, owner?.kind, owner?.name, container].join("/");
+    return owner ? runningContainers(pod).map((one) => ({ key: keyOf(one.name), id: containerId(pod, one) })) : [];
+  });
+  return [...groupBy(entries, ({ key }) => key).values()]
+    .filter(({ length }) => length > 1)
+    .map((alike) => alike.map(({ id }) => id));
+}
