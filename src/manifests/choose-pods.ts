@@ -101,7 +101,7 @@ function coverageOf(sources: readonly PodSource[]): (source: PodSource) => boole
   const keyOf = ({ identity }: PodSource, kind: string, name: string): string =>
     `${identity.namespace ?? "default"}/${kind}/${name}`;
   const listed = new Set(
-    sources.filter(({ skipReason }) => !skipReason).map((source) => keyOf(source, source.kind, source.identity.name)),
+    sources.filter(({ skipReason }) => !skipReason).map((source) => keyOf(source, source.kind, objectNameOf(source))),
   );
   const live = sources.filter(({ phase }) => phase !== undefined);
   const owning = new Set(
@@ -112,9 +112,14 @@ function coverageOf(sources: readonly PodSource[]): (source: PodSource) => boole
   const dumpedNamespaces = new Set(live.map(({ identity }) => identity.namespace));
   return (source) =>
     source.kind !== "Pod" &&
-    (owning.has(keyOf(source, source.kind, source.identity.name)) ||
+    (owning.has(keyOf(source, source.kind, objectNameOf(source))) ||
       source.owners.some(({ kind, name }) => listed.has(keyOf(source, kind, name))) ||
       (source.identity.uid !== undefined && dumpedNamespaces.has(source.identity.namespace)));
+}
+
+/** An operator's object may give several sources, each with a name of its own. */
+function objectNameOf({ field, identity }: PodSource): string {
+  return String(field.at("metadata", "name").value ?? identity.name);
 }
 
 function tally(labels: readonly string[]): string {

@@ -71,7 +71,7 @@ export async function readClusterState(
     const podGroups = podGroupsOf(object, objects);
     if (podGroups) {
       for (const podGroup of podGroups) addPodSource(state, { ...object, podGroup }, admission, diagnostics);
-    } else if (scaledDown.has(`${kind}/${name}`)) {
+    } else if (scaledDown.has(object)) {
       state.otherKinds.push(`${kind} (its Rollout scales it down)`);
     } else if (kind === "Pod" || CONTROLLER_KINDS.has(kind)) {
       addPodSource(state, object, admission, diagnostics);

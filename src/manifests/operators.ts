@@ -68,26 +68,31 @@ function specWith(spec: Field, fields: object): Field {
   return spec.withValue({ ...(isMapping(spec.value) && spec.value), ...fields });
 }
 
-function rolloutPods(rollout: Field, all: readonly ManifestObject[]): PodGroup[] | undefined {
-  const spec = rollout.at("spec");
-  const reference = spec.at("workloadRef");
-  if (!reference.value) return [{ suffix: "", spec }];
+function findReferred(rollout: Field, all: readonly ManifestObject[]): ManifestObject | undefined {
+  const reference = rollout.at("spec", "workloadRef");
   const namespaceOf = (object: Field): unknown => object.at("metadata", "namespace").value;
-  const referred = all.find(
+  return all.find(
     ({ kind, field }) =>
       kind === reference.at("kind").value &&
       field.at("metadata", "name").value === reference.at("name").value &&
       (!namespaceOf(field) || !namespaceOf(rollout) || namespaceOf(field) === namespaceOf(rollout)),
   );
+}
+
+function rolloutPods(rollout: Field, all: readonly ManifestObject[]): PodGroup[] | undefined {
+  const spec = rollout.at("spec");
+  if (!spec.at("workloadRef").value) return [{ suffix: "", spec }];
+  const referred = findReferred(rollout, all);
   const template = referred?.kind === "PodTemplate" ? referred.field : referred?.field.at("spec");
   return template && [{ suffix: "", spec: specWith(template, { replicas: spec.at("replicas").value }) }];
 }
 
 /** The controllers that a Rollout takes its template from, and then scales to nothing. */
-export function listScaledDown(all: readonly ManifestObject[]): Set<unknown> {
-  const references = all.filter(({ kind }) => kind === "Rollout").map(({ field }) => field.at("spec", "workloadRef"));
-  const scaled = references.filter((one) => ["onsuccess", "progressively"].includes(String(one.at("scaleDown").value)));
-  return new Set(scaled.map((one) => `${one.at("kind").value}/${one.at("name").value}`));
+export function listScaledDown(all: readonly ManifestObject[]): Set<ManifestObject> {
+  const scalesDown = ({ kind, field }: ManifestObject): boolean =>
+    kind === "Rollout" &&
+    ["onsuccess", "progressively"].includes(String(field.at("spec", "workloadRef", "scaleDown").value));
+  return new Set(all.filter(scalesDown).flatMap(({ field }) => findReferred(field, all) ?? []));
 }
 
 function rayPods(cluster: Field): PodGroup[] | undefined {

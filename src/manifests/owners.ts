@@ -10,8 +10,10 @@ const PARENTS = new Map([
 ]);
 
 /** A Pod's owners, each followed by those that may own it in turn. A static pod's owner is its Node, which is left out. */
-export function ownersOf({ owners }: PodSource): Owner[] {
-  return owners
+export function ownersOf({ owners, labels }: PodSource): Owner[] {
+  // Only this label leads from a pod, past its revision, to its Knative Service.
+  const service = labels["serving.knative.dev/service"];
+  return [...owners, ...(service ? [{ kind: "Service", name: service }] : [])]
     .filter(({ kind }) => kind !== "Node")
     .flatMap((owner) => {
       const { kinds = [], ending = /^$/ } = PARENTS.get(owner.kind) ?? {};

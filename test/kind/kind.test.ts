@@ -275,14 +275,14 @@ fullTest("on a worker, the kubelet's own values count, and Ctrl-C in mid-trial l
   await run.expectNothingLeft();
 });
 
-fullTest("a logged kill among more pods than start at once is reproduced", async () => {
+fullTest("a logged kill is reproduced with its eight highest processes, in more pods than start at once", async () => {
   const rows = Array.from({ length: 14 }, (_, index) => [`app-${index}`, 4000, 990 - 10 * index]);
   const log = temporaryFile("dmesg.txt", kernelReport({ totalGib: 56, limitCgroup: "/kubepods", rows }));
   const run = await startRun("kind", ["reproduce", log]);
   const { code, stdout, stderr } = await run.ended;
   expect(code, stderr).toBe(0);
   expect(JSON.parse(stdout).results[0].trials.at(-1).kills).toMatchObject([
-    { totalBytes: 56 * GiB, processes: { length: 14 } },
+    { totalBytes: 56 * GiB, processes: { length: 8 } },
   ]);
   await run.expectNothingLeft();
 });

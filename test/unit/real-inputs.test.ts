@@ -151,6 +151,17 @@ describe("an operator's", () => {
     expect((await read(objects)).names).toEqual(names);
   });
 
+  test("pods count once where a dump has them too", async () => {
+    const dumped = (name, more) => ({ ...livePod(name, "1Gi"), metadata: { name, ...more } });
+    const objects = [
+      custom("ray.io/v1", "RayCluster", { headGroupSpec: { template } }),
+      dumped("ray", { ownerReferences: [{ kind: "RayCluster", name: "web" }] }),
+      custom("serving.knative.dev/v1", "Service", { template }),
+      dumped("knative", { labels: { "serving.knative.dev/service": "web" } }),
+    ];
+    expect((await read(objects)).names).toEqual(["ray", "knative"]);
+  });
+
   test("Knative Service has the proxy that keeps it from being Guaranteed", async () => {
     const spec = { containers: [{ resources: template.spec.containers[0].resources }] };
     const { predictions } = await read([custom("serving.knative.dev/v1", "Service", { template: { spec } })]);
