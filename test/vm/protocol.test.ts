@@ -5,14 +5,8 @@ import { openProvider } from "../../src/provider/choose-provider.ts";
 import { GiB } from "../../src/util/quantity.ts";
 import { quietContext, useLiveNode } from "../support/live-node.ts";
 import { load, nodeObject } from "../support/predict.ts";
+import { node, pair } from "../support/two-containers.ts";
 import { container, planOf, planUnder, pod, VM_CAPABILITIES } from "../support/workloads.ts";
-
-const node = { memory: "2Gi" };
-const pair = {
-  node,
-  pods: [pod("job", [container("calm", "100Mi", "100Mi"), container("greedy", "20Mi", "1Gi")])],
-  usage: { "job/calm": "50Mi", "job/greedy": { memory: "120Mi", processes: 2 } },
-};
 
 const live = useLiveNode(async () => {
   const roomForAll = { node: { nodeMemoryBytes: 2 * GiB, groupKill: true }, footprintBytes: 2 * GiB, pods: [] };
