@@ -33,7 +33,7 @@ export interface Cost {
   startSeconds: number;
   trialSeconds(plan: Plan): number;
   /** Whether a new node starts faster than this one would remove the plan's pods. */
-  isSpentBy?(plan: Plan): boolean;
+  needsNewNodeAfter?(plan: Plan): boolean;
 }
 
 /** A way to get nodes. Trials see only the `TestNode`, so they are the same everywhere. Disposing of it removes what its nodes shared. */

@@ -40,7 +40,7 @@ function simulate(jobs: readonly NodeJob[], trials: number, limits: HostLimits):
     seconds = node.freeAt;
     if (plan) {
       missing.set(plan, missingTrials(plan) - 1);
-      const isReplaced = node.job.isSpentBy?.(plan) && node.job.plans.some(missingTrials);
+      const isReplaced = node.job.needsNewNodeAfter?.(plan) && node.job.plans.some(missingTrials);
       node.freeAt += node.job.trialSeconds(plan) + (isReplaced ? node.job.startSeconds : 0);
     } else {
       running.delete(node);

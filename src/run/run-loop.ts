@@ -52,7 +52,7 @@ export async function runMissingTrials(folder: RunFolder, source: NodeSource, co
   }
 }
 
-/** On one node, and on a new one whenever that dies or is spent. */
+/** On one node, and on a new one whenever that dies or is quicker to replace than to empty. */
 async function runUntilDone(job: NodeJob, source: NodeSource, loop: Loop): Promise<void> {
   const { plans } = job;
   let lostInARow = 0;
@@ -76,7 +76,7 @@ async function readAttempts(folder: RunFolder, plan: Plan): Promise<[Plan, { num
 
 async function runOnNode(
   node: TrialNode,
-  { plans, isSpentBy }: NodeJob,
+  { plans, needsNewNodeAfter }: NodeJob,
   loop: Loop,
   onValidTrial: () => void,
 ): Promise<void> {
@@ -90,7 +90,7 @@ async function runOnNode(
     if (result.valid) onValidTrial();
     step.conclude(summarize(result));
     // A failed trial may have lost its node, which this finds out.
-    if (!isSpentBy?.(trial.plan) || evidence.failure !== null) await removePods();
+    if (!needsNewNodeAfter?.(trial.plan) || evidence.failure !== null) await removePods();
     return evidence;
   };
   try {
@@ -101,7 +101,7 @@ async function runOnNode(
       const { assignments, failure } = await progress.step(name, runTrial.bind(undefined, trial));
       if (!scheduler.needsTrial(plan) && !plan.withoutKubelet && assignments.length === 0)
         throw new MachineError(`the node does not start the pods of ${plan.workload}: ${failure}`);
-      if (isSpentBy?.(plan)) return;
+      if (needsNewNodeAfter?.(plan)) return;
     }
   } catch (error) {
     signal.throwIfAborted();

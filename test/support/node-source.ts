@@ -1,6 +1,6 @@
 /** Nodes that cost nothing, one at a time unless `limits` say otherwise. */
-export const sourceOf = (start, { isSpentBy, ...limits } = { nodes: 1, bytes: Infinity }) => ({
+export const sourceOf = (start, { needsNewNodeAfter, ...limits } = { nodes: 1, bytes: Infinity }) => ({
   limits,
-  estimate: () => ({ hostBytes: 1, startSeconds: 0, trialSeconds: () => 1, isSpentBy }),
+  estimate: () => ({ hostBytes: 1, startSeconds: 0, trialSeconds: () => 1, needsNewNodeAfter }),
   start,
 });

@@ -160,8 +160,8 @@ describe("several nodes at once", () => {
     expect(await runWithin({ nodes: 2, bytes: 9 }, [plans[0]], 1)).toMatchObject({ starts: 1 });
   });
 
-  test("a node that a trial has spent is replaced", async () => {
-    expect(await runWithin({ nodes: 1, bytes: 9, isSpentBy: () => true }, plans, 2)).toMatchObject({
+  test("a node is replaced after a trial that needs a new one", async () => {
+    expect(await runWithin({ nodes: 1, bytes: 9, needsNewNodeAfter: () => true }, plans, 2)).toMatchObject({
       starts: 4,
       most: 1,
     });

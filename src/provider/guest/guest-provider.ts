@@ -27,7 +27,7 @@ export interface GuestContents {
   /** Under emulation, beside the kernel's boot. */
   startSeconds: number;
   rates: TrialRates;
-  isSpentBy?: Cost["isSpentBy"];
+  needsNewNodeAfter?: Cost["needsNewNodeAfter"];
   start(base: GuestBase, node: TestNodeConfig, context: Context): Promise<TestNode>;
 }
 
@@ -79,7 +79,7 @@ export function guestProvider(
         hostBytes: hostBytesOf(memory) + contents.hostBytes + kvmBytes,
         startSeconds: BOOT_SECONDS + (BOOT_SECONDS_PER_TIB * memory.totalBytes) / TiB + contents.startSeconds,
         trialSeconds: (plan) => estimateTrialSeconds(plan, contents.rates),
-        isSpentBy: contents.isSpentBy,
+        needsNewNodeAfter: contents.needsNewNodeAfter,
       };
     },
     [Symbol.asyncDispose]: async () => {},

@@ -39,7 +39,7 @@ export function vmProvider(name: string, settings: VmSettings, options: Software
     hostBytes: CONTROL_PLANE_BYTES,
     startSeconds: 11,
     rates: { trial: 2, pod: 1.3, container: 0.5, process: 0.01, realGiB: 0.8, aliasedTiB: 6, kill: 0.7 },
-    isSpentBy: ({ pods }) => pods.length > MOST_PODS_WORTH_REMOVING,
+    needsNewNodeAfter: ({ pods }) => pods.length > MOST_PODS_WORTH_REMOVING,
     async start(base, node, context) {
       const kubernetes = partDirectory(kubernetesPrograms(node.kubernetesVersion));
       const parts = { root: partDirectory(nodeImage), kubernetes, programs: ownPrograms ?? kubernetes };
