@@ -1,55 +1,41 @@
 import { Command, Option } from "@commander-js/extra-typings";
 import { VERSION } from "../host/version.ts";
 import { visible } from "../util/text.ts";
-import { PRESSURES } from "../workload/workload.ts";
+import { defineHunt } from "./definitions/hunt.ts";
 import {
   bytesValue,
   collect,
   countValue,
-  digitsValue,
   gatesValue,
   once,
   seedValue,
   shardValue,
   sizesValue,
 } from "./option-values.ts";
-
-const JSON_HELP = "print one JSON document on standard output";
-const CLUSTER_HELP = "a shipped cluster or a cluster file (default: kind where a fit Docker engine answers, else vm)";
-
-const PRESSURE_OPTION = new Option(
-  "--pressure <pressure>",
-  "whether the kernel (sudden) or the kubelet (slow) acts first",
-).choices(PRESSURES);
-const USAGE_HELP =
-  "POD/CONTAINER=SIZE[,processes=N], or a file: kubectl top pod --containers, PodMetrics, /stats/summary, Prometheus text or JSON; repeatable";
-const PROCESSES_HELP = "equal processes in every container whose usage gives no count";
-const OUT_HELP = "the run folder (default: a new one under runs/)";
-const NODE_MEMORY_HELP = "the node's capacity, whatever the files say";
-const BASELINE_HELP = "known verdicts; only a change then fails";
-const UPDATE_HELP = "write this run's verdicts into the baseline";
-const JOBS_HELP = "the most nodes at once (default: what cores and memory allow)";
-const KERNEL_HELP = "on vm and kernel: 6.1, 6.12, latest, or the path of your build; repeatable (default: 6.12)";
-const KUBERNETES_HELP = "1.29 to 1.34; repeatable (default: the Node's or the nearest, else 1.34)";
-const LOG_HELP = "a kernel log; - reads standard input";
-
-type PodCommand = Command<[], { formula?: string[]; manifests?: string[]; node?: string; json?: true }>;
-
-function withPodOptions(command: Command, formulaDefault: string): PodCommand {
-  return command
-    .option("--formula <formula>", `a name, all, or NAME=EXPRESSION; repeatable (default: ${formulaDefault})`, collect)
-    .option(
-      "--manifests <file>",
-      "Kubernetes manifests or a folder of them; - reads standard input; repeatable",
-      collect,
-    )
-    .option("--node <name>", "the node to take from a dump of a whole cluster", once(String))
-    .option("--json", JSON_HELP);
-}
+import {
+  BASELINE_HELP,
+  CLUSTER_HELP,
+  JOBS_HELP,
+  JSON_HELP,
+  KERNEL_HELP,
+  KUBERNETES_HELP,
+  LOG_HELP,
+  NODE_MEMORY_HELP,
+  OUT_HELP,
+  PRESSURE_OPTION,
+  PROCESSES_HELP,
+  type SetExitCode,
+  UPDATE_HELP,
+  USAGE_HELP,
+  withPodOptions,
+} from "./shared-options.ts";
 
 /** Runs the command that the arguments choose, loading only its code, and returns its exit code. */
 export async function runCommand(words: string[]): Promise<number> {
   let exitCode = 0;
+  const setExitCode: SetExitCode = (code) => {
+    exitCode = code;
+  };
   const program = new Command("oomlab")
     .description(
       "Forces a real kernel OOM on a real Kubernetes node and records who dies under each oom_score_adj formula.",
@@ -137,28 +123,7 @@ export async function runCommand(words: string[]): Promise<number> {
       exitCode = await (await import("./commands/report.ts")).report(directories, options);
     });
 
-  program
-    .command("hunt")
-    .description("search the model for inversions of a formula, and compare formulas' rates")
-    .option(
-      "--formula <formula>",
-      "a name, all, or NAME=EXPRESSION; repeatable (default: legacy and proposed)",
-      collect,
-    )
-    .option("--seed <number>", "chooses the workloads (default: 1)", digitsValue)
-    .option("--samples <count>", "how many workloads to judge (default: 200000)", digitsValue)
-    .option("--write <file>", "save the first formula's find as a workload")
-    .option("--confirm", "run each find on a real kernel at true size")
-    .option(
-      "--cluster <cluster>",
-      "with --confirm, a shipped cluster or a cluster file (default: kernel where it can run, else kind)",
-    )
-    .option("--jobs <count>", `with --confirm, ${JOBS_HELP}`, once(countValue))
-    .option("--out <directory>", `with --confirm, ${OUT_HELP}`)
-    .option("--json", JSON_HELP)
-    .action(async (options) => {
-      exitCode = await (await import("./commands/hunt.ts")).hunt(options);
-    });
+  defineHunt(program, setExitCode);
 
   program
     .command("setup")

@@ -9,7 +9,7 @@ const SMALLEST_PAGE_TABLES_BYTES = 40 * KiB;
 
 /** Of one stress process. What is aliased is mapped in huge pages, with next to no page tables. */
 export function expectedBadnessBytes(
-  { bytes, aliasedBytes = 0, oomScoreAdj }: ProcessGroup,
+  { bytes, aliasedBytes = 0, oomScoreAdj }: Pick<ProcessGroup, "bytes" | "aliasedBytes" | "oomScoreAdj">,
   totalBytes: number,
   pageBytes: number,
 ): number {
