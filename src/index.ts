@@ -1,3 +1,5 @@
+import type { AuditOptions as AuditSettings } from "./analysis/audit/audit.ts";
+import type { AuditResult } from "./analysis/audit/audit-result.ts";
 import type { ExplainResult } from "./analysis/explain/explain-log.ts";
 import type { LogOptions } from "./analysis/explain/open-log.ts";
 import type { HuntResult } from "./analysis/hunt/hunt-result.ts";
@@ -17,7 +19,7 @@ import { onVersions } from "./workload/workload.ts";
 export { InputError, MachineError } from "./util/errors.ts";
 export type { CellResult, TrialResult, Verdict } from "./verdict/result.ts";
 export { loadWorkload } from "./workload/load-workload.ts";
-export type { ExplainResult, HuntResult, Prediction, Progress, ReproductionResult, RunResult, Workload };
+export type { AuditResult, ExplainResult, HuntResult, Prediction, Progress, ReproductionResult, RunResult, Workload };
 
 // Each function loads its own code, so that a program that only predicts starts quickly.
 
@@ -49,6 +51,7 @@ export interface VersionOptions {
 
 export type ExplainOptions = LogOptions & Pick<RunOptions, "formulas" | "progress">;
 export type ReproduceOptions = LogOptions & RunOptions;
+export type AuditOptions = Omit<AuditSettings, "formula"> & Omit<RunOptions, "trials">;
 export type ReportOptions = BaselineOptions & Pick<RunOptions, "out">;
 
 export interface HuntOptions extends Omit<RunOptions, "trials"> {
@@ -97,6 +100,14 @@ export async function reproduce(log: string, options: ReproduceOptions = {}): Pr
   if ("cannotTell" in reproduction) return steps.withoutAnswer(reproduction);
   const outcome = await steps.runReproduction(reproduction, { ...options, formula: options.formulas }, context);
   return steps.judgeReproduction(reproduction, await withReports(outcome));
+}
+
+/** Which protected containers of a cluster would die before a runaway, and what to change. */
+export async function audit(options: AuditOptions = {}): Promise<AuditResult> {
+  const { runAudit } = await import("./analysis/audit/audit.ts");
+  const { result, outcome } = await runAudit({ ...options, formula: options.formulas }, contextOf(options));
+  if (outcome) await withReports(outcome);
+  return result;
 }
 
 /** Searches the model for inversions. */

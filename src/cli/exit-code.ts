@@ -1,3 +1,4 @@
+import type { AuditResult } from "../analysis/audit/audit-result.ts";
 import type { Confirmation } from "../analysis/hunt/hunt-result.ts";
 import type { BaselineChange, LostVerdict } from "../verdict/baseline.ts";
 import type { CellResult, RunResult } from "../verdict/result.ts";
@@ -25,4 +26,14 @@ export function exitCodeAgainstBaseline(
 export function exitCodeOfConfirmations(confirmations: readonly Confirmation[]): number {
   if (confirmations.some(({ confirmed }) => confirmed === false)) return EXIT.violated;
   return confirmations.some(({ confirmed }) => confirmed === null) ? EXIT.inconclusive : EXIT.ok;
+}
+
+/** Only the first formula counts. With a baseline, so does only what that lacks. */
+export function exitCodeOfAudit({ formulas: [first], findings, unjudged, nodes }: AuditResult): number {
+  if (findings.some(({ formula, isNew = true, confirmed }) => formula === first && (isNew || confirmed === false)))
+    return EXIT.violated;
+  const isIncomplete =
+    unjudged.some(({ formula, isLost = true }) => formula === first && isLost) ||
+    nodes.some(({ mistakes }) => mistakes.length > 0);
+  return isIncomplete ? EXIT.inconclusive : EXIT.ok;
 }

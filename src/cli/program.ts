@@ -1,6 +1,7 @@
 import { Command, Option } from "@commander-js/extra-typings";
 import { VERSION } from "../host/version.ts";
 import { visible } from "../util/text.ts";
+import { defineAudit } from "./definitions/audit.ts";
 import { defineHunt } from "./definitions/hunt.ts";
 import {
   bytesValue,
@@ -123,6 +124,7 @@ export async function runCommand(words: string[]): Promise<number> {
       exitCode = await (await import("./commands/report.ts")).report(directories, options);
     });
 
+  defineAudit(program, setExitCode);
   defineHunt(program, setExitCode);
 
   program

@@ -24,14 +24,11 @@ export interface ChosenPods {
 /** What runs on one node. It counts the rest aloud, and throws if it cannot tell which node is meant. */
 export function choosePods(state: ClusterState, wanted: NodeChoice, diagnostics: Diagnostics): ChosenPods {
   const nodeName = chooseNode(state, wanted.node, diagnostics);
-  const isCovered = coverageOf(state.sources);
+  const reasonOnAnyNode = reasonsToPassIn(state.sources);
   const reasonToPass = (source: PodSource): string | undefined => {
-    const { kind, phase = "Running", count, identity, skipReason } = source;
-    if (phase !== "Running") return `Pod (${phase})`;
-    if (isCovered(source)) return `${kind} (its pods are already counted)`;
-    if (skipReason) return `${kind} (${skipReason})`;
-    if (count === 0) return `${kind} (runs no pod)`;
-    return nodeName && identity.nodeName && identity.nodeName !== nodeName ? `${kind} (on another node)` : undefined;
+    const { kind, identity } = source;
+    const isElsewhere = nodeName && identity.nodeName && identity.nodeName !== nodeName;
+    return reasonOnAnyNode(source) ?? (isElsewhere ? `${kind} (on another node)` : undefined);
   };
   const [onlyNode] = state.nodes.size === 1 ? state.nodes.keys() : [];
   const node = state.nodes.get(nodeName ?? onlyNode ?? "");
@@ -40,13 +37,7 @@ export function choosePods(state: ClusterState, wanted: NodeChoice, diagnostics:
     state.sources.filter((source) => !reasonToPass(source)),
     diagnostics,
   );
-  const reasons = [...state.sources.flatMap((source) => reasonToPass(source) ?? []), ...state.otherKinds];
-  if (reasons.length > 0) diagnostics.note(`Passed over: ${tally(reasons)}`);
-  if (state.unreadControllers.length > 0 && state.sources.every(({ phase }) => phase === undefined)) {
-    diagnostics.note(
-      `warning: the pods of ${listSome(state.unreadControllers)} are left out, since an operator makes them. Dump them with kubectl get pods -o json`,
-    );
-  }
+  notePassedOver(state, reasonToPass, diagnostics);
   const filledIn = sources.filter(({ isFilledIn }) => isFilledIn).map(({ identity }) => identity.name);
   if (filledIn.length > 0) diagnostics.note(`A LimitRange fills in the resources of ${listSome(filledIn)}`);
   for (const source of sources) warnAboutPod(source, diagnostics);
@@ -55,6 +46,30 @@ export function choosePods(state: ClusterState, wanted: NodeChoice, diagnostics:
   if (named.length > 1)
     diagnostics.note(`warning: pods meant for ${listSome(named)} share one node here; --node NAME chooses one`);
   return { sources, node };
+}
+
+type ReasonToPass = (source: PodSource) => string | undefined;
+
+/** Why one of these sources gives no pod, if it does not. */
+export function reasonsToPassIn(sources: readonly PodSource[]): ReasonToPass {
+  const isCovered = coverageOf(sources);
+  return (source) => {
+    const { kind, phase = "Running", count, skipReason } = source;
+    if (phase !== "Running") return `Pod (${phase})`;
+    if (isCovered(source)) return `${kind} (its pods are already counted)`;
+    if (skipReason) return `${kind} (${skipReason})`;
+    return count === 0 ? `${kind} (runs no pod)` : undefined;
+  };
+}
+
+export function notePassedOver(state: ClusterState, reasonToPass: ReasonToPass, diagnostics: Diagnostics): void {
+  const reasons = [...state.sources.flatMap((source) => reasonToPass(source) ?? []), ...state.otherKinds];
+  if (reasons.length > 0) diagnostics.note(`Passed over: ${tally(reasons)}`);
+  if (state.unreadControllers.length > 0 && state.sources.every(({ phase }) => phase === undefined)) {
+    diagnostics.note(
+      `warning: the pods of ${listSome(state.unreadControllers)} are left out, since an operator makes them. Dump them with kubectl get pods -o json`,
+    );
+  }
 }
 
 function asSeenOn(version: string | undefined, sources: readonly PodSource[], diagnostics: Diagnostics): PodSource[] {
@@ -118,7 +133,7 @@ function coverageOf(sources: readonly PodSource[]): (source: PodSource) => boole
 }
 
 /** An operator's object may give several sources, each with a name of its own. */
-function objectNameOf({ field, identity }: PodSource): string {
+export function objectNameOf({ field, identity }: PodSource): string {
   return String(field.at("metadata", "name").value ?? identity.name);
 }
 

@@ -38,17 +38,23 @@ export interface ClusterInput {
   paths: readonly string[];
   /** Pods that stand in a workload file. */
   inline?: readonly Field[];
+  /** From an API server. */
+  live?: readonly ManifestObject[];
   usage?: UsageOption;
 }
 
 const ADMISSION_KINDS = ["PriorityClass", "LimitRange", "RuntimeClass"];
 
 export async function readClusterState(
-  { paths, inline = [], usage = { typed: [], files: [] } }: ClusterInput,
+  { paths, inline = [], live = [], usage = { typed: [], files: [] } }: ClusterInput,
   diagnostics: Diagnostics,
 ): Promise<ClusterState> {
   const mistakesBefore = diagnostics.mistakeCount;
-  const objects = [...inline.map((field) => ({ kind: "Pod", field })), ...(await readObjects(paths, diagnostics))];
+  const objects = [
+    ...inline.map((field) => ({ kind: "Pod", field })),
+    ...live,
+    ...(await readObjects(paths, diagnostics)),
+  ];
   const isWhole = diagnostics.mistakeCount === mistakesBefore;
   const admission = {
     priorities: readPriorities(objects, diagnostics),

@@ -3,9 +3,11 @@ import type { Diagnostics } from "../input/diagnostics.ts";
 import type { Field } from "../input/field.ts";
 import { bytesSchema, millicoresSchema } from "../input/quantity-schema.ts";
 import { minorOf } from "../kubernetes/kubelet-version.ts";
+import type { Amounts } from "../kubernetes/pod.ts";
 import { sum } from "../util/numbers.ts";
 import { MiB } from "../util/quantity.ts";
-import { nameSchema } from "./pod-schema.ts";
+import { labelsOf } from "./labels.ts";
+import { nameSchema, toAmounts } from "./pod-schema.ts";
 
 export interface NodeSize {
   bytes: number;
@@ -20,6 +22,9 @@ export interface NodeObject {
   reservedBytes: number;
   swapBytes: number;
   cpus?: number;
+  /** What its pods may request. */
+  allocatable: Amounts;
+  labels: Record<string, string>;
   kubeletVersion?: string;
 }
 
@@ -68,6 +73,8 @@ export function readNode(field: Field, diagnostics: Diagnostics): NodeObject | u
     // A kubelet that cannot read the swap's size reports -1.
     swapBytes: Math.max(0, nodeInfo?.swap?.capacity ?? 0),
     cpus: capacity?.cpu && Math.ceil(capacity.cpu / 1000),
+    allocatable: { ...toAmounts(capacity), ...toAmounts(allocatable) },
+    labels: labelsOf(field.at("metadata", "labels")),
     kubeletVersion: nodeInfo?.kubeletVersion || undefined,
   };
 }

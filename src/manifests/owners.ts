@@ -1,11 +1,11 @@
 import type { PodSource } from "./pod-source.ts";
 
-type Owner = PodSource["owners"][number];
+export type Owner = PodSource["owners"][number];
 
 /** A parent names its child after itself, with a hash, a scheduled minute or a revision at the end. */
 const PARENTS = new Map([
-  ["ReplicaSet", { kinds: ["Deployment", "Rollout"], ending: /-[^-]+$/ }],
-  ["Job", { kinds: ["CronJob"], ending: /-\d+$/ }],
+  ["ReplicaSet", { kinds: ["Deployment", "Rollout"], ending: /-[^-]{4,10}$/ }],
+  ["Job", { kinds: ["CronJob"], ending: /-\d{8,}$/ }],
   ["ReplicationController", { kinds: ["DeploymentConfig"], ending: /-\d+$/ }],
 ]);
 
@@ -20,4 +20,14 @@ export function ownersOf({ owners, labels }: PodSource): Owner[] {
       const name = owner.name.replace(ending, "");
       return [owner, ...(name === owner.name ? [] : kinds.map((kind) => ({ kind, name })))];
     });
+}
+
+/** What a user would edit to change the source's pods. A Pod with no owner is its own. */
+export function topOwnerOf(source: PodSource): Owner {
+  const { kind, identity, labels } = source;
+  const own = { kind, name: identity.name };
+  if (kind !== "Pod") return own;
+  // Only this label tells a Rollout's ReplicaSet from a Deployment's.
+  const isOfRollout = "rollouts-pod-template-hash" in labels;
+  return ownersOf(source).findLast((owner) => owner.kind !== "Rollout" || isOfRollout) ?? own;
 }

@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Diagnostics } from "../input/diagnostics.ts";
-import { type Field, isMapping } from "../input/field.ts";
+import type { Field } from "../input/field.ts";
 import { withDraClaims } from "../kubernetes/dra.ts";
 import { type Pod, runningContainers, SYSTEM_PRIORITIES } from "../kubernetes/pod.ts";
 import { qosClass } from "../kubernetes/qos.ts";
+import { labelsOf } from "./labels.ts";
 import { type ContainerDefaults, withContainerDefaults } from "./limit-ranges.ts";
 import type { ManifestObject } from "./manifest-objects.ts";
 import {
@@ -128,12 +129,6 @@ export function readPodSource(
     count: hasNothingToRun(field) ? 0 : controllerKind.podCount(spec),
     firstOrdinal: spec.ordinals?.start ?? 0,
   };
-}
-
-function labelsOf(mapping: Field): Record<string, string> {
-  return Object.fromEntries(
-    Object.entries(isMapping(mapping.value) ? mapping.value : {}).map(([key, value]) => [key, String(value ?? "")]),
-  );
 }
 
 function identityOf(object: Field, metadata: Metadata, spec: PodSpec, status: PodStatus): PodIdentity {

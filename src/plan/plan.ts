@@ -8,6 +8,7 @@ import { candidateContainerSchema, processGroupSchema } from "../workload/candid
 import { type CellKey, cellKeySchema } from "./cell-key.ts";
 import { flipSchema } from "./flip.ts";
 import { testNodeConfigSchema } from "./node-config.ts";
+import { replicaSchema } from "./runaway/growth.ts";
 import { scoreSourceKindOf } from "./score-source.ts";
 
 export const METHODS = ["true-size", "aliased", "scaled", "stand-in"] as const;
@@ -20,6 +21,12 @@ const triggerSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("sudden-oom") }),
   z.object({ kind: z.literal("own-limit") }),
   z.object({ kind: z.literal("eviction"), availableBytes: z.number(), evictablePods: z.array(evictablePodSchema) }),
+  z.object({
+    kind: z.literal("runaway"),
+    replicas: z.array(replicaSchema),
+    freeBytes: z.number(),
+    mostKills: z.number().optional(),
+  }),
 ]);
 export type Trigger = z.infer<typeof triggerSchema>;
 

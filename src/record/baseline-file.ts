@@ -1,3 +1,5 @@
+import { existsSync, lstatSync } from "node:fs";
+import { dirname } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import { z } from "zod";
 import { readYamlFile } from "../input/yaml-file.ts";
@@ -35,4 +37,9 @@ export function writeBaseline(path: string, verdicts: readonly KnownVerdict[]): 
     path,
     `{\n  "formatVersion": ${BASELINE_FORMAT_VERSION},\n  "verdicts": [\n${lines}\n  ]\n}\n`,
   );
+}
+
+/** An update may start a file, in a folder that is there. */
+export function isNewBaseline(path: string, isToBeUpdated: boolean): boolean {
+  return isToBeUpdated && !lstatSync(path, { throwIfNoEntry: false }) && existsSync(dirname(path));
 }

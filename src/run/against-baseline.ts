@@ -1,6 +1,4 @@
-import { existsSync, lstatSync } from "node:fs";
-import { dirname } from "node:path";
-import { type KnownVerdict, readBaseline } from "../record/baseline-file.ts";
+import { isNewBaseline, type KnownVerdict, readBaseline } from "../record/baseline-file.ts";
 import { InputError } from "../util/errors.ts";
 import {
   type BaselineChange,
@@ -39,8 +37,7 @@ export async function openBaseline({
     if (isToBeUpdated) throw new InputError("--update-baseline needs --baseline FILE");
     return undefined;
   }
-  const isNew = isToBeUpdated && !lstatSync(path, { throwIfNoEntry: false }) && existsSync(dirname(path));
-  return { path, verdicts: isNew ? [] : await readBaseline(path), isToBeUpdated };
+  return { path, verdicts: isNewBaseline(path, isToBeUpdated) ? [] : await readBaseline(path), isToBeUpdated };
 }
 
 export function compareWithBaseline({ results, missingShards }: RunResult, baseline: Baseline): BaselineComparison {

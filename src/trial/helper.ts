@@ -53,8 +53,12 @@ export class Helper {
     await this.#channel.ask(`write /proc/${pid}/oom_score_adj ${oomScoreAdj}`, { excused: PROCESS_IS_GONE });
   }
 
-  async order(pid: number, order: "grow" | "burst"): Promise<void> {
-    await this.#channel.ask(`${order} ${pid}`, { excused: PROCESS_IS_GONE });
+  async grow(pid: number, bytes: number): Promise<void> {
+    await this.#channel.ask(`grow ${pid} ${bytes}`, { excused: PROCESS_IS_GONE });
+  }
+
+  async burst(pid: number): Promise<void> {
+    await this.#channel.ask(`burst ${pid}`, { excused: PROCESS_IS_GONE });
   }
 
   /** What the kernel has logged since the last call. */

@@ -3,7 +3,7 @@ import { realBytesOf } from "../plan/sizing/aliasing.ts";
 import { MachineError } from "../util/errors.ts";
 import { sum } from "../util/numbers.ts";
 import { formatBytes, GiB } from "../util/quantity.ts";
-import { pacedSecondsOf } from "../workload/candidates.ts";
+import { type ProcessGroup, pacedSecondsOf } from "../workload/candidates.ts";
 import type { TrialContext } from "./trial-context.ts";
 import type { PlannedProcess, RunningProcess } from "./trial-pods.ts";
 
@@ -22,23 +22,36 @@ export function loadSeconds(processes: readonly PlannedProcess[]): number {
   return Math.ceil(fillSeconds(sum(groups.map(realBytesOf))) + aliasSeconds + 2 * pacedSecondsOf(groups));
 }
 
-/** Brings the processes to their steady size, or to their burst size. */
-export async function load(
-  { plan, connection, pods, step }: TrialContext,
-  all: readonly RunningProcess[],
-  order: "grow" | "burst",
+/** Brings the processes to their steady size, or to another. */
+export async function grow(
+  trial: TrialContext,
+  processes: readonly RunningProcess[],
+  sizeOf: (group: ProcessGroup) => number = ({ steadyBytes }) => steadyBytes,
 ): Promise<void> {
-  const { helper, signal } = connection;
-  const processes = all.filter(({ group }) => order === "grow" || group.bytes > group.steadyBytes);
+  await Promise.all(processes.map(({ pid, group }) => trial.connection.helper.grow(pid, sizeOf(group))));
+  await waitForSizes(trial, processes, sizeOf);
+}
+
+export async function burst(trial: TrialContext, all: readonly RunningProcess[]): Promise<void> {
+  const processes = all.filter(({ group }) => group.bytes > group.steadyBytes);
+  await Promise.all(processes.map(({ pid }) => trial.connection.helper.burst(pid)));
+  await waitForSizes(trial, processes, ({ bytes }) => bytes);
+}
+
+async function waitForSizes(
+  { plan, connection: { signal }, pods, step }: TrialContext,
+  processes: readonly RunningProcess[],
+  sizeOf: (group: ProcessGroup) => number,
+): Promise<void> {
   if (processes.length === 0) return;
   const names = new Set(processes.map(({ name }) => name));
-  const targetOf = ({ group }: PlannedProcess): number => (order === "grow" ? group.steadyBytes : group.bytes);
-  await Promise.all(processes.map(({ pid }) => helper.order(pid, order)));
   await waitFor("the processes to reach their sizes", { seconds: loadSeconds(processes), signal }, async () => {
     const running = (await pods.listRunning()).filter(({ name }) => names.has(name));
     if (running.length < processes.length) throw new MachineError("a process ended before it reached its size");
     const loadedBytes = sum(running.map(({ residentBytes }) => residentBytes));
-    step.update(`loading ${formatBytes(loadedBytes)} of ${formatBytes(sum(processes.map(targetOf)))}`);
-    return running.every((one) => one.residentBytes >= targetOf(one) - plan.toleranceBytes / 2);
+    step.update(
+      `loading ${formatBytes(loadedBytes)} of ${formatBytes(sum(processes.map(({ group }) => sizeOf(group))))}`,
+    );
+    return running.every(({ residentBytes, group }) => residentBytes >= sizeOf(group) - plan.toleranceBytes / 2);
   });
 }

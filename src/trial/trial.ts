@@ -10,7 +10,7 @@ import type { Step } from "../util/progress.ts";
 import { seededRandom } from "../util/random.ts";
 import { CgroupPods } from "./kernel/cgroup-pods.ts";
 import { KubeletPods } from "./kubernetes/kubelet-pods.ts";
-import { load } from "./load.ts";
+import { grow } from "./load.ts";
 import type { NodeConnection } from "./node-connection.ts";
 import { hasKubernetes } from "./node-connection.ts";
 import { applyAdjs } from "./oom-score-adj.ts";
@@ -21,6 +21,7 @@ import type { TrialContext } from "./trial-context.ts";
 import type { TrialPods } from "./trial-pods.ts";
 import { pressUntilEvicted } from "./triggers/eviction.ts";
 import { burstIntoLimits } from "./triggers/own-limit.ts";
+import { growUntilKilled } from "./triggers/runaway.ts";
 import { squeezeUntilDeaths } from "./triggers/sudden-oom.ts";
 
 /** Makes a plan again from the oom_score_adj values that a kubelet gave, which are by container id. */
@@ -39,6 +40,7 @@ const TRIGGERS: Record<Trigger["kind"], (trial: TrialContext) => Promise<void>> 
   "sudden-oom": squeezeUntilDeaths,
   "own-limit": burstIntoLimits,
   eviction: pressUntilEvicted,
+  runaway: growUntilKilled,
 };
 
 /** One run of the protocol. It records what happens and judges none of it. */
@@ -115,7 +117,7 @@ export class Trial {
     await requireRoomOnSharedKernel(connection, trial.plan);
     await connection.helper.resizeBlock(blockBytesOf(trial.plan.groups));
     await reserveInContainers(trial);
-    await load(trial, processes, "grow");
+    await grow(trial, processes);
     await TRIGGERS[trial.plan.trigger.kind](trial);
   }
 

@@ -50,3 +50,9 @@ export function formatBytes(bytes: number): string {
   const amount = Number((bytes / 1024 ** (index + 1)).toPrecision(4));
   return `${amount}${BINARY_SUFFIXES[index] ?? (bytes === 0 ? "" : "B")}`;
 }
+
+/** For a manifest: `formatBytes` rounds. */
+export function exactQuantity(bytes: number): string {
+  const index = BINARY_SUFFIXES.findLastIndex((_, power) => bytes > 0 && bytes % 1024 ** (power + 1) === 0);
+  return `${bytes / 1024 ** (index + 1)}${BINARY_SUFFIXES[index] ?? ""}`;
+}

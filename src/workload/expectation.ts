@@ -1,4 +1,4 @@
-import { findInvertedVictims, type RequestSide, requestSideOf } from "../kubernetes/inversion.ts";
+import { findInvertedVictims, type RequestSide, requestSideOf, type UsageAndRequest } from "../kubernetes/inversion.ts";
 import { containerId, type Pod } from "../kubernetes/pod.ts";
 import { sum } from "../util/numbers.ts";
 import type { CandidateContainer, ProcessGroup } from "./candidates.ts";
@@ -75,8 +75,8 @@ export function findInvertedContainers(workload: Workload, containers: readonly 
 /** Containers may share a pod-level request as they like, so all are within it while their pod is. */
 export function requestSides(
   pods: readonly Pod[],
-  containers: readonly CandidateContainer[],
-): (container: CandidateContainer) => RequestSide {
+  containers: readonly (UsageAndRequest & { id: string })[],
+): (container: UsageAndRequest & { id: string }) => RequestSide {
   const usage = new Map(containers.map(({ id, usageBytes }) => [id, usageBytes]));
   const covered = new Set(
     pods.flatMap((pod) => {

@@ -56,7 +56,7 @@ export function gatherUsage(
     const size: Size | undefined = typedSize ?? measuredSize(measured.get(id), limits.get(id));
     const isCountStated = typedCount !== undefined || written?.field.at("processes").value !== undefined;
     const measuredCount = isCountStated ? undefined : measuredCountOf(measured.get(id), Boolean(size ?? written));
-    const hasCount = Boolean(written ?? typedSize ?? typedCount ?? measuredCount);
+    const hasCount = Boolean(written ?? typedSize ?? typedCount ?? measured.get(id)?.figures.processes);
     const count = hasCount ? (typedCount?.count ?? measuredCount) : processes;
     usesProcesses ||= !hasCount;
     const field = size?.field ?? typedCount?.field ?? written?.field;

@@ -1,6 +1,6 @@
 import { containerId, runningContainers } from "../kubernetes/pod.ts";
 import type { NamedPod } from "../manifests/name-pods.ts";
-import { ownersOf } from "../manifests/owners.ts";
+import { ownersOf, topOwnerOf } from "../manifests/owners.ts";
 import { groupBy } from "../util/group-by.ts";
 
 /**
@@ -41,10 +41,11 @@ export function listContainersByOwner(pods: readonly NamedPod[]): Map<string, st
 /** The ids of each container that several pods of one owner run. */
 export function listReplicas(pods: readonly NamedPod[]): string[][] {
   const entries = pods.flatMap(({ pod, source }) => {
-    const owner = source.kind === "Pod" ? ownersOf(source).at(-1) : { kind: source.kind, name: source.identity.name };
-    const keyOf = (container: string): string =>
-      [source.identity.namespace, owner?.kind, owner?.name, container].join("/");
-    return owner ? runningContainers(pod).map((one) => ({ key: keyOf(one.name), id: containerId(pod, one) })) : [];
+    const { kind, name } = topOwnerOf(source);
+    return runningContainers(pod).map((one) => ({
+      key: [source.identity.namespace, kind, name, one.name].join("/"),
+      id: containerId(pod, one),
+    }));
   });
   return [...groupBy(entries, ({ key }) => key).values()]
     .filter(({ length }) => length > 1)

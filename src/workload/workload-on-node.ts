@@ -31,11 +31,19 @@ export interface WorkloadFile {
 /** One node of a cluster as a workload. It throws all the mistakes that `diagnostics` then holds. */
 export function workloadOn(
   state: ClusterState,
-  { name, document, outline }: WorkloadFile,
+  file: WorkloadFile,
   overrides: Overrides,
   diagnostics: Diagnostics,
 ): Workload {
-  const nodePods = podsOn(state, overrides, diagnostics);
+  return workloadOf(podsOn(state, overrides, diagnostics), file, { ...overrides, usage: state.usage }, diagnostics);
+}
+
+export function workloadOf(
+  nodePods: NodePods,
+  { name, document, outline }: WorkloadFile,
+  overrides: Overrides & { usage: UsageOption },
+  diagnostics: Diagnostics,
+): Workload {
   if (nodePods.containerIds.length === 0 && nodePods.unreadable.length === 0) {
     if (outline.manifests) diagnostics.refuse(document.at("manifests"), "there is no running pod in them");
     else diagnostics.refuse(document.at("pods"), "give at least one pod, here or through manifests");
@@ -44,7 +52,7 @@ export function workloadOn(
   const node = readNodeSettings(outline, document, overrides, nodePods, diagnostics);
 
   const mistakesBeforeUsage = diagnostics.mistakeCount;
-  const { stated, processCounts } = gatherUsage(document.at("usage"), state.usage, nodePods, diagnostics);
+  const { stated, processCounts } = gatherUsage(document.at("usage"), overrides.usage, nodePods, diagnostics);
   const isUsageWhole = diagnostics.mistakeCount === mistakesBeforeUsage && nodePods.unreadable.length === 0;
   const { overruns } = checkLimits(nodePods.pods, stated, node.domain, diagnostics);
   if (node.domain === "container" && isUsageWhole && !overruns)

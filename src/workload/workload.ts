@@ -83,6 +83,15 @@ export interface Workload {
   /** By pod name: the formula that scores the pod, whichever is under test. */
   pinnedFormulas: ReadonlyMap<string, Formula>;
   expect?: Expectation;
+  /** With one, memory runs out because it grows, and the kills go on until it or an expected survivor dies. */
+  runaway?: Runaway;
+}
+
+export interface Runaway {
+  /** The ids of one container in all the pods of one owner. */
+  containers: string[];
+  /** Ends a trial sooner. */
+  mostKills?: number;
 }
 
 const OUTSIDE_PREFIX = "host:";

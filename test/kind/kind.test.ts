@@ -181,7 +181,7 @@ test("one cluster runs each node at its true size, outlives a killed holder, and
   const { cgroup, limitBytes } = await waitForReservation(run, inspector, /start +Trial/);
   await waitFor("its holder", deadline(60), async () => (await inspector.pidsOf("oomlab-holder")).length > 0);
   // It has no handler for this signal, and dies of it.
-  await inspector.helper.order((await inspector.pidsOf("oomlab-holder"))[0], "grow");
+  await inspector.helper.burst((await inspector.pidsOf("oomlab-holder"))[0]);
   await run.saw(/invalid: /);
   await run.saw(/start +Make it a 1Ti node/);
   expect([await inspector.figureOf(cgroup, "max"), await inspector.tcpMem()]).toEqual([limitBytes, tcpMem]);

@@ -34,7 +34,7 @@ export function matchUsage(
 
 /** A file may cover a whole cluster, so other pods are only counted. */
 function matchFile(
-  { file, rows }: UsageFile,
+  { file, rows, isPart }: UsageFile,
   pods: readonly NamedPod[],
   diagnostics: Diagnostics,
 ): Map<string, UsageRow> {
@@ -59,13 +59,23 @@ function matchFile(
     else matched.set(id, row);
   }
   const strangers = rows.filter((row) => namesakesOf(row).length === 0 && !replicas.has(row));
+  if (!isPart) reportStrangers({ file, rows }, strangers, () => [...byKey.keys()], diagnostics);
+  return matched;
+}
+
+/** `strangers` are the rows that are about none of the containers. */
+export function reportStrangers(
+  { file, rows }: UsageFile,
+  strangers: readonly UsageRow[],
+  listContainers: () => string[],
+  diagnostics: Diagnostics,
+): void {
   const examples = listSome(
     strangers.map(({ pod, container }) => `${pod}/${container}`),
     1,
   );
   if (strangers.length === rows.length)
-    diagnostics.add(`${file}: no line is about one of the containers, which are ${listSome([...byKey.keys()])}`);
+    diagnostics.add(`${file}: no line is about one of the containers, which are ${listSome(listContainers())}`);
   else if (strangers.length > 0)
     diagnostics.note(`Passed over in ${file}: ${strangers.length} of ${rows.length} containers (${examples})`);
-  return matched;
 }

@@ -11,6 +11,8 @@ import type { UsageRow } from "./usage-row.ts";
 export interface UsageFile {
   file: string;
   rows: UsageRow[];
+  /** It is one node's part of a file, whose other rows have been accounted for. */
+  isPart?: boolean;
 }
 
 const DOCUMENTS = /^[ \t]*(?:[{[]|(?:apiVersion|kind): )/m;

@@ -10,7 +10,7 @@ import { WHOLE_SHARE } from "../flip.ts";
 import { triggerOf } from "../triggers/choose-trigger.ts";
 import type { Sensitivity } from "../triggers/trigger.ts";
 
-const MOST_ASSUMED_PROCESSES = 64;
+export const MOST_ASSUMED_PROCESSES = 64;
 const SHARES_IN_AN_ORDER = Array.from({ length: 50 }, (_, index) => (WHOLE_SHARE * (index + 1)) / 50);
 const MOST_OVERHEAD_BYTES = GiB;
 /** Less than the band in which two evictions are too close to call. */
@@ -104,7 +104,7 @@ function assumedSplits(workload: Workload, { containers, statedGroups }: Candida
 }
 
 /** A small one comes first, as `tini` does before a JVM. */
-function withLargestProcess(totalBytes: number, count: number, share: number): Usage {
+export function withLargestProcess(totalBytes: number, count: number, share: number): Usage {
   const othersCount = count - 1;
   const otherBytes = Math.floor(
     Math.max(SMALLEST_PROCESS_BYTES, Math.min(totalBytes / count, ((1 - share) * totalBytes) / othersCount)),

@@ -1,6 +1,7 @@
 import type { Workload } from "../../workload/workload.ts";
 import { eviction } from "./eviction.ts";
 import { ownLimit } from "./own-limit.ts";
+import { runawayGrowth } from "./runaway.ts";
 import { suddenOom } from "./sudden-oom.ts";
 import type { KernelTriggerModel, TriggerModel } from "./trigger.ts";
 export function triggerOf(workload: Workload): TriggerModel {
@@ -8,6 +9,7 @@ export function triggerOf(workload: Workload): TriggerModel {
 }
 
 /** How the kernel would kill, whatever the pressure. */
-export function kernelTriggerOf({ domain }: Workload): KernelTriggerModel {
+export function kernelTriggerOf({ domain, runaway }: Workload): KernelTriggerModel {
+  if (runaway) return runawayGrowth;
   return domain === "container" ? ownLimit : suddenOom;
 }

@@ -1,5 +1,5 @@
 /* The processes of one workload container. Each waits, small, until the helper has set its
-   oom_score_adj; it grows to its size on SIGUSR1 and to its burst size on SIGUSR2. */
+   oom_score_adj; it grows to the size that a SIGUSR1 carries, and to its burst size on SIGUSR2. */
 #define _GNU_SOURCE
 #include "stress.h"
 
@@ -73,10 +73,11 @@ static int hold_one(const char *spec, const sigset_t *orders) {
   if (!stay_on_this_cpu()) return fail("sched_setaffinity");
   prctl(PR_SET_NAME, process.name);
   for (;;) {
-    int order = sigtimedwait(orders, NULL, &ABANDONED_AFTER);
+    siginfo_t sent;
+    int order = sigtimedwait(orders, &sent, &ABANDONED_AFTER);
     if (order < 0 && errno == EINTR) continue;
     if (order != SIGUSR1 && order != SIGUSR2) return 0;
-    if (!(order == SIGUSR1 ? grow_to(&process, process.steady_bytes) : burst(&process))) return fail("mmap");
+    if (!(order == SIGUSR1 ? grow_to(&process, (long)sent.si_value.sival_ptr) : burst(&process))) return fail("mmap");
   }
 }
 

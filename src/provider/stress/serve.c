@@ -59,7 +59,8 @@ static bool answer(char *request) {
   if (sscanf(request, "rmdir %1023s", path) == 1) return rmdir(path) == 0 || errno == ENOENT || (errno == EBUSY && puts(" busy") > 0);
   if (sscanf(request, "block %ld", &bytes) == 1) return resize_block(bytes);
   if (strncmp(request, "launch ", strlen("launch ")) == 0) return launch(request + strlen("launch "));
-  if (sscanf(request, "grow %d", &pid) == 1 && pid > 0) return kill(pid, SIGUSR1) == 0;
+  if (sscanf(request, "grow %d %ld", &pid, &bytes) == 2 && pid > 0)
+    return sigqueue(pid, SIGUSR1, (union sigval){.sival_ptr = (void *)bytes}) == 0;
   if (sscanf(request, "burst %d", &pid) == 1 && pid > 0) return kill(pid, SIGUSR2) == 0;
   if (sscanf(request, "pin %d", &pid) == 1) return pin_program(pid);
   int words = sscanf(request, "squeeze %ld %ld %ld %1023s", &bytes, &spared_bytes, &milliseconds, path);

@@ -2,7 +2,7 @@ import { DeadlineError, waitFor } from "../../host/wait.ts";
 import { isMeasuredAsPlanned } from "../../kubernetes/eviction.ts";
 import { MachineError } from "../../util/errors.ts";
 import { KubeletPods } from "../kubernetes/kubelet-pods.ts";
-import { load } from "../load.ts";
+import { burst } from "../load.ts";
 import type { NodeConnection } from "../node-connection.ts";
 import { protectOutsiders } from "../oom-score-adj.ts";
 import { reserveAllBut } from "../reservations.ts";
@@ -20,7 +20,7 @@ export async function pressUntilEvicted(trial: TrialContext): Promise<void> {
   if (plan.trigger.kind !== "eviction" || !(pods instanceof KubeletPods))
     throw new MachineError("an eviction needs its own plan, and a kubelet");
   const { evictablePods, availableBytes } = plan.trigger;
-  await load(trial, processes, "burst");
+  await burst(trial, processes);
   await protectOutsiders(trial);
 
   // The kubelet ranks by figures that can be seconds old. If they stay wrong, the record will show it.

@@ -1,6 +1,7 @@
 import type { Plan, Trigger } from "../../plan/plan.ts";
 import { evictionJudge } from "./eviction.ts";
 import { ownLimitJudge } from "./own-limit.ts";
+import { runawayJudge } from "./runaway.ts";
 import { suddenOomJudge } from "./sudden-oom.ts";
 import type { TriggerJudge } from "./trigger.ts";
 
@@ -8,6 +9,7 @@ const JUDGES: Record<Trigger["kind"], TriggerJudge> = {
   "sudden-oom": suddenOomJudge,
   "own-limit": ownLimitJudge,
   eviction: evictionJudge,
+  runaway: runawayJudge,
 };
 
 export function judgeOf({ trigger }: Plan): TriggerJudge {

@@ -1,0 +1,134 @@
+import { Diagnostics } from "../../input/diagnostics.ts";
+import { chooseFormulas } from "../../kubernetes/formulas/index.ts";
+import { chooseKubernetesVersions } from "../../kubernetes/kubelet-version.ts";
+import type { ClusterState } from "../../manifests/cluster-state.ts";
+import { parseSelector } from "../../manifests/labels.ts";
+import { readAuditBaseline } from "../../record/audit-baseline.ts";
+import { isNewBaseline } from "../../record/baseline-file.ts";
+import type { RunOutcome } from "../../run/run.ts";
+import { InputError, requireWholeNumber } from "../../util/errors.ts";
+import type { Context } from "../../util/progress.ts";
+import { suggest } from "../../util/spelling.ts";
+import { workloadsOfCluster } from "../../workload/cluster-workloads.ts";
+import { holdAgainstBaseline } from "./against-baseline.ts";
+import { auditCluster } from "./audit-cluster.ts";
+import type { Selector } from "./audit-node.ts";
+import type { AuditResult } from "./audit-result.ts";
+import { compareFormulas } from "./compare-formulas.ts";
+import { listTemplates } from "./patch.ts";
+import { type InputOptions, readAuditInput } from "./read-input.ts";
+import { requireEmptyFolder, writePatches } from "./write-patches.ts";
+
+export interface AuditOptions extends InputOptions {
+  formula?: string[];
+  protect?: string[];
+  node?: string;
+  nodeMemory?: number;
+  kubernetes?: string;
+  writePatches?: string;
+  baseline?: string;
+  updateBaseline?: boolean;
+  /** For how many owners. */
+  confirm?: boolean | number;
+  cluster?: string;
+  jobs?: number;
+  /** For the reports, and with `confirm` the run folder. */
+  out?: string;
+}
+
+const DEFAULT_PROTECTION = "pods with a priority above 0, and containers whose memory limit equals their request";
+const DEFAULT_CONFIRMATIONS = 3;
+const MOST_CONFIRMATIONS = 100;
+
+export async function runAudit(
+  options: AuditOptions,
+  context: Context,
+): Promise<{ result: AuditResult; outcome?: RunOutcome }> {
+  const { protect = [], node, nodeMemory, confirm = false } = options;
+  requireSoundOptions(options);
+  const formulas = chooseFormulas(options.formula?.length ? options.formula : ["legacy"]);
+  const [kubernetesVersion] = chooseKubernetesVersions(options.kubernetes === undefined ? [] : [options.kubernetes]);
+  const selectors = protect.map((text) => parseSelector(text, "--protect"));
+  const baseline = await openBaseline(options);
+  if (options.writePatches !== undefined) await requireEmptyFolder(options.writePatches);
+
+  const diagnostics = new Diagnostics(context.progress.say);
+  const { source, state } = await readAuditInput(options, diagnostics, context);
+  if (diagnostics.mistakeCount === 0) requireMatches(state, protect, selectors);
+  const workloads = workloadsOfCluster(state, { nodeMemory, kubernetesVersion }, diagnostics);
+  // A fix bears on every node that runs its owner, so all are judged even where one is asked for.
+  const cluster = await auditCluster(
+    workloads,
+    { formulas, selectors, templates: listTemplates(state.sources) },
+    context,
+  );
+  const isShown = (name: string): boolean => node === undefined || name === node;
+  const nodes = cluster.nodes.filter(({ name }) => isShown(name));
+  if (nodes.length === 0)
+    throw new InputError(
+      `--node: there is no node ${node}${suggest(
+        node ?? "",
+        cluster.nodes.map(({ name }) => name),
+      )}`,
+    );
+  const found = cluster.found.filter(({ finding }) => isShown(finding.node));
+  const underFirst = found.filter(({ finding }) => finding.formula === formulas[0]?.name);
+
+  const { confirmations, outcome } = confirm
+    ? await (await import("./confirm.ts")).confirmFindings(
+        underFirst,
+        confirm === true ? DEFAULT_CONFIRMATIONS : confirm,
+        options,
+        context,
+      )
+    : {};
+  const facts = cluster.pods.flatMap((pod) =>
+    [...pod.facts.values()].map((one) => ({ ...one, isInCluster: pod.source.phase !== undefined })),
+  );
+  const judged = {
+    source,
+    formulas: formulas.map(({ name }) => name),
+    protects: protect.length > 0 ? `pods with ${protect.join(" or ")}` : DEFAULT_PROTECTION,
+    nodes,
+    findings: found.map(({ finding }) => ({ ...finding, ...confirmations?.get(finding) })),
+    unjudged: cluster.unjudged.filter((one) => isShown(one.node)),
+  };
+  const result: AuditResult = {
+    ...judged,
+    comparisons: compareFormulas(judged, new Map(facts.map(({ id, ownerContainer }) => [id, ownerContainer]))),
+    ...(options.writePatches !== undefined && {
+      patches: await writePatches(
+        options.writePatches,
+        underFirst.map(({ finding }) => finding),
+      ),
+    }),
+    ...(outcome && { run: outcome.result }),
+  };
+  if (!baseline) return { result, outcome };
+  const inCluster = new Set(facts.filter(({ isInCluster }) => isInCluster).map(({ ownerContainer }) => ownerContainer));
+  return { result: await holdAgainstBaseline(result, baseline, (id) => inCluster.has(id)), outcome };
+}
+
+function requireSoundOptions({ confirm = false, cluster, jobs, baseline, updateBaseline, node }: AuditOptions): void {
+  if (typeof confirm === "number") requireWholeNumber("--confirm", confirm, 1, MOST_CONFIRMATIONS);
+  if (!confirm && (cluster ?? jobs) !== undefined)
+    throw new InputError("--cluster and --jobs need --confirm. To choose the cluster to audit, give --context");
+  if (updateBaseline && baseline === undefined) throw new InputError("--update-baseline needs --baseline FILE");
+  if (updateBaseline && node !== undefined)
+    throw new InputError("--update-baseline with --node would drop the other nodes' findings");
+}
+
+async function openBaseline({
+  baseline: path,
+  updateBaseline: isToBeUpdated = false,
+}: AuditOptions): Promise<Parameters<typeof holdAgainstBaseline>[1] | undefined> {
+  if (path === undefined) return undefined;
+  const entries = isNewBaseline(path, isToBeUpdated) ? { findings: [], unjudged: [] } : await readAuditBaseline(path);
+  return { path, entries, isToBeUpdated };
+}
+
+/** A misspelt selector would otherwise protect nothing, and pass. */
+function requireMatches({ sources }: ClusterState, texts: readonly string[], selectors: readonly Selector[]): void {
+  const unmatched = texts.find((_, index) => !sources.some(({ labels }) => selectors[index]?.(labels)));
+  if (unmatched !== undefined) throw new InputError(`--protect: no pod matches ${unmatched}`);
+}

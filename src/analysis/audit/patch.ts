@@ -1,0 +1,121 @@
+import { type Amounts, type Container, type Pod, RESOURCE_NAMES, type Resources } from "../../kubernetes/pod.ts";
+import { CONTROLLER_KINDS } from "../../manifests/object-schemas.ts";
+import type { PodSource } from "../../manifests/pod-source.ts";
+import type { Fix } from "../../plan/fix/list-fixes.ts";
+import { applyChange } from "../../plan/fix/resource-change.ts";
+import { groupBy } from "../../util/group-by.ts";
+import { exactQuantity } from "../../util/quantity.ts";
+import type { AuditPod } from "./audit-node.ts";
+
+/** The controllers in the input, by KIND/NAME. */
+export type Templates = ReadonlyMap<string, PodSource[]>;
+
+export interface PatchTarget {
+  /** Why the change must be made by hand, and where. */
+  whyNoPatch(fix: Fix, pods: readonly Pod[]): string | undefined;
+  patchFor(fix: Fix, pods: readonly Pod[]): object;
+}
+
+const API_GROUPS = new Map([
+  ...["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"].map((kind) => [kind, "apps/v1"] as const),
+  ...["Job", "CronJob"].map((kind) => [kind, "batch/v1"] as const),
+]);
+
+/** The annotation by which a webhook marks a pod, and the containers that it adds. */
+const INJECTORS = new Map([
+  ["sidecar.istio.io/status", /^istio-(proxy|init|validation)$/],
+  ["linkerd.io/proxy-version", /^linkerd-(proxy|init|network-validator)$/],
+  ["vault.hashicorp.com/agent-inject-status", /^vault-agent(-init)?$/],
+  ["dapr.io/enabled", /^daprd$/],
+]);
+
+export function listTemplates(sources: readonly PodSource[]): Templates {
+  return groupBy(
+    sources.filter(({ kind }) => kind !== "Pod"),
+    ({ kind, identity }) => `${kind}/${identity.name}`,
+  );
+}
+
+export function patchTargetOf({ owner, source }: AuditPod, templates: Templates): PatchTarget {
+  const { kind, name, namespace } = owner;
+  const template = templates
+    .get(`${kind}/${name}`)
+    ?.findLast(({ identity }) => (identity.namespace ?? namespace) === namespace);
+  const annotations = source.field.at("metadata", "annotations");
+  const isInjected = (container: string): boolean =>
+    template
+      ? !template.pod.containers.some((one) => one.name === container)
+      : [...INJECTORS].some(([annotation, names]) => names.test(container) && annotations.at(annotation).value);
+  const specPath = CONTROLLER_KINDS.get(kind)?.specPath;
+  return {
+    whyNoPatch(fix, pods) {
+      if (source.identity.staticUid) return "it is a static pod, so change its manifest on the node";
+      if (!specPath && source.owners.length + Number(source.kind !== "Pod") > 0)
+        return `${kind} ${name} makes these pods, and takes no such patch, so change its own settings`;
+      const injected = [...changedResources(fix, pods).keys()].filter(isInjected);
+      return injected.length > 0
+        ? `a webhook adds ${injected.join(" and ")}, so change the webhook's settings`
+        : undefined;
+    },
+    patchFor(fix, pods) {
+      const changed = changedResources(fix, pods);
+      const all = [
+        ...groupBy(
+          pods.flatMap((pod) => pod.containers),
+          (one) => one.name,
+        ).values(),
+      ].map(([first]) => first);
+      const entryOf = (one: Container): object => ({ name: one.name, ...changed.get(one.name) });
+      const [init, regular] = [
+        all.filter(({ role }) => role !== "regular"),
+        all.filter(({ role }) => role === "regular"),
+      ];
+      const [pod] = pods;
+      const spec = {
+        ...(pod?.resources && toManifest(pod.resources, applyChange(pod, fix.change).resources ?? pod.resources)),
+        // kustomize moves the containers that a patch lists to the front, and init containers must keep their order.
+        ...(init.some((one) => changed.has(one.name)) && {
+          initContainers: init.filter((one) => !isInjected(one.name)).map(entryOf),
+        }),
+        ...(regular.some((one) => changed.has(one.name)) && {
+          containers: regular.filter((one) => changed.has(one.name)).map(entryOf),
+        }),
+      };
+      const path = specPath ? [...specPath, "template", "spec"] : ["spec"];
+      return {
+        apiVersion: API_GROUPS.get(kind) ?? "v1",
+        kind,
+        metadata: { name, ...((template ?? source).identity.namespace && { namespace }) },
+        ...path.reduceRight<object>((inner, key) => ({ [key]: inner }), spec),
+      };
+    },
+  };
+}
+
+/** By container name, as a manifest has them. Pods of two revisions may differ. */
+function changedResources({ change }: Fix, pods: readonly Pod[]): Map<string, object> {
+  return new Map(
+    pods.flatMap((pod) =>
+      applyChange(pod, change).containers.flatMap(({ name, resources }, index) => {
+        const manifest = toManifest(pod.containers[index]?.resources ?? resources, resources);
+        return manifest ? [[name, manifest] as const] : [];
+      }),
+    ),
+  );
+}
+
+/** It has both the request and the limit of a resource that changes, since either may be a default of the other. */
+function toManifest(before: Resources, after: Resources): { resources: object } | undefined {
+  const names = RESOURCE_NAMES.filter(
+    (name) => before.requests[name] !== after.requests[name] || before.limits[name] !== after.limits[name],
+  );
+  const quantitiesOf = (amounts: Amounts): [string, string][] =>
+    names.flatMap((name) => {
+      const amount = amounts[name];
+      return amount ? [[name, name === "cpu" ? `${amount}m` : exactQuantity(amount)] as [string, string]] : [];
+    });
+  const parts = Object.entries(after).flatMap(([part, amounts]) =>
+    quantitiesOf(amounts).length > 0 ? [[part, Object.fromEntries(quantitiesOf(amounts))]] : [],
+  );
+  return names.length > 0 ? { resources: Object.fromEntries(parts) } : undefined;
+}

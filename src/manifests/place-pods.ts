@@ -1,0 +1,68 @@
+import type { Diagnostics } from "../input/diagnostics.ts";
+import { podMemoryRequest } from "../kubernetes/pod.ts";
+import { groupBy } from "../util/group-by.ts";
+import { sum } from "../util/numbers.ts";
+import { listSome } from "../util/spelling.ts";
+import { notePassedOver, reasonsToPassIn } from "./choose-pods.ts";
+import type { ClusterState } from "./cluster-state.ts";
+import { labelsOf } from "./labels.ts";
+import type { NodeObject } from "./node-object.ts";
+import { layOverRunningPods } from "./overlay.ts";
+import type { PodSource } from "./pod-source.ts";
+
+/** Where the manifests name no node at all. */
+const UNNAMED_NODE = "node";
+
+/** What runs on each Linux node, by its name. What has no node yet is put on every one that it could go to. */
+export function placePods(state: ClusterState, diagnostics: Diagnostics): Map<string, PodSource[]> {
+  const sources = layOverRunningPods(state.sources, diagnostics);
+  const reasonOnAnyNode = reasonsToPassIn(sources);
+  const isWindows = (name = ""): boolean => state.nodes.get(name)?.labels["kubernetes.io/os"] === "windows";
+  const reasonToPass = (source: PodSource): string | undefined =>
+    reasonOnAnyNode(source) ?? (isWindows(source.identity.nodeName) ? `${source.kind} (on Windows)` : undefined);
+  notePassedOver({ ...state, sources }, reasonToPass, diagnostics);
+
+  const byNode = groupBy(
+    sources.filter((source) => !reasonToPass(source)),
+    ({ identity }) => identity.nodeName,
+  );
+  const named = [...state.nodes.keys(), ...byNode.keys(), ...state.faultyObjects.map(({ nodeName }) => nodeName)];
+  const names = [...new Set(named.flatMap((name) => (name === undefined || isWindows(name) ? [] : name)))].sort();
+  const placed = new Map(
+    (names.length > 0 ? names : [UNNAMED_NODE]).map((name) => [name, [...(byNode.get(name) ?? [])]]),
+  );
+  const requested = new Map(
+    [...placed].map(([name, own]) => [name, sum(own.map(({ pod, count }) => count * podMemoryRequest(pod)))]),
+  );
+
+  const unplaced = byNode.get(undefined) ?? [];
+  for (const source of unplaced) {
+    const fitting = [...placed].filter(
+      ([name]) => placed.size === 1 || canRunOn(source, state.nodes.get(name), requested.get(name) ?? 0),
+    );
+    if (fitting.length === 0)
+      diagnostics.warn(
+        source.field,
+        "no node has its nodeSelector's labels and room for its request, so it is left out",
+      );
+    const count = Math.ceil(source.count / fitting.length);
+    for (const [nodeName, own] of fitting) own.push({ ...source, count, identity: { ...source.identity, nodeName } });
+  }
+  if (unplaced.length > 0 && placed.size > 1)
+    diagnostics.note(
+      `Spread over every node that could take them: ${listSome(unplaced.map(({ identity }) => identity.name))}`,
+    );
+  return placed;
+}
+
+/** Taints and affinities are not read, which can only add nodes. */
+function canRunOn({ specField, pod }: PodSource, node: NodeObject | undefined, requestedBytes: number): boolean {
+  const { labels = {}, allocatable = {} } = node ?? {};
+  const isSelected = Object.entries(labelsOf(specField.at("nodeSelector"))).every(
+    ([key, value]) => labels[key] === value,
+  );
+  return (
+    (isSelected || Object.keys(labels).length === 0) &&
+    requestedBytes + podMemoryRequest(pod) <= (allocatable.memory ?? Infinity)
+  );
+}

@@ -1,0 +1,115 @@
+import type { Diagnostics } from "../../input/diagnostics.ts";
+import { containerId, runningContainers } from "../../kubernetes/pod.ts";
+import { groupBy } from "../../util/group-by.ts";
+import { suggest } from "../../util/spelling.ts";
+import type { NamedPod } from "../name-pods.ts";
+import { topOwnerOf } from "../owners.ts";
+import { assignToReplicas } from "./generated-names.ts";
+import { reportStrangers } from "./match-usage.ts";
+import type { UsageFile } from "./usage-file.ts";
+import type { TypedUsage, UsageOption } from "./usage-option.ts";
+import { describeDoubt, inNamespaceOf, type UsageRow } from "./usage-row.ts";
+
+interface PlacedContainer {
+  node: string;
+  /** On its node. */
+  id: string;
+  name: string;
+  namespace?: string;
+  pod: NamedPod;
+}
+
+/** Each node's part of a whole cluster's usage, so that no node has to read all of it. */
+export function splitUsage(
+  { files, typed, processes }: UsageOption,
+  podsByNode: ReadonlyMap<string, readonly NamedPod[]>,
+  diagnostics: Diagnostics,
+): (node: string) => UsageOption {
+  const containers = [...podsByNode].flatMap(([node, pods]) =>
+    pods.flatMap((pod) =>
+      runningContainers(pod.pod).map(({ name }) => {
+        return { node, id: containerId(pod.pod, { name }), name, namespace: pod.identity.namespace, pod };
+      }),
+    ),
+  );
+  const byKey = groupBy(containers, ({ pod, name }) => `${pod.identity.name}/${name}`);
+  const fileParts = files.map((file) => ({ file: file.file, parts: splitFile(file, byKey, podsByNode, diagnostics) }));
+  const typedParts = groupBy(resolveTyped(typed, containers, diagnostics), ({ node }) => node);
+  return (node) => ({
+    files: fileParts.map(({ file, parts }) => ({
+      file,
+      rows: (parts.get(node) ?? []).map(({ row }) => row),
+      isPart: true,
+    })),
+    typed: typedParts.get(node) ?? [],
+    processes,
+  });
+}
+
+function splitFile(
+  file: UsageFile,
+  byKey: ReadonlyMap<string, PlacedContainer[]>,
+  podsByNode: ReadonlyMap<string, readonly NamedPod[]>,
+  diagnostics: Diagnostics,
+): Map<string, { row: UsageRow }[]> {
+  const placed: { node: string; row: UsageRow }[] = [];
+  const unnamed: UsageRow[] = [];
+  for (const row of file.rows) {
+    const namesakes = inNamespaceOf(row, byKey.get(`${row.pod}/${row.container}`) ?? []);
+    if (namesakes.length === 0) unnamed.push(row);
+    const doubt = findDoubt(namesakes);
+    if (doubt) diagnostics.refuse(row.field, describeDoubt(...doubt));
+    for (const { node } of namesakes) placed.push({ node, row });
+  }
+  const ofReplicas = new Set<UsageRow>();
+  for (const [node, pods] of podsByNode) {
+    if (pods.every(({ source }) => source.kind === "Pod")) continue;
+    for (const row of assignToReplicas(unnamed, pods, diagnostics).keys()) {
+      placed.push({ node, row });
+      ofReplicas.add(row);
+    }
+  }
+  const strangers = unnamed.filter((row) => !ofReplicas.has(row));
+  reportStrangers(file, strangers, () => [...byKey.keys()], diagnostics);
+  return groupBy(placed, ({ node }) => node);
+}
+
+/** An id is [NAMESPACE/]POD/CONTAINER, or has an owner for the pod. What is said of a pod comes last, and so wins. */
+function resolveTyped(
+  typed: readonly TypedUsage[],
+  containers: readonly PlacedContainer[],
+  diagnostics: Diagnostics,
+): (TypedUsage & { node: string })[] {
+  if (typed.length === 0) return [];
+  const indexBy = (nameOf: (pod: NamedPod) => string): Map<string, { one: PlacedContainer }[]> =>
+    groupBy(
+      containers.flatMap((one) => {
+        const [name, { namespace = "default" }] = [nameOf(one.pod), one];
+        return [name, `${namespace}/${name}`, `${name}.${namespace}`].map((start) => ({
+          key: `${start}/${one.name}`,
+          one,
+        }));
+      }),
+      ({ key }) => key,
+    );
+  const [byPod, byOwner] = [indexBy(({ identity }) => identity.name), indexBy(({ source }) => topOwnerOf(source).name)];
+  return typed
+    .toSorted((a, b) => Number(byPod.has(a.id)) - Number(byPod.has(b.id)))
+    .flatMap((entry) => {
+      const named = (byPod.get(entry.id) ?? byOwner.get(entry.id) ?? []).map(({ one }) => one);
+      const doubt = findDoubt(named);
+      if (doubt) diagnostics.refuse(entry.field, `this may be ${doubt.join(" or ")}; start it with the namespace`);
+      if (named.length === 0) {
+        const known = [...byOwner.keys()].filter((id) => id.split("/").length === 3);
+        diagnostics.refuse(entry.field, `${entry.id} is no running container${suggest(entry.id, known)}`);
+      }
+      return named.map(({ node, id }) => ({ ...entry, node, id }));
+    });
+}
+
+function findDoubt([first, ...others]: readonly PlacedContainer[]): [string, string] | undefined {
+  const other = others.find(({ namespace }) => namespace !== first?.namespace);
+  const fullId = ({ namespace = "default", pod, name }: PlacedContainer): string =>
+    `${namespace}/${pod.identity.name}/${name}`;
+  return first && other && [fullId(first), fullId(other)];
+}

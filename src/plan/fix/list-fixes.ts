@@ -1,0 +1,125 @@
+import { type Container, type Pod, podMemoryRequest, type ResourceName } from "../../kubernetes/pod.ts";
+import { groupBy } from "../../util/group-by.ts";
+import { highest, roundUp, sum } from "../../util/numbers.ts";
+import { MiB } from "../../util/quantity.ts";
+import { applyChange, changeOfRequest, type ResourceChange } from "./resource-change.ts";
+
+/** A limit that is new stands this far above the usage, as Robusta's KRR recommends. */
+const NEW_LIMIT_HEADROOM = 1.15;
+
+/** Containers of one pod template that die too soon. */
+export interface FixProblem {
+  /** All that the template has made. */
+  pods: readonly Pod[];
+  containers: readonly string[];
+  /** No request above it can be admitted. */
+  mostBytes: number;
+  /** The most in any of the pods. Undefined if that is unknown. */
+  usageBytesOf(container: string): number | undefined;
+  /** Whether the model then spares that container. */
+  isSparedBy(change: ResourceChange, container: string): boolean;
+}
+
+export interface Fix {
+  kind: "requests" | "requests-and-limits" | "guaranteed";
+  change: ResourceChange;
+  spared: string[];
+  /** By all the pods, beyond what they request today. */
+  reservedBytes: number;
+}
+
+/** Those that spare most come first, and of them the one that reserves least. None lowers a limit, which could kill. */
+export function listFixes(problem: FixProblem): Fix[] {
+  const { pods, containers, isSparedBy } = problem;
+  const byName = groupBy(
+    pods.flatMap((pod) => pod.containers),
+    ({ name }) => name,
+  );
+  const isUnlimited = (name: string): boolean =>
+    byName.get(name)?.some(({ resources }) => !resources.limits.memory) ?? false;
+  const forEach = (find: (name: string) => ResourceChange | undefined): ResourceChange =>
+    new Map(containers.flatMap((name) => [...(find(name) ?? [])]));
+  const requestOf = (name: string): number => mostOf(byName.get(name) ?? [], "requests", "memory");
+  const requests = forEach((name) => smallestChange(problem, name, requestOf(name), changeOfRequest));
+  const withLimits = forEach((name) => {
+    const leastBytes = isUnlimited(name) ? smallestSafeLimit(problem, name, byName.get(name) ?? []) : undefined;
+    const own = requests.get(name);
+    return leastBytes ? smallestChange(problem, name, leastBytes, changeOfBoth) : own && new Map([[name, own]]);
+  });
+  const changes = {
+    requests,
+    "requests-and-limits": containers.some(isUnlimited) ? withLimits : undefined,
+    guaranteed: makeGuaranteed(problem, byName),
+  };
+  return (Object.keys(changes) as Fix["kind"][])
+    .flatMap((kind) => {
+      const change = changes[kind];
+      const spared = change ? containers.filter((name) => isSparedBy(change, name)) : [];
+      if (!change || spared.length === 0) return [];
+      const reservedBytes = sum(pods.map((pod) => podMemoryRequest(applyChange(pod, change)) - podMemoryRequest(pod)));
+      return { kind, change, spared, reservedBytes };
+    })
+    .sort((a, b) => b.spared.length - a.spared.length || a.reservedBytes - b.reservedBytes);
+}
+
+function changeOfBoth(name: string, bytes: number): ResourceChange {
+  return new Map([[name, { requests: { memory: bytes }, limits: { memory: bytes } }]]);
+}
+
+function smallestChange(
+  { mostBytes, isSparedBy }: FixProblem,
+  name: string,
+  leastBytes: number,
+  changeAt: (name: string, bytes: number) => ResourceChange,
+): ResourceChange | undefined {
+  const bytes = findSmallestRequest(leastBytes, mostBytes, (one) => isSparedBy(changeAt(name, one), name));
+  return bytes === undefined ? undefined : changeAt(name, bytes);
+}
+
+/** In whole MiB. It doubles before it bisects, since a formula need not fall over its whole range. */
+export function findSmallestRequest(
+  leastBytes: number,
+  mostBytes: number,
+  works: (bytes: number) => boolean,
+): number | undefined {
+  const most = Math.floor(mostBytes / MiB);
+  let working = Math.max(1, Math.ceil(leastBytes / MiB));
+  let failing = working - 1;
+  for (; working > most || !works(working * MiB); working = Math.min(2 * working, most)) {
+    if (working >= most) return undefined;
+    failing = working;
+  }
+  while (working - failing > 1) {
+    const middle = Math.floor((failing + working) / 2);
+    if (works(middle * MiB)) working = middle;
+    else failing = middle;
+  }
+  return working * MiB;
+}
+
+/** Undefined for a container that has no limit and no known usage to choose one by. */
+function smallestSafeLimit(
+  { usageBytesOf }: FixProblem,
+  name: string,
+  replicas: readonly Container[],
+): number | undefined {
+  const statedBytes = Math.max(mostOf(replicas, "limits", "memory"), mostOf(replicas, "requests", "memory"));
+  if (replicas.every(({ resources }) => resources.limits.memory)) return statedBytes;
+  const usageBytes = usageBytesOf(name);
+  return usageBytes === undefined ? undefined : Math.max(statedBytes, roundUp(usageBytes * NEW_LIMIT_HEADROOM, MiB));
+}
+
+/** It needs a figure for the CPU of every container, and oomlab makes none up. */
+function makeGuaranteed(problem: FixProblem, byName: ReadonlyMap<string, Container[]>): ResourceChange | undefined {
+  if (problem.pods.some(({ resources }) => resources)) return undefined;
+  const entries = [...byName].flatMap(([name, replicas]) => {
+    const memory = smallestSafeLimit(problem, name, replicas);
+    const cpu = Math.max(mostOf(replicas, "limits", "cpu"), mostOf(replicas, "requests", "cpu"));
+    return memory && cpu ? [[name, { requests: { memory, cpu }, limits: { memory, cpu } }] as const] : [];
+  });
+  return entries.length === byName.size ? new Map(entries) : undefined;
+}
+
+function mostOf(replicas: readonly Container[], part: "requests" | "limits", resource: ResourceName): number {
+  return highest([0, ...replicas.map(({ resources }) => resources[part][resource] ?? 0)]);
+}
