@@ -26,7 +26,7 @@ interface ReadNode {
 }
 
 /** Between two turns of the event loop, which shows progress and takes signals. */
-const LONGEST_PAUSE_MS = 100;
+const LONGEST_PAUSE_MS = 250;
 
 export async function auditCluster(
   workloads: Iterable<NodeWorkload>,

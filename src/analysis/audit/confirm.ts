@@ -8,7 +8,6 @@ import { type RunOutcome, runCells } from "../../run/run.ts";
 import { joinRunPlans, planRun, type RunPlan } from "../../run/run-plan.ts";
 import { groupBy } from "../../util/group-by.ts";
 import type { Context } from "../../util/progress.ts";
-import { plural } from "../../util/text.ts";
 import type { CellResult } from "../../verdict/result.ts";
 import type { Workload } from "../../workload/workload.ts";
 import type { Finding } from "./audit-result.ts";
@@ -82,13 +81,10 @@ export function judgeConfirmation(before: CellResult, after: CellResult | undefi
   return { confirmed: isRefuted ? false : isShown || null, observation: parts.join("; ") + method };
 }
 
-function describeKills({ verdict, reason, trials, plan }: CellResult): string {
-  const { kills = [] } = trials.find(({ valid }) => valid) ?? {};
-  if (verdict === "violated") return `it was kill ${kills.length}, and the runaway lived`;
-  if (verdict !== "held") return `the trial was ${verdict}: ${reason}`;
-  const isRunaway =
-    plan?.trigger.kind === "runaway" && plan.trigger.replicas.some(({ id }) => id === kills.at(-1)?.victim.container);
-  return isRunaway
-    ? `it survived, and the runaway was kill ${kills.length}`
-    : `it survived ${plural(kills.length, "kill")}, after which the runaway's limits keep it from filling the node`;
+function describeKills({ verdict, reason, trials }: CellResult): string {
+  const count = trials.find(({ valid }) => valid)?.kills.length;
+  if (verdict === "violated") return `it died in kill ${count}, and the runaway lived`;
+  return verdict === "held"
+    ? `it survived, and the runaway died in kill ${count}`
+    : `the trial was ${verdict}: ${reason}`;
 }

@@ -1,6 +1,7 @@
 import type { PodSource } from "../../manifests/pod-source.ts";
 import { describeFix } from "../../plan/fix/describe-fix.ts";
 import type { Fix } from "../../plan/fix/list-fixes.ts";
+import { canTake } from "../../plan/runaway/growth.ts";
 import { groupBy } from "../../util/group-by.ts";
 import { highest, roundDown, sum } from "../../util/numbers.ts";
 import { formatBytes, MiB } from "../../util/quantity.ts";
@@ -77,7 +78,7 @@ function describeOwnerFix({ pods, target, fixes: [fix, ...others], obstacle }: O
   return { patch: null, reason: `${whyNoPatch}: ${describeFix(fix, pod)}. That works, and reserves ${cost}` };
 }
 
-function describeSplit({ container, leads: [{ runaway }], needsWorstSplit }: Risk): string {
+function describeSplit({ container, leads: [{ runaway, takenBytes }], needsWorstSplit }: Risk): string {
   const { processes } = container.facts;
   const largest = formatBytes(largestProcessBytes(container));
   const own =
@@ -88,8 +89,12 @@ function describeSplit({ container, leads: [{ runaway }], needsWorstSplit }: Ris
         : `it has ${plural(processes, "process", "equal processes")}`;
   const most = highest(runaway.replicas.map(({ scored }) => scored.facts.processes ?? 0));
   const size = formatBytes(highest(runaway.replicas.map((one) => one.usageBytes / one.processes)));
-  if (most === 0) return `${own}, and the runaway has any number`;
-  return `${own}, and the runaway ${most === 1 ? "grows in one process" : `adds equal processes of ${size}`}`;
+  const growth =
+    most === 0 ? "has any number" : most === 1 ? "grows in one process" : `adds equal processes of ${size}`;
+  const proviso = canTake(runaway.replicas, takenBytes)
+    ? ""
+    : ". It is at its limits by then, so others must take what earlier kills free";
+  return `${own}, and the runaway ${growth}${proviso}`;
 }
 
 /** The largest at which the node, with the runaway's replicas all at their limits, does not run out in the worst case. */

@@ -7,6 +7,7 @@ import {
   rankNode,
   runawayBadness,
 } from "../../plan/runaway/full-node.ts";
+import { canTake } from "../../plan/runaway/growth.ts";
 import { freeBytesOf } from "../../plan/runaway/workload-node.ts";
 import { groupBy } from "../../util/group-by.ts";
 import { sum } from "../../util/numbers.ts";
@@ -34,6 +35,8 @@ export interface Lead {
   runaway: Runaway;
   /** The protected container's badness less the runaway's, when its turn has come. */
   marginBytes: number;
+  /** What was free, and what the kills before it have freed. */
+  takenBytes: number;
 }
 
 type CaseContainer = NodeContainer & { scored: ScoredContainer };
@@ -73,7 +76,7 @@ export class Scenario {
       this.#places.set(item.id, place);
     }
     this.runaways = [...groupBy(inCase, ({ scored }) => scored.runawayKey)]
-      .filter(([, replicas]) => runawayBadness(replicas, this.freeBytes, totalBytes) !== undefined)
+      .filter(([, replicas]) => canTake(replicas, this.freeBytes))
       .map(([key, replicas]) => ({
         key,
         id: replicas[0].scored.facts.ownerContainer,
@@ -99,7 +102,7 @@ export class Scenario {
 
   /**
    * The runaways that a container of this badness dies before: surely in the best case, and possibly in the worst.
-   * A runaway only gains badness and loses room, so one that is behind at the container's turn was so at each earlier kill.
+   * A runaway only gains badness, so one that is behind at the container's turn was so at each earlier kill.
    */
   leadsOf({ id, runawayKey, usageBytes }: ScoredContainer, badness: number): Lead[] {
     const leastMargin = this.#case === "best" ? COUNTING_ERROR_BYTES : -COUNTING_ERROR_BYTES;
@@ -109,8 +112,8 @@ export class Scenario {
     const leads: Lead[] = [];
     for (const runaway of this.runaways) {
       if (runaway.isExempt || runaway.key === runawayKey) continue;
-      const marginBytes = badness - (runawayBadness(runaway.replicas, takenBytes, this.totalBytes) ?? Infinity);
-      if (marginBytes > leastMargin) leads.push({ runaway, marginBytes });
+      const marginBytes = badness - runawayBadness(runaway.replicas, takenBytes, this.totalBytes);
+      if (marginBytes > leastMargin) leads.push({ runaway, marginBytes, takenBytes });
     }
     return leads;
   }

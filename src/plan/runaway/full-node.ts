@@ -1,7 +1,7 @@
 import { countingErrorBytes, REFERENCE_KERNEL } from "../../kernel/badness.ts";
 import { type Ranked, rankByBadness } from "../../kernel/ranking.ts";
 import { expectedBadnessBytes } from "../rank-groups.ts";
-import { growthOfEach, processGrowthOf, type Replica } from "./growth.ts";
+import { canTake, growthOfEach, processGrowthOf, type Replica } from "./growth.ts";
 
 export const COUNTING_ERROR_BYTES = countingErrorBytes(REFERENCE_KERNEL);
 
@@ -26,8 +26,6 @@ export interface RankedNode<Container extends NodeContainer = NodeContainer> ext
 export interface RunawayOutcome<Container> {
   /** Those that die before it, in their order. */
   bystanders: Container[];
-  /** False if its limits stop it from filling the node again, so that the kills end without it. */
-  isKilled: boolean;
 }
 
 /** Of a process of this size. */
@@ -47,14 +45,9 @@ export function rankNode<Container extends NodeContainer>(
   return { totalBytes, freeBytes, ranked };
 }
 
-/** Of its highest process, once it has taken `takenBytes`. Undefined if its limits stop it before that. */
-export function runawayBadness(
-  replicas: readonly NodeContainer[],
-  takenBytes: number,
-  totalBytes: number,
-): number | undefined {
+/** Of its highest process, once it has taken `takenBytes`. */
+export function runawayBadness(replicas: readonly NodeContainer[], takenBytes: number, totalBytes: number): number {
   const growthBytes = growthOfEach(replicas, takenBytes);
-  if (growthBytes === undefined) return undefined;
   let most = Number.NEGATIVE_INFINITY;
   // The growth includes its page tables, since they take from the same memory.
   for (const one of replicas)
@@ -67,15 +60,14 @@ export function predictRunaway<Container extends NodeContainer>(
   { ranked, freeBytes, totalBytes }: RankedNode<Container>,
   replicas: readonly Container[],
 ): RunawayOutcome<Container> | undefined {
+  if (!canTake(replicas, freeBytes)) return undefined;
   const bystanders: Container[] = [];
   let takenBytes = freeBytes;
   for (const { item, badness } of ranked) {
-    const own = runawayBadness(replicas, takenBytes, totalBytes);
-    if (own === undefined) return bystanders.length > 0 ? { bystanders, isKilled: false } : undefined;
     // This is so at its own first replica, at the latest.
-    if (own >= badness) break;
+    if (runawayBadness(replicas, takenBytes, totalBytes) >= badness) break;
     bystanders.push(item);
     takenBytes += item.usageBytes;
   }
-  return { bystanders, isKilled: true };
+  return { bystanders };
 }

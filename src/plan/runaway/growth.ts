@@ -11,11 +11,13 @@ export const replicaSchema = z.object({
 
 export type Replica = z.infer<typeof replicaSchema>;
 
-/**
- * Replicas grow alike until their limits stop them. This is what each of the others has added once they have taken
- * `takenBytes` together, or undefined if their limits do not let them take that much.
- */
-export function growthOfEach(replicas: readonly Replica[], takenBytes: number): number | undefined {
+/** Whether their limits let them take this much together. One that cannot take what is free cannot run away. */
+export function canTake(replicas: readonly Replica[], bytes: number): boolean {
+  return replicas.reduce((total, { roomBytes }) => total + roomBytes, 0) > bytes;
+}
+
+/** Replicas grow alike, each up to its limit. This is what those below it have added once all have taken `takenBytes`. */
+export function growthOfEach(replicas: readonly Replica[], takenBytes: number): number {
   let growthBytes = takenBytes / replicas.length;
   for (let lastCount = replicas.length; ; ) {
     let [growingCount, leftBytes] = [0, takenBytes];
@@ -23,7 +25,7 @@ export function growthOfEach(replicas: readonly Replica[], takenBytes: number): 
       if (roomBytes > growthBytes) growingCount += 1;
       else leftBytes -= roomBytes;
     }
-    if (growingCount === 0) return undefined;
+    if (growingCount === 0) return Number.POSITIVE_INFINITY;
     if (growingCount >= lastCount) return Math.floor(growthBytes);
     [growthBytes, lastCount] = [leftBytes / growingCount, growingCount];
   }

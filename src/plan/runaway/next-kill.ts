@@ -22,7 +22,6 @@ export function sizesAtNextKill(
   )
     return undefined;
   const growthBytes = growthOfEach(replicas, freeBytes + freedBytesOf(plan, killed));
-  if (growthBytes === undefined) return undefined;
   return ({ container, steadyBytes }) => {
     const replica = byId.get(container);
     return steadyBytes + (replica ? processGrowthOf(replica, growthBytes) : 0);

@@ -95,7 +95,7 @@ function predictDeaths(
   });
   const ranked = rankGroups(statedGroups, node.totalBytes, REFERENCE_KERNEL).map(({ item }) => item);
   const largestOf = (id: string): string => ranked.find(({ container }) => container === id)?.id ?? id;
-  const victims = [...outcome.bystanders.map(({ id }) => [id]), ...(outcome.isKilled ? [replicaIds] : [])];
+  const victims = [...outcome.bystanders.map(({ id }) => [id]), replicaIds];
   const firstSurvivor = victims.findIndex(([id = ""]) => workload.expect?.survives?.includes(id));
   return victims
     .slice(0, Math.min(workload.runaway?.mostKills ?? Infinity, firstSurvivor + 1 || Infinity))

@@ -12,7 +12,7 @@ import { explainMissingOom, findInvalidity } from "../validity.ts";
 import { suddenOomJudge } from "./sudden-oom.ts";
 import type { TriggerJudge } from "./trigger.ts";
 
-/** One report for each kill, until the runaway or an expected survivor dies, or the runaway's limits stop it. */
+/** One report for each kill, until the runaway or an expected survivor dies. */
 export const runawayJudge: TriggerJudge = {
   ...suddenOomJudge,
 
