@@ -2,9 +2,9 @@ import type { PodSource } from "./pod-source.ts";
 
 export type Owner = PodSource["owners"][number];
 
-/** A parent names its child after itself, with a hash, a scheduled minute or a revision at the end. */
+/** A parent names its child after itself, with a hash, a scheduled minute or a revision at the end. No hash is a word. */
 const PARENTS = new Map([
-  ["ReplicaSet", { kinds: ["Deployment", "Rollout"], ending: /-[^-]{4,10}$/ }],
+  ["ReplicaSet", { kinds: ["Deployment", "Rollout"], ending: /-(?![a-z]*[aeiou][a-z]{3,}$)[^-]+$/ }],
   ["Job", { kinds: ["CronJob"], ending: /-\d{8,}$/ }],
   ["ReplicationController", { kinds: ["DeploymentConfig"], ending: /-\d+$/ }],
 ]);

@@ -44,6 +44,8 @@ export function renderPrediction(prediction: Prediction, layout: Layout, paint: 
     ...predictions.map(({ formula, verdict, reason }) =>
       labelled(formula, `${paint(verdict, VERDICT_STYLES[verdict])}: ${paint(reason)}`),
     ),
+    ...(predictions.some(({ advice }) => advice) ? ["", "What to change:"] : []),
+    ...predictions.flatMap(({ formula, advice }) => (advice ? labelled(formula, paint(advice)) : [])),
     ...(misfit ? ["", paragraph(paint(`This could not happen as stated: ${misfit}.`, "yellow"))] : []),
     "",
   ].join("\n");

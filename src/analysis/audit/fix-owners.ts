@@ -51,12 +51,8 @@ export class OwnerFixer {
       pods: pods.map(({ pod }) => pod),
       containers: [...byName.keys()],
       mostBytes: lowest(models.map(({ node }) => node.workload.nodeMemoryBytes)),
-      usageBytesOf: (name) => {
-        const bytes = highest(
-          pods.flatMap(({ facts }) => (facts.has(name) ? (facts.get(name)?.usageBytes ?? Infinity) : [])),
-        );
-        return Number.isFinite(bytes) ? bytes : undefined;
-      },
+      usageBytesOf: (name) =>
+        highest([0, ...pods.map(({ facts }) => (facts.has(name) ? (facts.get(name)?.usageBytes ?? Infinity) : 0))]),
       isSparedBy: (change, name) =>
         (byName.get(name) ?? []).every(({ model, container: { pod } }) => {
           const scored = scorePod(pod, applyChange(pod.pod, change), model.formula, model.node.workload);

@@ -1,9 +1,11 @@
 import { modelAgrees } from "../../kernel/log/rank-tasks.ts";
-import { BEST_EFFORT_ADJ, GUARANTEED_ADJ, isBurstableAdj } from "../../kubernetes/oom-score-adj.ts";
-import { effectiveMemoryLimit, type Pod } from "../../kubernetes/pod.ts";
-import { lowest, roundUp } from "../../util/numbers.ts";
+import { legacy } from "../../kubernetes/formulas/legacy.ts";
+import { BEST_EFFORT_ADJ, GUARANTEED_ADJ, isBurstableAdj, oomScoreAdjOf } from "../../kubernetes/oom-score-adj.ts";
+import { effectiveMemoryLimit } from "../../kubernetes/pod.ts";
+import { findSmallestRequest } from "../../plan/fix/list-fixes.ts";
+import { applyChange, changeOfRequest } from "../../plan/fix/resource-change.ts";
+import { lowest } from "../../util/numbers.ts";
 import { MiB } from "../../util/quantity.ts";
-import { impliedRequest } from "./implied-request.ts";
 import {
   badnessWithAdj,
   describeRow,
@@ -14,6 +16,9 @@ import {
   soleContainer,
 } from "./incident.ts";
 import { bytesOf, mostVictimBytes, rowsByAdj } from "./usage-bounds.ts";
+
+/** For a node of unknown size, so that each MiB of a request is one thousandth of it. */
+const NOMINAL_CAPACITY_BYTES = 1000 * MiB;
 
 /** A change to the victim's container, with the oom_score_adj that each row would then have at the least. */
 interface Change {
@@ -74,12 +79,13 @@ function findRequest(
   victim: LoggedProcess,
   others: readonly LoggedProcess[],
 ): { change: Change; other: LoggedProcess } | undefined {
-  for (let adj = victim.task.oomScoreAdj - 1; isBurstableAdj(adj); adj -= 1) {
-    const change = applyRequest(incident, adj);
-    const other = findNextVictim(incident, victim, others, change);
-    if (other) return { change, other };
-  }
-  return undefined;
+  const nextVictimAt = (bytes: number): LoggedProcess | undefined =>
+    findNextVictim(incident, victim, others, applyRequest(incident, bytes));
+  const bytes = findSmallestRequest(0, incident.capacityBytes ?? NOMINAL_CAPACITY_BYTES, (one) =>
+    Boolean(nextVictimAt(one)),
+  );
+  const other = bytes && nextVictimAt(bytes);
+  return other ? { change: applyRequest(incident, bytes), other } : undefined;
 }
 
 /** `others` are highest first. */
@@ -95,27 +101,20 @@ function findNextVictim(
 }
 
 /** With the victim's pod known, all its containers are scored again: a request also moves sidecars and pod-level shares. */
-function applyRequest({ victim, capacityBytes }: Incident, wantedAdj: number): Change {
-  const leastBytes = impliedRequest(wantedAdj, capacityBytes)?.least;
-  const requestBytes = leastBytes === undefined ? undefined : roundUp(Math.max(1, leastBytes), MiB);
+function applyRequest({ victim, capacityBytes }: Incident, bytes: number): Change {
+  const capacity = capacityBytes ?? NOMINAL_CAPACITY_BYTES;
+  const adj = oomScoreAdjOf(legacy, "Burstable", { request: bytes, limit: undefined, capacity });
+  const requestBytes = capacityBytes === null ? undefined : bytes;
   const own = soleContainer(victim.fits);
-  if (!own || requestBytes === undefined)
-    return { requestBytes, adj: wantedAdj, adjOf: ({ task }) => task.oomScoreAdj };
-
-  const { requests, limits } = own.container.resources;
-  const resources = {
-    requests: { ...requests, memory: requestBytes },
-    limits: limits.memory ? { ...limits, memory: Math.max(limits.memory, requestBytes) } : limits,
+  if (!own || requestBytes === undefined) return { requestBytes, adj, adjOf: ({ task }) => task.oomScoreAdj };
+  const pod = applyChange(own.pod, changeOfRequest(own.container.name, bytes));
+  const adjAfter = (known: KnownContainer): number => {
+    const container = pod.containers.find(({ name }) => name === known.container.name) ?? known.container;
+    return kubeletAdjOf({ ...known, pod, container }, capacityBytes) ?? adj;
   };
-  const container = { ...own.container, resources };
-  const pod: Pod = {
-    ...own.pod,
-    containers: own.pod.containers.map((one) => (one === own.container ? container : one)),
-  };
-  const adjAfter = (known: KnownContainer): number => kubeletAdjOf({ ...known, pod }, capacityBytes) ?? wantedAdj;
   return {
     requestBytes,
-    adj: adjAfter({ ...own, container }),
+    adj: adjAfter(own),
     adjOf: ({ task, fits }) =>
       lowest([task.oomScoreAdj, ...fits.filter((one) => one.pod === own.pod && one.id !== own.id).map(adjAfter)]),
   };

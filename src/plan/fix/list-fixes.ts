@@ -14,8 +14,8 @@ export interface FixProblem {
   containers: readonly string[];
   /** No request above it can be admitted. */
   mostBytes: number;
-  /** The most in any of the pods. Undefined if that is unknown. */
-  usageBytesOf(container: string): number | undefined;
+  /** The most in any of the pods. Infinite if that is unknown. */
+  usageBytesOf(container: string): number;
   /** Whether the model then spares that container. */
   isSparedBy(change: ResourceChange, container: string): boolean;
 }
@@ -106,7 +106,7 @@ function smallestSafeLimit(
   const statedBytes = Math.max(mostOf(replicas, "limits", "memory"), mostOf(replicas, "requests", "memory"));
   if (replicas.every(({ resources }) => resources.limits.memory)) return statedBytes;
   const usageBytes = usageBytesOf(name);
-  return usageBytes === undefined ? undefined : Math.max(statedBytes, roundUp(usageBytes * NEW_LIMIT_HEADROOM, MiB));
+  return usageBytes === Infinity ? undefined : Math.max(statedBytes, roundUp(usageBytes * NEW_LIMIT_HEADROOM, MiB));
 }
 
 /** It needs a figure for the CPU of every container, and oomlab makes none up. */

@@ -9,6 +9,7 @@ import { PRESSURES, underNeededPressures, type Workload } from "../../workload/w
 import { whyNodeDoesNotFit } from "../fit.ts";
 import { describeFlips, type Flip } from "../flip.ts";
 import { kernelTriggerOf, triggerOf } from "../triggers/choose-trigger.ts";
+import { adviseOnViolation } from "./advice.ts";
 import { findFlips } from "./find-flips.ts";
 import { type PredictedVerdict, predictVerdict } from "./predicted-verdict.ts";
 
@@ -33,6 +34,8 @@ export interface FormulaPrediction extends CheckedVerdict {
   victims: string[];
   /** Whether the kernel's first victim is in another pod than the one that the kubelet would evict first. */
   killersDisagree: boolean;
+  /** For a violation by the kernel's first victim: what to change, as checked in the model. */
+  advice: string | null;
 }
 
 /** What the model says. Nothing here has been observed. */
@@ -67,7 +70,13 @@ export function predict(workload: Workload, formulas: readonly Formula[]): Predi
     predictions: formulas.map((formula) => {
       const underFormula = listCandidates({ ...workload, pressure: "sudden" }, formula);
       const verdicts = cases.map((one, index) => fixedVerdicts[index] ?? checkVerdict(one, underFormula));
-      return { formula: formula.name, ...combine(verdicts), ...predictKills(workload, underFormula, evicted[0]) };
+      const verdict = combine(verdicts);
+      // With two pressures, a fix for one would not make the whole hold.
+      const advice =
+        verdict.verdict === "violated" && cases.length === 1
+          ? adviseOnViolation(workload, formula, underFormula)
+          : null;
+      return { formula: formula.name, ...verdict, ...predictKills(workload, underFormula, evicted[0]), advice };
     }),
     evictionOrder: evicted,
   };
@@ -97,7 +106,7 @@ function predictKills(
   workload: Workload,
   candidates: Candidates,
   firstEvicted: string | undefined,
-): Omit<FormulaPrediction, "formula" | keyof CheckedVerdict> {
+): Omit<FormulaPrediction, "formula" | "advice" | keyof CheckedVerdict> {
   const trigger = kernelTriggerOf(workload);
   // Only the first victims are shown, and under slow pressure the expectations are not about them.
   const deaths = trigger.predictDeaths(
