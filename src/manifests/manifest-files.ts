@@ -9,7 +9,7 @@ import { GiB } from "../util/quantity.ts";
 
 const LARGEST_DUMP_BYTES = 4 * GiB;
 /** The most pods that Kubernetes supports in one cluster. */
-const MOST_OBJECTS = 150_000;
+export const MOST_OBJECTS = 150_000;
 const MANIFEST_FILE = /\.(ya?ml|json)$/i;
 /** What `kubectl cluster-info dump` writes between and after its Lists. A log need not end with a line end. */
 const LOG_MARK = /(^==== START logs for container .*|==== END logs for container .*|^Cluster info dumped to .*)/m;
@@ -55,7 +55,7 @@ export async function readManifests(input: Input, say: Say): Promise<Field[]> {
       throw new InputError(
         `${name}: it has more than ${MOST_OBJECTS} objects. Dump one node, with --field-selector spec.nodeName=NAME`,
       );
-    return withoutUnreadFields(object, new Map());
+    return withoutUnreadFields(object);
   };
   const documents = await readDocuments(input, say, { trim, filter: withoutLogs });
   if (documents.length === 0) say(`${name}: warning: it is empty`);
@@ -75,7 +75,7 @@ async function* withoutLogs(chunks: AsyncIterable<string>): AsyncGenerator<strin
 }
 
 /** With aliases, one value may be reached in very many ways, so each is copied once. */
-function withoutUnreadFields(value: unknown, copies: Map<unknown, unknown>): unknown {
+export function withoutUnreadFields(value: unknown, copies = new Map<unknown, unknown>()): unknown {
   if (!Array.isArray(value) && !isMapping(value)) return value;
   if (copies.has(value)) return copies.get(value);
   const copy = Array.isArray(value) ? [] : {};

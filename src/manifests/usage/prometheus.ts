@@ -6,14 +6,17 @@ import type { Figures, UsageRow } from "./usage-row.ts";
 
 type Labels = Partial<Record<string, string>>;
 
-interface Sample {
-  figure: keyof Figures;
+interface Series {
   labels: Labels;
   value: number;
   field: Field;
 }
 
-const METRICS = new Map<string, keyof Figures>([
+export interface Sample extends Series {
+  figure: keyof Figures;
+}
+
+export const METRICS = new Map<string, keyof Figures>([
   ["container_memory_working_set_bytes", "workingSet"],
   ["container_memory_rss", "rss"],
   ["container_memory_mapped_file", "mappedFile"],
@@ -55,14 +58,12 @@ export function parsePrometheusText(text: string, file: string): UsageRow[] {
     });
   }
   if (mistakes.length > 0) throw refusal(mistakes);
-  return rowsOf(samples, file);
+  return requireRows(samples, file);
 }
 
-/** The answer to an instant or a range query. Of a range, the peak counts. */
-export function readPrometheusAnswer(answer: Field): UsageRow[] {
-  if (answer.at("status").value === "error")
-    throw refusal([answer.describe("Prometheus answered with an error, and no usage")]);
-  const series = answer
+/** Of the answer to an instant or a range query. Of a range, the peak counts. */
+export function seriesIn(answer: Field): Series[] {
+  return answer
     .at("data", "result")
     .items()
     .map((field) => {
@@ -70,6 +71,12 @@ export function readPrometheusAnswer(answer: Field): UsageRow[] {
       const figures = [...(value ? [value] : []), ...values].map(([, text]) => Number(text));
       return { labels: metric, value: highest(figures.filter(Number.isFinite)), field };
     });
+}
+
+export function readPrometheusAnswer(answer: Field): UsageRow[] {
+  if (answer.at("status").value === "error")
+    throw refusal([answer.describe("Prometheus answered with an error, and no usage")]);
+  const series = seriesIn(answer);
   // Functions and sums drop the metric's name. No container has a million processes, so those are then sizes.
   const unnamedPeak = highest(series.filter(({ labels }) => !labels.__name__).map(({ value }) => value));
   if (unnamedPeak >= 0 && unnamedPeak < MiB)
@@ -80,7 +87,7 @@ export function readPrometheusAnswer(answer: Field): UsageRow[] {
     const figure: keyof Figures | undefined = one.labels.__name__ ? figureOf(one.labels.__name__) : "unnamed";
     return figure ? [{ ...one, figure }] : [];
   });
-  return rowsOf(samples, answer.place);
+  return requireRows(samples, answer.place);
 }
 
 /** A recording rule keeps the metric's name as its second part. */
@@ -88,8 +95,14 @@ function figureOf(metric: string): keyof Figures | undefined {
   return METRICS.get(metric.split(":")[1] ?? metric);
 }
 
+function requireRows(samples: readonly Sample[], file: string): UsageRow[] {
+  const rows = rowsOf(samples);
+  if (rows.length === 0) throw refusal([`${file}: this has no sample of ${WANTED}`]);
+  return rows;
+}
+
 /** A container that restarted, or that two jobs scrape, has several series. The highest counts. */
-function rowsOf(samples: readonly Sample[], file: string): UsageRow[] {
+export function rowsOf(samples: readonly Sample[]): UsageRow[] {
   const rows = new Map<string, UsageRow>();
   for (const { figure, labels, value, field } of samples) {
     const label = (name: string): string | undefined =>
@@ -102,6 +115,5 @@ function rowsOf(samples: readonly Sample[], file: string): UsageRow[] {
     row.figures[figure] = Math.max(row.figures[figure] ?? 0, Math.round(value));
     rows.set(key, row);
   }
-  if (rows.size === 0) throw refusal([`${file}: this has no sample of ${WANTED}`]);
   return [...rows.values()];
 }

@@ -50,7 +50,7 @@ function rowsIn(document: Field): UsageRow[] {
   return (has("items") ? document.at("items").items() : [document]).flatMap(rowsOfPodMetrics);
 }
 
-function rowsOfPodMetrics(metrics: Field): UsageRow[] {
+export function rowsOfPodMetrics(metrics: Field): UsageRow[] {
   if (metrics.at("containers").value === undefined)
     throw refusal([`${metrics.place}: this is no usage of containers. Give ${SOURCES}`]);
   const { name: pod, namespace } = metrics.at("metadata").parse(podNameSchema);

@@ -1,0 +1,94 @@
+import type { Field } from "../../input/field.ts";
+import { InputError, MachineError } from "../../util/errors.ts";
+import { groupBy } from "../../util/group-by.ts";
+import type { Context, Step } from "../../util/progress.ts";
+import { listSome } from "../../util/spelling.ts";
+import { plural } from "../../util/text.ts";
+import { rowsOfPodMetrics, type UsageFile } from "../usage/usage-file.ts";
+import type { UsageRow } from "../usage/usage-row.ts";
+import { type ApiServer, KUBELETS_ROLE } from "./api-server.ts";
+import { type KubeletUsage, readKubelets } from "./kubelet-usage.ts";
+import { listObjects, nameOf } from "./list-objects.ts";
+import { CredentialsError, NotFoundError } from "./replies.ts";
+
+const POD_METRICS = {
+  kind: "PodMetrics",
+  path: "/apis/metrics.k8s.io/v1beta1/pods",
+  subject: "the metrics API's pods",
+};
+
+/** Each pod's figures are all from its kubelet, or else all from the metrics API, so no figure has two values. */
+export async function readClusterUsage(
+  api: ApiServer,
+  pods: readonly Field[],
+  { progress }: Context,
+): Promise<UsageFile[]> {
+  const running = pods.filter(mayUseMemory);
+  if (running.length === 0) return [];
+  const byNode = groupBy(running, (pod) => String(pod.at("spec", "nodeName").value));
+  const podsByNode = new Map([...byNode].map(([node, own]) => [node, new Set(own.map(({ value }) => nameOf(value)))]));
+
+  const { kubelets, metrics, missing } = await progress.step(`Read usage in ${api.source}`, async (step) => {
+    const kubelets = await readKubelets(api, podsByNode, step);
+    const unmeasured = podsWithout(
+      kubelets.rows,
+      running.map(({ value }) => nameOf(value)),
+    );
+    const metrics = unmeasured.length > 0 ? await readMetricsApi(api, new Set(unmeasured), step) : { rows: [] };
+    step.conclude(
+      `${plural(kubelets.rows.length, "container")} from kubelets, ${metrics.rows.length} from the metrics API`,
+    );
+    return { kubelets, metrics, missing: podsWithout(metrics.rows, unmeasured) };
+  });
+
+  for (const line of describeKubelets(kubelets, podsByNode.size)) progress.say(line);
+  if (metrics.failure) progress.say(`warning: ${metrics.failure}`);
+  if (missing.length > 0)
+    progress.say(
+      `warning: there is no usage for ${missing.length} of ${plural(running.length, "pod")} (${listSome(missing, 1)}). ` +
+        "Give --prometheus URL or --usage FILE, or let this user read the kubelets or a metrics-server",
+    );
+  const sources = [kubelets.rows.length > 0 && "kubelets", metrics.rows.length > 0 && "metrics API"].filter(Boolean);
+  if (sources.length === 0) return [];
+  return [{ file: `the ${sources.join(" and ")} of ${api.source}`, rows: [...kubelets.rows, ...metrics.rows] }];
+}
+
+/** A pending pod may have init containers that run. */
+function mayUseMemory(pod: Field): boolean {
+  const phase = pod.at("status", "phase").value;
+  return Boolean(pod.at("spec", "nodeName").value) && phase !== "Succeeded" && phase !== "Failed";
+}
+
+function podsWithout(rows: readonly UsageRow[], pods: readonly string[]): string[] {
+  const measured = new Set(rows.map(({ namespace, pod }) => `${namespace}/${pod}`));
+  return pods.filter((pod) => !measured.has(pod));
+}
+
+async function readMetricsApi(
+  api: ApiServer,
+  pods: ReadonlySet<string>,
+  step: Step,
+): Promise<{ rows: UsageRow[]; failure?: string }> {
+  try {
+    const all = await listObjects(api, POD_METRICS, step);
+    if (all.length === 0) return { rows: [], failure: `${api.source}: the metrics API lists no pods` };
+    return { rows: all.filter(({ value }) => pods.has(nameOf(value))).flatMap(rowsOfPodMetrics) };
+  } catch (error) {
+    if (error instanceof NotFoundError) return { rows: [], failure: `${api.source} has no metrics API` };
+    if (error instanceof CredentialsError || !(error instanceof InputError || error instanceof MachineError))
+      throw error;
+    return { rows: [], failure: error.message };
+  }
+}
+
+function describeKubelets({ rows, isDenied, failures }: KubeletUsage, nodeCount: number): string[] {
+  if (isDenied)
+    return [
+      `Access to the kubelets is denied, so RSS and process counts are unknown. --prometheus URL gives them, as does the role in ${KUBELETS_ROLE}`,
+    ];
+  if (failures.length === 0) return [];
+  const rest = rows.length === 0 && failures.length < nodeCount ? ", and the rest were not asked" : "";
+  return [
+    `warning: ${failures.length} of ${plural(nodeCount, "kubelet")} gave no usage${rest}. The first: ${failures[0]}`,
+  ];
+}

@@ -1,0 +1,48 @@
+import { fieldAt } from "../../input/field.ts";
+import { InputError } from "../../util/errors.ts";
+import type { Context } from "../../util/progress.ts";
+import { plural } from "../../util/text.ts";
+import type { ManifestObject } from "../manifest-objects.ts";
+import { nameSchema } from "../pod-schema.ts";
+import type { UsageFile } from "../usage/usage-file.ts";
+import { type ApiServer, connectToApiServer } from "./api-server.ts";
+import { readClusterUsage } from "./cluster-usage.ts";
+import { listObjects } from "./list-objects.ts";
+
+export interface LiveOptions {
+  context?: string;
+  kubeconfig?: string;
+  /** Only this node. */
+  node?: string;
+}
+
+const NODES = { kind: "Node", path: "/api/v1/nodes", subject: "nodes" };
+const PODS = { kind: "Pod", path: "/api/v1/pods", subject: "pods" };
+
+/** `source` is "context NAME". `objects` has the Nodes and the Pods. `usage` has one file for all nodes, or none. */
+export async function readLiveCluster(
+  options: LiveOptions & { withUsage: boolean },
+  context: Context,
+): Promise<{ source: string; objects: ManifestObject[]; usage: UsageFile[] }> {
+  const node = fieldAt("--node", options.node, ["the name"]).parse(nameSchema.optional());
+  await using api = await connectToApiServer(options, context.signal);
+  const objects = await readNodesAndPods(api, node, context);
+  const pods = objects.filter(({ kind }) => kind === "Pod").map(({ field }) => field);
+  return { source: api.source, objects, usage: options.withUsage ? await readClusterUsage(api, pods, context) : [] };
+}
+
+function readNodesAndPods(api: ApiServer, node: string | undefined, { progress }: Context): Promise<ManifestObject[]> {
+  const { name } = api.client.server;
+  return progress.step(`Read ${name}`, async (step) => {
+    const nodes = await listObjects(api, { ...NODES, fieldSelector: node && `metadata.name=${node}` }, step);
+    if (nodes.length === 0)
+      throw new InputError(
+        `${name}: ${node ? `it has no node ${node}` : "it has no nodes. Is this the right context?"}`,
+      );
+    const pods = await listObjects(api, { ...PODS, fieldSelector: node && `spec.nodeName=${node}` }, step);
+    if (pods.length === 0)
+      throw new InputError(`${name}: it has no pods${node ? ` on node ${node}` : ""}, so there is nothing to audit`);
+    step.conclude(`${plural(nodes.length, "node")}, ${plural(pods.length, "pod")}`);
+    return [...nodes.map((field) => ({ kind: "Node", field })), ...pods.map((field) => ({ kind: "Pod", field }))];
+  });
+}
