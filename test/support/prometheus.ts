@@ -1,0 +1,65 @@
+import { writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { ensureBuilt } from "../../src/host/cache.ts";
+import { fetchFromConda, findConda } from "../../src/host/conda.ts";
+import { findFreePort, LOOPBACK } from "../../src/host/ports.ts";
+import { findProgram } from "../../src/host/programs.ts";
+import { makeScratch } from "../../src/host/scratch.ts";
+import { waitFor } from "../../src/host/wait.ts";
+import { cPrograms } from "../../src/provider/guest/c-programs.ts";
+import { Daemon } from "../../src/provider/guest/daemon.ts";
+import { quietContext } from "./live-node.ts";
+
+const VERSION = "2.34.0";
+
+async function findPrometheus() {
+  const conda = findConda();
+  if (!conda) {
+    const installed = findProgram("prometheus");
+    if (!installed) throw new Error("this test needs micromamba, mamba or conda, or else prometheus on PATH");
+    return installed;
+  }
+  const part = {
+    name: "prometheus",
+    activity: `Fetch Prometheus ${VERSION} from conda-forge`,
+    settings: [VERSION],
+    sources: [],
+    build: (site) => fetchFromConda(conda, [`prometheus==${VERSION}`], ["prometheus"], site),
+  };
+  return join(await ensureBuilt(part, quietContext), "prometheus");
+}
+
+/**
+ * A real Prometheus on loopback, which scrapes each second until `cleanup` stops it. It returns once every job has been
+ * scraped. `files` are written beside its configuration, so a scrape config can name a certificate by a relative path.
+ */
+export async function startPrometheus(scrapeConfigs, cleanup, { files = {}, pathPrefix = "" } = {}) {
+  const directory = await makeScratch(tmpdir(), cleanup);
+  const config = JSON.stringify({ global: { scrape_interval: "1s" }, scrape_configs: scrapeConfigs });
+  for (const [name, text] of Object.entries({ ...files, "prometheus.yml": config }))
+    await writeFile(join(directory, name), text, { mode: 0o600 });
+  const address = `${LOOPBACK}:${await findFreePort()}`;
+  const url = `http://${address}${pathPrefix}`;
+  const flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", `--web.listen-address=${address}`];
+  const daemon = new Daemon("prometheus", [await findPrometheus(), ...flags, `--web.external-url=${url}`], {
+    directory,
+    cPrograms: await ensureBuilt(cPrograms, quietContext),
+  });
+  cleanup.defer(() => daemon.stop());
+
+  const ask = (path) =>
+    fetch(`${url}/api/v1/${path}`)
+      .then(async (reply) => (await reply.json()).data)
+      .catch(() => undefined);
+  /** Until the query has a result. */
+  const waitForSeries = (promql, seconds = 60) =>
+    waitFor(`a result of ${promql}`, { seconds, signal: daemon.signal }, async () => {
+      return (await ask(`query?${new URLSearchParams({ query: promql })}`))?.result.length > 0;
+    });
+  await waitForSeries(`count(count by (job) (up == 1)) == ${scrapeConfigs.length}`).catch(async (error) => {
+    const faults = (await ask("targets"))?.activeTargets.map(({ lastError }) => lastError) ?? [];
+    throw new Error([error.message, ...faults].join("\n"));
+  });
+  return { url, waitForSeries };
+}
