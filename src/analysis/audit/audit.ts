@@ -53,10 +53,17 @@ export async function runAudit(
   if (options.writePatches !== undefined) await requireEmptyFolder(options.writePatches);
 
   const diagnostics = new Diagnostics(context.progress.say);
-  const { source, state } = await readAuditInput(options, diagnostics, context);
+  // A patch, like a template, bears on every node that runs its owner.
+  const needsAllNodes = options.writePatches !== undefined || Boolean(options.manifests?.length);
+  if (node !== undefined && !needsAllNodes)
+    diagnostics.note(`Only ${node} is read, so fixes are checked and counted there alone`);
+  const { source, state } = await readAuditInput(
+    { ...options, node: needsAllNodes ? undefined : node },
+    diagnostics,
+    context,
+  );
   if (diagnostics.mistakeCount === 0) requireMatches(state, protect, selectors);
   const workloads = workloadsOfCluster(state, { nodeMemory, kubernetesVersion }, diagnostics);
-  // A fix bears on every node that runs its owner, so all are judged even where one is asked for.
   const cluster = await auditCluster(
     workloads,
     { formulas, selectors, templates: listTemplates(state.sources) },

@@ -1,26 +1,57 @@
 import type { Diagnostics } from "../../input/diagnostics.ts";
 import { STANDARD_INPUT } from "../../input/text-file.ts";
 import { type ClusterState, readClusterState } from "../../manifests/cluster-state.ts";
+import type { PrometheusOptions } from "../../manifests/live/query-prometheus.ts";
+import type { LiveOptions } from "../../manifests/live/read-cluster.ts";
+import type { UsageFile } from "../../manifests/usage/usage-file.ts";
 import { readUsageOption } from "../../manifests/usage/usage-option.ts";
 import { InputError } from "../../util/errors.ts";
 import type { Context } from "../../util/progress.ts";
 
-export interface InputOptions {
+export interface InputOptions extends LiveOptions, Partial<PrometheusOptions> {
   manifests?: string[];
   usage?: string[];
   processes?: number;
 }
 
+/** A cluster is read where there are no manifests, or one is named beside them. `node` narrows what is read of it. */
 export async function readAuditInput(
   options: InputOptions,
   diagnostics: Diagnostics,
   context: Context,
 ): Promise<{ source: string; state: ClusterState }> {
-  const { manifests = [], usage: usageValues = [], processes } = options;
+  const { manifests = [], usage: usageValues = [], processes, kubeconfig } = options;
   if (manifests.includes(STANDARD_INPUT) && usageValues.includes(STANDARD_INPUT))
     throw new InputError("--manifests and --usage cannot both read standard input");
-  const state = await context.progress.step("Read the manifests", async () =>
-    readClusterState({ paths: manifests, usage: await readUsageOption(usageValues, processes) }, diagnostics),
+  const usage = await readUsageOption(usageValues, processes);
+  usage.files.push(...(await readPrometheus(options, context)));
+
+  // The Kubernetes client is slow to load.
+  const live =
+    manifests.length === 0 || (options.context ?? kubeconfig) !== undefined
+      ? await (await import("../../manifests/live/read-cluster.ts")).readLiveCluster(
+          { ...options, withUsage: usage.files.length === 0 },
+          context,
+        )
+      : undefined;
+  usage.files.push(...(live?.usage ?? []));
+  const state = await context.progress.step("Read the pods", () =>
+    readClusterState({ paths: manifests, live: live?.objects, usage }, diagnostics),
   );
-  return { source: manifests.join(", "), state };
+  const files = manifests.map((path) => (path === STANDARD_INPUT ? "standard input" : path));
+  return { source: [...(live ? [live.source] : []), ...files].join(", "), state };
+}
+
+async function readPrometheus(options: InputOptions, context: Context): Promise<UsageFile[]> {
+  const { prometheus, window, prometheusTokenFile, prometheusHeader, prometheusQuery, prometheusSelector } = options;
+  if (prometheus !== undefined)
+    return [
+      await (await import("../../manifests/live/query-prometheus.ts")).queryPrometheus(
+        { ...options, prometheus },
+        context,
+      ),
+    ];
+  if ((window ?? prometheusTokenFile ?? prometheusHeader ?? prometheusQuery ?? prometheusSelector) !== undefined)
+    throw new InputError("--window and the options that start with --prometheus- need --prometheus URL");
+  return [];
 }

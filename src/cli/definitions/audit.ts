@@ -12,6 +12,22 @@ import {
 export function defineAudit(program: Command, setExitCode: SetExitCode): void {
   withPodOptions(program.command("audit"), "legacy")
     .description("find the pods of a cluster that would die before the one that caused the OOM, and what to change")
+    .option(
+      "--context <name>",
+      "the kubeconfig context to read (default: with no manifests, the current one)",
+      once(String),
+    )
+    .option("--kubeconfig <file>", "as in kubectl", once(String))
+    .option("--prometheus <url>", "take peaks of usage from there", once(String))
+    .option("--window <duration>", "how far back to look for peaks (default: 7d)", once(String))
+    .option("--prometheus-token-file <file>", "a bearer token (default: OOMLAB_PROMETHEUS_TOKEN)", once(String))
+    .option("--prometheus-header <header>", "'NAME: VALUE'; repeatable", collect)
+    .option("--prometheus-selector <matchers>", `more label matchers, such as 'cluster="prod"'`, once(String))
+    .option(
+      "--prometheus-query <query>",
+      "FIGURE=PROMQL or FIGURE=off, for rss, mappedFile, swap, workingSet or processes; repeatable",
+      collect,
+    )
     .option("--usage <usage>", USAGE_HELP, collect)
     .option("--processes <count>", PROCESSES_HELP, once(countValue))
     .option(

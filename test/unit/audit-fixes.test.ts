@@ -1,0 +1,202 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { loadWorkload, predict } from "../../src/index.ts";
+import { MiB } from "../../src/util/quantity.ts";
+import { auditOf, deployment, nodeObject, runningPod, scheduler, worker } from "../support/clusters.ts";
+import { container } from "../support/workloads.ts";
+
+const fixOf = async (objects, options) => (await auditOf(objects, options)).findings[0].fix;
+const containersOf = ({ patch }) => patch.spec.template.spec.containers;
+const both = (amounts) => ({ requests: amounts, limits: amounts });
+
+/** What a rollout of each patched Deployment would make of the pods. */
+function patched(objects, patches) {
+  return objects.map((object) => {
+    const patch = patches.find(
+      ({ metadata }) => object.kind === "Pod" && object.metadata.name.startsWith(`${metadata.name}-`),
+    );
+    if (!patch) return object;
+    const containers = object.spec.containers.map((one) => {
+      const { requests, limits } =
+        patch.spec.template.spec.containers.find(({ name }) => name === one.name)?.resources ?? {};
+      return {
+        ...one,
+        resources: {
+          requests: { ...one.resources.requests, ...requests },
+          limits: { ...one.resources.limits, ...limits },
+        },
+      };
+    });
+    return { ...object, spec: { ...object.spec, containers } };
+  });
+}
+
+describe("a fix", () => {
+  test("is the smallest request that works, counted over all replicas", async () => {
+    const second = runningPod(
+      "scheduler-1",
+      [container("app", "1Gi", "1Gi")],
+      { app: ["10Mi", 1] },
+      { nodeName: "other" },
+    );
+    const fix = await fixOf([nodeObject("big"), nodeObject("other"), scheduler(), second, worker()]);
+    expect(fix).toMatchObject({ replicas: 2, reservedBytes: 2 * (2098 - 1024) * MiB });
+    expect(fix.patch).toEqual({
+      apiVersion: "apps/v1",
+      kind: "Deployment",
+      metadata: { name: "scheduler", namespace: "jobs" },
+      spec: { template: { spec: { containers: [{ name: "app", resources: both({ memory: "2098Mi" }) }] } } },
+    });
+    const at = (size) =>
+      auditOf([runningPod("scheduler-0", [container("app", size, size)], { app: ["800Mi", 1] }), worker()]);
+    expect([(await at("2097Mi")).findings.length, (await at("2098Mi")).findings.length]).toEqual([1, 0]);
+  });
+
+  test("makes the pod Guaranteed where that reserves less, and lowers no limit", async () => {
+    const resources = { requests: { memory: "1Gi", cpu: "500m" }, limits: { memory: "1200Mi", cpu: "1" } };
+    const fix = await fixOf([
+      runningPod("api-0", [{ name: "app", resources }], { app: ["800Mi", 1] }, { priority: 1 }),
+      worker(),
+    ]);
+    expect(containersOf(fix)).toEqual([{ name: "app", resources: both({ memory: "1200Mi", cpu: "1000m" }) }]);
+    expect(fix).toMatchObject({ reservedBytes: 176 * MiB, alternatives: [{ reservedBytes: 1074 * MiB }] });
+    expect(fix.summary).toContain("500m more CPU");
+  });
+
+  test("adds a limit where the request alone would put another container at risk", async () => {
+    const api = runningPod("api-0", [container("app", "1Gi")], { app: ["1000Mi", 2] }, { priority: 1 });
+    const small = runningPod("dns-0", [container("app", "100Mi", "100Mi")], { app: ["50Mi", 1] });
+    expect(containersOf(await fixOf([api, small, worker()]))).toEqual([
+      { name: "app", resources: both({ memory: "2098Mi" }) },
+    ]);
+  });
+
+  test("is refused where any node would no longer admit its pods", async () => {
+    const second = runningPod(
+      "scheduler-1",
+      [container("app", "1Gi", "1Gi")],
+      { app: ["10Mi", 1] },
+      { nodeName: "tiny" },
+    );
+    const tiny = nodeObject("tiny", "4Gi", { allocatable: { memory: "2Gi" } });
+    expect(await fixOf([nodeObject("big"), tiny, scheduler(), second, worker()])).toEqual({
+      patch: null,
+      reason: expect.stringContaining("the pods of tiny would request 2.049Gi of its 2Gi"),
+    });
+  });
+
+  test("is refused where the earlier fixes have taken the room", async () => {
+    const api = runningPod("api-0", [container("app", "1Gi", "1Gi")], { app: ["700Mi", 1] });
+    const store = runningPod("store-0", [container("app", "1019Gi", "1020Gi")], { app: ["1000Gi", 1] });
+    const { findings } = await auditOf([scheduler(), api, worker(), store]);
+    expect(findings.map(({ fix }) => fix.reason)).toEqual([
+      undefined,
+      expect.stringContaining("once the fixes before it are applied"),
+    ]);
+  });
+
+  test.each([
+    [
+      "an operator's pod",
+      [scheduler({ owner: { kind: "SparkApplication", name: "etl" } })],
+      "SparkApplication etl makes these pods",
+    ],
+    [
+      "a container that its template lacks",
+      [
+        scheduler(),
+        {
+          ...deployment("scheduler", [container("main")]),
+          metadata: { name: "scheduler", namespace: "jobs", uid: "1" },
+        },
+      ],
+      "a webhook adds app",
+    ],
+    [
+      "an injected proxy",
+      [
+        runningPod(
+          "web-0",
+          [container("istio-proxy", "1Gi", "1Gi")],
+          { "istio-proxy": ["800Mi", 1] },
+          { annotations: { "sidecar.istio.io/status": "{}" } },
+        ),
+      ],
+      "a webhook adds istio-proxy",
+    ],
+  ])("has no patch for %s, and says what to set", async (_, objects, cause) => {
+    const { patch, reason } = await fixOf([...objects, worker()]);
+    expect([patch, reason]).toEqual([null, expect.stringMatching(new RegExp(`${cause}.*request 2098Mi`))]);
+  });
+
+  test("goes to the CronJob of a scheduled Job, and to a Job with a number in its name", async () => {
+    const patchFor = async (name) => (await fixOf([scheduler({ owner: { kind: "Job", name } }), worker()])).patch;
+    expect(await patchFor("backup-29123456")).toMatchObject({
+      kind: "CronJob",
+      spec: { jobTemplate: { spec: { template: {} } } },
+    });
+    expect(await patchFor("backup-2026")).toMatchObject({ kind: "Job", metadata: { name: "backup-2026" } });
+  });
+});
+
+test("on any node, each patch and all together end their findings and make no new one", async () => {
+  const owner = fc.record({
+    request: fc.integer({ min: 64, max: 3000 }),
+    limit: fc.constantFrom(undefined, 1, 1, 8),
+    usedShare: fc.integer({ min: 20, max: 100 }),
+    processes: fc.constantFrom(1, 1, 4, 12),
+    replicas: fc.integer({ min: 1, max: 2 }),
+    priority: fc.constantFrom(0, 10),
+    cpu: fc.constantFrom(undefined, "100m"),
+  });
+  let patchCount = 0;
+  await fc.assert(
+    fc.asyncProperty(
+      fc.array(owner, { minLength: 2, maxLength: 6 }),
+      fc.constantFrom("40Gi", "256Gi"),
+      fc.constantFrom("legacy", "proposed"),
+      async (owners, size, formula) => {
+        const pods = owners.flatMap(({ request, limit, usedShare, processes, replicas, priority, cpu }, index) =>
+          Array.from({ length: replicas }, (_, replica) => {
+            const resources = {
+              requests: { memory: request * MiB, cpu },
+              limits: limit && { memory: limit * request * MiB },
+            };
+            const used = [`${Math.floor((request * usedShare) / 100) - replica}Mi`, processes];
+            return runningPod(`o${index}-${replica}`, [{ name: "app", resources }], { app: used }, { priority });
+          }),
+        );
+        const objects = [nodeObject("big", size), ...pods];
+        const allPairsOf = ({ findings }) =>
+          findings.flatMap((one) => [one.runaway, ...one.otherRunaways].map((id) => `${one.container} ${id}`));
+        const before = await auditOf(objects, { formulas: [formula] });
+        const fixed = before.findings.filter(({ fix }) => fix.patch);
+        patchCount += fixed.length;
+        for (const some of [...fixed.map((one) => [one]), fixed]) {
+          const after = await auditOf(
+            patched(
+              objects,
+              some.map(({ fix }) => fix.patch),
+            ),
+            { formulas: [formula] },
+          );
+          expect(allPairsOf(before)).toEqual(expect.arrayContaining(allPairsOf(after)));
+          const left = [...after.findings, ...after.unjudged].map((one) => one.container);
+          expect(some.filter((one) => left.includes(one.container))).toEqual([]);
+        }
+      },
+    ),
+    { numRuns: 80 },
+  );
+  expect(patchCount).toBeGreaterThan(20);
+});
+
+test("predict advises on a violation through the same search", async () => {
+  const { predictions } = predict(await loadWorkload("orchestrator-executor"));
+  expect(predictions.map(({ advice }) => advice)).toEqual([
+    expect.stringContaining("request 2098Mi for orchestrator, with a limit to match"),
+    null,
+  ]);
+  const [unfixable] = predict(await loadWorkload("supervisor-workers")).predictions;
+  expect(unfixable.advice).toMatch(/^no change to ray\/node alone/);
+});

@@ -1,0 +1,114 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { exitCodeOfAudit } from "../../src/cli/exit-code.ts";
+import { audit } from "../../src/index.ts";
+import { GiB } from "../../src/util/quantity.ts";
+import { temporaryFile, temporaryFolder } from "../support/cli.ts";
+import {
+  auditOf,
+  deployment,
+  nodeObject,
+  pairsOf,
+  renderedFile,
+  runningPod,
+  scheduler,
+  worker,
+} from "../support/clusters.ts";
+import { container } from "../support/workloads.ts";
+
+const SAFE = [scheduler(), worker(0, { limit: "8Gi" })];
+const unlimitedWorker = (more) => deployment("worker", [container("app", "1Gi")], more);
+
+describe("rendered manifests", () => {
+  test("are laid over the pods of their owners, which keep their usage", async () => {
+    const rendered = renderedFile(unlimitedWorker(), deployment("scheduler", [container("app", "900Mi", "900Mi")]));
+    const { findings } = await auditOf(SAFE, { manifests: [rendered] });
+    const line =
+      readFileSync(rendered, "utf8")
+        .split("\n")
+        .findLastIndex((text) => text.includes("resources:")) + 1;
+    expect(findings).toMatchObject([
+      { container: "jobs/scheduler-0/app", requestBytes: 900 * 2 ** 20, location: { file: rendered, line } },
+    ]);
+  });
+
+  test("can end a finding, or remove an owner", async () => {
+    for (const fixed of [deployment("scheduler", [container("app", "3Gi", "3Gi")]), unlimitedWorker({ replicas: 0 })])
+      expect(exitCodeOfAudit(await auditOf([scheduler(), worker()], { manifests: [renderedFile(fixed)] }))).toBe(0);
+  });
+
+  test("leave a container that a webhook added", async () => {
+    const meshed = runningPod("worker-0", [container("app", "1Gi", "8Gi"), container("proxy", "64Mi")], {
+      app: ["1Gi", 1],
+      proxy: ["64Mi", 2],
+    });
+    const rendered = renderedFile(deployment("worker", [container("app", "2Gi", "8Gi")]));
+    expect(pairsOf(await auditOf([scheduler(), meshed], { manifests: [rendered] }))).toEqual([
+      "jobs/scheduler-0/app < jobs/worker/proxy",
+    ]);
+  });
+
+  test("with no namespace find their owner, unless two have its name", async () => {
+    const rendered = renderedFile({ ...unlimitedWorker(), metadata: { name: "worker" } });
+    expect((await auditOf(SAFE, { manifests: [rendered] })).findings).toHaveLength(1);
+    await expect(auditOf([...SAFE, worker(0, { namespace: "dev" })], { manifests: [rendered] })).rejects.toThrow(
+      "give its namespace",
+    );
+  });
+
+  test("put a new owner on each node that could take it", async () => {
+    const labelled = (name, pool) => ({ ...nodeObject(name), metadata: { name, labels: { pool } } });
+    const nodes = [labelled("big", "batch"), labelled("other", "web")];
+    const manifests = [renderedFile(unlimitedWorker({ replicas: 3, nodeSelector: { pool: "batch" } }))];
+    const unmeasured = await auditOf([...nodes, scheduler()], { manifests });
+    expect([unmeasured.nodes.map(({ pods }) => pods), exitCodeOfAudit(unmeasured)]).toEqual([[4, 0], 3]);
+    const measured = await auditOf([...nodes, scheduler()], { manifests, usage: ["worker/app=4Gi,processes=16"] });
+    expect(pairsOf(measured)).toEqual(["jobs/scheduler-0/app < jobs/worker/app"]);
+  });
+
+  test("need no dump, given a node's size and usage", async () => {
+    const manifests = [renderedFile(unlimitedWorker(), deployment("scheduler", [container("app", "1Gi", "1Gi")]))];
+    const usage = ["worker/app=4Gi,processes=16", "scheduler/app=800Mi"];
+    expect(pairsOf(await audit({ manifests, usage, nodeMemory: 1024 * GiB }))).toEqual([
+      "jobs/scheduler/app < jobs/worker/app",
+    ]);
+  });
+});
+
+describe("a baseline", () => {
+  const api = runningPod("api-0", [container("app", "1Gi", "1Gi")], { app: ["700Mi", 1] });
+  async function recorded(objects) {
+    const baseline = join(temporaryFolder(), "baseline.json");
+    expect(exitCodeOfAudit(await auditOf(objects, { baseline, updateBaseline: true }))).toBe(0);
+    return baseline;
+  }
+
+  test("fails only on a new finding, whatever the pods are called by then", async () => {
+    const baseline = await recorded([scheduler(), worker()]);
+    const renamed = runningPod("scheduler-7", [container("app", "1Gi", "1Gi")], { app: ["800Mi", 1] });
+    expect(exitCodeOfAudit(await auditOf([renamed, worker(3)], { baseline }))).toBe(0);
+    const result = await auditOf([scheduler(), api, worker()], { baseline });
+    expect([exitCodeOfAudit(result), result.findings.map(({ isNew }) => isNew)]).toEqual([1, [false, true]]);
+    expect((await auditOf(SAFE, { baseline })).baseline.resolved).toBe(1);
+  });
+
+  test("does not pass an audit that has lost its usage, nor forget a finding for it", async () => {
+    const baseline = await recorded([scheduler(), worker()]);
+    const unmeasured = [scheduler({}, []), worker(0, { used: [] })];
+    expect(exitCodeOfAudit(await auditOf(unmeasured, { baseline }))).toBe(3);
+    await auditOf(unmeasured, { baseline, updateBaseline: true });
+    expect(exitCodeOfAudit(await auditOf([scheduler(), worker()], { baseline }))).toBe(0);
+  });
+
+  test("may be an earlier audit's JSON, or of format 1, but not a run's", async () => {
+    const objects = [scheduler(), worker()];
+    const format1 =
+      '{"formatVersion":1,"findings":[{"formula":"legacy","ownerContainer":"jobs/scheduler/app"}],"unjudged":[]}';
+    for (const text of [JSON.stringify(await auditOf(objects)), format1])
+      expect(exitCodeOfAudit(await auditOf(objects, { baseline: temporaryFile("known.json", text) }))).toBe(0);
+    await expect(auditOf(objects, { baseline: "baseline.json", updateBaseline: true })).rejects.toThrow(
+      "a baseline of run",
+    );
+  });
+});
