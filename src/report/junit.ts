@@ -9,9 +9,13 @@ import { describeKills } from "./cell-section.ts";
 import { describeAssumptions, describeMargin } from "./summary/cell-facts.ts";
 import { describeChange } from "./summary/overview.ts";
 
-export function renderJunit(input: ReportInput): string {
+export function newJunitBuilder(): Builder {
   // The package's types put the builder under `default`, but Node imports the builder itself.
-  const builder = (junit as unknown as Builder).newBuilder();
+  return (junit as unknown as Builder).newBuilder();
+}
+
+export function renderJunit(input: ReportInput): string {
+  const builder = newJunitBuilder();
   const suite = builder.testSuite().name("oomlab").timestamp(input.createdAt);
   suite.property("oomlabVersion", input.oomlabVersion);
   if (input.missingShards.length > 0) suite.property("missingShards", input.missingShards.join(", "));

@@ -129,22 +129,22 @@ function cellLines(results: readonly CellResult[]): string[] {
   );
 }
 
-function table(titles: string[], rows: string[][]): string[] {
+export function table(titles: string[], rows: string[][]): string[] {
   return [titles, titles.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`);
 }
 
-function within(budget: number, lines: readonly string[]): string {
+export function within(budget: number, lines: readonly string[], page = "report.html"): string {
   let length = 0;
   const kept = lines.filter((line) => {
     length += line.length + 1;
     return length <= budget;
   });
   const cut = lines.length - kept.length;
-  return `${kept.join("\n")}${cut > 0 ? `\n\n_${plural(cut, "more line")} left out for length; see report.html._` : ""}`;
+  return `${kept.join("\n")}${cut > 0 ? `\n\n_${plural(cut, "more line")} left out for length; see ${page}._` : ""}`;
 }
 
 /** Users' text. Only within code does GitHub leave mentions, references and addresses alone. */
-function code(text: string): string {
+export function code(text: string): string {
   const shown = visible(text.length > LONGEST_TEXT ? `${text.slice(0, LONGEST_TEXT)}…` : text);
   if (!/[`|<]/.test(shown)) return shown && `\`${shown}\``;
   return `<code>${shown.replace(/[!-/:-@[-`{-~]/g, (mark) => `&#${mark.charCodeAt(0)};`)}</code>`;

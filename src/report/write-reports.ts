@@ -20,8 +20,12 @@ const OPENINGS = {
 const OPENING_BYTES = 1024;
 
 /** In a run folder the reports' names are oomlab's own, unless one is a link to somewhere else. */
-export async function requireOnlyOwnReports(directory: string, isRunFolder: boolean): Promise<void> {
-  for (const [name, opening] of Object.entries(OPENINGS)) {
+export async function requireOnlyOwnReports(
+  directory: string,
+  isRunFolder: boolean,
+  openings: Record<string, RegExp> = OPENINGS,
+): Promise<void> {
+  for (const [name, opening] of Object.entries(openings)) {
     const path = join(directory, name);
     const entry = lstatSync(path, { throwIfNoEntry: false });
     if (!entry || (isRunFolder && entry.isFile())) continue;

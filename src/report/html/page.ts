@@ -34,13 +34,7 @@ export function renderHtml(input: ReportInput): string {
   const { results, changes = [] } = input;
   const grid = arrangeGrid(results);
   const comparisons = compareWithLegacy(grid);
-  return html`<!doctype html>
-    <html lang="en"><head><meta charset="utf-8">
-    <meta name="viewport" content="width=device-width, initial-scale=1">
-    <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-    <title>oomlab: ${TITLE}</title>${STYLE}</head>
-    <body><main>
-    <h1>${TITLE}</h1>
+  const body = html`<h1>${TITLE}</h1>
     <p class="muted">${describeRun(input)}</p>
     ${listNotices(input).map(notice)}
     <h2>What each formula fixes and breaks <small>Against legacy, the oom_score_adj formula that the kubelet uses today.</small></h2>
@@ -58,7 +52,19 @@ export function renderHtml(input: ReportInput): string {
     <h2>Evidence</h2>
     <p class="muted">The kernel kills the process with the highest badness: its usage (resident, swapped and page-table
     pages) plus a thousandth of the total memory for each unit of its oom_score_adj. Badness is counted in pages. Sizes are rounded to four digits.</p>
-    ${grid.rows.map((row) => row.cells.map((cell) => cellEvidence(cell, row, input)))}
+    ${grid.rows.map((row) => row.cells.map((cell) => cellEvidence(cell, row, input)))}`;
+  return renderPage(`oomlab: ${TITLE}`, body);
+}
+
+/** A page that can load nothing and run nothing. */
+export function renderPage(title: string, body: Markup, moreStyle?: Markup): string {
+  return html`<!doctype html>
+    <html lang="en"><head><meta charset="utf-8">
+    <meta name="viewport" content="width=device-width, initial-scale=1">
+    <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+    <title>${title}</title>${STYLE}${moreStyle}</head>
+    <body><main>
+    ${body}
     </main></body></html>\n`.source;
 }
 
