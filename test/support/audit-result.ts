@@ -1,0 +1,102 @@
+import { GiB, MiB, TiB } from "../../src/util/quantity.ts";
+
+export const PATCH = {
+  spec: { template: { spec: { containers: [{ name: "on", resources: { requests: { memory: "3095Mi" } } }] } } },
+};
+
+function container(id, usageBytes, isProtected = false) {
+  return { id, qos: "Burstable", requestBytes: GiB, limitBytes: null, usageBytes, processes: 1, isProtected };
+}
+
+/** A node of 1Ti on which every container has an oom_score_adj of 999, so that only usage tells them apart. */
+export function auditedNode(name, counts = {}, { formulas = ["legacy"], others = 2 } = {}) {
+  const containers = [
+    container("jobs/scheduler-0/app", 900 * MiB, true),
+    ...Array.from({ length: others }, (_, index) => container(`web/shop-${index}/app`, (500 - index) * MiB)),
+    container("jobs/worker-0/app", 100 * MiB),
+  ];
+  const predictions = formulas.map((formula) => ({
+    formula,
+    killOrder: containers.map(({ id }) => id),
+    oomScoreAdjs: containers.map(() => 999),
+    badnessBytes: containers.map(({ usageBytes }) => usageBytes + 0.999 * TiB),
+    runaways: ["jobs/worker-0/app"],
+    exemptRunaways: [],
+    counts: { atRisk: 0, unjudged: 0, passed: 0, aboveRequest: 0, ...counts },
+  }));
+  const sizes = { capacityBytes: TiB, requestedBytes: 512 * GiB, usedBytes: 256 * GiB };
+  return { name, ...sizes, pods: containers.length, containers, predictions, mistakes: [] };
+}
+
+export function mistakenNode(name, mistake) {
+  return { ...auditedNode(name), capacityBytes: null, predictions: [], mistakes: [mistake] };
+}
+
+export function finding(owner, overrides = {}) {
+  return {
+    ...{ node: "batch-1", formula: "legacy", owner: `jobs/${owner}`, ownerKind: "StatefulSet", priority: 1000 },
+    ...{ container: `jobs/${owner}-0/app`, ownerContainer: `jobs/${owner}/app` },
+    ...{ requestBytes: GiB, usageBytes: 900 * MiB, killsBefore: 0, marginBytes: 800 * MiB },
+    ...{ runaway: "jobs/worker/app", otherRunaways: [], split: "one process, against 32 equal ones" },
+    fix: { summary: "request 3095Mi for app", reservedBytes: 4 * GiB, replicas: 2, patch: PATCH, alternatives: [] },
+    ...{ runawayLimitBytes: 20_479 * MiB, location: null, confirmed: null },
+    ...overrides,
+  };
+}
+
+export function unjudged(owner, overrides = {}) {
+  return {
+    ...{ node: "db-1", formula: "legacy", container: `data/${owner}-0/app`, ownerContainer: `data/${owner}/app` },
+    ...{ cause: "processes", reason: "it depends on process counts; give --processes", location: null },
+    ...overrides,
+  };
+}
+
+export function auditResult(overrides = {}) {
+  return {
+    ...{ source: "cluster.json", formulas: ["legacy"], protects: "pods with a priority above 0", comparisons: [] },
+    nodes: [
+      auditedNode("web-1", { passed: 1 }),
+      auditedNode("spare-1"),
+      auditedNode("db-1", { unjudged: 1, passed: 1 }),
+      auditedNode("batch-1", { atRisk: 1 }),
+    ],
+    findings: [finding("scheduler")],
+    unjudged: [unjudged("postgres")],
+    ...overrides,
+  };
+}
+
+/** Each node has 100 pods, and findings of owners that no other node has. */
+export function largeAudit(nodeCount, padding = "") {
+  const names = Array.from({ length: nodeCount }, (_, index) => `node-${index}${padding}`);
+  return auditResult({
+    nodes: names.map((name) => auditedNode(name, { atRisk: 2, unjudged: 1 }, { others: 98 })),
+    findings: names.flatMap((node) => ["a", "b"].map((owner) => finding(`${owner}-${node}`, { node }))),
+    unjudged: names.map((node) => unjudged(`c-${node}`, { node, reason: `it depends on ${node}` })),
+  });
+}
+
+/** Has `text` in every field that can hold a user's words, and in every section of a report. */
+export function auditWithText(text) {
+  const location = { file: text, line: 3 };
+  const names = { node: text, formula: text, container: text, ownerContainer: text, location };
+  const named = { ...names, owner: text, ownerKind: text, runaway: text, otherRunaways: [`${text}2`], split: text };
+  const fix = { summary: text, reservedBytes: 0, replicas: 1, patch: { name: text }, alternatives: [] };
+  const move = { node: text, container: text, isProtected: true, from: 9, to: 1 };
+  const node = auditedNode(text, { atRisk: 1 }, { formulas: [text] });
+  node.containers[0].id = text;
+  node.predictions[0].killOrder[0] = text;
+  node.predictions[0].exemptRunaways = [text];
+  return {
+    ...{ source: text, protects: text, formulas: [text], nodes: [node, mistakenNode(`${text}2`, text)] },
+    findings: [
+      finding("", { ...named, fix, isNew: true, confirmed: false, observation: text }),
+      finding("", { ...named, fix: { patch: null, reason: `${text}2` } }),
+    ],
+    unjudged: [unjudged("", { ...names, reason: text })],
+    comparisons: [{ formula: text, against: text, added: [text], removed: [text], earlier: [move], later: [move] }],
+    baseline: { file: text, resolved: 0, isUpdated: false },
+    patches: [{ owner: text, file: text, command: text }],
+  };
+}

@@ -1,0 +1,273 @@
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { describe, expect, test } from "vitest";
+import { renderAuditHtml } from "../../src/report/audit/html/page.ts";
+import { renderAuditJunit } from "../../src/report/audit/junit.ts";
+import { renderAuditMarkdown } from "../../src/report/audit/markdown.ts";
+import { renderAuditSarif } from "../../src/report/audit/sarif.ts";
+import { renderAudit } from "../../src/report/audit/terminal.ts";
+import { requireWritableReports, writeAuditReports } from "../../src/report/audit/write-reports.ts";
+import { visible } from "../../src/util/text.ts";
+import {
+  auditedNode,
+  auditResult,
+  auditWithText,
+  finding,
+  largeAudit,
+  mistakenNode,
+  unjudged,
+} from "../support/audit-result.ts";
+import { temporaryFolder } from "../support/cli.ts";
+
+const terminal = (result, layout = {}) => renderAudit(result, { width: 200, isFull: false, ...layout }, visible);
+const sarifResults = (result) => JSON.parse(renderAuditSarif(result)).runs[0].results;
+const junitOutcomes = (result) =>
+  Object.fromEntries(
+    renderAuditJunit(result)
+      .split("<testcase ")
+      .slice(1)
+      .map((text) => [/ name="(.*?)"/.exec(text)[1], /<(failure|error|skipped)/.exec(text)?.[1] ?? "pass"]),
+  );
+
+const WITH_BASELINE = auditResult({
+  baseline: { file: "known.json", resolved: 3, isUpdated: false },
+  findings: [
+    finding("old", { isNew: false }),
+    finding("spread", { isNew: false }),
+    finding("spread", { isNew: true, node: "batch-2" }),
+    finding("blurred", { isNew: false }),
+  ],
+  unjudged: [
+    unjudged("never", { isLost: false }),
+    unjudged("lost", { isLost: true }),
+    unjudged("", { ownerContainer: "jobs/blurred/app", isLost: true }),
+  ],
+});
+
+const TWO_FORMULAS = auditResult({
+  formulas: ["legacy", "proposed"],
+  nodes: [auditedNode("web-1", { passed: 1 }, { formulas: ["legacy", "proposed"] })],
+  findings: [finding("mesh", { formula: "proposed" })],
+  unjudged: [unjudged("postgres", { formula: "proposed" })],
+  comparisons: [
+    {
+      ...{ formula: "proposed", against: "legacy", added: ["jobs/mesh-0/app"], removed: [], later: [] },
+      earlier: [{ node: "web-1", container: "jobs/mesh-0/app", isProtected: true, from: 150, to: 3 }],
+    },
+  ],
+});
+
+describe("the terminal", () => {
+  test("lists the worst node first, and passes only a node on which something passed and nothing is in doubt", () => {
+    const result = auditResult();
+    result.nodes.push(mistakenNode("odd-1", "no Node gives its memory"), auditedNode("hot-1", { aboveRequest: 2 }));
+    const rows = [...terminal(result).matchAll(/^(\w+-1) .* {2}([✗?✓–] .*)$/gm)].map(
+      ([, name, state]) => `${name} ${state}`,
+    );
+    expect(rows).toEqual([
+      "batch-1 ✗ 1 at risk",
+      "db-1 ? 1 not judged, 1 passed",
+      "odd-1 ? not judged: mistakes in the input",
+      "web-1 ✓ 1 passed",
+      "spare-1 – none protected",
+      "hot-1 – 2 above request",
+    ]);
+    expect(terminal(result)).toContain("odd-1: no Node gives its memory");
+  });
+
+  test("a finding has its runaway, node, split and fix, and then the exact limit as an alternative", () => {
+    expect(terminal(auditResult())).toMatch(
+      /A prediction.*StatefulSet jobs\/scheduler.*before a runaway jobs\/worker\/app on batch-1.*32 equal ones.*Fix: request 3095Mi for app \(reserves 4Gi more across 2 replicas\).*Alternative: .* 20479Mi/s,
+    );
+  });
+
+  test("a fix that works on one node does not hide that there is none on another", () => {
+    const noFix = { container: "jobs/scheduler-1/app", fix: { patch: null, reason: "the node is full" } };
+    const text = terminal(auditResult({ findings: [finding("scheduler"), finding("scheduler", noFix)] }));
+    expect(text).toContain("Fix for jobs/scheduler-0/app: request");
+    expect(text).toContain("No fix for jobs/scheduler-1/app: the node is full");
+  });
+
+  test.each([80, 120])("500 nodes fit one screen of %i columns, which counts what it leaves out", (width) => {
+    const text = terminal(largeAudit(500), { width });
+    const lines = text.trimEnd().split("\n");
+    expect(lines.length).toBeLessThanOrEqual(40);
+    expect(lines.filter((line) => line.length > width)).toEqual([]);
+    expect(text).toContain("495 more nodes: 495 with a container at risk");
+    expect(text.match(/^✗ StatefulSet/gm).length + Number(/(\d+) more owners/.exec(text)[1])).toBe(1000);
+  });
+
+  test("long names are kept whole within the width", () => {
+    const text = terminal(largeAudit(2, "x".repeat(90)), { width: 80 });
+    expect(text.split("\n").filter((line) => line.length > 80)).toEqual([]);
+    expect(text.replace(/\s/g, "")).toContain(`node-1${"x".repeat(90)}:✗2atrisk`);
+  });
+
+  test("--full lists every node, owner and reason", () => {
+    const text = terminal(largeAudit(30), { isFull: true });
+    expect([/^node-\d+ /gm, /^✗ StatefulSet/gm, /it depends on/g].map((part) => text.match(part).length)).toEqual([
+      30, 60, 30,
+    ]);
+    expect(text).not.toContain("…");
+  });
+
+  test("new findings come first", () => {
+    const text = terminal(WITH_BASELINE);
+    expect(text).toContain("1 new finding, 3 known, 3 resolved, 2 lost verdicts");
+    expect(text).toMatch(/NEW StatefulSet jobs\/spread.*on batch-2.*known StatefulSet jobs\/old/s);
+  });
+
+  test("another formula's findings appear only in the comparison", () => {
+    const text = terminal(TWO_FORMULAS);
+    expect(text).toMatch(/^✓ /);
+    expect(text).toContain("proposed against legacy: adds 1 finding and removes 0");
+    expect(text).toContain("jobs/mesh-0/app (protected), from place 150 to 3 on web-1");
+    expect(text).not.toContain("StatefulSet");
+  });
+
+  test("a command to paste is never wrapped", () => {
+    const command = `kubectl patch statefulset scheduler -n jobs --patch-file ${"patches/".repeat(9)}scheduler.yaml`;
+    expect(
+      terminal(auditResult({ patches: [{ owner: "jobs/scheduler", file: "", command }] }), { width: 80 }),
+    ).toContain(command);
+  });
+});
+
+describe.each(Object.entries({ terminal, markdown: renderAuditMarkdown, html: renderAuditHtml }))("%s", (_, render) => {
+  test("shows a kernel's disagreement even where its finding is left out, and no observation without one", () => {
+    const result = largeAudit(300);
+    expect(render(result)).not.toContain("Observed");
+    Object.assign(result.findings.at(-1), { confirmed: false, observation: "the runaway died first" });
+    expect(render(result)).toMatch(/Observed on a real kernel.*THE KERNEL DISAGREED.*the runaway died first/s);
+  });
+
+  test.each([[[]], [[auditedNode("spare-1")]], [[mistakenNode("odd-1", "no memory")]]])(
+    "has no pass where nothing was judged (%#)",
+    (nodes) => {
+      const text = render(auditResult({ nodes, findings: [], unjudged: [] }));
+      expect(text).toContain("No protected container was judged");
+      expect(text).not.toMatch(/✓|passed/);
+    },
+  );
+});
+
+test("no report lets a control character through", () => {
+  const result = auditWithText("a\u001b[2J\u202e\u0000b");
+  for (const render of [terminal, renderAuditMarkdown, renderAuditHtml, renderAuditJunit, renderAuditSarif])
+    expect([...render(result)].filter((character) => "\u001b\u202e\u0000".includes(character))).toEqual([]);
+});
+
+describe("Markdown", () => {
+  test("users' text is only ever code", () => {
+    const text = renderAuditMarkdown(auditWithText("@team"));
+    expect(text).toContain("`@team`");
+    expect(text.replace(/`[^`]*`/g, "")).not.toContain("@");
+    expect(renderAuditMarkdown(auditWithText("`|<img>"))).not.toContain("<img");
+  });
+
+  test.each(["", "<".repeat(1000)])("fits a comment at any size (%#)", (padding) => {
+    const worded = auditWithText(padding);
+    const { nodes, findings, unjudged: inDoubt } = largeAudit(500, padding);
+    const causes = ["usage", "processes", "total", "priority", "tie", "input"];
+    const text = renderAuditMarkdown({
+      ...worded,
+      nodes: [...worded.nodes, ...nodes.map((node) => ({ ...node, mistakes: [node.name] }))],
+      findings: findings.map((one) => ({ ...one, formula: padding, confirmed: true })),
+      unjudged: inDoubt.map((one, index) => ({ ...one, formula: padding, cause: causes[index % 6] })),
+      comparisons: Array(100).fill(worded.comparisons[0]),
+    });
+    expect(text.length).toBeLessThan(60_000);
+    expect(text).toContain("left out for length; see audit.html");
+  });
+});
+
+describe("JUnit", () => {
+  test("a finding fails, what is not judged is an error, and only a clean node passes", () => {
+    const result = auditResult();
+    result.nodes.push(mistakenNode("odd-1", "no memory"));
+    expect(junitOutcomes(result)).toEqual({
+      "jobs/scheduler/app": "failure",
+      "data/postgres/app": "error",
+      "web-1": "pass",
+      "spare-1": "skipped",
+      "odd-1": "error",
+    });
+  });
+
+  test("with a baseline, only new findings fail and only lost verdicts are errors", () => {
+    expect(junitOutcomes({ ...WITH_BASELINE, nodes: [mistakenNode("odd-1", "no memory")] })).toEqual({
+      "jobs/spread/app": "failure",
+      "jobs/old/app": "skipped",
+      "jobs/blurred/app": "error",
+      "data/lost/app": "error",
+      "data/never/app": "skipped",
+      "odd-1": "skipped",
+    });
+  });
+
+  test("a later formula fails nothing", () => {
+    expect(junitOutcomes(TWO_FORMULAS)).toEqual({ "web-1": "pass" });
+    expect(sarifResults(TWO_FORMULAS)).toEqual([]);
+  });
+});
+
+describe("SARIF", () => {
+  test("every result has a relative, encoded file and a line", () => {
+    const findings = [
+      finding("a", { location: { file: resolve("deploy/my app#1.yaml"), line: 12 } }),
+      finding("b", { location: { file: "./dump.json", line: null } }),
+      finding("c"),
+    ];
+    const places = sarifResults(auditResult({ findings, unjudged: [] })).map(
+      ({ locations: [{ physicalLocation }] }) =>
+        `${physicalLocation.artifactLocation.uri} ${physicalLocation.region.startLine}`,
+    );
+    expect(places).toEqual(["deploy/my%20app%231.yaml 12", "dump.json 1", "cluster/jobs/c/app 1"]);
+  });
+
+  test("there is one result for each container of an owner, with its state against the baseline", () => {
+    const summary = sarifResults(WITH_BASELINE).map(
+      ({ locations, ruleId, level, baselineState }) =>
+        `${locations[0].logicalLocations[0].fullyQualifiedName} ${ruleId} ${level} ${baselineState}`,
+    );
+    expect(summary).toEqual([
+      "jobs/spread/app dies-before-runaway error new",
+      "jobs/old/app dies-before-runaway note unchanged",
+      "jobs/blurred/app dies-before-runaway warning new",
+      "data/lost/app not-judged warning new",
+      "data/never/app not-judged note unchanged",
+    ]);
+    expect(sarifResults(auditResult())[0]).not.toHaveProperty("baselineState");
+  });
+
+  test("a fingerprint outlasts the pod, the node and the line", () => {
+    const fingerprintOf = (one) => sarifResults(auditResult({ findings: [one] }))[0].partialFingerprints;
+    const moved = { node: "batch-9", container: "jobs/a-7/app", location: { file: "a.yaml", line: 9 } };
+    expect(fingerprintOf(finding("a", moved))).toEqual(fingerprintOf(finding("a")));
+    expect(fingerprintOf(finding("b"))).not.toEqual(fingerprintOf(finding("a")));
+  });
+
+  test("users' text makes no link or placeholder", () => {
+    expect(sarifResults(auditWithText("[a](1){0}"))[0].message.text).toContain("\\[a\\](1){{0}}");
+  });
+});
+
+describe("writing", () => {
+  const NAMES = ["audit.html", "audit.junit.xml", "audit.md", "audit.sarif"];
+
+  test("makes the folder, and may replace its own reports", async () => {
+    const directory = join(temporaryFolder(), "new");
+    await requireWritableReports(directory);
+    await writeAuditReports(directory, auditResult());
+    expect(readdirSync(directory).sort()).toEqual(NAMES);
+    await expect(requireWritableReports(directory)).resolves.toBeUndefined();
+  });
+
+  test.each(NAMES)("refuses to replace another tool's %s", async (name) => {
+    const directory = temporaryFolder();
+    await writeAuditReports(directory, auditResult());
+    const path = join(directory, name);
+    writeFileSync(path, readFileSync(path, "utf8").replace(/oomlab|Which/g, "other"));
+    await expect(requireWritableReports(directory)).rejects.toThrow(`${path} is not a report of oomlab's`);
+  });
+});
