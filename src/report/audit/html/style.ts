@@ -24,7 +24,7 @@ nav { display: flex; flex-wrap: wrap; gap: 2px 16px; margin: 8px 0; }
 .node > div { padding-bottom: 16px; scroll-margin-top: 44px; }
 .node figure + figure { margin-top: 14px; }
 .order { list-style: none; margin: 0; padding: 0; font-size: 13px; }
-.order li { display: grid; gap: 0 10px; grid-template-columns: 2.2em minmax(0, 5fr) minmax(0, 4fr) 15em; align-items: center; padding: 2px 4px; background: var(--fill); }
+.order li { display: grid; gap: 0 10px; grid-template-columns: 28px minmax(0, 5fr) minmax(0, 3fr) minmax(0, 2.8fr); align-items: center; padding: 2px 4px; background: var(--fill); }
 .order { --fill: transparent; --mark: var(--usage); }
 .order li > :first-child { color: var(--muted); text-align: right; }
 .order .after-gap { border-top: 2px dotted var(--muted); }
@@ -41,7 +41,7 @@ nav { display: flex; flex-wrap: wrap; gap: 2px 16px; margin: 8px 0; }
 .order .axis .bar::after { content: none; }
 @media (max-width: 760px) {
   .owner { display: block; }
-  .order li { grid-template-columns: 2em minmax(0, 1fr); padding: 4px 14px 4px 0; }
+  .order li { grid-template-columns: 26px minmax(0, 1fr); padding: 4px 14px 4px 0; }
   .order li > :nth-child(n + 3) { grid-column: 2; }
 }
 </style>`;
