@@ -42,7 +42,7 @@ test("a finding has its patch, and leads to a chart that tells alike badnesses a
   await page.locator(".owner").getByRole("link", { name: "batch-1" }).click();
   const rowOf = (text) => page.locator(":target li", { hasText: text });
   expect(await rowOf("at risk").innerText()).toMatch(/jobs\/scheduler-0\/app/);
-  expect(await rowOf("runaway").innerText()).toMatch(/jobs\/worker-0\/app/);
+  expect(await rowOf("can run away").innerText()).toMatch(/jobs\/worker-0\/app/);
   const [first, second] = await Promise.all(
     ["scheduler-0", "shop-0"].map((name) => rowOf(name).locator("i").boundingBox()),
   );

@@ -85,7 +85,7 @@ describe("the terminal", () => {
     const noFix = { container: "jobs/scheduler-1/app", fix: { patch: null, reason: "the node is full" } };
     const text = terminal(auditResult({ findings: [finding("scheduler"), finding("scheduler", noFix)] }));
     expect(text).toContain("Fix for jobs/scheduler-0/app: request");
-    expect(text).toContain("No fix for jobs/scheduler-1/app: the node is full");
+    expect(text).toContain("No patch for jobs/scheduler-1/app: the node is full");
   });
 
   test.each([80, 120])("500 nodes fit one screen of %i columns, which counts what it leaves out", (width) => {
@@ -121,7 +121,7 @@ describe("the terminal", () => {
     const text = terminal(TWO_FORMULAS);
     expect(text).toMatch(/^✓ /);
     expect(text).toContain("proposed against legacy: adds 1 finding and removes 0");
-    expect(text).toContain("jobs/mesh-0/app (protected), from place 150 to 3 on web-1");
+    expect(text).toContain("jobs/mesh-0/app (protected), place 150 → 3 on web-1");
     expect(text).not.toContain("StatefulSet");
   });
 
@@ -201,8 +201,19 @@ describe("JUnit", () => {
       "jobs/blurred/app": "error",
       "data/lost/app": "error",
       "data/never/app": "skipped",
-      "odd-1": "skipped",
+      "odd-1": "error",
     });
+  });
+
+  test("a known finding fails if a real kernel contradicts it", () => {
+    const result = {
+      ...WITH_BASELINE,
+      nodes: [],
+      unjudged: [],
+      findings: [finding("old", { isNew: false, confirmed: false })],
+    };
+    expect(junitOutcomes(result)).toEqual({ "jobs/old/app": "failure" });
+    expect(sarifResults(result)).toMatchObject([{ level: "error", baselineState: "unchanged" }]);
   });
 
   test("a later formula fails nothing", () => {

@@ -24,7 +24,7 @@ export function renderAuditJunit(result: AuditResult): string {
     if (!hasMistakes && (verdict === "violated" || verdict === "inconclusive")) continue;
     const testCase = suite.testCase().className("node").name(visible(node.name));
     testCase.standardOutput([`Predicted: ${describeNode(node)}`, ...node.mistakes].map(visible).join("\n"));
-    if (hasMistakes && !result.baseline) testCase.error(visible(node.mistakes.join("; ")));
+    if (hasMistakes) testCase.error(visible(node.mistakes.join("; ")));
     else if (verdict !== "held") testCase.skipped();
   }
   return `${builder.build()}\n`;

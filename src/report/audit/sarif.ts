@@ -46,7 +46,10 @@ export function renderAuditSarif(result: AuditResult): string {
   });
 }
 
-function toResult({ ownerContainer, isAtRisk, outcome, location, lines }: GateCase, hasBaseline: boolean): object {
+function toResult(
+  { ownerContainer, isAtRisk, outcome, isUnchanged, location, lines }: GateCase,
+  hasBaseline: boolean,
+): object {
   const rule = isAtRisk ? AT_RISK : UNJUDGED;
   // GitHub refuses the whole file if one result has no file, so a live object gets a path made of its name.
   const path = location ? relative(".", location.file).split(sep) : ["cluster", ...ownerContainer.split("/")];
@@ -61,7 +64,7 @@ function toResult({ ownerContainer, isAtRisk, outcome, location, lines }: GateCa
     locations: [{ physicalLocation, logicalLocations: [{ fullyQualifiedName: ownerContainer }] }],
     // The only key that GitHub reads. Left to itself it hashes the line, which all results in a JSON file share.
     partialFingerprints: { primaryLocationLineHash: createHash("sha256").update(ownerContainer).digest("hex") },
-    baselineState: hasBaseline ? (outcome === "known" ? "unchanged" : "new") : undefined,
+    baselineState: hasBaseline ? (isUnchanged ? "unchanged" : "new") : undefined,
   };
 }
 

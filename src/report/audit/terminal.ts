@@ -1,40 +1,37 @@
 import wrapAnsi from "wrap-ansi";
 import type { AuditResult } from "../../analysis/audit/audit-result.ts";
 import type { Paint } from "../text.ts";
-import { byOwner, decidingFindings, type Findings } from "./summary/findings.ts";
+import { byOwner, decidingFindings } from "./summary/findings.ts";
 import { count } from "./summary/names.ts";
-import {
-  comparisonLines,
-  headLines,
-  type Line,
-  nodeLines,
-  observationLines,
-  ownerLines,
-  unjudgedLines,
-  writtenLines,
-} from "./terminal-sections.ts";
+import type { Line, Most } from "./terminal/line.ts";
+import { nodeLines } from "./terminal/nodes.ts";
+import { otherOwnerLines, ownerLines } from "./terminal/owners.ts";
+import { comparisonLines, headLines, observationLines, unjudgedLines, writtenLines } from "./terminal/sections.ts";
 
 const SCREEN_LINES = 40;
-const HANGING_INDENT = 2;
+const HANGING_INDENT = "  ";
 
 export function renderAudit(result: AuditResult, layout: { width: number; isFull: boolean }, paint: Paint): string {
   const { width, isFull } = layout;
-  const most = (limit: number): number => (isFull ? Number.POSITIVE_INFINITY : limit);
+  const most: Most = (onOneScreen) => (isFull ? Number.POSITIVE_INFINITY : onOneScreen);
   const render = (lines: readonly Line[]): string[] => lines.flatMap((line) => wrap(line, width, paint));
   const above = [headLines(result), nodeLines(result, width, most)].map(render);
   const below = [observationLines, unjudgedLines, comparisonLines, writtenLines].map((lines) =>
     render(lines(result, most)),
   );
 
-  // The findings take what is left of the screen, but the worst is always shown.
+  // The findings take what is left of the screen, but the worst is always shown in full.
   const owners = byOwner(decidingFindings(result));
   const findings =
-    owners.length > 0 ? [paint(`Predicted to be at risk: ${count(owners.length, "owner")}`, "bold")] : [];
-  const room = most(SCREEN_LINES) - joinSections([...above, ...below]).length - 2;
+    owners.length > 0
+      ? render([{ text: `Predicted to be at risk: ${count(owners.length, "owner")}`, styles: ["bold"] }])
+      : [];
+  const room = most(SCREEN_LINES) - joinSections([...above, ...below]).length - 1;
+  const othersFrom = (index: number): string[] => (isFull ? [] : render(otherOwnerLines(owners.slice(index))));
   for (const [index, owner] of owners.entries()) {
     const lines = render(ownerLines(owner, most));
-    if (index > 0 && findings.length + lines.length > room) {
-      findings.push(...render([moreOwnersLine(owners.slice(index))]));
+    if (index > 0 && findings.length + lines.length + othersFrom(index + 1).length > room) {
+      findings.push(...othersFrom(index));
       break;
     }
     findings.push(...lines);
@@ -42,19 +39,17 @@ export function renderAudit(result: AuditResult, layout: { width: number; isFull
   return `${joinSections([...above, findings, ...below]).join("\n")}\n`;
 }
 
-function moreOwnersLine(owners: readonly Findings[]): Line {
-  const added = owners.filter(([{ isNew }]) => isNew).length;
-  return {
-    text: `… and ${count(owners.length, "more owner")}${added > 0 ? `, ${added} of them NEW` : ""}. --full lists everything.`,
-  };
-}
-
 function joinSections(sections: readonly string[][]): string[] {
   return sections.flatMap((lines) => (lines.length > 0 ? ["", ...lines] : [])).slice(1);
 }
 
-function wrap({ text, indent = 0, styles = [], isVerbatim }: Line, width: number, paint: Paint): string[] {
+function wrap({ text, indent = "", styles = [], isVerbatim }: Line, width: number, paint: Paint): string[] {
   const painted = paint(text, ...styles);
-  const lines = isVerbatim ? [painted] : wrapAnsi(painted, width - indent - HANGING_INDENT, { hard: true }).split("\n");
-  return lines.map((line, index) => `${" ".repeat(indent + (index > 0 ? HANGING_INDENT : 0))}${line}`);
+  if (isVerbatim) return [indent + painted];
+  const within = (columns: number): string[] => wrapAnsi(painted, columns, { hard: true }).split("\n");
+  const lines = within(width - indent.length);
+  if (lines.length === 1) return [indent + painted];
+  return within(width - indent.length - HANGING_INDENT.length).map(
+    (line, index) => indent + (index > 0 ? HANGING_INDENT : "") + line,
+  );
 }

@@ -24,7 +24,7 @@ export interface Found {
 
 const FIRST_VICTIMS = 3;
 
-/** At most `most` rows, in kill order: the first victims, those at risk with their runaways, and then the next to die. */
+/** At most `most` rows, in kill order: the first victims, those at risk with their runaways, other protected ones, and then the next to die. */
 export function chooseRows(
   node: AuditedNode,
   prediction: NodePrediction,
@@ -36,11 +36,15 @@ export function chooseRows(
   const atRisk = new Set(findings.map(({ container }) => container));
   const inDoubt = new Set(unjudged.map(({ container }) => container));
   const runaways = new Set(prediction.runaways);
-  const replicasOf = (runaway: string): string[] => killOrder.filter((id) => id === runaway);
+  const possibleRunaways = killOrder.filter((id) => runaways.has(id));
   const wanted = new Set([
     ...killOrder.slice(0, FIRST_VICTIMS),
-    ...findings.flatMap(({ container, runaway }) => [container, ...replicasOf(runaway).slice(0, 1)]),
+    ...findings.flatMap(({ container, runaway }) => [
+      container,
+      possibleRunaways.find(isNamedAfter(runaway)) ?? container,
+    ]),
     ...killOrder.filter((id) => inDoubt.has(id)).slice(0, most / 4),
+    ...killOrder.filter((id) => containers.get(id)?.isProtected).slice(0, FIRST_VICTIMS),
     ...killOrder,
   ]);
   const chosen = new Set([...wanted].slice(0, most));
@@ -60,8 +64,14 @@ export function chooseRows(
         oomScoreAdj: oomScoreAdjs[index] ?? 0,
         badnessBytes: badnessBytes[index] ?? 0,
         style: atRisk.has(id) ? "violated" : inDoubt.has(id) ? "inconclusive" : isRunaway ? "runaway" : "",
-        tags: [protection, isRunaway && "▲ runaway"].filter((tag) => tag !== false),
+        tags: [protection, isRunaway && "▲ can run away"].filter((tag) => tag !== false),
       },
     ];
   });
+}
+
+/** Controllers name pods after their owner. This only chooses a row to show, and marks nothing. */
+function isNamedAfter(ownerContainer: string): (id: string) => boolean {
+  const at = ownerContainer.lastIndexOf("/");
+  return (id) => id.startsWith(ownerContainer.slice(0, at)) && id.endsWith(ownerContainer.slice(at));
 }

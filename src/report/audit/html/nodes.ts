@@ -15,7 +15,7 @@ import { killOrderChart } from "./kill-order-chart.ts";
 import { chooseRows, type Found } from "./kill-order-rows.ts";
 import { cappedList, nodeAnchor } from "./parts.ts";
 
-const MOST_LARGE_TILES = 12;
+const MOST_LARGE_TILES = 9;
 const MOST_OPEN_NODES = 3;
 const MOST_MISTAKES = 5;
 /** The charts share the page's rows, which keeps it to a few MB. */
@@ -37,7 +37,7 @@ export function nodeTiles({ nodes }: AuditResult): Markup {
 
 function describeFigures(node: AuditedNode): string {
   const [memory, , requested, used] = nodeFigures(node);
-  return `memory ${memory}, ${count(node.pods, "pod")}, requested ${requested}, used ${used}`;
+  return `${memory}, ${count(node.pods, "pod")}, ${requested} requested, ${used} used`;
 }
 
 export function nodeSections({ nodes, formulas, findings, unjudged }: AuditResult): Content {

@@ -41,14 +41,14 @@ function ownerSection(findings: Findings, { patches }: AuditResult): Markup {
   const alternatives = [...describeOtherFixes(findings), ...containers.flatMap((group) => describeRunawayLimit(group))];
   const nodes = [...new Set(findings.map(({ node }) => node))].slice(0, MOST_NAMES);
   const patch = findings.find(({ fix }) => fix.patch)?.fix.patch;
-  const command = patches?.find(({ owner }) => owner === first.owner)?.command;
+  const written = patches?.filter(({ owner }) => owner === first.owner);
   return html`<section class="cell owner">
     <h3>${label && html`<b class="tag${first.isNew && " loud"}">${label}</b> `}${describeOwner(findings)}</h3>
     <div>${containers.map((group) => html`<p>${describeRisk(group, MOST_NAMES)}<br><small>${describeSplit(group)}</small></p>`)}
     ${fixes.slice(0, MOST_FIXES).map((text) => html`<p class="fix">${text}</p>`)}${moreNote(fixes.length - MOST_FIXES)}
     ${alternatives.map((text) => html`<p class="muted">${text}</p>`)}
     <nav class="muted">Kill order: ${nodes.map(nodeLink)}</nav></div>
-    <div>${patch && html`<pre class="patch">${toYaml(patch)}</pre>`}${command && html`<p class="quoted">${command}</p>`}</div>
+    ${patch && html`<div><pre class="patch">${toYaml(patch)}</pre>${written?.map(({ command }) => html`<p class="quoted">${command}</p>`)}</div>`}
     </section>`;
 }
 

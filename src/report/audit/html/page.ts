@@ -38,7 +38,7 @@ export function renderAuditHtml(result: AuditResult): string {
   const body = html`<h1>${TITLE}</h1>
     <p class="muted">${describeAudit(result)} Protected: ${result.protects}.</p>
     <p class="notice outcome ${overallVerdict(result)}"><b>${describeOutcome(result)}</b>${describeBaseline(result).map((text) => html`<br>${text}`)}</p>
-    <p class="muted">${AT_RISK_MEANING} ${describeExemptRunaways(result, MOST_NAMES)}</p>
+    <p class="muted">${AT_RISK_MEANING} ${describeExemptRunaways(result, 1)}</p>
     <nav>${sections.map(({ id, title }) => html`<a href="#${id}">${title}</a>`)}</nav>
     ${sections.map(({ id, title, body }) => html`<h2 id="${id}">${title}</h2>${body}`)}`;
   return renderPage(`oomlab audit: ${TITLE}`, body, AUDIT_STYLE);

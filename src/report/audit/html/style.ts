@@ -8,15 +8,15 @@ export const AUDIT_STYLE = html`<style>
 .outcome, .tile { background: var(--fill); border-color: var(--mark); }
 .state { color: var(--mark); font-weight: 600; }
 nav { display: flex; flex-wrap: wrap; gap: 2px 16px; margin: 8px 0; }
-.tiles { display: grid; gap: 8px; grid-template-columns: repeat(auto-fill, minmax(min(270px, 100%), 1fr)); }
+.tiles { display: grid; gap: 8px; grid-template-columns: repeat(auto-fill, minmax(min(340px, 100%), 1fr)); }
 .tile { padding: 6px 10px; border-left: 4px solid var(--mark); border-radius: 4px; color: inherit; text-decoration: none; }
 .tile > * { display: block; }
 .tile:hover { outline: 2px solid var(--link); }
 .small-tiles { display: flex; flex-wrap: wrap; gap: 3px; }
 .small-tiles .tile { width: 30px; padding: 2px 0; border: 0; color: var(--mark); font-size: 12px; text-align: center; white-space: nowrap; }
 .owner { display: grid; gap: 0 24px; grid-template-columns: minmax(0, 3fr) minmax(0, 2fr); content-visibility: auto; contain-intrinsic-size: auto 300px; }
-.owner h3 { grid-column: 1 / -1; }
-.owner pre { margin: 6px 0; }
+.owner h3, .owner > div:only-of-type { grid-column: 1 / -1; }
+.owner pre { margin: 6px 0; max-height: 26em; }
 .fix { font-weight: 600; }
 .changes { grid-template-columns: repeat(auto-fit, minmax(min(450px, 100%), 1fr)); font-size: 14px; }
 .items { margin: 4px 0; padding-left: 20px; }
@@ -35,13 +35,13 @@ nav { display: flex; flex-wrap: wrap; gap: 2px 16px; margin: 8px 0; }
 .order .bar { height: 14px; margin: 0; background: none; }
 .order .bar i { min-width: 2px; background-color: var(--mark); }
 .order .runaway .bar i { background-color: transparent; outline: 1px solid var(--mark); outline-offset: -1px; }
-.order .bar::after { content: ""; position: absolute; inset: -4px auto -4px var(--zero); border-left: 1px solid var(--muted); }
+.order .bar::after { content: ""; position: absolute; inset: -2px auto -2px var(--zero); border-left: 1px solid var(--muted); }
 .order .axis { color: var(--muted); font-size: 11px; border-bottom: 1px solid var(--line); }
 .axis .bar span { position: absolute; transform: translateX(-50%); white-space: nowrap; }
 .order .axis .bar::after { content: none; }
 @media (max-width: 760px) {
   .owner { display: block; }
   .order li { grid-template-columns: 26px minmax(0, 1fr); padding: 4px 14px 4px 0; }
-  .order li > :nth-child(n + 3) { grid-column: 2; }
+  .order li > :nth-child(n + 3) { grid-column: 2; margin-top: 3px; }
 }
 </style>`;

@@ -11,7 +11,7 @@ export function describeComparison(comparison: FormulaComparison, { nodes }: Aud
 }
 
 function describeMove({ container, isProtected, node, from, to }: Move, quote = asIs): string {
-  return `${quote(container)}${isProtected ? " (protected)" : ""}, from place ${from} to ${to} on ${quote(node)}`;
+  return `${quote(container)}${isProtected ? " (protected)" : ""}, place ${from} → ${to} on ${quote(node)}`;
 }
 
 /** The lists that are not empty, each with its label. */

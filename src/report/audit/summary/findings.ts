@@ -1,4 +1,4 @@
-import type { AuditResult, Finding, Location } from "../../../analysis/audit/audit-result.ts";
+import type { AuditResult, Finding } from "../../../analysis/audit/audit-result.ts";
 import { groupBy } from "../../../util/group-by.ts";
 import { formatBytes, MiB } from "../../../util/quantity.ts";
 import { asIs, count, listNames, putFirst } from "./names.ts";
@@ -26,12 +26,10 @@ export function baselineLabel({ isNew }: Finding): string {
   return isNew === undefined ? "" : isNew ? "NEW" : "known";
 }
 
-export function describeLocation({ file, line }: Location): string {
-  return line === null ? file : `${file}:${line}`;
-}
-
+/** A file with no line is a dump, which is no place to edit. */
 export function describeOwner([{ ownerKind, owner, priority, location }]: Findings, quote = asIs): string {
-  return `${quote(`${ownerKind} ${owner}`)} (priority ${priority}${location ? `, ${quote(describeLocation(location))}` : ""})`;
+  const place = location?.line ? `, ${quote(`${location.file}:${location.line}`)}` : "";
+  return `${quote(`${ownerKind} ${owner}`)} (priority ${priority}${place})`;
 }
 
 /** Of one container of an owner. The figures and the runaway are those of its first finding, so it names that node. */
@@ -43,7 +41,8 @@ export function describeRisk(findings: Findings, mostNames: number, quote = asIs
   return [
     `${quote(ownerContainer.slice(ownerContainer.lastIndexOf("/") + 1))} (using ${formatBytes(usageBytes)} of ${formatBytes(requestBytes)} requested)`,
     `dies before a runaway ${quote(runaway)} on ${quote(node)}, by ${formatBytes(marginBytes)} of badness.`,
-    nodes.length > 0 && `Also at risk on ${listNames(nodes, mostNames, quote)}.`,
+    findings.length > 1 &&
+      `At risk in ${count(findings.length, "pod")}${nodes.length > 0 ? `, also on ${listNames(nodes, mostNames, quote)}` : ""}.`,
     runaways.size > 0 && `Other runaways: ${listNames([...runaways], mostNames, quote)}.`,
   ]
     .filter(Boolean)
@@ -61,7 +60,7 @@ export function describeFixes(findings: Findings, mostNames: number, quote = asI
     const [{ fix }] = group;
     const ids = group.map(({ container }) => container);
     const scope = groups.length > 1 ? ` for ${listNames(ids, mostNames, quote)}` : "";
-    if ("reason" in fix) return `No fix${scope}: ${quote(fix.reason)}`;
+    if ("reason" in fix) return `No patch${scope}: ${quote(fix.reason)}`;
     return `Fix${scope}: ${quote(fix.summary)} (${describeReserved(fix.reservedBytes)} across ${count(fix.replicas, "replica")})`;
   });
 }
@@ -70,9 +69,11 @@ function describeReserved(bytes: number): string {
   return `reserves ${bytes > 0 ? formatBytes(bytes) : "nothing"} more`;
 }
 
-export function describeOtherFixes([{ fix }]: Findings): string[] {
+export function describeOtherFixes([{ fix }]: Findings, quote = asIs): string[] {
   if ("reason" in fix) return [];
-  return fix.alternatives.map(({ summary, reservedBytes }) => `Or: ${summary} (${describeReserved(reservedBytes)})`);
+  return fix.alternatives.map(
+    ({ summary, reservedBytes }) => `Or: ${quote(summary)} (${describeReserved(reservedBytes)})`,
+  );
 }
 
 export function describeRunawayLimit([{ runaway, runawayLimitBytes, node }]: Findings, quote = asIs): string[] {
@@ -90,6 +91,7 @@ export function explainFindings(findings: Findings, mostNames: number, quote = a
       describeSplit(group, quote),
     ]),
     ...describeFixes(findings, mostNames, quote),
+    ...describeOtherFixes(findings, quote),
     ...describeRunawayLimit(findings, quote),
   ];
 }

@@ -10,8 +10,10 @@ const MOST_NAMES = 5;
 export interface GateCase {
   ownerContainer: string;
   isAtRisk: boolean;
-  /** With a baseline, only a new finding is a failure and only a lost verdict an error. */
+  /** With a baseline, only a new finding or a kernel's disagreement is a failure, and only a lost verdict an error. */
   outcome: "failure" | "error" | "known";
+  /** Whether a baseline has it in the same state. */
+  isUnchanged: boolean;
   location: Location | null;
   lines: string[];
 }
@@ -23,11 +25,14 @@ export function listGateCases(result: AuditResult): GateCase[] {
   const atRisk = byOwnerContainer(decidingFindings(result)).map((findings): GateCase => {
     const [{ ownerContainer, ownerKind, owner, isNew, location }] = findings;
     const elsewhere = unjudged.get(ownerContainer);
+    const isKnown = result.baseline !== undefined && !isNew;
+    const isContradicted = findings.some(({ confirmed }) => confirmed === false);
     const [risk, ...rest] = explainFindings(findings, MOST_NAMES);
     return {
       ownerContainer,
       isAtRisk: true,
-      outcome: !result.baseline || isNew ? "failure" : outcomeOf(elsewhere),
+      outcome: isKnown && !isContradicted ? outcomeOf(elsewhere) : "failure",
+      isUnchanged: isKnown && outcomeOf(elsewhere) === "known",
       location,
       lines: [
         `Predicted for ${ownerKind} ${owner}: ${risk}`,
@@ -43,6 +48,7 @@ export function listGateCases(result: AuditResult): GateCase[] {
       ownerContainer,
       isAtRisk: false,
       outcome: outcomeOf(group),
+      isUnchanged: outcomeOf(group) === "known",
       location: group[0].location,
       lines: [describeUnjudged(group)],
     }),

@@ -51,7 +51,6 @@ export function describeBaseline(result: AuditResult, quote = asIs): string[] {
 export function describeExemptRunaways({ nodes }: AuditResult, mostNames: number, quote = asIs): string[] {
   const ids = nodes.flatMap(({ predictions }) => predictions[0]?.exemptRunaways ?? []);
   if (ids.length === 0) return [];
-  return [
-    `No finding, but a leak at oom_score_adj -997 kills Burstable pods first: ${listNames(ids, mostNames, quote)}.`,
-  ];
+  const names = mostNames > 0 ? `: ${listNames(ids, mostNames, quote)}` : "";
+  return [`No finding: a leak at adj -997 (${count(ids.length, "container")}) kills Burstable pods first${names}.`];
 }
