@@ -8,6 +8,7 @@ import {
   describeNode,
   describeOtherNodes,
   nodeFigures,
+  UNKNOWN,
   verdictOf,
   worstFirst,
 } from "../summary/nodes.ts";
@@ -37,7 +38,7 @@ export function nodeTiles({ nodes }: AuditResult): Markup {
 
 function describeFigures(node: AuditedNode): string {
   const [memory, , requested, used] = nodeFigures(node);
-  return `${memory}, ${count(node.pods, "pod")}, ${requested} requested, ${used} used`;
+  return `${memory}, ${count(node.pods, "pod")}, ${requested} requested, ${used === UNKNOWN ? "usage unknown" : `${used} used`}`;
 }
 
 export function nodeSections({ nodes, formulas, findings, unjudged }: AuditResult): Content {

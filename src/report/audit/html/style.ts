@@ -16,9 +16,9 @@ nav { display: flex; flex-wrap: wrap; gap: 2px 16px; margin: 8px 0; }
 .small-tiles .tile { width: 30px; padding: 2px 0; border: 0; color: var(--mark); font-size: 12px; text-align: center; white-space: nowrap; }
 .owner { display: grid; gap: 0 24px; grid-template-columns: minmax(0, 3fr) minmax(0, 2fr); content-visibility: auto; contain-intrinsic-size: auto 300px; }
 .owner h3, .owner > div:only-of-type { grid-column: 1 / -1; }
-.owner pre { margin: 6px 0; max-height: 26em; }
+.owner pre { margin: 6px 0; max-height: none; }
 .fix { font-weight: 600; }
-.changes { grid-template-columns: repeat(auto-fit, minmax(min(450px, 100%), 1fr)); font-size: 14px; }
+.changes { grid-template-columns: minmax(0, 1fr); font-size: 14px; }
 .items { margin: 4px 0; padding-left: 20px; }
 .node { border-top: 1px solid var(--line); }
 .node > div { padding-bottom: 16px; scroll-margin-top: 44px; }
@@ -31,6 +31,7 @@ nav { display: flex; flex-wrap: wrap; gap: 2px 16px; margin: 8px 0; }
 .order .tag { font-size: 11px; line-height: 1.3; }
 .order .violated .tag, .order .inconclusive .tag { color: var(--mark); }
 .order .runaway { --mark: var(--adj); }
+.order .runaway .tag:last-child { padding: 0; border: 0; color: var(--muted); font-weight: normal; }
 .order .runaway i { background: repeating-linear-gradient(135deg, var(--mark) 0 3px, transparent 3px 5px); }
 .order .bar { height: 14px; margin: 0; background: none; }
 .order .bar i { min-width: 2px; background-color: var(--mark); }

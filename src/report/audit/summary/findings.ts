@@ -1,6 +1,6 @@
 import type { AuditResult, Finding } from "../../../analysis/audit/audit-result.ts";
 import { groupBy } from "../../../util/group-by.ts";
-import { formatBytes, MiB } from "../../../util/quantity.ts";
+import { exactQuantity, formatBytes } from "../../../util/quantity.ts";
 import { asIs, count, listNames, putFirst } from "./names.ts";
 
 /** The findings of one owner, or of one of its containers. The first speaks for them. */
@@ -78,8 +78,7 @@ export function describeOtherFixes([{ fix }]: Findings, quote = asIs): string[] 
 
 export function describeRunawayLimit([{ runaway, runawayLimitBytes, node }]: Findings, quote = asIs): string[] {
   if (runawayLimitBytes === null) return [];
-  // Rounded to four digits, the limit could come out too high to work.
-  const limit = `${Math.floor(runawayLimitBytes / MiB)}Mi`;
+  const limit = exactQuantity(runawayLimitBytes);
   return [`Alternative: limit ${quote(runaway)} to ${limit} (stops only that runaway, on ${quote(node)})`];
 }
 

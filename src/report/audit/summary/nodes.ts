@@ -18,6 +18,8 @@ const NODE_STATES: Record<Verdict, string> = {
 };
 const WORST_FIRST = Object.keys(NODE_STATES);
 
+export const UNKNOWN = "?";
+
 export const NODE_COLUMNS = ["node", "memory", "pods", "requested", "used", "protected containers"];
 
 /** Under the first formula. A node passes only if some container did, and none is in doubt. */
@@ -75,6 +77,11 @@ export function nodeFigures(node: AuditedNode): [memory: string, pods: string, r
   const share = (bytes: number): string =>
     capacityBytes ? `${Math.round((100 * bytes) / capacityBytes)}%` : formatBytes(bytes);
   const known = containers.filter(({ usageBytes }) => usageBytes !== null).length;
-  const used = known === 0 ? "?" : `${known < containers.length ? "≥" : ""}${share(usedBytes)}`;
-  return [capacityBytes === null ? "?" : formatBytes(capacityBytes), groupDigits(pods), share(requestedBytes), used];
+  const used = known === 0 ? UNKNOWN : `${known < containers.length ? "≥" : ""}${share(usedBytes)}`;
+  return [
+    capacityBytes === null ? UNKNOWN : formatBytes(capacityBytes),
+    groupDigits(pods),
+    share(requestedBytes),
+    used,
+  ];
 }

@@ -37,7 +37,8 @@ export function describeCause(group: UnjudgedGroup): string {
 export function listReasons(unjudged: readonly Unjudged[], mostNames: number, quote = asIs): string[] {
   return [...groupBy(unjudged, ({ reason }) => reason)].map(([reason, group]) => {
     const names = group.map(({ ownerContainer }) => ownerContainer);
-    return `${listNames(names, mostNames, quote)}: ${quote(reason)}`;
+    const nodes = group.map(({ node }) => node);
+    return `${listNames(names, mostNames, quote)}, on ${listNames(nodes, mostNames, quote)}: ${quote(reason)}`;
   });
 }
 
