@@ -104,9 +104,12 @@ export async function reproduce(log: string, options: ReproduceOptions = {}): Pr
 
 /** Which protected containers of a cluster would die before a runaway, and what to change. */
 export async function audit(options: AuditOptions = {}): Promise<AuditResult> {
-  const { runAudit } = await import("./analysis/audit/audit.ts");
-  const { result, outcome } = await runAudit({ ...options, formula: options.formulas }, contextOf(options));
-  if (outcome) await withReports(outcome);
+  const { auditWithReports } = await import("./report/audit/audit-with-reports.ts");
+  const { result, interruption } = await auditWithReports(
+    { ...options, formula: options.formulas },
+    contextOf(options),
+  );
+  if (interruption) throw interruption;
   return result;
 }
 

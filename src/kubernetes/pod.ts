@@ -75,6 +75,10 @@ export function podMemoryRequest(pod: Pod): number {
   return (pod.resources?.requests.memory ?? aggregateRequest(pod, "memory")) + (pod.overheadMemoryBytes ?? 0);
 }
 
+export function podCpuRequest(pod: Pod): number {
+  return pod.resources?.requests.cpu ?? aggregateRequest(pod, "cpu");
+}
+
 /** What the kubelet compares a pod's usage with when it evicts. */
 export function evictionRequestBytes(pod: Pod): number {
   const isSetForPod = Object.keys({ ...pod.resources?.requests, ...pod.resources?.limits }).length > 0;

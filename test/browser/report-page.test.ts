@@ -2,27 +2,24 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { type Browser, chromium } from "playwright-core";
+import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { findProgram } from "../../src/host/programs.ts";
 import { renderHtml } from "../../src/report/html/page.ts";
+import { launchChromium } from "../support/chromium.ts";
 import { HELD, reportInput, VIOLATED } from "../support/report-input.ts";
 
 const MARKUP = `"><img src="picture.png"><script>document.title = "ran"</script>`;
-const QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
 
 let browser: Browser;
 let directory: string;
 let url: string;
 
 beforeAll(async () => {
-  const executablePath = ["chromium", "chromium-browser", "google-chrome"].map(findProgram).find(Boolean);
-  if (!executablePath) throw new Error("these tests need chromium on PATH");
   directory = await mkdtemp(join(tmpdir(), "oomlab-page-"));
   const path = join(directory, "report.html");
   await writeFile(path, renderHtml(reportInput([VIOLATED, HELD, { ...HELD, workload: MARKUP }])));
   url = pathToFileURL(path).href;
-  browser = await chromium.launch({ executablePath, args: QUIET });
+  browser = await launchChromium();
 });
 
 afterAll(async () => {

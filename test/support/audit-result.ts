@@ -5,7 +5,16 @@ export const PATCH = {
 };
 
 function container(id, usageBytes, isProtected = false) {
-  return { id, qos: "Burstable", requestBytes: GiB, limitBytes: null, usageBytes, processes: 1, isProtected };
+  return {
+    id,
+    ownerContainer: id.replace(/-\w+\//, "/"),
+    qos: "Burstable",
+    requestBytes: GiB,
+    limitBytes: null,
+    usageBytes,
+    processes: 1,
+    isProtected,
+  };
 }
 
 /** A node of 1Ti on which every container has an oom_score_adj of 999, so that only usage tells them apart. */

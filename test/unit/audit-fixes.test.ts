@@ -53,14 +53,20 @@ describe("a fix", () => {
   });
 
   test("makes the pod Guaranteed where that reserves less, and lowers no limit", async () => {
-    const resources = { requests: { memory: "1Gi", cpu: "500m" }, limits: { memory: "1200Mi", cpu: "1" } };
+    const resources = { requests: { memory: "1Gi", cpu: "900m" }, limits: { memory: "1200Mi", cpu: "1" } };
     const fix = await fixOf([
       runningPod("api-0", [{ name: "app", resources }], { app: ["800Mi", 1] }, { priority: 1 }),
       worker(),
     ]);
     expect(containersOf(fix)).toEqual([{ name: "app", resources: both({ memory: "1200Mi", cpu: "1000m" }) }]);
     expect(fix).toMatchObject({ reservedBytes: 176 * MiB, alternatives: [{ reservedBytes: 1074 * MiB }] });
-    expect(fix.summary).toContain("500m more CPU");
+    expect(fix.summary).toContain("100m more CPU");
+  });
+
+  test("does not make the pod Guaranteed where the CPU that it reserves outweighs the memory that it saves", async () => {
+    const resources = { requests: { memory: "1Gi", cpu: "100m" }, limits: { memory: "1Gi", cpu: "2" } };
+    const fix = await fixOf([runningPod("api-0", [{ name: "app", resources }], { app: ["800Mi", 1] }), worker()]);
+    expect(containersOf(fix)).toEqual([{ name: "app", resources: both({ memory: "2098Mi" }) }]);
   });
 
   test("adds a limit where the request alone would put another container at risk", async () => {

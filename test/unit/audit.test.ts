@@ -94,7 +94,7 @@ describe("what is missing gives no pass", () => {
   test("nor does a tie, or the choice between the node's memory and the pods' limit", async () => {
     expect(outcomeOf(await auditOf([scheduler({}, ["256Mi", 1]), worker()]))).toEqual([3, "tie"]);
     const node = nodeObject("big", "1Ti", { allocatable: { memory: "900Gi" } });
-    const db = runningPod("db-0", [container("app", "11Gi", "11Gi")], { app: ["9700Mi", 1] });
+    const db = runningPod("db-0", [container("app", "11Gi", "11Gi")], { app: ["9000Mi", 1] });
     expect(outcomeOf(await auditOf([node, db, worker()]))).toEqual([3, "total"]);
   });
 

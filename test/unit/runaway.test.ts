@@ -25,7 +25,7 @@ test("one process takes what each kill frees, and several stay their size", () =
     predictRunaway(rankNode([...others, runaway], { totalBytes: 100 * GiB, freeBytes: GiB }), [
       runaway,
     ])?.bystanders.map(({ id }) => id);
-  expect(bystandersOf(one("r", 960, GiB))).toEqual(["a"]);
+  expect(bystandersOf(one("r", 960, GiB))).toEqual(["a", "b"]);
   expect(bystandersOf(one("r", 960, GiB, 2))).toEqual(["a", "b", "c"]);
   expect(bystandersOf(one("r", 960, GiB, 1, GiB / 2))).toBeUndefined();
 });

@@ -13,6 +13,8 @@ export interface Location {
 /** One container at today's usage, split equally among its processes. */
 export interface AuditedContainer {
   id: string;
+  /** NAMESPACE/OWNER/CONTAINER. */
+  ownerContainer: string;
   qos: QosClass;
   requestBytes: number;
   limitBytes: number | null;
@@ -29,7 +31,7 @@ export interface NodePrediction {
   /** Both are in the order of `killOrder`. */
   oomScoreAdjs: number[];
   badnessBytes: number[];
-  /** The containers whose limits let them fill the node. */
+  /** The ids of the containers whose limits let them, with their replicas, fill the node. */
   runaways: string[];
   /** Those of them at -997, which Kubernetes means to outlive the others. They make no finding. */
   exemptRunaways: string[];
@@ -63,7 +65,7 @@ export interface WorkingFix extends Change {
   /** A strategic merge patch for the owner. All findings of one owner share it. */
   patch: object;
   replicas: number;
-  /** Other changes that work and reserve more. */
+  /** Another change that works, where the fix makes the pod Guaranteed. */
   alternatives: Change[];
 }
 
@@ -154,7 +156,7 @@ export interface AuditResult {
   /** With `--baseline`: how many of its findings are gone. */
   baseline?: { file: string; resolved: number; isUpdated: boolean };
   /** With `--write-patches`: each owner's file, and the command that applies it. */
-  patches?: { owner: string; file: string; command: string }[];
+  patches?: { owner: string; ownerKind: string; file: string; command: string }[];
   /** With `--confirm`. */
   run?: RunResult;
 }

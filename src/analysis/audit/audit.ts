@@ -89,9 +89,6 @@ export async function runAudit(
         context,
       )
     : {};
-  const facts = cluster.pods.flatMap((pod) =>
-    [...pod.facts.values()].map((one) => ({ ...one, isInCluster: pod.source.phase !== undefined })),
-  );
   const judged = {
     source,
     formulas: formulas.map(({ name }) => name),
@@ -102,7 +99,7 @@ export async function runAudit(
   };
   const result: AuditResult = {
     ...judged,
-    comparisons: compareFormulas(judged, new Map(facts.map(({ id, ownerContainer }) => [id, ownerContainer]))),
+    comparisons: compareFormulas(judged),
     ...(options.writePatches !== undefined && {
       patches: await writePatches(
         options.writePatches,
@@ -112,7 +109,10 @@ export async function runAudit(
     ...(outcome && { run: outcome.result }),
   };
   if (!baseline) return { result, outcome };
-  const inCluster = new Set(facts.filter(({ isInCluster }) => isInCluster).map(({ ownerContainer }) => ownerContainer));
+  const running = cluster.pods.filter(({ source: { phase } }) => phase !== undefined);
+  const inCluster = new Set(
+    running.flatMap(({ facts }) => [...facts.values()].map(({ ownerContainer }) => ownerContainer)),
+  );
   return { result: await holdAgainstBaseline(result, baseline, (id) => inCluster.has(id)), outcome };
 }
 

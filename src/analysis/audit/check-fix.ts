@@ -1,4 +1,4 @@
-import { aggregateRequest, totalMemoryRequest } from "../../kubernetes/pod.ts";
+import { podCpuRequest, totalMemoryRequest } from "../../kubernetes/pod.ts";
 import { sum } from "../../util/numbers.ts";
 import { formatBytes } from "../../util/quantity.ts";
 import type { ContainerFacts } from "./audit-node.ts";
@@ -10,8 +10,7 @@ export function whyNotAdmitted(before: NodeModel, after: NodeModel): string | un
   const bytes = totalMemoryRequest(after.pods);
   if (bytes > memory && bytes > totalMemoryRequest(before.pods))
     return `the pods of ${name} would request ${formatBytes(bytes)} of its ${formatBytes(memory)}`;
-  const millicoresOf = ({ pods }: NodeModel): number =>
-    sum(pods.map((pod) => pod.resources?.requests.cpu ?? aggregateRequest(pod, "cpu")));
+  const millicoresOf = ({ pods }: NodeModel): number => sum(pods.map(podCpuRequest));
   const millicores = millicoresOf(after);
   return millicores > cpu && millicores > millicoresOf(before)
     ? `the pods of ${name} would request ${millicores}m of its ${cpu}m of CPU`

@@ -3,11 +3,16 @@ import type { AuditResult, FormulaComparison, Move } from "./audit-result.ts";
 
 const MOST_MOVES = 10;
 
-/** `ownerContainers` gives each container's, by its id. */
-export function compareFormulas(
-  { formulas: [against = "", ...others], nodes, findings, unjudged }: Omit<AuditResult, "comparisons">,
-  ownerContainers: ReadonlyMap<string, string>,
-): FormulaComparison[] {
+export function compareFormulas({
+  formulas: [against = "", ...others],
+  nodes,
+  findings,
+  unjudged,
+}: Omit<AuditResult, "comparisons">): FormulaComparison[] {
+  if (others.length === 0) return [];
+  const ownerContainers = new Map(
+    nodes.flatMap(({ containers }) => containers.map((one) => [one.id, one.ownerContainer])),
+  );
   const keyOf = ({ node, container }: { node: string; container: string }): string => `${node} ${container}`;
   // What could not be judged under one formula is neither added nor removed by the other.
   const onlyUnder = (formula: string, other: string): string[] => {

@@ -17,6 +17,7 @@ export function describeNode({ name, node, workload, mistakes }: NodeWorkload, p
       return [
         {
           id: own.id,
+          ownerContainer: own.ownerContainer,
           qos: qosClass(pod),
           requestBytes: effectiveMemoryRequest(pod, container),
           limitBytes: effectiveMemoryLimit(pod, container) ?? null,

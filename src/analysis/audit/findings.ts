@@ -74,7 +74,7 @@ function describeOwnerFix({ pods, target, fixes: [fix, ...others], obstacle }: O
       replicas: pods.length,
       alternatives: others.map(toChange),
     };
-  const cost = `${formatBytes(fix.reservedBytes)} more for ${plural(pods.length, "pod")}`;
+  const cost = `${fix.reservedBytes > 0 ? formatBytes(fix.reservedBytes) : "nothing"} more for ${plural(pods.length, "pod")}`;
   return { patch: null, reason: `${whyNoPatch}: ${describeFix(fix, pod)}. That works, and reserves ${cost}` };
 }
 

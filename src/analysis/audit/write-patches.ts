@@ -28,9 +28,9 @@ export async function writePatches(
     findings.filter(({ fix }) => fix.patch),
     ({ owner, ownerKind }) => `${owner.replace("/", "_")}_${ownerKind.toLowerCase()}`,
   );
-  const patches = [...byOwner].map(([stem, [{ owner, fix }]], index) => {
+  const patches = [...byOwner].map(([stem, [{ owner, ownerKind, fix }]], index) => {
     const name = `${stem.length > LONGEST_STEM ? `${stem.slice(0, LONGEST_STEM)}_${index}` : stem}.yaml`;
-    return { owner, name, patch: fix.patch };
+    return { owner, ownerKind, name, patch: fix.patch };
   });
   // Kubernetes reads YAML 1.1, in which a name such as `on` is no string.
   const write = (name: string, value: unknown): Promise<void> =>
@@ -43,9 +43,9 @@ export async function writePatches(
       kind: "Component",
       patches: patches.map(({ name }) => ({ path: name })),
     });
-  return patches.map(({ owner, name }) => {
+  return patches.map(({ owner, ownerKind, name }) => {
     const file = join(directory, name);
     const word = /^[\w./-]+$/.test(file) ? file : `'${file.replaceAll("'", "'\\''")}'`;
-    return { owner, file, command: `kubectl patch -f ${word} --patch-file ${word}` };
+    return { owner, ownerKind, file, command: `kubectl patch -f ${word} --patch-file ${word}` };
   });
 }

@@ -1,13 +1,17 @@
-import { type AuditOptions, runAudit } from "../../analysis/audit/audit.ts";
-import { toJson } from "../../util/json.ts";
+import type { AuditOptions } from "../../analysis/audit/audit.ts";
+import { auditWithReports } from "../../report/audit/audit-with-reports.ts";
+import { renderAudit } from "../../report/audit/terminal.ts";
 import { exitCodeOfAudit } from "../exit-code.ts";
 import { interruptibleContext } from "../interruption.ts";
-import { type OutputOptions, print } from "../output.ts";
+import { type OutputOptions, print, terminalWidth } from "../output.ts";
 
 export async function audit(options: AuditOptions & OutputOptions & { full?: boolean }): Promise<number> {
-  const { result, outcome } = await runAudit(options, interruptibleContext());
-  const finished = outcome && (await (await import("../../report/finish-run.ts")).finishRun(outcome));
-  print(result, toJson, options);
-  if (finished?.interruption) throw finished.interruption;
+  const { result, interruption } = await auditWithReports(options, interruptibleContext());
+  print(
+    result,
+    (_, paint) => renderAudit(result, { width: terminalWidth(), isFull: options.full ?? false }, paint),
+    options,
+  );
+  if (interruption) throw interruption;
   return exitCodeOfAudit(result);
 }

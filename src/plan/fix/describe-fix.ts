@@ -1,4 +1,4 @@
-import { aggregateRequest, type Pod } from "../../kubernetes/pod.ts";
+import { type Pod, podCpuRequest } from "../../kubernetes/pod.ts";
 import { exactQuantity } from "../../util/quantity.ts";
 import type { Fix } from "./list-fixes.ts";
 import { applyChange } from "./resource-change.ts";
@@ -24,7 +24,7 @@ function describeGuaranteed(pod: Pod, fixed: Pod): string {
       const amount = resource === "cpu" ? `${limits.cpu}m` : exactQuantity(limits.memory ?? 0);
       return pod.containers[index]?.resources.limits[resource] ? [] : `${amount} for ${name}`;
     });
-  const addedMillicores = aggregateRequest(fixed, "cpu") - aggregateRequest(pod, "cpu");
+  const addedMillicores = podCpuRequest(fixed) - podCpuRequest(pod);
   const parts = [
     lacking("memory").length > 0 && `new memory limits (${lacking("memory").join(", ")})`,
     lacking("cpu").length > 0 && `new CPU limits, which throttle (${lacking("cpu").join(", ")})`,

@@ -1,11 +1,14 @@
-import { type Container, type Pod, podMemoryRequest, type ResourceName } from "../../kubernetes/pod.ts";
+import { type Container, type Pod, podCpuRequest, podMemoryRequest, type ResourceName } from "../../kubernetes/pod.ts";
 import { groupBy } from "../../util/group-by.ts";
 import { highest, roundUp, sum } from "../../util/numbers.ts";
-import { MiB } from "../../util/quantity.ts";
+import { GiB, MiB } from "../../util/quantity.ts";
 import { applyChange, changeOfRequest, type ResourceChange } from "./resource-change.ts";
 
 /** A limit that is new stands this far above the usage, as Robusta's KRR recommends. */
 const NEW_LIMIT_HEADROOM = 1.15;
+
+/** A Guaranteed pod may also reserve CPU. It is weighed as on a general-purpose machine, with 4Gi to a core. */
+const BYTES_PER_MILLICORE = (4 * GiB) / 1000;
 
 /** Containers of one pod template that die too soon. */
 export interface FixProblem {
@@ -26,6 +29,7 @@ export interface Fix {
   spared: string[];
   /** By all the pods, beyond what they request today. */
   reservedBytes: number;
+  reservedMillicores: number;
 }
 
 /** Those that spare most come first, and of them the one that reserves least. None lowers a limit, which could kill. */
@@ -56,10 +60,16 @@ export function listFixes(problem: FixProblem): Fix[] {
       const change = changes[kind];
       const spared = change ? containers.filter((name) => isSparedBy(change, name)) : [];
       if (!change || spared.length === 0) return [];
-      const reservedBytes = sum(pods.map((pod) => podMemoryRequest(applyChange(pod, change)) - podMemoryRequest(pod)));
-      return { kind, change, spared, reservedBytes };
+      const fixed = pods.map((pod) => applyChange(pod, change));
+      const added = (requestOfPod: (pod: Pod) => number): number =>
+        sum(fixed.map(requestOfPod)) - sum(pods.map(requestOfPod));
+      return { kind, change, spared, reservedBytes: added(podMemoryRequest), reservedMillicores: added(podCpuRequest) };
     })
-    .sort((a, b) => b.spared.length - a.spared.length || a.reservedBytes - b.reservedBytes);
+    .sort((a, b) => b.spared.length - a.spared.length || costOf(a) - costOf(b));
+}
+
+function costOf({ reservedBytes, reservedMillicores }: Fix): number {
+  return reservedBytes + reservedMillicores * BYTES_PER_MILLICORE;
 }
 
 function changeOfBoth(name: string, bytes: number): ResourceChange {

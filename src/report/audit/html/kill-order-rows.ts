@@ -41,7 +41,7 @@ export function chooseRows(
     ...killOrder.slice(0, FIRST_VICTIMS),
     ...findings.flatMap(({ container, runaway }) => [
       container,
-      possibleRunaways.find(isNamedAfter(runaway)) ?? container,
+      possibleRunaways.find((id) => containers.get(id)?.ownerContainer === runaway) ?? container,
     ]),
     ...killOrder.filter((id) => inDoubt.has(id)).slice(0, most / 4),
     ...killOrder.filter((id) => containers.get(id)?.isProtected).slice(0, FIRST_VICTIMS),
@@ -68,10 +68,4 @@ export function chooseRows(
       },
     ];
   });
-}
-
-/** Controllers name pods after their owner. This only chooses a row to show, and marks nothing. */
-function isNamedAfter(ownerContainer: string): (id: string) => boolean {
-  const at = ownerContainer.lastIndexOf("/");
-  return (id) => id.startsWith(ownerContainer.slice(0, at)) && id.endsWith(ownerContainer.slice(at));
 }

@@ -41,7 +41,7 @@ function ownerSection(findings: Findings, { patches }: AuditResult): Markup {
   const alternatives = [...describeOtherFixes(findings), ...containers.flatMap((group) => describeRunawayLimit(group))];
   const nodes = [...new Set(findings.map(({ node }) => node))].slice(0, MOST_NAMES);
   const patch = findings.find(({ fix }) => fix.patch)?.fix.patch;
-  const written = patches?.filter(({ owner }) => owner === first.owner);
+  const written = patches?.filter(({ owner, ownerKind }) => owner === first.owner && ownerKind === first.ownerKind);
   return html`<section class="cell owner">
     <h3>${label && html`<b class="tag${first.isNew && " loud"}">${label}</b> `}${describeOwner(findings)}</h3>
     <div>${containers.map((group) => html`<p>${describeRisk(group, MOST_NAMES)}<br><small>${describeSplit(group)}</small></p>`)}
