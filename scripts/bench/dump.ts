@@ -6,7 +6,7 @@ const PODS_ON_A_NODE = 100;
 const MARK = "99999999";
 
 /** About 20 kB as JSON, most of it in `managedFields`, as from a real cluster. */
-function podOf(name: string, nodeName: string): object {
+export function podOf(name: string, nodeName: string): object {
   const time = "2026-01-01T00:00:00Z";
   const names = Array.from({ length: 14 }, (_, index) => `SETTING_${index}`);
   const containers = ["app", "proxy"].map((container) => ({

@@ -12,9 +12,9 @@ import type { PodSource } from "./pod-source.ts";
  * their nodes and names, and so their measured usage. Those controllers that have no such pods stay.
  */
 export function layOverRunningPods(sources: readonly PodSource[], diagnostics: Diagnostics): PodSource[] {
-  const running = sources.filter(({ kind, identity }) => kind === "Pod" && identity.nodeName);
+  const running = sources.filter(isOnNode);
   const rendered = sources.filter(
-    ({ identity, phase, owners }) => !identity.uid && !identity.nodeName && !phase && owners.length === 0,
+    (one) => !isOnNode(one) && !one.identity.uid && !one.phase && one.owners.length === 0,
   );
   if (rendered.length === 0) return [...sources];
   const priorities = new Map(
@@ -39,9 +39,13 @@ export function layOverRunningPods(sources: readonly PodSource[], diagnostics: D
         `warning: ${source.kind} ${source.identity.name} asks for ${template.count} replicas, and only the ${pods.length} with a node are audited`,
       );
   }
-  const count = [...replaced.keys()].filter(({ identity }) => identity.nodeName).length;
+  const count = [...replaced.keys()].filter(isOnNode).length;
   if (count > 0) diagnostics.note(`The manifests' templates are laid over ${plural(count, "pod")}`);
   return sources.flatMap((source) => (replaced.has(source) ? (replaced.get(source) ?? []) : source));
+}
+
+function isOnNode({ kind, identity }: PodSource): boolean {
+  return kind === "Pod" && identity.nodeName !== undefined;
 }
 
 /** A pod in the cluster shows its PriorityClass's value. */

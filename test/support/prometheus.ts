@@ -2,33 +2,13 @@ import { writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ensureBuilt } from "../../src/host/cache.ts";
-import { fetchFromConda, findConda } from "../../src/host/conda.ts";
 import { findFreePort, LOOPBACK } from "../../src/host/ports.ts";
-import { findProgram } from "../../src/host/programs.ts";
 import { makeScratch } from "../../src/host/scratch.ts";
 import { waitFor } from "../../src/host/wait.ts";
 import { cPrograms } from "../../src/provider/guest/c-programs.ts";
 import { Daemon } from "../../src/provider/guest/daemon.ts";
+import { findCondaProgram } from "./conda-program.ts";
 import { quietContext } from "./live-node.ts";
-
-const VERSION = "2.34.0";
-
-async function findPrometheus() {
-  const conda = findConda();
-  if (!conda) {
-    const installed = findProgram("prometheus");
-    if (!installed) throw new Error("this test needs micromamba, mamba or conda, or else prometheus on PATH");
-    return installed;
-  }
-  const part = {
-    name: "prometheus",
-    activity: `Fetch Prometheus ${VERSION} from conda-forge`,
-    settings: [VERSION],
-    sources: [],
-    build: (site) => fetchFromConda(conda, [`prometheus==${VERSION}`], ["prometheus"], site),
-  };
-  return join(await ensureBuilt(part, quietContext), "prometheus");
-}
 
 /**
  * A real Prometheus on loopback, which scrapes each second until `cleanup` stops it. It returns once every job has been
@@ -42,10 +22,14 @@ export async function startPrometheus(scrapeConfigs, cleanup, { files = {}, path
   const address = `${LOOPBACK}:${await findFreePort()}`;
   const url = `http://${address}${pathPrefix}`;
   const flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", `--web.listen-address=${address}`];
-  const daemon = new Daemon("prometheus", [await findPrometheus(), ...flags, `--web.external-url=${url}`], {
-    directory,
-    cPrograms: await ensureBuilt(cPrograms, quietContext),
-  });
+  const daemon = new Daemon(
+    "prometheus",
+    [await findCondaProgram("prometheus", "prometheus==2.34.0"), ...flags, `--web.external-url=${url}`],
+    {
+      directory,
+      cPrograms: await ensureBuilt(cPrograms, quietContext),
+    },
+  );
   cleanup.defer(() => daemon.stop());
 
   const ask = (path) =>

@@ -192,7 +192,7 @@ test("on any node, each patch and all together end their findings and make no ne
         }
       },
     ),
-    { numRuns: 80 },
+    { numRuns: 150 },
   );
   expect(patchCount).toBeGreaterThan(20);
 });

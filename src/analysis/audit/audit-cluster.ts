@@ -87,7 +87,7 @@ export async function auditCluster(
     const risks = judged.flat().flatMap((one) => one.risks);
     const fixer = new OwnerFixer(
       judged.flat().map(({ model }) => model),
-      new Set(risks.map(({ container }) => container.pod.owner.key)),
+      risks,
       templates,
     );
     const found = await mapInStep(`Find fixes under ${formula.name}`, "owner", groupWorstFirst(risks), context, (own) =>

@@ -66,10 +66,10 @@ function describeOwnerFix({ pods, target, fixes: [fix, ...others], obstacle }: O
   const [pod] = pods;
   if (!fix || !pod) return { patch: null, reason: obstacle };
   const toChange = (one: Fix): Change => ({ summary: describeFix(one, pod), reservedBytes: one.reservedBytes });
-  const whyNoPatch = target.whyNoPatch(fix, pods);
+  const whyNoPatch = target.whyNoPatch(fix);
   if (!whyNoPatch)
     return {
-      patch: target.patchFor(fix, pods),
+      patch: target.patchFor(fix),
       ...toChange(fix),
       replicas: pods.length,
       alternatives: others.map(toChange),

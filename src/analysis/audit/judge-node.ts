@@ -2,7 +2,7 @@ import { badnessOf, COUNTING_ERROR_BYTES } from "../../plan/runaway/full-node.ts
 import { formatBytes } from "../../util/quantity.ts";
 import { listSome } from "../../util/spelling.ts";
 import type { NodePrediction, Unjudged } from "./audit-result.ts";
-import { largestProcessBytes, leadsIn, type NodeModel, outlivesRunaways } from "./node-model.ts";
+import { largestProcessBytes, leadsIn, type NodeModel } from "./node-model.ts";
 import type { Lead } from "./scenario.ts";
 import type { ScoredContainer } from "./scored-container.ts";
 
@@ -38,7 +38,7 @@ export function judgeNode(model: NodeModel): NodeJudgement {
     const { isProtected } = container.facts;
     if (isProtected === false) continue;
     if (container.side === "above") counts.aboveRequest += Number(isProtected);
-    else if (outlivesRunaways(model.scenarios("worst"), container)) counts.passed += Number(isProtected);
+    else if (model.passes(container)) counts.passed += Number(isProtected);
     else {
       const risk = isProtected ? findRisk(model, container) : undefined;
       if (risk) risks.push(risk);

@@ -53,6 +53,11 @@ export class NodeModel {
     return this.#scenarios[chosenCase];
   }
 
+  /** Whether it outlives every runaway, whatever the figures that are missing. */
+  passes(container: ScoredContainer): boolean {
+    return outlivesRunaways(this.scenarios("worst"), container);
+  }
+
   /** The runaways that it dies before, whatever the figures that are missing. Its largest process holds `processBytes`. */
   sureLeadsOf(container: ScoredContainer, processBytes: number = largestProcessBytes(container)): Lead[] {
     if (container.side !== "within") return [];

@@ -12,8 +12,8 @@ export type Templates = ReadonlyMap<string, PodSource[]>;
 
 export interface PatchTarget {
   /** Why the change must be made by hand, and where. */
-  whyNoPatch(fix: Fix, pods: readonly Pod[]): string | undefined;
-  patchFor(fix: Fix, pods: readonly Pod[]): object;
+  whyNoPatch(fix: Fix): string | undefined;
+  patchFor(fix: Fix): object;
 }
 
 const API_GROUPS = new Map([
@@ -36,7 +36,8 @@ export function listTemplates(sources: readonly PodSource[]): Templates {
   );
 }
 
-export function patchTargetOf({ owner, source }: AuditPod, templates: Templates): PatchTarget {
+/** `pods` are all of its owner's. */
+export function patchTargetOf({ owner, source }: AuditPod, pods: readonly Pod[], templates: Templates): PatchTarget {
   const { kind, name, namespace } = owner;
   const template = templates
     .get(`${kind}/${name}`)
@@ -48,7 +49,7 @@ export function patchTargetOf({ owner, source }: AuditPod, templates: Templates)
       : [...INJECTORS].some(([annotation, names]) => names.test(container) && annotations.at(annotation).value);
   const specPath = CONTROLLER_KINDS.get(kind)?.specPath;
   return {
-    whyNoPatch(fix, pods) {
+    whyNoPatch(fix) {
       if (source.identity.staticUid) return "it is a static pod, so change its manifest on the node";
       if (!specPath && source.owners.length + Number(source.kind !== "Pod") > 0)
         return `${kind} ${name} makes these pods, and takes no such patch, so change its own settings`;
@@ -57,7 +58,7 @@ export function patchTargetOf({ owner, source }: AuditPod, templates: Templates)
         ? `a webhook adds ${injected.join(" and ")}, so change the webhook's settings`
         : undefined;
     },
-    patchFor(fix, pods) {
+    patchFor(fix) {
       const changed = changedResources(fix, pods);
       const all = [
         ...groupBy(

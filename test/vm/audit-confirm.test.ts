@@ -1,0 +1,37 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { oomlab, temporaryFolder } from "../support/cli.ts";
+import { clusterFiles, nodeObject, runningPod } from "../support/clusters.ts";
+import { container } from "../support/workloads.ts";
+
+test("a finding is played before and after its fix, while the runaway takes what each kill frees", async () => {
+  // The request of the cache covers all that it can take, so its badness stays just below that of the api.
+  const { manifests, usage } = clusterFiles([
+    nodeObject("big", "16Gi"),
+    runningPod("api-0", [container("app", "500Mi", "500Mi")], { app: ["480Mi", 3] }),
+    runningPod("cron-0", [container("app")], { app: ["1500Mi", 1] }),
+    runningPod("store-0", [container("app", "2Gi", "6Gi")], { app: ["5Gi", 20] }),
+    runningPod("cache-0", [container("app", "12Gi")], { app: ["1Gi", 1] }),
+  ]);
+  const out = join(temporaryFolder(), "run");
+  const words = ["--manifests", manifests[0], "--usage", usage[0], "--confirm", "--jobs", "1", "--out", out, "--json"];
+  const { code, stdout, stderr } = await oomlab(["audit", ...words]);
+  expect(code, stderr).toBe(1);
+  const { findings, run } = JSON.parse(stdout);
+  expect(findings).toMatchObject([{ container: "jobs/api-0/app", runaway: "jobs/cache/app", confirmed: true }]);
+  const [before, after] = run.results.map(({ trials: [{ kills }] }) => kills);
+  expect([before, after].map((kills) => kills.map(({ victim }) => victim.container))).toEqual([
+    ["cron-0/app", "api-0/app"],
+    ["cron-0/app", "cache-0/app"],
+  ]);
+  const [first, second] = after.map(
+    ({ processes }) => processes.find((one) => one.container === "cache-0/app").residentBytes,
+  );
+  expect(Math.round((second - first) / 2 ** 20)).toBe(1500);
+  expect(["audit.html", "report.html"].map((name) => existsSync(join(out, name)))).toEqual([true, true]);
+  expect(JSON.parse((await oomlab(["report", out, "--json"])).stdout).results.map(({ verdict }) => verdict)).toEqual([
+    "violated",
+    "held",
+  ]);
+});

@@ -1,0 +1,178 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { parseAllDocuments } from "yaml";
+import { Cleanup } from "../../src/host/cleanup.ts";
+import { LOOPBACK } from "../../src/host/ports.ts";
+import { runProgram } from "../../src/host/programs.ts";
+import { makeScratch } from "../../src/host/scratch.ts";
+import { waitFor } from "../../src/host/wait.ts";
+import { AUDIT_ROLE, KUBELETS_ROLE } from "../../src/manifests/live/api-server.ts";
+import { openProvider } from "../../src/provider/choose-provider.ts";
+import { KUBERNETES_VERSION } from "../../src/provider/vm/kubernetes-programs.ts";
+import { GiB, MiB } from "../../src/util/quantity.ts";
+import { oomlab, temporaryFile, temporaryFolder } from "../support/cli.ts";
+import { deployment, renderedFile } from "../support/clusters.ts";
+import { findCondaProgram } from "../support/conda-program.ts";
+import { quietContext, useLiveNode } from "../support/live-node.ts";
+import { makeObservedApiServer } from "../support/observed-api-server.ts";
+import { startPrometheus } from "../support/prometheus.ts";
+import { makeServiceAccount } from "../support/service-account.ts";
+import { container } from "../support/workloads.ts";
+
+const NAMESPACE = "oomlab";
+const FINDINGS = ["oomlab/scheduler/proxy", "oomlab/scheduler/app"];
+let auditLog: string;
+const live = useLiveNode(async (cleanup) => {
+  const observed = await makeObservedApiServer(await makeScratch(tmpdir(), cleanup), cleanup);
+  auditLog = observed.auditLog;
+  // With a threshold, the kubelet keeps its statistics fresh.
+  const node = { nodeMemoryBytes: 64 * GiB, groupKill: true, evictionThresholdBytes: 1 };
+  return (await openProvider("vm", observed)).start([{ node, footprintBytes: GiB, pods: [] }], quietContext);
+});
+
+async function kubectl(...words) {
+  const kubeconfig = temporaryFile("admin", live.connection.node.kubeConfig.exportConfig());
+  const program = await findCondaProgram("kubectl", `kubernetes-client==${KUBERNETES_VERSION}`);
+  return runProgram([program, "--kubeconfig", kubeconfig, "--cache-dir", temporaryFolder(), ...words], quietContext);
+}
+
+const held = (mebibytes) => `held-${mebibytes}:${mebibytes * MiB}:0`;
+
+function podSpecs() {
+  const { name: nodeName, stressImage: image } = live.connection.node;
+  const stress = (name, request, limit, ...args) =>
+    container(name, request, limit, { image, command: ["/stress"], args, env: [{ name: "KEY", value: "hunter2" }] });
+  const spec = { nodeName, hostNetwork: true, dnsPolicy: "Default", automountServiceAccountToken: false };
+  return {
+    scheduler: {
+      ...spec,
+      initContainers: [
+        stress("setup", "16Mi", undefined, "done"),
+        { ...stress("proxy", "60Mi", "60Mi", "hold", held(50)), restartPolicy: "Always" },
+      ],
+      containers: [stress("app", "120Mi", "120Mi", "hold", held(30))],
+    },
+    worker: { ...spec, containers: [stress("app", "64Mi", undefined, "hold", ...Array(4).fill(held(10)))] },
+  };
+}
+
+async function startPods() {
+  const { api, helper, signal } = live.connection;
+  for (const [name, spec] of Object.entries(podSpecs())) {
+    const ownerReferences = [{ apiVersion: "apps/v1", kind: "ReplicaSet", name: `${name}-5c7b9d6f48`, uid: name }];
+    await api.createPod({ metadata: { name: `${name}-5c7b9d6f48-k2x8p`, ownerReferences }, spec });
+  }
+  const started = await waitFor("the processes", { seconds: 180, signal }, async () => {
+    const processes = (await helper.listProcesses()).filter(({ name }) => name.startsWith("held-"));
+    return processes.length === 6 && processes;
+  });
+  for (const { pid, name } of started) await helper.grow(pid, Number(name.slice("held-".length)) * MiB);
+}
+
+/** Exit code and result, without what names the input. */
+async function auditWith(...words) {
+  const { code, stdout, stderr } = await oomlab(["audit", "--json", ...words]);
+  expect(stdout + stderr).not.toContain("hunter2");
+  if (!stdout) throw new Error(stderr);
+  return { code, ...JSON.parse(stdout, (key, value) => (["source", "location"].includes(key) ? undefined : value)) };
+}
+
+let dump: string;
+let metrics: string;
+const dumpOptions = () => [
+  "--manifests",
+  temporaryFile("dump.json", dump),
+  "--usage",
+  temporaryFile("usage.prom", metrics),
+];
+
+test("a live audit equals that of a dump under each role, and only reads", async () => {
+  const { node, api, signal } = live.connection;
+  await startPods();
+  // The kubelet's figures lag by up to 20 s.
+  const ofDump = await waitFor("the kubelet's figures", { seconds: 120, signal }, async () => {
+    dump = await kubectl("get", "nodes,pods", "--all-namespaces", "--output=json");
+    metrics = await kubectl("get", "--raw", `/api/v1/nodes/${node.name}/proxy/metrics/cadvisor`);
+    const result = await auditWith(...dumpOptions());
+    const [{ containers, usedBytes }] = result.nodes;
+    return containers.length === 4 && usedBytes > 115 * MiB && containers.every(({ processes }) => processes) && result;
+  });
+  expect([ofDump.code, ...ofDump.findings.map(({ ownerContainer }) => ownerContainer).sort()]).toEqual([
+    1,
+    ...FINDINGS.toSorted(),
+  ]);
+
+  const cleanup = new Cleanup();
+  onTestFinished(() => cleanup[Symbol.asyncDispose]());
+  const { certData, keyData } = node.kubeConfig.getCurrentUser();
+  const pems = { "client.crt": certData, "client.key": keyData, "ca.crt": node.kubeConfig.getCurrentCluster().caData };
+  const { Port } = (await api.readNode(node.name)).status.daemonEndpoints.kubeletEndpoint;
+  const scrape = {
+    job_name: "kubelet",
+    scheme: "https",
+    metrics_path: "/metrics/cadvisor",
+    scrape_interval: "3s",
+    honor_timestamps: false,
+    tls_config: { cert_file: "client.crt", key_file: "client.key", ca_file: "ca.crt" },
+    static_configs: [{ targets: [`${LOOPBACK}:${Port}`] }],
+  };
+  const files = Object.fromEntries(Object.entries(pems).map(([name, data]) => [name, Buffer.from(data, "base64")]));
+  const { url } = await startPrometheus([scrape], cleanup, { files });
+
+  const [least, withKubelets] = [
+    await makeServiceAccount(node.kubeConfig, AUDIT_ROLE),
+    await makeServiceAccount(node.kubeConfig, KUBELETS_ROLE),
+  ];
+  expect(await auditWith("--kubeconfig", withKubelets.kubeconfig)).toEqual(ofDump);
+  expect(await auditWith("--kubeconfig", least.kubeconfig, "--prometheus", url, "--window", "1m")).toEqual(ofDump);
+  expect(await auditWith("--kubeconfig", least.kubeconfig)).toMatchObject({ code: 3, findings: [] });
+
+  const requests = readFileSync(auditLog, "utf8")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line))
+    .filter(({ user }) => [least.username, withKubelets.username].includes(user.username))
+    .map(({ verb, objectRef: { resource, subresource } }) => [verb, resource, subresource].join(" ").trim());
+  expect(new Set(requests)).toEqual(new Set(["list nodes", "list pods", "get nodes proxy"]));
+});
+
+test("kubectl and kustomize apply the patches alike, and the findings are then gone", async () => {
+  // kubectl splits a path at its commas.
+  await using cleanup = new Cleanup();
+  const directory = await makeScratch(tmpdir(), cleanup);
+  const { patches } = await auditWith(...dumpOptions(), "--write-patches", join(directory, "patches"));
+  const { spec, ...rest } = deployment("scheduler", [], { namespace: NAMESPACE });
+  const labels = { app: "scheduler" };
+  const manifest = renderedFile({
+    ...rest,
+    spec: { selector: { matchLabels: labels }, template: { metadata: { labels }, spec: podSpecs().scheduler } },
+  });
+  writeFileSync(join(directory, "scheduler.yaml"), readFileSync(manifest));
+  await kubectl("create", "--filename", join(directory, "scheduler.yaml"));
+  expect(patches).toHaveLength(1);
+  const patched = JSON.parse(
+    await kubectl("patch", "-f", patches[0].file, "--patch-file", patches[0].file, "--output=json"),
+  );
+
+  writeFileSync(join(directory, "kustomization.yaml"), "resources: [scheduler.yaml]\ncomponents: [patches]\n");
+  const built = await runProgram(
+    [await findCondaProgram("kustomize", "kustomize==5.8.1"), "build", directory],
+    quietContext,
+  );
+  const containersOf = ({ spec: { template } }) =>
+    [...template.spec.initContainers, ...template.spec.containers].map(({ name, image, resources }) => ({
+      name,
+      image,
+      resources,
+    }));
+  expect(containersOf(parseAllDocuments(built)[0].toJS())).toEqual(containersOf(patched));
+  expect(containersOf(patched).map(({ name }) => name)).toEqual(["setup", "proxy", "app"]);
+
+  expect((await auditWith(...dumpOptions(), "--manifests", manifest)).findings).toHaveLength(2);
+  expect(await auditWith(...dumpOptions(), "--manifests", temporaryFile("built.yaml", built))).toMatchObject({
+    code: 0,
+    findings: [],
+  });
+});
