@@ -57,7 +57,7 @@ await using cleanup = new Cleanup();
 const directory = await makeScratch(tmpdir(), cleanup);
 const [dump, usage] = [join(directory, "dump.json"), join(directory, "usage.prom")];
 compile();
-for (const nodeCount of [50, 500]) {
+for (const nodeCount of process.argv.length > 2 ? process.argv.slice(2).map(Number) : [50, 500]) {
   await writeCluster(dump, usage, nodeCount);
   const words = ["audit", "--manifests", dump, "--usage", usage, "--out", join(directory, "reports")];
   const { summary, stdout, stderr } = timeCommand(words);

@@ -72,13 +72,14 @@ export function listCandidates(
       workload.nodeMemoryBytes,
       workload.kubelet,
     );
+    const qos = qosClass(pod);
     let overruns = false;
     const podGroups = runningContainers(pod).flatMap((container) => {
       const id = containerId(pod, container);
       const usage = asMeasuredBy(workload, workload.usage.get(id) ?? assumeUsage(workload, pod, container));
       const candidate = {
         id,
-        qos: qosClass(pod),
+        qos,
         requestBytes: effectiveMemoryRequest(pod, container),
         limitBytes: effectiveMemoryLimit(pod, container) ?? null,
         usageBytes: usageBytesOf(usage),

@@ -9,7 +9,7 @@ import { describeNode, predictNode } from "./describe-node.ts";
 import { type FoundRisk, groupWorstFirst, locate, toFindings } from "./findings.ts";
 import { OwnerFixer } from "./fix-owners.ts";
 import { judgeNode } from "./judge-node.ts";
-import { NodeModel } from "./node-model.ts";
+import { modelNode } from "./node-model.ts";
 import type { Templates } from "./patch.ts";
 
 export interface AuditedCluster {
@@ -76,7 +76,7 @@ export async function auditCluster(
               if (isProtected !== false) cluster.unjudged.push({ ...doubtOf(pod, name), cause: "input", reason });
           return [];
         }
-        const model = new NodeModel(node, formula);
+        const model = modelNode(node, formula);
         const { risks, doubts, counts } = judgeNode(model);
         described.predictions.push(predictNode(model, counts));
         for (const { container, ...doubt } of doubts)

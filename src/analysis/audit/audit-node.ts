@@ -14,6 +14,8 @@ export interface ContainerFacts {
   workloadId: string;
   name: string;
   ownerContainer: string;
+  /** The same for all replicas, and for no owner of another kind. */
+  runawayKey: string;
   /** Null where it turns on a PriorityClass whose value is unknown. */
   isProtected: boolean | null;
   usageBytes: number | undefined;
@@ -67,6 +69,7 @@ export function toAuditPods({ pods, workload }: NodeWorkload, selectors: readonl
           workloadId,
           name: container.name,
           ownerContainer: `${owner.id}/${container.name}`,
+          runawayKey: `${owner.key}/${container.name}`,
           isProtected:
             selectors.length > 0
               ? selectors.some((selects) => selects(source.labels))

@@ -50,7 +50,7 @@ export async function confirmFindings(
 }
 
 /** The node as it is, and then with the fix if there is one. */
-export function workloadsOf({ risk: { model, container, leads, needsWorstSplit }, fix }: FoundRisk): Workload[] {
+export function workloadsOf({ risk: { model, container, lead, needsWorstSplit }, fix }: FoundRisk): Workload[] {
   const { workload, pods, name } = model.node;
   const { id, usageBytes, facts, pod } = container;
   const before: Workload = {
@@ -60,7 +60,7 @@ export function workloadsOf({ risk: { model, container, leads, needsWorstSplit }
       ? new Map([...workload.usage, [id, withLargestProcess(usageBytes, facts.processes ?? 1, 1)]])
       : workload.usage,
     expect: { survives: [id] },
-    runaway: { containers: leads[0].runaway.replicas.map((replica) => replica.id) },
+    runaway: { containers: lead.runaway.replicas.map((replica) => replica.id) },
   };
   if (!fix) return [before];
   const fixed = pods.map((one) => (one.owner.key === pod.owner.key ? applyChange(one.pod, fix.change) : one.pod));

@@ -45,7 +45,7 @@ export function predictNode(model: NodeModel, counts: NodePrediction["counts"]):
   const { workload } = model.node;
   const ids = new Map(model.containers.map(({ id, facts }) => [id, facts.id]));
   const ranked = kernelTriggerOf(workload).rank(workload, listCandidates(workload, model.formula));
-  const runaways = model.scenarios("best")[0]?.runaways ?? [];
+  const { runaways } = model.best;
   const idsOf = (some: typeof runaways): string[] =>
     some.flatMap(({ replicas }) => replicas.map(({ scored }) => scored.facts.id));
   return {

@@ -24,7 +24,7 @@ export function groupWorstFirst(risks: readonly Risk[]): [Risk, ...Risk[]][] {
     (a, b) =>
       a.killsBefore - b.killsBefore ||
       b.container.pod.pod.priority - a.container.pod.pod.priority ||
-      b.leads[0].marginBytes - a.leads[0].marginBytes,
+      b.lead.marginBytes - a.lead.marginBytes,
   );
   return [...groupBy(sorted, ({ container }) => container.pod.owner.key).values()];
 }
@@ -34,9 +34,14 @@ export function toFindings(risks: readonly Risk[], ownerFix: OwnerFix): FoundRis
   const [fix] = ownerFix.fixes;
   const described = describeOwnerFix(ownerFix);
   return risks.map((risk) => {
-    const { model, container, leads, killsBefore } = risk;
+    const {
+      model,
+      container,
+      lead: { runaway, marginBytes },
+      otherRunaways,
+      killsBefore,
+    } = risk;
     const { facts, pod } = container;
-    const [{ runaway, marginBytes }, ...others] = leads;
     const isSpared = fix?.spared.includes(facts.name);
     const finding: Finding = {
       node: model.node.name,
@@ -49,7 +54,7 @@ export function toFindings(risks: readonly Risk[], ownerFix: OwnerFix): FoundRis
       requestBytes: container.requestBytes,
       usageBytes: container.usageBytes,
       runaway: runaway.id,
-      otherRunaways: others.map((lead) => lead.runaway.id),
+      otherRunaways,
       killsBefore,
       marginBytes: Math.round(marginBytes),
       split: describeSplit(risk),
@@ -78,7 +83,7 @@ function describeOwnerFix({ pods, target, fixes: [fix, ...others], obstacle }: O
   return { patch: null, reason: `${whyNoPatch}: ${describeFix(fix, pod)}. That works, and reserves ${cost}` };
 }
 
-function describeSplit({ container, leads: [{ runaway, takenBytes }], needsWorstSplit }: Risk): string {
+function describeSplit({ container, lead: { runaway }, takenBytes, needsWorstSplit }: Risk): string {
   const { processes } = container.facts;
   const largest = formatBytes(largestProcessBytes(container));
   const own =
@@ -98,9 +103,9 @@ function describeSplit({ container, leads: [{ runaway, takenBytes }], needsWorst
 }
 
 /** The largest at which the node, with the runaway's replicas all at their limits, does not run out in the worst case. */
-function findRunawayLimit({ model, leads: [{ runaway }] }: Risk): number | null {
+function findRunawayLimit({ model, lead: { runaway } }: Risk): number | null {
   const { replicas } = runaway;
-  const freeBytes = model.scenarios("worst")[0]?.freeBytes ?? 0;
+  const { freeBytes } = model.worst;
   const limitBytes = roundDown((freeBytes + sum(replicas.map(({ usageBytes }) => usageBytes))) / replicas.length, MiB);
   const isPossible = replicas.every(
     ({ scored }) => limitBytes > scored.usageBytes && limitBytes >= scored.requestBytes,

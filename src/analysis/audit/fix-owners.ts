@@ -4,7 +4,7 @@ import { applyChange } from "../../plan/fix/resource-change.ts";
 import { groupBy } from "../../util/group-by.ts";
 import { highest, lowest } from "../../util/numbers.ts";
 import type { AuditPod } from "./audit-node.ts";
-import { FixedNodes } from "./fixed-nodes.ts";
+import { FixedNodes, type OwnerPods } from "./fixed-nodes.ts";
 import type { Risk } from "./judge-node.ts";
 import { type NodeModel, outlivesRunaways } from "./node-model.ts";
 import { type PatchTarget, patchTargetOf, type Templates } from "./patch.ts";
@@ -29,7 +29,7 @@ export class OwnerFixer {
   readonly #ownersAtRisk: ReadonlySet<string>;
   readonly #templates: Templates;
   readonly #nodes = new FixedNodes();
-  readonly #searched = new WeakMap<NodeModel, Scenario[]>();
+  readonly #searched = new WeakMap<NodeModel, Scenario>();
 
   constructor(models: readonly NodeModel[], risks: readonly Risk[], templates: Templates) {
     const all = models.flatMap((model) => model.node.pods.map((pod) => ({ model, pod })));
@@ -43,7 +43,12 @@ export class OwnerFixer {
     const worst = risks[0].container.pod;
     const ownerKey = worst.owner.key;
     const placed = this.#podsByOwner.get(ownerKey) ?? [];
-    const models = [...new Set(placed.map(({ model }) => model))];
+    const byNode: OwnerPods = new Map(
+      [...groupBy(placed, ({ model }) => model)].map(([model, [first, ...others]]) => [
+        model,
+        [first.pod, ...others.map(({ pod }) => pod)],
+      ]),
+    );
     const audited = [...new Set([worst, ...placed.map(({ pod }) => pod)])];
     const pods = audited.map(({ pod }) => pod);
     const target = patchTargetOf(worst, pods, this.#templates);
@@ -51,12 +56,12 @@ export class OwnerFixer {
     const fixes: Fix[] = [];
     const obstacles: string[] = [];
     let accept = (): void => {};
-    for (const fix of this.#listCandidates(risks, audited, models)) {
+    for (const fix of this.#listCandidates(risks, audited, [...byNode.keys()])) {
       if (fix.spared.length < (fixes[0]?.spared.length ?? 0)) break;
       const spared = new Set(
         risks.map(({ container }) => container.facts).filter(({ name }) => fix.spared.includes(name)),
       );
-      const outcome = this.#nodes.check({ ownerKey, change: fix.change, models, spared });
+      const outcome = this.#nodes.check(byNode, fix.change, spared);
       if (typeof outcome === "string") {
         obstacles.push(
           `${fix.kind === "guaranteed" ? "as a Guaranteed pod" : "with a request that is large enough"}, ${outcome}`,
@@ -79,20 +84,23 @@ export class OwnerFixer {
       mostBytes: lowest(models.map(({ node }) => node.workload.nodeMemoryBytes)),
       usageBytesOf: (name) =>
         highest(pods.map(({ facts }) => (facts.has(name) ? (facts.get(name)?.usageBytes ?? Infinity) : 0))),
-      isSparedBy: (change, name) =>
-        (byName.get(name) ?? []).every(({ model, container: { pod } }) => {
+      testsOf: (name) =>
+        (byName.get(name) ?? []).map(({ model, container: { pod } }) => (change) => {
           const scored = scorePod(pod, applyChange(pod.pod, change), model.formula, model.node.workload);
           const own = scored.find(({ facts }) => facts.name === name);
-          return own && this.#nodes.statesOf(model).every((state) => outlivesRunaways(this.#scenariosOf(state), own));
+          return (
+            own !== undefined &&
+            this.#nodes.statesOf(model).every((state) => outlivesRunaways(this.#scenarioOf(state), own))
+          );
         }),
     });
   }
 
   /** No fix may count on memory that another container at risk frees, since that may be fixed too. */
-  #scenariosOf(state: NodeModel): Scenario[] {
-    const scenarios =
-      this.#searched.get(state) ?? state.makeScenarios("worst", ({ pod }) => this.#ownersAtRisk.has(pod.owner.key));
-    this.#searched.set(state, scenarios);
-    return scenarios;
+  #scenarioOf(state: NodeModel): Scenario {
+    const scenario =
+      this.#searched.get(state) ?? state.worst.withoutMemoryOf(({ pod }) => this.#ownersAtRisk.has(pod.owner.key));
+    this.#searched.set(state, scenario);
+    return scenario;
   }
 }

@@ -1,8 +1,8 @@
-import { badnessOf, COUNTING_ERROR_BYTES } from "../../plan/runaway/full-node.ts";
+import { COUNTING_ERROR_BYTES } from "../../plan/runaway/full-node.ts";
 import { formatBytes } from "../../util/quantity.ts";
 import { listSome } from "../../util/spelling.ts";
 import type { NodePrediction, Unjudged } from "./audit-result.ts";
-import { largestProcessBytes, leadsIn, type NodeModel } from "./node-model.ts";
+import { largestProcessBytes, type NodeModel, outlivesRunaways, sureLeadsOf } from "./node-model.ts";
 import type { Lead } from "./scenario.ts";
 import type { ScoredContainer } from "./scored-container.ts";
 
@@ -10,11 +10,14 @@ import type { ScoredContainer } from "./scored-container.ts";
 export interface Risk {
   model: NodeModel;
   container: ScoredContainer;
-  /** The largest margin first. */
-  leads: [Lead, ...Lead[]];
+  /** The largest. */
+  lead: Lead;
+  otherRunaways: string[];
   /** The split that is taken: equal processes if that is enough, and else the worst. */
   needsWorstSplit: boolean;
   killsBefore: number;
+  /** What was free, and what those kills have freed. */
+  takenBytes: number;
 }
 
 export type Doubt = Pick<Unjudged, "cause" | "reason"> & { container: ScoredContainer };
@@ -38,7 +41,7 @@ export function judgeNode(model: NodeModel): NodeJudgement {
     const { isProtected } = container.facts;
     if (isProtected === false) continue;
     if (container.side === "above") counts.aboveRequest += Number(isProtected);
-    else if (model.passes(container)) counts.passed += Number(isProtected);
+    else if (outlivesRunaways(model.worst, container)) counts.passed += Number(isProtected);
     else {
       const risk = isProtected ? findRisk(model, container) : undefined;
       if (risk) risks.push(risk);
@@ -49,21 +52,17 @@ export function judgeNode(model: NodeModel): NodeJudgement {
 }
 
 function findRisk(model: NodeModel, container: ScoredContainer): Risk | undefined {
-  const { usageBytes, oomScoreAdj, facts } = container;
-  const all = model.sureLeadsOf(container);
+  const { usageBytes, facts } = container;
+  const byMargin = (a: Lead, b: Lead): number => b.marginBytes - a.marginBytes;
+  const all = sureLeadsOf(model, container).sort(byMargin);
   const equalBytes = usageBytes / (facts.processes ?? 1);
-  const ifEqual = model.sureLeadsOf(container, equalBytes);
-  const [worst] = (ifEqual.length > 0 ? ifEqual : all).toSorted((a, b) => b.marginBytes - a.marginBytes);
-  const [scenario] = model.scenarios("best");
-  if (!worst || !scenario) return undefined;
-  const needsWorstSplit = ifEqual.length === 0;
-  const badness = badnessOf(
-    needsWorstSplit ? largestProcessBytes(container) : equalBytes,
-    oomScoreAdj,
-    scenario.totalBytes,
-  );
-  const others = all.filter(({ runaway }) => runaway !== worst.runaway).sort((a, b) => b.marginBytes - a.marginBytes);
-  return { model, container, leads: [worst, ...others], needsWorstSplit, killsBefore: scenario.countAbove(badness) };
+  const [ifEqual] =
+    (facts.processes ?? 1) === 1 ? all : sureLeadsOf(model, container, { processBytes: equalBytes }).sort(byMargin);
+  const lead = ifEqual ?? all[0];
+  if (!lead) return undefined;
+  const otherRunaways = all.filter(({ runaway }) => runaway !== lead.runaway).map(({ runaway }) => runaway.id);
+  const turn = model.best.turnOf(container, ifEqual ? equalBytes : largestProcessBytes(container));
+  return { model, container, lead, otherRunaways, needsWorstSplit: !ifEqual, ...turn };
 }
 
 function explainDoubt(model: NodeModel, container: ScoredContainer): Omit<Doubt, "container"> {
@@ -83,15 +82,15 @@ function explainDoubt(model: NodeModel, container: ScoredContainer): Omit<Doubt,
       cause: "usage",
       reason: `nothing gives the usage of ${namesOf(unmeasured)}. Give --usage or --prometheus`,
     };
-  const leads = leadsIn(model.scenarios("worst"), container);
-  if (leadsIn(model.scenarios("best"), container).some(({ length }) => length > 0))
+  const leads = model.worst.leadsOf(container, largestProcessBytes(container));
+  if (model.best.leadsOf(container, largestProcessBytes(container)).length > 0)
     return {
       cause: "total",
       reason:
         "it depends on whether the whole node or the pods' cgroup runs out first. A kernel log of an OOM on such a node shows which",
     };
   const isUncounted = (one: ScoredContainer): boolean => one !== container && one.facts.processes === undefined;
-  const runaways = leads.flat().flatMap(({ runaway }) => runaway.replicas.map(({ scored }) => scored));
+  const runaways = leads.flatMap(({ runaway }) => runaway.replicas.map(({ scored }) => scored));
   const uncounted = (runaways.some(isUncounted) ? runaways : model.containers).filter(isUncounted);
   if (uncounted.length > 0)
     return {

@@ -1,90 +1,89 @@
 import type { Formula } from "../../kubernetes/formulas/formula.ts";
 import { GUARANTEED_ADJ } from "../../kubernetes/oom-score-adj.ts";
-import type { Pod } from "../../kubernetes/pod.ts";
+import { podCpuRequest, podMemoryRequest } from "../../kubernetes/pod.ts";
 import { applyChange, type ResourceChange } from "../../plan/fix/resource-change.ts";
-import { badnessOf } from "../../plan/runaway/full-node.ts";
+import { freeBytesOf } from "../../plan/runaway/workload-node.ts";
+import { sum } from "../../util/numbers.ts";
 import { SMALLEST_PROCESS_BYTES } from "../../workload/assumed-usage.ts";
 import { oomTotalBytes } from "../../workload/workload.ts";
 import type { AuditNode, AuditPod } from "./audit-node.ts";
-import { type Case, type Lead, Scenario } from "./scenario.ts";
+import type { Runaway } from "./case.ts";
+import { type Lead, Scenario } from "./scenario.ts";
 import { type ScoredContainer, scorePod } from "./scored-container.ts";
 
-interface ScoredPod {
-  audited: AuditPod;
-  pod: Pod;
-  containers: ScoredContainer[];
+/** A node under one formula, as it is or after some fixes. Fixes keep the order of its containers. */
+export interface NodeModel {
+  node: AuditNode;
+  formula: Formula;
+  containers: readonly ScoredContainer[];
+  requested: { memory: number; cpu: number };
+  best: Scenario;
+  worst: Scenario;
 }
 
-/** A node under one formula, as it is or after some fixes. */
-export class NodeModel {
-  readonly node: AuditNode;
-  readonly formula: Formula;
-  readonly containers: ScoredContainer[];
-  readonly #pods: ScoredPod[];
-  readonly #scenarios: Partial<Record<Case, Scenario[]>> = {};
+export function modelNode(node: AuditNode, formula: Formula): NodeModel {
+  const { workload, pods } = node;
+  const containers = pods.flatMap((audited) => scorePod(audited, audited.pod, formula, workload));
+  const setting = {
+    totals: [...new Set([oomTotalBytes(workload), oomTotalBytes(workload) - workload.reservedBytes])],
+    freeBytes: freeBytesOf(workload, sum(containers.map(({ usageBytes }) => usageBytes))),
+  };
+  return {
+    node,
+    formula,
+    containers,
+    requested: { memory: sum(workload.pods.map(podMemoryRequest)), cpu: sum(workload.pods.map(podCpuRequest)) },
+    best: new Scenario(containers, { ...setting, case: "best" }),
+    worst: new Scenario(containers, { ...setting, case: "worst" }),
+  };
+}
 
-  constructor(node: AuditNode, formula: Formula, pods?: ScoredPod[]) {
-    this.node = node;
-    this.formula = formula;
-    this.#pods = pods ?? node.pods.map((audited) => this.#score(audited, audited.pod));
-    this.containers = this.#pods.flatMap(({ containers }) => containers);
-  }
-
-  get pods(): Pod[] {
-    return this.#pods.map(({ pod }) => pod);
-  }
-
-  withChange(ownerKey: string, change: ResourceChange): NodeModel {
-    const changed = this.#pods.map((one) =>
-      one.audited.owner.key === ownerKey ? this.#score(one.audited, applyChange(one.pod, change)) : one,
+/** `pods` are all that one owner has on the node, and no earlier change is to them. */
+export function withChange(
+  model: NodeModel,
+  pods: readonly [AuditPod, ...AuditPod[]],
+  change: ResourceChange,
+): NodeModel {
+  const { node, formula, best, worst } = model;
+  const containers = [...model.containers];
+  const requested = { ...model.requested };
+  for (const audited of pods) {
+    const pod = applyChange(audited.pod, change);
+    const scored = scorePod(audited, pod, formula, node.workload);
+    containers.splice(
+      containers.findIndex((one) => one.pod === audited),
+      scored.length,
+      ...scored,
     );
-    return new NodeModel(this.node, this.formula, changed);
+    requested.memory += podMemoryRequest(pod) - podMemoryRequest(audited.pod);
+    requested.cpu += podCpuRequest(pod) - podCpuRequest(audited.pod);
   }
-
-  /** One for the whole node's memory, and one for the pods' limit if the Node implies that. A dump cannot tell which runs out. */
-  makeScenarios(chosenCase: Case, mayBeSpared?: (container: ScoredContainer) => boolean): Scenario[] {
-    const { workload } = this.node;
-    const totals = new Set([oomTotalBytes(workload), oomTotalBytes(workload) - workload.reservedBytes]);
-    return [...totals].map((total) => new Scenario(this.containers, workload, total, chosenCase, mayBeSpared));
-  }
-
-  scenarios(chosenCase: Case): Scenario[] {
-    this.#scenarios[chosenCase] ??= this.makeScenarios(chosenCase);
-    return this.#scenarios[chosenCase];
-  }
-
-  /** Whether it outlives every runaway, whatever the figures that are missing. */
-  passes(container: ScoredContainer): boolean {
-    return outlivesRunaways(this.scenarios("worst"), container);
-  }
-
-  /** The runaways that it dies before, whatever the figures that are missing. Its largest process holds `processBytes`. */
-  sureLeadsOf(container: ScoredContainer, processBytes: number = largestProcessBytes(container)): Lead[] {
-    if (container.side !== "within") return [];
-    const [leads = [], ...others] = leadsIn(this.scenarios("best"), container, processBytes);
-    return leads.filter(({ runaway }) => others.every((all) => all.some((one) => one.runaway.key === runaway.key)));
-  }
-
-  #score(audited: AuditPod, pod: Pod): ScoredPod {
-    return { audited, pod, containers: scorePod(audited, pod, this.formula, this.node.workload) };
-  }
+  const { key } = pods[0].owner;
+  return {
+    node,
+    formula,
+    containers,
+    requested,
+    best: best.withChangedOwner(containers, key),
+    worst: worst.withChangedOwner(containers, key),
+  };
 }
 
-/** For each scenario. */
-export function leadsIn(
-  scenarios: readonly Scenario[],
+/** The runaways that it dies before, whatever the figures that are missing. */
+export function sureLeadsOf(
+  { best }: NodeModel,
   container: ScoredContainer,
-  processBytes: number = largestProcessBytes(container),
-): Lead[][] {
-  return scenarios.map((scenario) =>
-    scenario.leadsOf(container, badnessOf(processBytes, container.oomScoreAdj, scenario.totalBytes)),
-  );
+  { among, processBytes = largestProcessBytes(container) }: { among?: readonly Runaway[]; processBytes?: number } = {},
+): Lead[] {
+  return container.side === "within"
+    ? best.leadsOf(container, processBytes, among).filter(({ isAtEveryTotal }) => isAtEveryTotal)
+    : [];
 }
 
-/** Whether it outlives every runaway in these scenarios. No figure bears on that at -997, since no other value is below 3. */
-export function outlivesRunaways(scenarios: readonly Scenario[], container: ScoredContainer): boolean {
+/** No figure bears on that at -997, since no runaway's value is below 3. */
+export function outlivesRunaways(worst: Scenario, container: ScoredContainer, among?: readonly Runaway[]): boolean {
   if (container.oomScoreAdj === GUARANTEED_ADJ) return true;
-  return container.side !== null && leadsIn(scenarios, container).every(({ length }) => length === 0);
+  return container.side !== null && worst.leadsOf(container, largestProcessBytes(container), among).length === 0;
 }
 
 /** In the split that is worst for it. */

@@ -1,133 +1,139 @@
-import { GUARANTEED_ADJ } from "../../kubernetes/oom-score-adj.ts";
-import { MOST_ASSUMED_PROCESSES } from "../../plan/prediction/assumed-values.ts";
-import {
-  COUNTING_ERROR_BYTES,
-  type NodeContainer,
-  type RankedNode,
-  rankNode,
-  runawayBadness,
-} from "../../plan/runaway/full-node.ts";
-import { canTake } from "../../plan/runaway/growth.ts";
-import { freeBytesOf } from "../../plan/runaway/workload-node.ts";
-import { groupBy } from "../../util/group-by.ts";
-import { sum } from "../../util/numbers.ts";
-import { SMALLEST_PROCESS_BYTES } from "../../workload/assumed-usage.ts";
-import type { Workload } from "../../workload/workload.ts";
+import { badnessOf, COUNTING_ERROR_BYTES, runawayBadness } from "../../plan/runaway/full-node.ts";
+import { type Case, type CaseContainer, findRunaways, type Runaway, toCase } from "./case.ts";
+import { KillSequence } from "./kill-sequence.ts";
 import type { ScoredContainer } from "./scored-container.ts";
 
-/**
- * Which end of its range each unknown figure takes. A protected container fares best when the others die before it
- * and the runaway is large: with one process each, and no more usage than was measured. It fares worst with many
- * small processes, and all the usage that limits allow.
- */
-export type Case = "best" | "worst";
-
-export interface Runaway {
-  key: string;
-  /** NAMESPACE/OWNER/CONTAINER. */
-  id: string;
-  /** At -997, Kubernetes means it to outlive the others, so their deaths are no inversions. */
-  isExempt: boolean;
-  replicas: CaseContainer[];
+/** What no fix changes. */
+export interface ScenarioSetting {
+  case: Case;
+  /** The whole node's, and the pods' limit if the Node implies that. A dump cannot tell which runs out. */
+  totals: readonly number[];
+  /** With every unknown usage at its least. */
+  freeBytes: number;
+  /** The memory of these is not counted on. */
+  mayBeSpared?(container: ScoredContainer): boolean;
 }
 
 export interface Lead {
   runaway: Runaway;
-  /** The protected container's badness less the runaway's, when its turn has come. */
+  /** The protected container's badness less the runaway's when its turn has come, at the first total. */
   marginBytes: number;
-  /** What was free, and what the kills before it have freed. */
-  takenBytes: number;
+  /** Whether it dies first at every total, and not only at some. */
+  isAtEveryTotal: boolean;
 }
 
-type CaseContainer = NodeContainer & { scored: ScoredContainer };
-
-/** One node in one case, at one of the totals that its kernel may weigh by. */
+/** One node in one case. */
 export class Scenario {
-  /** Those that can fill the node. */
-  readonly runaways: Runaway[];
-  readonly totalBytes: number;
-  readonly #case: Case;
-  readonly #ranked: RankedNode<CaseContainer>["ranked"];
-  /** What a runaway has taken after each number of kills. Below zero, containers of unknown size could hold more than is free. */
-  readonly #takenBytes: number[];
-  readonly #places = new Map<string, number>();
+  readonly runaways: readonly Runaway[];
+  readonly #setting: ScenarioSetting;
+  readonly #containers: readonly ScoredContainer[];
+  /** Below zero, containers of unknown size could hold more than is free. */
+  readonly #unusedBytes: number;
+  /** For each total. Most runaways die first or keep their badness, so few scenarios need one. */
+  readonly #sequences: KillSequence<CaseContainer>[] = [];
 
-  /** The memory of those that `mayBeSpared` is not counted on. */
+  /** `earlier` differs only in the containers of one owner, or of none. */
   constructor(
     containers: readonly ScoredContainer[],
-    workload: Workload,
-    totalBytes: number,
-    chosenCase: Case,
-    mayBeSpared?: (container: ScoredContainer) => boolean,
+    setting: ScenarioSetting,
+    earlier?: { scenario: Scenario; ownerKey?: string },
   ) {
-    const knownFreeBytes = freeBytesOf(workload, sum(containers.map(({ usageBytes }) => usageBytes)));
-    const unknownBytesOf = ({ facts, mostRoomBytes }: ScoredContainer): number =>
-      chosenCase === "worst" && facts.usageBytes === undefined ? Math.min(mostRoomBytes, knownFreeBytes) : 0;
-    const freeBytes = knownFreeBytes - sum(containers.map(unknownBytesOf));
-    const inCase = containers.map((one) => toCase(one, chosenCase));
-    this.totalBytes = totalBytes;
-    this.#case = chosenCase;
-    this.#ranked = rankNode(inCase, { totalBytes, freeBytes }).ranked;
-    this.#takenBytes = [freeBytes];
-    let takenBytes = freeBytes;
-    for (const [place, { item }] of this.#ranked.entries()) {
-      takenBytes += unknownBytesOf(item.scored) + (mayBeSpared?.(item.scored) ? 0 : item.usageBytes);
-      this.#takenBytes.push(takenBytes);
-      this.#places.set(item.id, place);
-    }
-    this.runaways = [...groupBy(inCase, ({ scored }) => scored.runawayKey)]
-      .filter(([, replicas]) => canTake(replicas, this.freeBytes))
-      .map(([key, replicas]) => ({
-        key,
-        id: replicas[0].scored.facts.ownerContainer,
-        isExempt: replicas.every(({ oomScoreAdj }) => oomScoreAdj === GUARANTEED_ADJ),
-        replicas,
-      }));
+    this.#setting = setting;
+    this.#containers = containers;
+    this.#unusedBytes = containers.reduce((bytes, one) => bytes - this.#unknownBytesOf(one), setting.freeBytes);
+    const reused = earlier?.scenario.freeBytes === this.freeBytes ? earlier : undefined;
+    const changed = reused ? containers.filter(({ pod }) => pod.owner.key === reused.ownerKey) : containers;
+    this.runaways = [
+      ...(reused?.scenario.runaways.filter(({ ownerKey }) => ownerKey !== reused.ownerKey) ?? []),
+      ...findRunaways(
+        changed.map((one) => toCase(one, setting.case)),
+        this.freeBytes,
+        setting.totals,
+      ),
+    ];
   }
 
   get freeBytes(): number {
-    return Math.max(0, this.#takenBytes[0] ?? 0);
+    return Math.max(0, this.#unusedBytes);
   }
 
-  /** How many rank above this badness. */
-  countAbove(badness: number): number {
-    let [low, high] = [0, this.#ranked.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if ((this.#ranked[middle]?.badness ?? 0) > badness) low = middle + 1;
-      else high = middle;
-    }
-    return low;
+  withChangedOwner(containers: readonly ScoredContainer[], ownerKey: string): Scenario {
+    return new Scenario(containers, this.#setting, { scenario: this, ownerKey });
+  }
+
+  withoutMemoryOf(mayBeSpared: (container: ScoredContainer) => boolean): Scenario {
+    return new Scenario(this.#containers, { ...this.#setting, mayBeSpared }, { scenario: this });
   }
 
   /**
-   * The runaways that a container of this badness dies before: surely in the best case, and possibly in the worst.
-   * A runaway only gains badness, so one that is behind at the container's turn was so at each earlier kill.
+   * The runaways that a container dies before, if its largest process holds `processBytes`: surely in the best case, and
+   * possibly in the worst. A runaway only gains badness, so one that is behind at that turn was so at each earlier kill.
    */
-  leadsOf({ id, runawayKey, usageBytes }: ScoredContainer, badness: number): Lead[] {
-    const leastMargin = this.#case === "best" ? COUNTING_ERROR_BYTES : -COUNTING_ERROR_BYTES;
-    const count = this.countAbove(badness - leastMargin);
-    const isCounted = this.#case === "best" && (this.#places.get(id) ?? count) < count;
-    const takenBytes = Math.max(0, (this.#takenBytes[count] ?? 0) - (isCounted ? usageBytes : 0));
+  leadsOf(container: ScoredContainer, processBytes: number, among: readonly Runaway[] = this.runaways): Lead[] {
+    const { totals } = this.#setting;
+    const leastMargin = this.#leastMargin;
+    const badnesses = totals.map((totalBytes) => badnessOf(processBytes, container.oomScoreAdj, totalBytes));
     const leads: Lead[] = [];
-    for (const runaway of this.runaways) {
-      if (runaway.isExempt || runaway.key === runawayKey) continue;
-      const marginBytes = badness - runawayBadness(runaway.replicas, takenBytes, this.totalBytes);
-      if (marginBytes > leastMargin) leads.push({ runaway, marginBytes, takenBytes });
+    for (const runaway of among) {
+      if (runaway.isExempt || runaway.key === container.facts.runawayKey) continue;
+      let [count, firstMargin] = [0, 0];
+      for (let index = 0; index < totals.length; index += 1) {
+        const badness = badnesses[index] ?? 0;
+        let margin = badness - (runaway.badnesses[index] ?? 0);
+        if (margin > leastMargin && runaway.grows)
+          margin =
+            badness - runawayBadness(runaway.replicas, this.#takenBytes(container, badness, index), totals[index] ?? 0);
+        if (margin > leastMargin) count += 1;
+        if (index === 0) firstMargin = margin;
+      }
+      if (count > 0) leads.push({ runaway, marginBytes: firstMargin, isAtEveryTotal: count === totals.length });
     }
     return leads;
   }
-}
 
-function toCase(scored: ScoredContainer, chosenCase: Case): CaseContainer {
-  const { id, oomScoreAdj, usageBytes, facts } = scored;
-  const mostProcesses = Math.max(2, Math.min(MOST_ASSUMED_PROCESSES, usageBytes / SMALLEST_PROCESS_BYTES));
-  return {
-    id,
-    oomScoreAdj,
-    usageBytes,
-    processes: facts.processes ?? (chosenCase === "best" ? 1 : mostProcesses),
-    roomBytes: chosenCase === "best" ? scored.roomBytes : scored.mostRoomBytes,
-    scored,
-  };
+  /** Those that do not outrank every protected container at the first kill, and whose badness depends on who dies before. */
+  listGrowingBehind(): Runaway[] {
+    const { totals } = this.#setting;
+    const growing = this.runaways.filter(({ grows, isExempt }) => grows && !isExempt);
+    if (growing.length === 0) return [];
+    const tops = totals.map((totalBytes) =>
+      this.#containers.reduce(
+        (top, { facts, usageBytes, oomScoreAdj }) =>
+          facts.isProtected ? Math.max(top, badnessOf(usageBytes, oomScoreAdj, totalBytes)) : top,
+        -Infinity,
+      ),
+    );
+    return growing.filter(({ badnesses }) =>
+      badnesses.some((badness, index) => (tops[index] ?? 0) - badness > this.#leastMargin),
+    );
+  }
+
+  /** When the container's turn comes, at the first total. */
+  turnOf(container: ScoredContainer, processBytes: number): { killsBefore: number; takenBytes: number } {
+    const badness = badnessOf(processBytes, container.oomScoreAdj, this.#setting.totals[0] ?? 0);
+    return { killsBefore: this.#sequence(0).countAbove(badness), takenBytes: this.#takenBytes(container, badness, 0) };
+  }
+
+  get #leastMargin(): number {
+    return this.#setting.case === "best" ? COUNTING_ERROR_BYTES : -COUNTING_ERROR_BYTES;
+  }
+
+  #takenBytes({ id }: ScoredContainer, badness: number, totalIndex: number): number {
+    return Math.max(0, this.#unusedBytes + this.#sequence(totalIndex).freedAbove(badness - this.#leastMargin, id));
+  }
+
+  #sequence(totalIndex: number): KillSequence<CaseContainer> {
+    const { totals, mayBeSpared, case: chosenCase } = this.#setting;
+    this.#sequences[totalIndex] ??= new KillSequence(
+      this.#containers.map((one) => toCase(one, chosenCase)),
+      totals[totalIndex] ?? 0,
+      ({ scored }) => (mayBeSpared?.(scored) ? 0 : scored.usageBytes + this.#unknownBytesOf(scored)),
+    );
+    return this.#sequences[totalIndex];
+  }
+
+  #unknownBytesOf({ facts, mostRoomBytes }: ScoredContainer): number {
+    const { freeBytes, case: chosenCase } = this.#setting;
+    return chosenCase === "worst" && facts.usageBytes === undefined ? Math.min(mostRoomBytes, freeBytes) : 0;
+  }
 }

@@ -15,8 +15,6 @@ export interface ScoredContainer {
   id: string;
   facts: ContainerFacts;
   pod: AuditPod;
-  /** All replicas of a runaway have the same. */
-  runawayKey: string;
   oomScoreAdj: number;
   requestBytes: number;
   usageBytes: number;
@@ -47,7 +45,6 @@ export function scorePod(
         id: facts.workloadId,
         facts,
         pod: audited,
-        runawayKey: `${audited.owner.key}/${facts.name}`,
         oomScoreAdj: adjOf(container),
         requestBytes: effectiveMemoryRequest(pod, container),
         usageBytes,

@@ -19,8 +19,8 @@ export interface FixProblem {
   mostBytes: number;
   /** The most in any of the pods. Infinite if that is unknown. */
   usageBytesOf(container: string): number;
-  /** Whether the model then spares that container. */
-  isSparedBy(change: ResourceChange, container: string): boolean;
+  /** One for each replica that dies too soon: whether the model spares it after a change. */
+  testsOf(container: string): ((change: ResourceChange) => boolean)[];
 }
 
 export interface Fix {
@@ -34,7 +34,7 @@ export interface Fix {
 
 /** Those that spare most come first, and of them the one that reserves least. None lowers a limit, which could kill. */
 export function listFixes(problem: FixProblem): Fix[] {
-  const { pods, containers, isSparedBy } = problem;
+  const { pods, containers, testsOf } = problem;
   const byName = groupBy(
     pods.flatMap((pod) => pod.containers),
     ({ name }) => name,
@@ -58,7 +58,7 @@ export function listFixes(problem: FixProblem): Fix[] {
   return (Object.keys(changes) as Fix["kind"][])
     .flatMap((kind) => {
       const change = changes[kind];
-      const spared = change ? containers.filter((name) => isSparedBy(change, name)) : [];
+      const spared = change ? containers.filter((name) => testsOf(name).every((isSpared) => isSpared(change))) : [];
       if (!change || spared.length === 0) return [];
       const fixed = pods.map((pod) => applyChange(pod, change));
       const added = (requestOfPod: (pod: Pod) => number): number =>
@@ -77,13 +77,18 @@ function changeOfBoth(name: string, bytes: number): ResourceChange {
 }
 
 function smallestChange(
-  { mostBytes, isSparedBy }: FixProblem,
+  { mostBytes, testsOf }: FixProblem,
   name: string,
   leastBytes: number,
   changeAt: (name: string, bytes: number) => ResourceChange,
 ): ResourceChange | undefined {
-  const bytes = findSmallestRequest(leastBytes, mostBytes, (one) => isSparedBy(changeAt(name, one), name));
-  return bytes === undefined ? undefined : changeAt(name, bytes);
+  let bytes = leastBytes;
+  for (const isSpared of testsOf(name)) {
+    const found = findSmallestRequest(bytes, mostBytes, (one) => isSpared(changeAt(name, one)));
+    if (found === undefined) return undefined;
+    bytes = found;
+  }
+  return changeAt(name, bytes);
 }
 
 /** In whole MiB. It doubles before it bisects, since a formula need not fall over its whole range. */

@@ -33,10 +33,12 @@ export function adviseOnViolation(workload: Workload, formula: Formula, candidat
     containers: [victim.container.slice(podNameOf(victim.container).length + 1)],
     mostBytes: roomBytes,
     usageBytesOf: (name) => highest([0, ...pods.flatMap((pod) => usage.get(`${pod.name}/${name}`) ?? [])]),
-    isSparedBy(change) {
-      const changed = withChange(change);
-      return predictVerdict(changed, listCandidates(changed, formula)).verdict === "held";
-    },
+    testsOf: () => [
+      (change) => {
+        const changed = withChange(change);
+        return predictVerdict(changed, listCandidates(changed, formula)).verdict === "held";
+      },
+    ],
   }).find(({ change }) => {
     const changed = withChange(change);
     return (
