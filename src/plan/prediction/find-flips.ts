@@ -14,22 +14,36 @@ type Verdict = PredictedVerdict["verdict"];
 
 /** Each assumed value that would, on its own, change a verdict that is otherwise decided. */
 export function findFlips(workload: Workload, candidates: Candidates): Flip[] {
-  const { sensitivity } = triggerOf(workload);
   const { verdict } = predictVerdict(workload, candidates);
-  if (!sensitivity || verdict === "inconclusive") return [];
-  const flips = findFlipsAtOneTotal(workload, candidates, sensitivity, verdict);
+  return Array.from(searchFlips(workload, candidates, verdict), (describe) => describe());
+}
+
+/** Whether `findFlips` would find any, given the verdict with every assumed value taken as true. */
+export function hasFlip(workload: Workload, candidates: Candidates, verdict: Verdict): boolean {
+  return !searchFlips(workload, candidates, verdict).next().done;
+}
+
+/** Most of a flip's cost is in narrowing it, so that is left to the function that stands for it. */
+function* searchFlips(workload: Workload, candidates: Candidates, verdict: Verdict): Generator<() => Flip> {
+  const { sensitivity } = triggerOf(workload);
+  if (!sensitivity || verdict === "inconclusive") return;
+  let isFound = false;
+  for (const flip of searchAtOneTotal(workload, candidates, sensitivity, verdict)) {
+    isFound = true;
+    yield flip;
+  }
   const atLimit = sensitivity.assumptions.includes("total") ? atPodsLimit(workload) : undefined;
-  if (!atLimit) return flips;
+  if (!atLimit) return;
 
   const inPods = listCandidates(atLimit, legacy, adjsOf(candidates));
   const below = { value: oomTotalBytes(atLimit), verdict: predictVerdict(atLimit, inPods).verdict };
-  if (below.verdict === verdict)
-    return flips.length > 0 ? flips : findFlipsAtOneTotal(atLimit, inPods, sensitivity, verdict);
-  return [...flips, { assumption: "total", subjects: [], below, above: { value: oomTotalBytes(workload), verdict } }];
+  if (below.verdict !== verdict)
+    yield () => ({ assumption: "total", subjects: [], below, above: { value: oomTotalBytes(workload), verdict } });
+  else if (!isFound) yield* searchAtOneTotal(atLimit, inPods, sensitivity, verdict);
 }
 
 /** The same workload where the pods' cgroup runs out first, if its Node implies a limit that the stated usage fits in. */
-function atPodsLimit(workload: Workload): Workload | undefined {
+export function atPodsLimit(workload: Workload): Workload | undefined {
   const podsLimitBytes = workload.nodeMemoryBytes - workload.reservedBytes;
   const isPossible = workload.reservedBytes > 0 && podsLimitBytes > sum([...workload.usage.values()].map(usageBytesOf));
   return isPossible ? { ...workload, domain: "pods", podsLimitBytes, outside: [] } : undefined;
@@ -39,20 +53,20 @@ function adjsOf({ containers }: Candidates): Map<string, number> {
   return new Map(containers.map(({ id, oomScoreAdj }) => [id, oomScoreAdj]));
 }
 
-function findFlipsAtOneTotal(
+function* searchAtOneTotal(
   workload: Workload,
   candidates: Candidates,
   sensitivity: Sensitivity,
   verdict: Verdict,
-): Flip[] {
+): Generator<() => Flip> {
   const values = listAssumedValues(workload, candidates, sensitivity);
-  if (values.length === 0) return [];
+  if (values.length === 0) return;
   const podsDeciding = decidingPods(workload, candidates, sensitivity);
   const adjs = adjsOf(candidates);
   const narrowed = new Set<Assumption>();
   const likenessOf = likenesses(workload, adjs);
   const found = new Map<string, VerdictAt | undefined>();
-  return values.flatMap((value) => {
+  for (const value of values) {
     let cut: Workload | undefined;
     const cutDown = (): Workload => {
       cut ??= withOnly(podsDeciding(value.pods), workload);
@@ -66,13 +80,15 @@ function findFlipsAtOneTotal(
     const likeness = likenessOf(value);
     if (!found.has(likeness)) found.set(likeness, findOtherVerdict(value, cutDown().pods, verdict, at));
     const other = found.get(likeness);
-    if (!other) return [];
-    // Only the first of a sort is printed, and narrowing takes some 70 predictions.
-    const ends = narrowed.has(value.assumption) ? [assumed, other] : narrow(assumed, other, at);
-    narrowed.add(value.assumption);
-    const [below = assumed, above = other] = ends.sort((a, b) => a.value - b.value);
-    return [{ assumption: value.assumption, subjects: value.subjects, below, above }];
-  });
+    if (!other) continue;
+    yield () => {
+      // Only the first of a sort is printed, and narrowing takes some 70 predictions.
+      const ends = narrowed.has(value.assumption) ? [assumed, other] : narrow(assumed, other, at);
+      narrowed.add(value.assumption);
+      const [below = assumed, above = other] = ends.sort((a, b) => a.value - b.value);
+      return { assumption: value.assumption, subjects: value.subjects, below, above };
+    };
+  }
 }
 
 /** Replicas that differ only in name flip a verdict alike, so one is tried for all. They get the same text. */
@@ -90,7 +106,7 @@ function likenesses(workload: Workload, adjs: ReadonlyMap<string, number>): (val
   };
 }
 
-function withOnly(pods: Pod[], workload: Workload): Workload {
+export function withOnly(pods: Pod[], workload: Workload): Workload {
   const ids = pods.flatMap((pod) => pod.containers.map((container) => containerId(pod, container)));
   const usage = ids.flatMap((id) => {
     const stated = workload.usage.get(id);

@@ -14,12 +14,19 @@ export interface PredictedVerdict {
 /** It takes every assumed value as true. */
 export function predictVerdict(workload: Workload, candidates: Candidates): PredictedVerdict {
   const { containers, groups } = candidates;
-  const { predictDeaths, fate } = triggerOf(workload);
-  const deaths = predictDeaths(workload, candidates);
+  const deaths = triggerOf(workload).predictDeaths(workload, candidates);
   const mustSurvive = findSurvivors(workload, groups).map(({ id }) => id);
-  const undecided =
-    findNothingToTest({ deaths, containers }) ??
-    findTieWithProcessOne({ deaths, groups, mustSurvive }, workload.groupKill);
+  return verdictOfDeaths(workload, { deaths, containers, groups, mustSurvive });
+}
+
+/** The same for the deaths that a plan expects on its test node. */
+export function verdictOfDeaths(
+  workload: Workload,
+  planned: Pick<Plan, "deaths" | "containers" | "groups" | "mustSurvive">,
+): PredictedVerdict {
+  const { deaths } = planned;
+  const { fate } = triggerOf(workload);
+  const undecided = findNothingToTest(planned) ?? findTieWithProcessOne(planned, workload.groupKill);
   if (undecided) return { verdict: "inconclusive", reason: undecided };
   // An earlier death that is too close to call either breaks the rule or leads to this one.
   const broken = deaths.find(({ predictedVictims, violatingVictims }) =>

@@ -11,7 +11,10 @@ import { describeFlips, type Flip } from "../flip.ts";
 import { kernelTriggerOf, triggerOf } from "../triggers/choose-trigger.ts";
 import { adviseOnViolation } from "./advice.ts";
 import { findFlips } from "./find-flips.ts";
+import { findFlips, hasFlip } from "./find-flips.ts";
 import { type PredictedVerdict, predictVerdict } from "./predicted-verdict.ts";
+
+type Verdict = PredictedVerdict["verdict"];
 
 export interface PredictedContainer extends CandidateContainer {
   /** The badness of its highest process, in pages. */
@@ -90,10 +93,25 @@ function checkVerdict(workload: Workload, candidates: Candidates): CheckedVerdic
   return { ...(reason ? { verdict: "inconclusive", reason } : predictVerdict(workload, candidates)), flips };
 }
 
+/** The verdict that `predict` gives, without the cost of its reasons and rankings. */
+export function verdictUnder(workload: Workload, formula: Formula): Verdict {
+  return combineVerdicts(
+    underNeededPressures(workload).map((one) => {
+      if (triggerOf(one).whyPointless?.(one)) return "inconclusive";
+      const candidates = listCandidates(one, formula);
+      const { verdict } = predictVerdict(one, candidates);
+      return hasFlip(one, candidates, verdict) ? "inconclusive" : verdict;
+    }),
+  );
+}
+
 /** Held only if every part is. */
+export function combineVerdicts(parts: readonly Verdict[]): Verdict {
+  return (["violated", "inconclusive"] as const).find((one) => parts.includes(one)) ?? "held";
+}
+
 function combine(parts: readonly CheckedVerdict[]): CheckedVerdict {
-  const verdict =
-    (["violated", "inconclusive"] as const).find((one) => parts.some((part) => part.verdict === one)) ?? "held";
+  const verdict = combineVerdicts(parts.map((part) => part.verdict));
   const deciding = parts.filter((part) => part.verdict === verdict);
   return {
     verdict,
