@@ -1,0 +1,109 @@
+import type { Axis } from "./axis.ts";
+import type { FormulaModel } from "./model.ts";
+import { type DecidedRange, findOppositeRanges, findRanges } from "./ranges.ts";
+import { stepValues } from "./steps.ts";
+import type { FormulaSweep, Outcome, Point, Range, SweptFlip } from "./sweep-result.ts";
+
+/** Values of one axis, with the other held still. */
+interface Line {
+  axis: Axis;
+  at?: SweptFlip["at"];
+  pointAt(value: number): Point;
+}
+
+/** A flip, with the whole range of each of its sides. */
+export interface FoundFlip extends Line {
+  model: FormulaModel;
+  below: DecidedRange;
+  above: DecidedRange;
+}
+
+export interface FormulaSearch {
+  map: FormulaSweep;
+  flips: FoundFlip[];
+  scanned: number;
+}
+
+const SCANNED_PODS = 100_000;
+const MOST_SCANNED = 10_000;
+/** Enough for every count of processes. */
+const FEWEST_SCANNED = 1000;
+
+export function searchLine(model: FormulaModel, axis: Axis, podCount: number): FormulaSearch {
+  const line: Line = { axis, pointAt: (value) => [value] };
+  const count = Math.max(FEWEST_SCANNED, Math.min(Math.floor(SCANNED_PODS / podCount), MOST_SCANNED));
+  const values = [...new Set([...axis.values, ...stepValues(axis, count)])].sort((a, b) => a - b);
+  const verdicts = values.map((value) => model.outcomeAt([value]).verdict);
+  const ranges = rangesOn(model, line, values, verdicts);
+  const explained = ranges.map((range) => {
+    const within = values.filter((value) => value >= range.from && value <= range.to);
+    const reasonAt = middleOf(within) ?? range.from;
+    return { ...range, reason: model.reasonAt([reasonAt]), reasonAt };
+  });
+  return {
+    map: { ...predictGrid(model, [axis.values.map(line.pointAt)]), ranges: explained },
+    flips: flipsOn(model, line, ranges),
+    scanned: values.length,
+  };
+}
+
+/** Along the rows and then the columns, since a border may run parallel to either. */
+export function searchMap(model: FormulaModel, across: Axis, up: Axis): FormulaSearch {
+  const points = up.values.map((y) => across.values.map((x) => [x, y]));
+  const grid = predictGrid(model, points);
+  const search = (line: Line, verdicts: readonly Outcome[]): FoundFlip[] =>
+    flipsOn(model, line, rangesOn(model, line, line.axis.values, verdicts));
+  const inRows = up.values.flatMap((y, row) =>
+    search(
+      { axis: across, at: { parameter: up.parameter, value: y }, pointAt: (x) => [x, y] },
+      grid.verdicts[row] ?? [],
+    ),
+  );
+  const inColumns = across.values.flatMap((x, column) =>
+    search(
+      { axis: up, at: { parameter: across.parameter, value: x }, pointAt: (y) => [x, y] },
+      grid.verdicts.flatMap((row) => row[column] ?? []),
+    ),
+  );
+  const [allPoints, allVerdicts] = [points.flat(), grid.verdicts.flat()];
+  const examples = [...new Set(allVerdicts)].sort().map((verdict) => {
+    const point = middleOf(allPoints.filter((_, index) => allVerdicts[index] === verdict)) ?? [];
+    return { point, verdict, reason: model.reasonAt(point) };
+  });
+  return { map: { ...grid, examples }, flips: [...inRows, ...inColumns], scanned: allPoints.length };
+}
+
+export function describeFlip({ model, axis, at, below, above }: FoundFlip): SweptFlip {
+  return {
+    formula: model.formula.name,
+    parameter: axis.parameter,
+    ...(at && { at }),
+    below: { value: below.to, verdict: below.verdict },
+    above: { value: above.from, verdict: above.verdict },
+    confirmed: null,
+  };
+}
+
+function predictGrid({ formula, outcomeAt }: FormulaModel, points: readonly Point[][]): FormulaSweep {
+  const outcomes = points.map((row) => row.map(outcomeAt));
+  return {
+    formula: formula.name,
+    verdicts: outcomes.map((row) => row.map(({ verdict }) => verdict)),
+    whyImpossible: outcomes.map((row) => row.map(({ whyImpossible }) => whyImpossible ?? null)),
+  };
+}
+
+function rangesOn(model: FormulaModel, line: Line, values: readonly number[], verdicts: readonly Outcome[]): Range[] {
+  return findRanges(
+    verdicts.map((verdict, index) => ({ value: values[index] ?? 0, verdict })),
+    (value) => model.outcomeAt(line.pointAt(value)).verdict,
+  );
+}
+
+function flipsOn(model: FormulaModel, line: Line, ranges: readonly Range[]): FoundFlip[] {
+  return findOppositeRanges(ranges).map(([below, above]) => ({ ...line, model, below, above }));
+}
+
+function middleOf<Item>(items: readonly Item[]): Item | undefined {
+  return items[Math.floor(items.length / 2)];
+}

@@ -1,0 +1,67 @@
+import { containerId, type Pod, podNameOf, withDefaultRequests } from "../../kubernetes/pod.ts";
+import { sum } from "../../util/numbers.ts";
+import { SMALLEST_PROCESS_BYTES } from "../../workload/assumed-usage.ts";
+import { equalProcesses, type Usage, usageBytesOf, type Workload } from "../../workload/workload.ts";
+import { type Axis, CONTAINER_FIELDS, NODE_MEMORY } from "./axis.ts";
+import type { Point } from "./sweep-result.ts";
+
+const WRITING_ORDER = [NODE_MEMORY, ...CONTAINER_FIELDS];
+
+/** The workload with a point's values written in. It need not be one that could exist. */
+export function workloadAt(workload: Workload, axes: readonly Axis[], point: Point): Workload {
+  let varied = workload;
+  for (const field of WRITING_ORDER) {
+    for (const [index, axis] of axes.entries()) {
+      if (axis.field === field) varied = withValue(varied, axis, point[index] ?? axis.from);
+    }
+  }
+  return varied;
+}
+
+export function variedPodNames(axes: readonly Axis[]): Set<string> {
+  return new Set(axes.flatMap(({ containers }) => containers.map(podNameOf)));
+}
+
+function withValue(workload: Workload, { field, containers }: Axis, value: number): Workload {
+  if (field === NODE_MEMORY) return { ...workload, nodeMemoryBytes: value };
+  if (field === "request" || field === "limit")
+    return { ...workload, pods: workload.pods.map((pod) => withMemory(pod, containers, `${field}s`, value)) };
+  const usage = new Map(workload.usage);
+  let { processCounts } = workload;
+  for (const id of containers) {
+    const stated = usage.get(id);
+    if (stated) usage.set(id, field === "usage" ? withSize(stated, value) : withCount(stated, value));
+    else if (field === "usage") usage.set(id, equalProcesses(value, processCounts.get(id) ?? 1));
+    else processCounts = new Map(processCounts).set(id, value);
+  }
+  return { ...workload, usage, processCounts };
+}
+
+function withMemory(pod: Pod, ids: readonly string[], part: "requests" | "limits", memory: number): Pod {
+  if (!ids.some((id) => id.startsWith(pod.name) && id[pod.name.length] === "/")) return pod;
+  const containers = pod.containers.map((container) => {
+    if (!ids.includes(containerId(pod, container))) return container;
+    const { resources } = container;
+    return { ...container, resources: { ...resources, [part]: { ...resources[part], memory } } };
+  });
+  return withDefaultRequests({ ...pod, containers });
+}
+
+/** The size is the one at the kill. Each process keeps its share of it, and one that bursts starts where it did. */
+function withSize({ workingSetBytes: _, ...usage }: Usage, totalBytes: number): Usage {
+  const statedBytes = usageBytesOf(usage);
+  const processes = usage.processes.map((spec) => {
+    const burstBytes =
+      usage.processes.length === 1
+        ? Math.floor(totalBytes / spec.count)
+        : Math.max(SMALLEST_PROCESS_BYTES, Math.floor((spec.burstBytes / statedBytes) * totalBytes));
+    return { ...spec, bytes: spec.bytes < spec.burstBytes ? Math.min(spec.bytes, burstBytes) : burstBytes, burstBytes };
+  });
+  return { ...usage, processes };
+}
+
+/** The count is now stated, and so is the equal split. */
+function withCount({ isCountAssumed: _, isSplitAssumed: __, ...usage }: Usage, count: number): Usage {
+  const bytes = Math.floor(sum(usage.processes.map((spec) => spec.count * spec.bytes)) / count);
+  return { ...usage, processes: [{ count, bytes, burstBytes: Math.floor(usageBytesOf(usage) / count) }] };
+}
