@@ -16,6 +16,8 @@ export interface PointOutcome {
 /** What `predict` says at any point, under one formula. */
 export interface FormulaModel {
   formula: Formula;
+  /** The same under every formula. */
+  whyRuledOut(point: Point): string | undefined;
   outcomeAt(point: Point): PointOutcome;
   /** Much slower than the outcome. */
   reasonAt(point: Point): string;
@@ -24,6 +26,7 @@ export interface FormulaModel {
 export function modelsOf(workload: Workload, axes: readonly Axis[], formulas: readonly Formula[]): FormulaModel[] {
   const test = impossibilityTest(workload, axes);
   const tested = new Map<string, string | undefined>();
+  const whyRuledOut = (point: Point): string | undefined => remember(tested, point.join(), () => test(point));
   const cutAt = relevantPods(workload, variedPodNames(axes));
   const sizeIndex = axes.findIndex(({ field }) => field === NODE_MEMORY);
 
@@ -35,7 +38,7 @@ export function modelsOf(workload: Workload, axes: readonly Axis[], formulas: re
       return remember(cuts, point[sizeIndex] ?? workload.nodeMemoryBytes, (bytes) => cutAt(bytes, formula));
     };
     const outcomeAt = (point: Point): PointOutcome => {
-      const whyImpossible = remember(tested, point.join(), () => test(point));
+      const whyImpossible = whyRuledOut(point);
       if (whyImpossible) return { verdict: "impossible", whyImpossible };
       try {
         return { verdict: verdictUnder(workloadAt(relevantAt(point), axes, point), formula) };
@@ -49,7 +52,7 @@ export function modelsOf(workload: Workload, axes: readonly Axis[], formulas: re
       outcomeAt(point).whyImpossible ??
       predict(workloadAt(workload, axes, point), [formula]).predictions[0]?.reason ??
       "";
-    return { formula, outcomeAt, reasonAt };
+    return { formula, whyRuledOut, outcomeAt, reasonAt };
   });
 }
 

@@ -51,8 +51,13 @@ export function searchLine(model: FormulaModel, axis: Axis, podCount: number): F
 export function searchMap(model: FormulaModel, across: Axis, up: Axis): FormulaSearch {
   const points = up.values.map((y) => across.values.map((x) => [x, y]));
   const grid = predictGrid(model, points);
-  const search = (line: Line, verdicts: readonly Outcome[]): FoundFlip[] =>
-    flipsOn(model, line, rangesOn(model, line, line.axis.values, verdicts));
+  // A border that is parallel to an axis is where it was on the line before.
+  let edges: number[] = [];
+  const search = (line: Line, verdicts: readonly Outcome[]): FoundFlip[] => {
+    const ranges = rangesOn(model, line, line.axis.values, verdicts, edges);
+    edges = ranges.flatMap(({ from, to }) => [from, to]);
+    return flipsOn(model, line, ranges);
+  };
   const inRows = up.values.flatMap((y, row) =>
     search(
       { axis: across, at: { parameter: up.parameter, value: y }, pointAt: (x) => [x, y] },
@@ -93,10 +98,20 @@ function predictGrid({ formula, outcomeAt }: FormulaModel, points: readonly Poin
   };
 }
 
-function rangesOn(model: FormulaModel, line: Line, values: readonly number[], verdicts: readonly Outcome[]): Range[] {
+function rangesOn(
+  { outcomeAt, whyRuledOut }: FormulaModel,
+  { pointAt }: Line,
+  values: readonly number[],
+  verdicts: readonly Outcome[],
+  guesses?: readonly number[],
+): Range[] {
   return findRanges(
     verdicts.map((verdict, index) => ({ value: values[index] ?? 0, verdict })),
-    (value) => model.outcomeAt(line.pointAt(value)).verdict,
+    {
+      verdictAt: (value) => outcomeAt(pointAt(value)).verdict,
+      isRuledOut: (value) => whyRuledOut(pointAt(value)) !== undefined,
+    },
+    guesses,
   );
 }
 

@@ -1,4 +1,4 @@
-import { containerId, type Pod, podNameOf, withDefaultRequests } from "../../kubernetes/pod.ts";
+import { type Pod, podNameOf, withDefaultRequests } from "../../kubernetes/pod.ts";
 import { sum } from "../../util/numbers.ts";
 import { SMALLEST_PROCESS_BYTES } from "../../workload/assumed-usage.ts";
 import { equalProcesses, type Usage, usageBytesOf, type Workload } from "../../workload/workload.ts";
@@ -24,8 +24,16 @@ export function variedPodNames(axes: readonly Axis[]): Set<string> {
 
 function withValue(workload: Workload, { field, containers }: Axis, value: number): Workload {
   if (field === NODE_MEMORY) return { ...workload, nodeMemoryBytes: value };
-  if (field === "request" || field === "limit")
-    return { ...workload, pods: workload.pods.map((pod) => withMemory(pod, containers, `${field}s`, value)) };
+  if (field === "request" || field === "limit") {
+    const names = new Set(containers.map(podNameOf));
+    // Replicas' containers all have one name.
+    const name = containers[0]?.split("/")[1];
+    const part = field === "request" ? "requests" : "limits";
+    return {
+      ...workload,
+      pods: workload.pods.map((pod) => (names.has(pod.name) ? withMemory(pod, name, part, value) : pod)),
+    };
+  }
   const usage = new Map(workload.usage);
   let { processCounts } = workload;
   for (const id of containers) {
@@ -37,14 +45,14 @@ function withValue(workload: Workload, { field, containers }: Axis, value: numbe
   return { ...workload, usage, processCounts };
 }
 
-function withMemory(pod: Pod, ids: readonly string[], part: "requests" | "limits", memory: number): Pod {
-  if (!ids.some((id) => id.startsWith(pod.name) && id[pod.name.length] === "/")) return pod;
+function withMemory(pod: Pod, name: string | undefined, part: "requests" | "limits", memory: number): Pod {
   const containers = pod.containers.map((container) => {
-    if (!ids.includes(containerId(pod, container))) return container;
+    if (container.name !== name) return container;
     const { resources } = container;
     return { ...container, resources: { ...resources, [part]: { ...resources[part], memory } } };
   });
-  return withDefaultRequests({ ...pod, containers });
+  const mayGetDefault = part === "limits" || pod.resources !== undefined;
+  return mayGetDefault ? withDefaultRequests({ ...pod, containers }) : { ...pod, containers };
 }
 
 /** The size is the one at the kill. Each process keeps its share of it, and one that bursts starts where it did. */

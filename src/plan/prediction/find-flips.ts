@@ -59,7 +59,10 @@ function* searchAtOneTotal(
   sensitivity: Sensitivity,
   verdict: Verdict,
 ): Generator<() => Flip> {
-  const values = listAssumedValues(workload, candidates, sensitivity);
+  // Listing the assumed counts takes a prediction, even where there are none.
+  const hasAssumedCount = candidates.containers.some(({ processesAssumed }) => processesAssumed);
+  const assumptions = sensitivity.assumptions.filter((one) => one !== "processes" || hasAssumedCount);
+  const values = listAssumedValues(workload, candidates, { ...sensitivity, assumptions });
   if (values.length === 0) return;
   const podsDeciding = decidingPods(workload, candidates, sensitivity);
   const adjs = adjsOf(candidates);
