@@ -50,8 +50,10 @@ function predictVictims(
 ): ReturnType<typeof findPossibleVictims> {
   const among = (groups: readonly ProcessGroup[]): ReturnType<typeof findPossibleVictims> =>
     findPossibleVictims(rankGroups(groups, totalBytes, kernel), idOf, countingErrorBytes(kernel));
-  const aliveIds = new Set(alive.map(idOf));
   const { ids, margin } = among(alive);
+  if (alive.length === statedGroups.length && alive.every((group, index) => group === statedGroups[index]))
+    return { ids, margin };
+  const aliveIds = new Set(alive.map(idOf));
   return { ids: [...ids, ...among(statedGroups.filter(({ id }) => aliveIds.has(id))).ids], margin };
 }
 

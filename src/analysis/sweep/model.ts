@@ -1,5 +1,5 @@
 import type { Formula } from "../../kubernetes/formulas/formula.ts";
-import { predict, verdictUnder } from "../../plan/prediction/prediction.ts";
+import { reasonUnder, verdictUnder } from "../../plan/prediction/prediction.ts";
 import { InputError } from "../../util/errors.ts";
 import type { Workload } from "../../workload/workload.ts";
 import { type Axis, NODE_MEMORY } from "./axis.ts";
@@ -25,8 +25,11 @@ export interface FormulaModel {
 
 export function modelsOf(workload: Workload, axes: readonly Axis[], formulas: readonly Formula[]): FormulaModel[] {
   const test = impossibilityTest(workload, axes);
-  const tested = new Map<string, string | undefined>();
-  const whyRuledOut = (point: Point): string | undefined => remember(tested, point.join(), () => test(point));
+  const tested = new Map<number | undefined, Map<number | undefined, string | undefined>>();
+  const whyRuledOut = (point: Point): string | undefined => {
+    const row = remember(tested, point[1], () => new Map());
+    return remember(row, point[0], () => test(point));
+  };
   const cutAt = relevantPods(workload, variedPodNames(axes));
   const sizeIndex = axes.findIndex(({ field }) => field === NODE_MEMORY);
 
@@ -49,9 +52,7 @@ export function modelsOf(workload: Workload, axes: readonly Axis[], formulas: re
       }
     };
     const reasonAt = (point: Point): string =>
-      outcomeAt(point).whyImpossible ??
-      predict(workloadAt(workload, axes, point), [formula]).predictions[0]?.reason ??
-      "";
+      outcomeAt(point).whyImpossible ?? reasonUnder(workloadAt(workload, axes, point), formula);
     return { formula, whyRuledOut, outcomeAt, reasonAt };
   });
 }

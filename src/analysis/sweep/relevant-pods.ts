@@ -29,24 +29,27 @@ export function relevantPods(
   if (others.length < FEWEST_PODS_TO_CUT || !canBeCut(workload)) return undefined;
 
   const usage = new Map([...withOnly(others, workload).usage].map(([id, own]) => [id, atItsLargest(own)]));
-  const unsure = new Set([...usage].flatMap(([id, { isSplitAssumed }]) => (isSplitAssumed ? podNameOf(id) : [])));
+  const podsWith = (doubt: "isSplitAssumed" | "isCountAssumed"): Set<string> =>
+    new Set([...usage].flatMap(([id, own]) => (own[doubt] ? podNameOf(id) : [])));
+  const [rankedTooHigh, mayDrop] = [podsWith("isSplitAssumed"), podsWith("isCountAssumed")];
   const replicaLists = groupBy(
     workload.replicas.flatMap((ids) => ids.map((id) => ({ pod: podNameOf(id), ids }))),
     ({ pod }) => pod,
   );
-  /** A ranking's pods, down to where `depth` of them stay above the rest even if one owner's replicas all drop. */
+  /** A ranking's pods, down to where `depth` of them stay above the rest even if one assumed count is wrong. */
   const leading = (ranking: readonly string[], depth: number): string[] => {
     const names = [...new Set(ranking)];
     const replicasSeen = new Map<string[], number>();
-    let [sureCount, mostReplicas] = [0, 1];
+    let [aboveCount, mostDropping] = [0, 0];
     const last = names.findIndex((name) => {
-      if (unsure.has(name)) return false;
-      sureCount += 1;
-      for (const { ids } of replicaLists.get(name) ?? []) {
+      if (rankedTooHigh.has(name)) return false;
+      aboveCount += 1;
+      // Replicas drop together.
+      for (const { ids } of mayDrop.has(name) ? (replicaLists.get(name) ?? [{ ids: [name] }]) : []) {
         replicasSeen.set(ids, (replicasSeen.get(ids) ?? 0) + 1);
-        mostReplicas = Math.max(mostReplicas, replicasSeen.get(ids) ?? 0);
+        mostDropping = Math.max(mostDropping, replicasSeen.get(ids) ?? 0);
       }
-      return sureCount - mostReplicas >= depth;
+      return aboveCount - mostDropping >= depth;
     });
     return last < 0 ? names : names.slice(0, last + 1);
   };
@@ -62,8 +65,11 @@ export function relevantPods(
         for (const name of rankings.flatMap((ranking) => leading(ranking, sensitivity.depth))) names.add(name);
       }
     }
+    const replicas = workload.replicas
+      .map((ids) => ids.filter((id) => names.has(podNameOf(id))))
+      .filter(({ length }) => length > 1);
     // All the usage stays, since its sum says whether the pods' cgroup could run out first.
-    return { ...workload, pods: workload.pods.filter(({ name }) => names.has(name)) };
+    return { ...workload, replicas, pods: workload.pods.filter(({ name }) => names.has(name)) };
   };
 }
 

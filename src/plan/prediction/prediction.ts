@@ -105,6 +105,10 @@ export function verdictUnder(workload: Workload, formula: Formula): Verdict {
   );
 }
 
+export function reasonUnder(workload: Workload, formula: Formula): string {
+  return combine(underNeededPressures(workload).map((one) => checkVerdict(one, listCandidates(one, formula)))).reason;
+}
+
 /** Held only if every part is. */
 export function combineVerdicts(parts: readonly Verdict[]): Verdict {
   return (["violated", "inconclusive"] as const).find((one) => parts.includes(one)) ?? "held";

@@ -31,10 +31,11 @@ export function drawLine(axis: SweptAxis, ranges: readonly Range[], width: numbe
   const spread = axis.unit === "processes" ? 0.5 : 0;
   for (const range of ranges.toSorted((a, b) => turnOf(a) - turnOf(b)))
     cells.fill(range.verdict, columnOf(range.from - spread), columnOf(range.to + 0.99 * spread) + 1);
+  const count = axis.to - axis.from + 1;
   const valueIn = (column: number): number =>
-    spread
-      ? axis.from + Math.floor(((column + 0.5) / columns) * (axis.to - axis.from + 1))
-      : valueAlong(axis, column / (columns - 1));
+    spread && count <= columns
+      ? axis.from + Math.floor((column * count) / columns)
+      : Math.round(valueAlong(axis, column / (columns - 1)));
   return [paintCells(cells, paint), ...drawTicks(axis, columns, valueIn, paint)];
 }
 

@@ -88,12 +88,12 @@ function ticksOf(axis: SweptAxis): number[] {
   return [...new Set(values)];
 }
 
-/** The two sides of a flip are often in the same place, so a line has one above the other. */
+/** The two sides of a flip are often in the same place, so a line has a row for each verdict. */
 function observations(result: SweepResult, flip: SweptFlip): Content {
   if (!flip.observed) return null;
   const titles = describeObservations(result, flip);
   return [flip.observed.below, flip.observed.above].map(({ value, verdict }, index) => {
-    const [x = 0, y = index === 0 ? 0.28 : 0.72] = result.axes.map((axis) =>
+    const [x = 0, y = verdict === "held" ? 0.28 : 0.72] = result.axes.map((axis) =>
       shareOfCell(axis, axis.parameter === flip.parameter ? value : (flip.at?.value ?? 0)),
     );
     return html`<svg x="${percent(x)}" y="${percent(1 - y)}"><title>${titles[index]}</title>${marker(verdict)}</svg>`;
