@@ -3,13 +3,13 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { judgeConfirmation } from "../../src/analysis/hunt/hunt.ts";
 import { exitCodeOfConfirmations } from "../../src/cli/exit-code.ts";
-import { formatRate } from "../../src/report/hunt-text.ts";
+import { formatRate } from "../../src/report/hunt/small-workloads-text.ts";
 import { oomlab, temporaryFolder } from "../support/cli.ts";
 
 describe("oomlab hunt", () => {
   it("writes the first formula's find, which predict calls violated, and never overwrites", async () => {
     const file = join(temporaryFolder(), "find.yaml");
-    const args = ["hunt", "--samples", "3000", "--write", file, "--json"];
+    const args = ["hunt", "--samples", "3000", "--nodes", "24", "--write", file, "--json"];
     const first = await oomlab(args);
     const { hunts, written, run } = JSON.parse(first.stdout);
     expect([first.code, run, written.formula]).toEqual([0, undefined, "legacy"]);
@@ -23,10 +23,29 @@ describe("oomlab hunt", () => {
 
   it("labels its rates as the model's, and writes nothing where it finds nothing", async () => {
     const file = join(temporaryFolder(), "find.yaml");
-    const { code, stdout } = await oomlab(["hunt", "--samples", "1", "--write", file]);
+    const { code, stdout } = await oomlab(["hunt", "--samples", "1", "--nodes", "1", "--write", file]);
     expect([code, existsSync(file)]).toEqual([0, false]);
     expect(stdout).toContain("These rates are the model's");
     expect(stdout).toContain("Wrote nothing: there is no find for legacy");
+  });
+
+  it.each([
+    [2, []],
+    [5, []],
+    [26, []],
+    [60, []],
+    [2, ["--formula", "tuned=1000 - 1000*R/C - [0..400:50]*R/L - [0..200]"]],
+  ])("leads with full nodes, and fits %i formulas with long names and %j in two screens", async (count, more) => {
+    const formulas = Array.from(
+      { length: count },
+      (_, index) => `--formula=${"n".repeat(38)}${index}=${900 + index} - 900*R/C`,
+    );
+    const { code, stdout } = await oomlab(["hunt", "--nodes", "96", "--samples", "200", ...formulas, ...more]);
+    const lines = stdout.split("\n");
+    expect([code, lines[2]]).toEqual([0, "Full nodes: 96 generated, with one runaway each"]);
+    expect(lines.length).toBeLessThan(130);
+    // A counterexample's YAML is never wrapped, and this line of it has the formula.
+    expect(lines.filter((line) => line.length > 120 && !line.startsWith("description:"))).toEqual([]);
   });
 
   it.each([
@@ -34,6 +53,14 @@ describe("oomlab hunt", () => {
     [["--samples", "0"], "--samples: it must be a whole number"],
     [["--seed", "4294967296"], "--seed: it must be a whole number"],
     [["--out", "somewhere"], "need --confirm"],
+    [["--nodes", "0"], "--nodes: it must be a whole number"],
+    [["--confirm", "0"], "--confirm: it must be a whole number"],
+    [["--confirm", "--until-runaway-dies", "1"], "needs --confirm N"],
+    [["--confirm", "2", "--until-runaway-dies", "3"], "from 0 to 2"],
+    [["--processes", "2"], "need --manifests"],
+    [["--manifests", "dump.json", "--nodes", "5"], "Choose yours with --node"],
+    [["--manifests", "dump.json", "--confirm", "5"], "audit --confirm"],
+    [["--formula", "a=[1..999999999999:1]"], "more than 500"],
   ])("refuses %j", async (args, message) => {
     const { code, stderr } = await oomlab(["hunt", ...args]);
     expect([code, stderr]).toEqual([2, expect.stringContaining(message)]);

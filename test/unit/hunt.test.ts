@@ -1,12 +1,13 @@
 import { describe, expect, it } from "vitest";
 import { planCounterexample, writeCounterexample } from "../../src/analysis/hunt/counterexample.ts";
-import { COUNTING_ERROR_BYTES, judgeSample } from "../../src/analysis/hunt/judge.ts";
+import { judgeSample } from "../../src/analysis/hunt/judge.ts";
 import { drawPopulation } from "../../src/analysis/hunt/population.ts";
 import { search } from "../../src/analysis/hunt/search.ts";
 import { toWorkloadText } from "../../src/analysis/hunt/workload-text.ts";
 import { chooseFormulas } from "../../src/kubernetes/formulas/index.ts";
 import { legacy } from "../../src/kubernetes/formulas/legacy.ts";
 import { predict } from "../../src/plan/prediction/prediction.ts";
+import { COUNTING_ERROR_BYTES } from "../../src/plan/runaway/full-node.ts";
 import { sum } from "../../src/util/numbers.ts";
 import { GiB, MiB, TiB } from "../../src/util/quantity.ts";
 import { parseWorkload } from "../../src/workload/load-workload.ts";

@@ -1,5 +1,9 @@
 import type { RunResult } from "../../verdict/result.ts";
+import type { SampledRun } from "./full-nodes/sampled-run.ts";
+import type { FullNodes } from "./full-nodes/survey.ts";
+import type { Tuning } from "./full-nodes/tuning.ts";
 import type { Rates } from "./search.ts";
+
 export interface ReportedCounterexample {
   workload: string;
   yaml: string;
@@ -22,13 +26,19 @@ export interface Confirmation {
 export interface HuntResult {
   seed: number;
   samples: number;
+  fullNodes: FullNodes;
+  /** Where a formula has ranges. */
+  tuning?: Tuning;
   countingErrorBytes: number;
+  /** Of `hunts`. */
   caveat: string;
   hunts: FormulaHunt[];
   /** With `--write`. The file is null if that formula has no find. */
   written?: { formula: string; file: string | null; next: string | null };
-  /** With `--confirm`, and the only part that was observed. */
+  /** With a bare `--confirm`. It was observed. */
   run?: RunResult & { confirmations: Confirmation[] };
+  /** With `--confirm N`. It was observed. */
+  sampledRun?: SampledRun;
 }
 
 export const RATES_CAVEAT =

@@ -1,39 +1,27 @@
 import { commandLine } from "../../host/paths.ts";
 import type { Formula } from "../../kubernetes/formulas/formula.ts";
-import { chooseFormulas, formulaChoice } from "../../kubernetes/formulas/index.ts";
+import { formulaChoice } from "../../kubernetes/formulas/index.ts";
 import type { Capabilities } from "../../plan/capabilities.ts";
 import { NO_KUBELET } from "../../plan/method.ts";
 import type { Plan } from "../../plan/plan.ts";
+import { COUNTING_ERROR_BYTES } from "../../plan/runaway/full-node.ts";
 import { fromFormula } from "../../plan/score-source.ts";
 import { chooseKernelByDefault, openProvider } from "../../provider/choose-provider.ts";
 import { type RunOutcome, runCells } from "../../run/run.ts";
 import { joinRunPlans, planRun } from "../../run/run-plan.ts";
-import { InputError, requireWholeNumber } from "../../util/errors.ts";
+import { InputError } from "../../util/errors.ts";
 import type { Context } from "../../util/progress.ts";
 import type { CellResult } from "../../verdict/result.ts";
 import { parseWorkload } from "../../workload/load-workload.ts";
 import type { Workload } from "../../workload/workload.ts";
 import { writeNewWorkload } from "../../workload/write-workload.ts";
 import { planCounterexample, writeCounterexample } from "./counterexample.ts";
+import { planSampledNodes, sampleNodes } from "./full-nodes/sampled-nodes.ts";
+import { judgeSampledRun } from "./full-nodes/sampled-run.ts";
+import type { HuntOptions } from "./hunt-options.ts";
 import { type Confirmation, type HuntResult, RATES_CAVEAT, type ReportedCounterexample } from "./hunt-result.ts";
-import { COUNTING_ERROR_BYTES } from "./judge.ts";
-import { type Search, search } from "./search.ts";
-export interface HuntOptions {
-  formula?: string[];
-  seed?: number;
-  samples?: number;
-  write?: string;
-  confirm?: boolean;
-  cluster?: string;
-  out?: string;
-  jobs?: number;
-}
-
-export interface Searches {
-  seed: number;
-  samples: number;
-  searches: Search[];
-}
+import type { Search } from "./search.ts";
+import type { Searches } from "./search-formulas.ts";
 
 interface Counterexample {
   formula: Formula;
@@ -42,26 +30,9 @@ interface Counterexample {
   plan: Plan;
 }
 
-const LARGEST_SEED = 2 ** 32 - 1;
-const MOST_SAMPLES = 10_000_000;
-
-/** The first half of a hunt. The search never yields, so a caller that handles signals should start to only after it. */
-export async function searchFormulas(options: HuntOptions): Promise<Searches> {
-  const { confirm, cluster, out, jobs, seed = 1, samples = 200_000 } = options;
-  if (!confirm && (cluster ?? out ?? jobs) !== undefined)
-    throw new InputError("--cluster, --jobs and --out need --confirm");
-  requireWholeNumber("--seed", seed, 0, LARGEST_SEED);
-  requireWholeNumber("--samples", samples, 1, MOST_SAMPLES);
-  return {
-    seed,
-    samples,
-    searches: chooseFormulas(options.formula ?? []).map((formula) => search(formula, seed, samples)),
-  };
-}
-
-/** The second half: checks each counterexample, and writes or runs it if that was asked for. */
+/** The second half: checks each counterexample, and writes or runs what was asked for. */
 export async function concludeHunt(
-  { seed, samples, searches }: Searches,
+  { seed, samples, searches, ...onFullNodes }: Searches,
   options: HuntOptions,
   context: Context,
 ): Promise<{ result: HuntResult; outcome?: RunOutcome }> {
@@ -73,6 +44,7 @@ export async function concludeHunt(
   const result: HuntResult = {
     seed,
     samples,
+    ...onFullNodes,
     countingErrorBytes: COUNTING_ERROR_BYTES,
     caveat: RATES_CAVEAT,
     hunts: searches.map(({ formula, rates }, index) => ({
@@ -84,6 +56,14 @@ export async function concludeHunt(
   if (options.write !== undefined && searches[0])
     result.written = await write(options.write, searches[0].formula, counterexamples[0]);
 
+  const request = { provider, trials: 1, out: options.out, jobs: options.jobs };
+  if (typeof options.confirm === "number") {
+    const formulas = searches.map(({ formula }) => formula);
+    const sampled = sampleNodes(seed, formulas, options.confirm, options.untilRunawayDies ?? 0);
+    const outcome = await runCells({ ...request, runPlan: planSampledNodes(sampled, capabilities) }, context);
+    return { result: { ...result, sampledRun: judgeSampledRun(sampled, outcome.result) }, outcome };
+  }
+
   const runnable = options.confirm ? counterexamples.filter((one) => one !== undefined) : [];
   // Each runs under its own formula alone.
   const [first, ...others] = runnable.map(({ workload, formula }) =>
@@ -91,10 +71,7 @@ export async function concludeHunt(
   );
   if (!first) return { result };
   const files = Object.fromEntries(runnable.map(({ workload, yaml }) => [`${workload.name}.yaml`, yaml]));
-  const outcome = await runCells(
-    { provider, runPlan: joinRunPlans(first, ...others), trials: 1, out: options.out, jobs: options.jobs, files },
-    context,
-  );
+  const outcome = await runCells({ ...request, runPlan: joinRunPlans(first, ...others), files }, context);
   return {
     result: { ...result, run: { ...outcome.result, confirmations: outcome.result.results.map(judgeConfirmation) } },
     outcome,

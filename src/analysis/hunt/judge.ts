@@ -1,13 +1,13 @@
-import { countingErrorBytes, REFERENCE_KERNEL } from "../../kernel/badness.ts";
+import { REFERENCE_KERNEL } from "../../kernel/badness.ts";
 import { marginOf, type Ranked } from "../../kernel/ranking.ts";
 import type { Formula } from "../../kubernetes/formulas/formula.ts";
 import { findInvertedVictims, requestSideOf } from "../../kubernetes/inversion.ts";
 import { oomScoreAdjOf } from "../../kubernetes/oom-score-adj.ts";
 import { rankGroups } from "../../plan/rank-groups.ts";
+import { COUNTING_ERROR_BYTES } from "../../plan/runaway/full-node.ts";
 import { highest, lowest } from "../../util/numbers.ts";
 import { holdUnderLimit, type ProcessGroup } from "../../workload/candidates.ts";
 import type { Sample, SampleContainer } from "./sample.ts";
-export const COUNTING_ERROR_BYTES = countingErrorBytes(REFERENCE_KERNEL);
 
 /** `impossible` where the workload lacks one of the two sides, which no formula can change. */
 export type InversionResult = "inverted" | "not-inverted" | "too-close" | "impossible";

@@ -20,6 +20,9 @@ export interface Sample {
   containers: SampleContainer[];
 }
 
+export const CONTAINER_NAME = "app";
+/** A pod is Guaranteed only if its CPU is too. */
+export const GUARANTEED_MILLICORES = 100;
 export const SMALLEST_SAMPLE_PROCESS_BYTES = 4 * MiB;
 
 export function isWithinRequest(container: SampleContainer): boolean {

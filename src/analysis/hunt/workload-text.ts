@@ -1,6 +1,6 @@
 import { Document, isMap, visit } from "yaml";
-import { GiB, MiB, TiB } from "../../util/quantity.ts";
-import type { Sample, SampleContainer } from "./sample.ts";
+import { exactQuantity } from "../../util/quantity.ts";
+import { CONTAINER_NAME, GUARANTEED_MILLICORES, type Sample, type SampleContainer } from "./sample.ts";
 
 export interface WorkloadNames {
   name: string;
@@ -9,9 +9,6 @@ export interface WorkloadNames {
   pods: readonly string[];
 }
 
-const CONTAINER_NAME = "app";
-/** A pod is Guaranteed only if its CPU is too. */
-const GUARANTEED_CPU = "100m";
 const ONE_LINE_KEYS = ["metadata", "requests", "limits"];
 
 /** A workload file. It has no `expect`, so it is judged by the inversion rule. */
@@ -46,13 +43,7 @@ function resourcesOf({ qos, requestBytes, limitBytes }: SampleContainer): object
   if (qos === "BestEffort") return undefined;
   const amounts = (bytes: number): object => ({
     memory: exactQuantity(bytes),
-    ...(qos === "Guaranteed" && { cpu: GUARANTEED_CPU }),
+    ...(qos === "Guaranteed" && { cpu: `${GUARANTEED_MILLICORES}m` }),
   });
   return { requests: amounts(requestBytes), ...(limitBytes !== null && { limits: amounts(limitBytes) }) };
-}
-
-/** `formatBytes` rounds, and the file must say just what was judged. */
-function exactQuantity(bytes: number): string {
-  if (bytes % TiB === 0) return `${bytes / TiB}Ti`;
-  return bytes % GiB === 0 ? `${bytes / GiB}Gi` : `${bytes / MiB}Mi`;
 }

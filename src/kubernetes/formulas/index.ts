@@ -4,13 +4,14 @@ import type { Formula } from "./formula.ts";
 import { legacy } from "./legacy.ts";
 import { proposed } from "./proposed.ts";
 import { proposedBits } from "./proposed-bits.ts";
+import { hasRange } from "./ranges.ts";
 import { tieBreak } from "./tie-break.ts";
 
 export const BUILT_IN_FORMULAS: readonly Formula[] = [legacy, proposed, proposedBits, tieBreak];
 
 const BUILT_IN_NAMES = BUILT_IN_FORMULAS.map(({ name }) => name);
 const RESERVED_NAMES = [...BUILT_IN_NAMES, "all", "kubelet", "any"];
-const LONGEST_NAME = 40;
+export const LONGEST_NAME = 40;
 /** The = of a comparison does not end a name. */
 const DEFINITION = /^([^=]*)(?<![<>!])=(?!=)(.*)$/s;
 
@@ -35,9 +36,18 @@ export function formulaChoice(formula: Formula): string {
 
 function readChoice(choice: string): readonly Formula[] {
   if (choice === "all") return BUILT_IN_FORMULAS;
+  const definition = readDefinition(choice);
+  if (!definition) return [findFormula(choice)];
+  const { name, expression } = definition;
+  if (hasRange(expression))
+    throw new InputError(`--formula ${name}: only oomlab hunt searches a range. Put one number in its place`);
+  return [expressionFormula(name, expression)];
+}
+
+/** The parts of NAME=EXPRESSION. Undefined for a name alone. */
+export function readDefinition(choice: string): { name: string; expression: string } | undefined {
   const [, name, expression] = DEFINITION.exec(choice) ?? [];
-  if (name === undefined || expression === undefined) return [findFormula(choice)];
-  return [expressionFormula(checkedName(name.trim()), expression)];
+  return name === undefined || expression === undefined ? undefined : { name: checkedName(name.trim()), expression };
 }
 
 function findFormula(name: string): Formula {

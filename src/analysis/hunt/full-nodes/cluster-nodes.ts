@@ -1,0 +1,88 @@
+import { Diagnostics, type Say } from "../../../input/diagnostics.ts";
+import { STANDARD_INPUT } from "../../../input/text-file.ts";
+import type { Formula } from "../../../kubernetes/formulas/formula.ts";
+import { legacy } from "../../../kubernetes/formulas/legacy.ts";
+import { readClusterState } from "../../../manifests/cluster-state.ts";
+import { readUsageOption } from "../../../manifests/usage/usage-option.ts";
+import { listPossibleRunaways, rankWorkload } from "../../../plan/runaway/workload-node.ts";
+import { InputError } from "../../../util/errors.ts";
+import { groupBy } from "../../../util/group-by.ts";
+import { listSome, suggest } from "../../../util/spelling.ts";
+import { listCandidates } from "../../../workload/candidates.ts";
+import { type NodeWorkload, workloadsOfCluster } from "../../../workload/cluster-workloads.ts";
+import type { Workload } from "../../../workload/workload.ts";
+import type { HuntOptions } from "../hunt-options.ts";
+import { canRunAway, type PopulationNode, type ScoredContainer, SHAPES, startRunaway } from "./population-node.ts";
+
+export interface Cluster {
+  nodes: PopulationNode[];
+  leftOut: LeftOutNode[];
+}
+
+export interface LeftOutNode {
+  node: string;
+  reason: string;
+  /** Those that the reason is about. */
+  containers: string[];
+}
+
+/** The nodes of a dump on which nothing has to be assumed, each with all its possible runaways. */
+export async function readCluster(paths: readonly string[], options: HuntOptions, say: Say): Promise<Cluster> {
+  const { usage = [], processes, node: names = [] } = options;
+  if (paths.includes(STANDARD_INPUT) && usage.includes(STANDARD_INPUT))
+    throw new InputError("--manifests and --usage cannot both read standard input");
+  const diagnostics = new Diagnostics(say);
+  const state = await readClusterState({ paths, usage: await readUsageOption(usage, processes) }, diagnostics);
+  const all = [...workloadsOfCluster(state, {}, diagnostics)];
+  const known = all.map(({ name }) => name);
+  const unknown = names.find((name) => !known.includes(name));
+  if (unknown !== undefined) throw new InputError(`--node: there is no node "${unknown}"${suggest(unknown, known)}`);
+
+  const cluster: Cluster = { nodes: [], leftOut: [] };
+  for (const one of all.filter(({ name }) => names.length === 0 || names.includes(name))) {
+    const omission = whyLeftOut(one);
+    if (omission) cluster.leftOut.push({ node: one.name, ...omission });
+    else if (one.workload) cluster.nodes.push(toPopulationNode(one.workload));
+  }
+  if (cluster.nodes.length === 0)
+    throw new InputError(["--manifests: no node can be judged", ...describeLeftOut(cluster.leftOut)].join("\n"));
+  if (cluster.nodes.every(({ runaways }) => runaways.length === 0))
+    throw new InputError("--manifests: no container can run away, since limits stop each before its node is full");
+  return cluster;
+}
+
+const MOST_NAMED = 3;
+
+/** One sentence for each reason. */
+export function describeLeftOut(leftOut: readonly LeftOutNode[]): string[] {
+  return [...groupBy(leftOut, ({ reason }) => reason)].map(([reason, alike]) => {
+    const nodes = alike.map(({ node }) => node);
+    const ids = alike.flatMap(({ containers }) => containers);
+    return `Left out ${listSome(nodes, MOST_NAMED)}: ${reason}${ids.length > 0 ? ` for ${listSome(ids, MOST_NAMED)}` : ""}`;
+  });
+}
+
+function whyLeftOut({ workload, mistakes }: NodeWorkload): Omit<LeftOutNode, "node"> | undefined {
+  if (!workload) return { reason: listSome(mistakes, 1) || "no pod runs there", containers: [] };
+  if (!workload.groupKill)
+    return { reason: "a kill there takes one process, and hunt counts whole containers", containers: [] };
+  const { containers } = listCandidates(workload, legacy);
+  const unsized = containers.filter(({ usageAssumed }) => usageAssumed).map(({ id }) => id);
+  if (unsized.length > 0)
+    return { reason: "sizes are missing. Give --usage with cAdvisor's container_memory_rss", containers: unsized };
+  const uncounted = containers.filter(({ processesAssumed }) => processesAssumed).map(({ id }) => id);
+  if (uncounted.length === 0) return undefined;
+  const reason = "process counts are missing. Give --processes N, or --usage with cAdvisor's container_processes";
+  return { reason, containers: uncounted };
+}
+
+export function toPopulationNode(workload: Workload): PopulationNode {
+  const containersUnder = (formula: Formula): ScoredContainer[] =>
+    rankWorkload(workload, listCandidates(workload, formula)).ranked.map(({ item }) => item);
+  const { ranked, ...memory } = rankWorkload(workload, listCandidates(workload, legacy));
+  const containers = ranked.map(({ item }) => item);
+  const runaways = listPossibleRunaways(workload)
+    .flatMap((ids) => SHAPES.map((shape) => ({ ids, shape })))
+    .filter((runaway) => canRunAway(startRunaway(memory, containers, runaway)));
+  return { ...memory, capacityBytes: workload.nodeMemoryBytes, runaways, containersUnder };
+}

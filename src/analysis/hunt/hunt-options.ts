@@ -1,0 +1,50 @@
+import { InputError, requireWholeNumber } from "../../util/errors.ts";
+
+export interface HuntOptions {
+  formula?: string[];
+  seed?: number;
+  samples?: number;
+  nodes?: number;
+  manifests?: string[];
+  usage?: string[];
+  processes?: number;
+  node?: string[];
+  write?: string;
+  /** True runs the counterexamples, and a number that many full nodes. */
+  confirm?: boolean | number;
+  untilRunawayDies?: number;
+  cluster?: string;
+  out?: string;
+  jobs?: number;
+}
+
+export type HuntSizes = Required<Pick<HuntOptions, "seed" | "samples" | "nodes">>;
+
+export const LARGEST_SEED = 2 ** 32 - 1;
+const MOST_SAMPLES = 10_000_000;
+const MOST_NODES = 100_000;
+const MOST_CONFIRMED_NODES = 2000;
+
+/** Refuses what is out of range or would go unused, and gives the defaults. */
+export function checkHuntOptions(options: HuntOptions): HuntSizes {
+  const { confirm, untilRunawayDies, cluster, out, jobs, seed = 1, samples = 200_000, nodes = 2000 } = options;
+  requireWholeNumber("--seed", seed, 0, LARGEST_SEED);
+  requireWholeNumber("--samples", samples, 1, MOST_SAMPLES);
+  requireWholeNumber("--nodes", nodes, 1, MOST_NODES);
+  if (typeof confirm === "number") {
+    requireWholeNumber("--confirm", confirm, 1, MOST_CONFIRMED_NODES);
+    requireWholeNumber("--until-runaway-dies", untilRunawayDies ?? 0, 0, confirm);
+  } else if (untilRunawayDies !== undefined) throw new InputError("--until-runaway-dies needs --confirm N");
+  if (!confirm && (cluster ?? out ?? jobs) !== undefined)
+    throw new InputError("--cluster, --jobs and --out need --confirm");
+
+  if (!options.manifests?.length) {
+    if ((options.usage ?? options.processes ?? options.node) !== undefined)
+      throw new InputError("--usage, --processes and --node need --manifests");
+  } else if (options.nodes !== undefined) {
+    throw new InputError("--nodes counts generated nodes, and --manifests takes their place. Choose yours with --node");
+  } else if (typeof confirm === "number") {
+    throw new InputError("--confirm N runs generated nodes. To run those of --manifests, use oomlab audit --confirm");
+  }
+  return { seed, samples, nodes };
+}

@@ -1,0 +1,45 @@
+import type { Say } from "../../input/diagnostics.ts";
+import type { Formula } from "../../kubernetes/formulas/formula.ts";
+import { legacy } from "../../kubernetes/formulas/legacy.ts";
+import { readCluster } from "./full-nodes/cluster-nodes.ts";
+import { generateNodes } from "./full-nodes/generated-nodes.ts";
+import { type FullNodes, surveyCluster, surveyGenerated } from "./full-nodes/survey.ts";
+import { readCandidates, type Tuning, type TuningPopulation, tune } from "./full-nodes/tuning.ts";
+import { checkHuntOptions, type HuntOptions, LARGEST_SEED } from "./hunt-options.ts";
+import { type Search, search } from "./search.ts";
+
+export interface Searches {
+  seed: number;
+  samples: number;
+  fullNodes: FullNodes;
+  tuning?: Tuning;
+  searches: Search[];
+}
+
+/** So many of a tuning's best join the formulas that were given without a range. */
+const TUNED_IN_REPORT = 2;
+
+/** The first half of a hunt. The search never yields, so a caller that handles signals should start to only after it. */
+export async function searchFormulas(options: HuntOptions, say: Say): Promise<Searches> {
+  const { seed, samples, nodes } = checkHuntOptions(options);
+  const { fixed, candidates } = readCandidates(options.formula ?? []);
+  const cluster = options.manifests?.length ? await readCluster(options.manifests, options, say) : undefined;
+  const secondSeed = seed === LARGEST_SEED ? 0 : seed + 1;
+  const population: TuningPopulation = cluster ?? {
+    nodes: generateNodes(seed, nodes),
+    second: { seed: secondSeed, nodes: generateNodes(secondSeed, nodes) },
+  };
+  const tuning = candidates.length > 0 ? tune(candidates, fixed, population) : undefined;
+  const best = (tuning?.ranking ?? [])
+    .slice(0, TUNED_IN_REPORT)
+    .flatMap(({ formula }) => candidates.filter(({ name }) => name === formula));
+  const chosen = [...fixed, ...best];
+  const formulas: Formula[] = chosen.length > 0 ? chosen : [legacy];
+  return {
+    seed,
+    samples,
+    fullNodes: cluster ? surveyCluster(formulas, cluster) : surveyGenerated(formulas, seed, nodes),
+    ...(tuning && { tuning }),
+    searches: formulas.map((formula) => search(formula, seed, samples)),
+  };
+}

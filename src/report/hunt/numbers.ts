@@ -1,0 +1,54 @@
+import type { Difference, FormulaMeasures } from "../../analysis/hunt/full-nodes/compare.ts";
+import { type Measure, SHARES } from "../../analysis/hunt/full-nodes/measures.ts";
+import type { Estimate } from "../../analysis/hunt/full-nodes/statistics.ts";
+
+export const MEASURE_TITLES: Record<Measure, string> = {
+  runawayDiesFirst: "runaway\ndies first",
+  bystanders: "bystanders",
+  withinRequest: "within\nrequest",
+  limitEqualsRequest: "limit =\nrequest",
+  burstableBeforeBestEffort: "Burstable before\nBestEffort",
+  anyWithinRequest: "some bystander is\nwithin its request",
+  firstKillInverted: "the first kill\nis an inversion",
+};
+
+const MARKS: Record<Difference["direction"], string> = { better: "b", worse: "w", same: "=", unclear: "?" };
+
+export const MARKS_LEGEND = "Against legacy on the same runaways: b better, w worse, = the same on each, ? unclear.";
+
+/** A share that is neither none nor all is never rounded to either. */
+export function formatPercent(share: number): string {
+  const rounded = (100 * share).toFixed(1);
+  return `${rounded === "0.0" && share > 0 ? "<0.1" : rounded === "100.0" && share < 1 ? ">99.9" : rounded}%`;
+}
+
+function formatCount(count: number): string {
+  return count > 0 && count < 0.005 ? "<0.01" : count.toFixed(2);
+}
+
+export function formatMean(measure: Measure, { measures }: Pick<FormulaMeasures, "measures">): string {
+  return (SHARES.includes(measure) ? formatPercent : formatCount)(measures[measure].mean);
+}
+
+export function markOf(measure: Measure, { measures }: Pick<FormulaMeasures, "measures">): string {
+  return MARKS[measures[measure].againstLegacy.direction];
+}
+
+export function formatEstimate(measure: Measure, one: FormulaMeasures): string {
+  return `${formatMean(measure, one)}${formatMargin(measure, one.measures[measure])} ${markOf(measure, one)}`;
+}
+
+export function formatDifference(measure: Measure, one: FormulaMeasures): string {
+  const difference = one.measures[measure].againstLegacy;
+  if (difference.direction === "same") return "0 =";
+  const size = Math.abs(difference.mean);
+  const text = SHARES.includes(measure) ? formatPercent(size) : formatCount(size);
+  return `${difference.mean < 0 ? "-" : "+"}${text}${formatMargin(measure, difference)} ${markOf(measure, one)}`;
+}
+
+/** The wider side of the interval, rounded up, so that what is printed covers it. */
+function formatMargin(measure: Measure, { mean, interval }: Estimate): string {
+  if (!interval) return "";
+  const margin = Math.max(mean - interval[0], interval[1] - mean);
+  return ` ±${SHARES.includes(measure) ? (Math.ceil(1000 * margin) / 10).toFixed(1) : (Math.ceil(100 * margin) / 100).toFixed(2)}`;
+}
