@@ -88,7 +88,7 @@ test.each([
   [[`${"n".repeat(41)}=R`], "up to 40"],
   [["L <= R ? 3 : 999"], "NAME=EXPRESSION"],
   [["R==L ? 3 : 999"], "NAME=EXPRESSION"],
-  [["propsed"], "tie-break, all or kubelet"],
+  [["propsed"], "memory-guaranteed, all or kubelet"],
   [["kubelet"], "only oomlab run takes it"],
   [["a=R", "a=L"], 'already a formula "a"'],
   [["a=R", "A=R"], 'already a formula "a"'],
@@ -99,7 +99,14 @@ test.each([
 
 test("each formula is chosen once, in the order given", () => {
   const formulas = chooseFormulas(["mine = R + 1", "tie-break", "all", "mine=R + 1"]);
-  expect(formulas.map(({ name }) => name)).toEqual(["mine", "tie-break", "legacy", "proposed", "proposed-bits"]);
+  expect(formulas.map(({ name }) => name)).toEqual([
+    "mine",
+    "tie-break",
+    "legacy",
+    "proposed",
+    "proposed-bits",
+    "memory-guaranteed",
+  ]);
   expect(formulas[0].summary).toBe("R + 1");
 });
 

@@ -4,6 +4,7 @@ import { withDraClaims } from "../../src/kubernetes/dra.ts";
 import { BUILT_IN_FORMULAS, chooseFormulas } from "../../src/kubernetes/formulas/index.ts";
 import { bitLength } from "../../src/kubernetes/formulas/integers.ts";
 import { legacy } from "../../src/kubernetes/formulas/legacy.ts";
+import { memoryGuaranteed } from "../../src/kubernetes/formulas/memory-guaranteed.ts";
 import { proposed } from "../../src/kubernetes/formulas/proposed.ts";
 import { proposedBits } from "../../src/kubernetes/formulas/proposed-bits.ts";
 import { tieBreak } from "../../src/kubernetes/formulas/tie-break.ts";
@@ -29,16 +30,16 @@ const adj = (formula, request, limit, capacity) =>
   adjs(formula, podOf([containerOf("a", request, limit)]), capacity)[0];
 
 test.each([
-  ["50Mi", "50Mi", [999, 176, 179, 995], [997, 136, 140, 996]],
-  ["50Mi", undefined, [999, 576, 579, 999], [997, 535, 539, 997]],
-  ["256Mi", undefined, [999, 555, 553, 998], [985, 506, 504, 985]],
-  ["500Mi", "500Mi", [999, 147, 153, 993], [970, 102, 110, 969]],
-  ["500Mi", "32Gi", [999, 540, 547, 998], [970, 490, 498, 970]],
-  ["500Mi", undefined, [999, 546, 553, 998], [970, 490, 498, 970]],
-  ["1Gi", undefined, [999, 537, 536, 996], [938, 466, 465, 938]],
-  ["4Gi", undefined, [997, 518, 518, 993], [750, 371, 370, 750]],
-  ["16Gi", undefined, [985, 496, 496, 981], [3, 50, 50, 3]],
-  ["64Gi", undefined, [938, 460, 460, 934], [3, 3, 3, 3]],
+  ["50Mi", "50Mi", [999, 176, 179, 995, 950], [997, 136, 140, 996, 947]],
+  ["50Mi", undefined, [999, 576, 579, 999, 999], [997, 535, 539, 997, 997]],
+  ["256Mi", undefined, [999, 555, 553, 998, 999], [985, 506, 504, 985, 985]],
+  ["500Mi", "500Mi", [999, 147, 153, 993, 950], [970, 102, 110, 969, 920]],
+  ["500Mi", "32Gi", [999, 540, 547, 998, 999], [970, 490, 498, 970, 970]],
+  ["500Mi", undefined, [999, 546, 553, 998, 999], [970, 490, 498, 970, 970]],
+  ["1Gi", undefined, [999, 537, 536, 996, 999], [938, 466, 465, 938, 938]],
+  ["4Gi", undefined, [997, 518, 518, 993, 997], [750, 371, 370, 750, 750]],
+  ["16Gi", undefined, [985, 496, 496, 981, 985], [3, 50, 50, 3, 3]],
+  ["64Gi", undefined, [938, 460, 460, 934, 938], [3, 3, 3, 3, 3]],
 ])("request %s and limit %s score %j on 1Ti and %j on 16Gi", (request, limit, large, small) => {
   const on = (capacity) =>
     chooseFormulas(["all"]).map((formula) => adj(formula, parseBytes(request), limit && parseBytes(limit), capacity));
@@ -167,6 +168,7 @@ test.each([
   ["1000 - floor(1000*R/C)", legacy],
   ["800 - 400*(R/L) - 350*(log2(1+R)/log2(1+C))", proposed],
   ["800 - floor(400*R/L) - floor(350*len64(R)/len64(C))", proposedBits],
+  ["1000 - trunc(1000*R/C) - (L <= R ? 50 : 0)", memoryGuaranteed],
 ])("%s scores as the built-in formula does", (expression, builtIn) => {
   const [spelledOut] = chooseFormulas([`mine=${expression}`]);
   holds(

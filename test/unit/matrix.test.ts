@@ -37,7 +37,14 @@ test.each([1, 2, 3, 7, 200])("%d shards cover the matrix once, evenly, and alike
 
 test("formulas that give the same scores share their trials, and no others do", async () => {
   const cells = shareTrials(planRun([await loadWorkload("four-pods")], formulas, VM_CAPABILITIES).cells);
-  expect(cells.map(({ sharesWith }) => sharesWith)).toEqual([undefined, undefined, undefined, "legacy", undefined]);
+  expect(cells.map(({ sharesWith }) => sharesWith)).toEqual([
+    undefined,
+    undefined,
+    undefined,
+    "legacy",
+    "legacy",
+    undefined,
+  ]);
   expect(groupByNode(cells).map(({ length }) => length)).toEqual([3, 1]);
 });
 

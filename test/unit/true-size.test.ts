@@ -18,7 +18,7 @@ const chargedBytes = ({ footprintBytes, reservations }) => footprintBytes + sum(
 test.each([2, 4, 12, 64])("with %d CPUs, kind plans the whole nightly unscaled, within its memory", (cpus) => {
   const [cells, onVm] = [nightlyOn(kindOn({ cpus })), nightlyOn(VM_CAPABILITIES)];
   expect(cells.flatMap(({ workload, skipped }) => (skipped ? `${workload}: ${skipped}` : []))).toEqual([]);
-  expect(cells).toHaveLength(73);
+  expect(cells).toHaveLength(91);
   for (const [index, plan] of cells.entries()) {
     expect([plan.factor, plan.domain.totalBytes]).toEqual([undefined, onVm[index].domain.totalBytes]);
     expect(plan.pods).toEqual(onVm[index].pods);

@@ -16,3 +16,7 @@ export interface Formula {
 export function reachableLimit({ limit, capacity }: FormulaInput): number {
   return Math.min(limit ?? capacity, capacity);
 }
+
+export function cannotBurst({ request, limit }: FormulaInput): boolean {
+  return limit !== undefined && limit <= request;
+}

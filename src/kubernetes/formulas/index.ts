@@ -2,12 +2,13 @@ import { InputError } from "../../util/errors.ts";
 import { expressionFormula } from "./expression.ts";
 import type { Formula } from "./formula.ts";
 import { legacy } from "./legacy.ts";
+import { memoryGuaranteed } from "./memory-guaranteed.ts";
 import { proposed } from "./proposed.ts";
 import { proposedBits } from "./proposed-bits.ts";
 import { hasRange } from "./ranges.ts";
 import { tieBreak } from "./tie-break.ts";
 
-export const BUILT_IN_FORMULAS: readonly Formula[] = [legacy, proposed, proposedBits, tieBreak];
+export const BUILT_IN_FORMULAS: readonly Formula[] = [legacy, proposed, proposedBits, tieBreak, memoryGuaranteed];
 
 const BUILT_IN_NAMES = BUILT_IN_FORMULAS.map(({ name }) => name);
 const RESERVED_NAMES = [...BUILT_IN_NAMES, "all", "kubelet", "any"];

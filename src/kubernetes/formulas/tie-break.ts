@@ -1,5 +1,5 @@
 import { MiB } from "../../util/quantity.ts";
-import type { Formula } from "./formula.ts";
+import { cannotBurst, type Formula } from "./formula.ts";
 import { bitLength } from "./integers.ts";
 import { legacy } from "./legacy.ts";
 
@@ -9,11 +9,12 @@ export const tieBreak: Formula = {
   name: "tie-break",
   summary: "legacy, less a few units for a larger request and for a limit within it; not known to be upstream",
   burstable: (input) => {
-    const { request, limit, capacity } = input;
+    const { request, capacity } = input;
     const mostDoublings = doublings(Math.floor(capacity / 1000));
-    const cannotBurst = limit !== undefined && limit <= request;
     return (
-      legacy.burstable(input) - Math.min(doublings(request), mostDoublings) - (cannotBurst ? mostDoublings + 1 : 0)
+      legacy.burstable(input) -
+      Math.min(doublings(request), mostDoublings) -
+      (cannotBurst(input) ? mostDoublings + 1 : 0)
     );
   },
 };
