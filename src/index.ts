@@ -4,6 +4,7 @@ import type { ExplainResult } from "./analysis/explain/explain-log.ts";
 import type { LogOptions } from "./analysis/explain/open-log.ts";
 import type { HuntResult } from "./analysis/hunt/hunt-result.ts";
 import type { ReproductionResult } from "./analysis/reproduce/reproduce-log.ts";
+import type { SweepResult } from "./analysis/sweep/sweep-result.ts";
 import { chooseFormulas } from "./kubernetes/formulas/index.ts";
 import { chooseKubernetesVersions } from "./kubernetes/kubelet-version.ts";
 import { type Prediction, predict as predictUnder } from "./plan/prediction/prediction.ts";
@@ -19,7 +20,17 @@ import { onVersions } from "./workload/workload.ts";
 export { InputError, MachineError } from "./util/errors.ts";
 export type { CellResult, TrialResult, Verdict } from "./verdict/result.ts";
 export { loadWorkload } from "./workload/load-workload.ts";
-export type { AuditResult, ExplainResult, HuntResult, Prediction, Progress, ReproductionResult, RunResult, Workload };
+export type {
+  AuditResult,
+  ExplainResult,
+  HuntResult,
+  Prediction,
+  Progress,
+  ReproductionResult,
+  RunResult,
+  SweepResult,
+  Workload,
+};
 
 // Each function loads its own code, so that a program that only predicts starts quickly.
 
@@ -56,9 +67,28 @@ export type ReportOptions = BaselineOptions & Pick<RunOptions, "out">;
 
 export interface HuntOptions extends Omit<RunOptions, "trials"> {
   seed?: number;
+  /** Small workloads. */
   samples?: number;
+  /** Generated full nodes. */
+  nodes?: number;
+  /** A dump of a cluster, in place of generated nodes. */
+  manifests?: string[];
+  usage?: string[];
+  processes?: number;
+  /** Names of the dump's nodes. Default: all. */
+  node?: string[];
   /** A new file for the first formula's counterexample. */
   write?: string;
+  /** True runs the counterexamples, and a number that many full nodes. */
+  confirm?: boolean | number;
+  untilRunawayDies?: number;
+}
+
+export interface SweepOptions extends Omit<RunOptions, "trials"> {
+  /** One or two, such as `node.memory=4Gi..1Ti`. */
+  vary: string[];
+  steps?: number;
+  kubernetes?: string;
   confirm?: boolean;
 }
 
@@ -67,11 +97,7 @@ export function predict(
   workload: Workload,
   { formulas = [], kubernetes }: PredictOptions & { kubernetes?: string } = {},
 ): Prediction {
-  const [onVersion = workload] = onVersions(
-    workload,
-    chooseKubernetesVersions(kubernetes === undefined ? [] : [kubernetes]),
-  );
-  return predictUnder(onVersion, chooseFormulas(formulas));
+  return predictUnder(onVersion(workload, kubernetes), chooseFormulas(formulas));
 }
 
 /** Runs real trials. A violated expectation is a result, and only a run that cannot finish throws. */
@@ -113,12 +139,28 @@ export async function audit(options: AuditOptions = {}): Promise<AuditResult> {
   return result;
 }
 
-/** Searches the model for inversions. */
+/** Compares and tunes formulas in the model, and finds their smallest inversions. */
 export async function hunt(options: HuntOptions = {}): Promise<HuntResult> {
-  const { searchFormulas, concludeHunt } = await import("./analysis/hunt/hunt.ts");
-  const searches = await searchFormulas({ ...options, formula: options.formulas });
-  const { result, outcome } = await concludeHunt(searches, options, contextOf(options));
+  const { searchFormulas } = await import("./analysis/hunt/search-formulas.ts");
+  const { concludeHunt } = await import("./analysis/hunt/hunt.ts");
+  const context = contextOf(options);
+  const searches = await searchFormulas({ ...options, formula: options.formulas }, (text) =>
+    context.progress.say(text),
+  );
+  const { result, outcome } = await concludeHunt(searches, options, context);
   if (outcome) await withReports(outcome);
+  return result;
+}
+
+/** Finds where each formula's verdict flips as one or two values vary. */
+export async function sweep(workload: Workload, options: SweepOptions): Promise<SweepResult> {
+  const context = contextOf(options);
+  const { predictSweep } = await import("./analysis/sweep/sweep.ts");
+  const { finishSweep, requireRoomForPage } = await import("./report/sweep/finish-sweep.ts");
+  await requireRoomForPage(options.out);
+  const predicted = predictSweep(onVersion(workload, options.kubernetes), { ...options, formula: options.formulas });
+  const { result, interruption } = await finishSweep(predicted, options, context);
+  if (interruption) throw interruption;
   return result;
 }
 
@@ -126,6 +168,10 @@ export async function hunt(options: HuntOptions = {}): Promise<HuntResult> {
 export async function report(runs: string[], options: ReportOptions = {}): Promise<FinishedRun["result"]> {
   const { reportRuns } = await import("./report/finish-run.ts");
   return (await reportRuns(runs, options)).result;
+}
+
+function onVersion(workload: Workload, version: string | undefined): Workload {
+  return onVersions(workload, chooseKubernetesVersions(version === undefined ? [] : [version]))[0] ?? workload;
 }
 
 function contextOf({

@@ -3,6 +3,7 @@ import { VERSION } from "../host/version.ts";
 import { visible } from "../util/text.ts";
 import { defineAudit } from "./definitions/audit.ts";
 import { defineHunt } from "./definitions/hunt.ts";
+import { defineSweep } from "./definitions/sweep.ts";
 import {
   bytesValue,
   collect,
@@ -126,6 +127,7 @@ export async function runCommand(words: string[]): Promise<number> {
 
   defineAudit(program, setExitCode);
   defineHunt(program, setExitCode);
+  defineSweep(program, setExitCode);
 
   program
     .command("setup")

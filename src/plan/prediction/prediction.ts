@@ -10,7 +10,6 @@ import { whyNodeDoesNotFit } from "../fit.ts";
 import { describeFlips, type Flip } from "../flip.ts";
 import { kernelTriggerOf, triggerOf } from "../triggers/choose-trigger.ts";
 import { adviseOnViolation } from "./advice.ts";
-import { findFlips } from "./find-flips.ts";
 import { findFlips, hasFlip } from "./find-flips.ts";
 import { type PredictedVerdict, predictVerdict } from "./predicted-verdict.ts";
 
