@@ -12,6 +12,8 @@ const containerSchema = z.object({
   name: z.string(),
   role: z.enum(["regular", "init", "sidecar"]),
   resources: resourcesSchema,
+  /** It states a memory limit and no request, which therefore follows the limit. */
+  isRequestTheLimit: z.literal(true).optional(),
   /** From the Pod's status. Without one, all but the ordinary init containers run. */
   isRunning: z.boolean().optional(),
   /** Its share of the node's memory that DRA claims have allocated. It counts as requested. */
@@ -111,7 +113,12 @@ export function effectiveMemoryLimit(pod: Pod, container: Container): number | u
 export function withDefaultRequests(pod: Pod): Pod {
   const containers = pod.containers.map((container) => {
     const { requests, limits } = container.resources;
-    return { ...container, resources: { requests: { ...limits, ...requests }, limits } };
+    const isDefaulted = requests.memory === undefined && limits.memory !== undefined;
+    return {
+      ...container,
+      resources: { requests: { ...limits, ...requests }, limits },
+      ...(isDefaulted && { isRequestTheLimit: true as const }),
+    };
   });
   const defaulted = { ...pod, containers };
   if (!pod.resources || Object.keys(pod.resources.limits).length === 0) return defaulted;

@@ -14,7 +14,8 @@ import type { RunOutcome } from "../run/run.ts";
 import { InputError } from "../util/errors.ts";
 import type { BaselineChange } from "../verdict/baseline.ts";
 import type { RunResult } from "../verdict/result.ts";
-import { requireOnlyOwnReports, writeReports } from "./write-reports.ts";
+import { requireOnlyOwnReports } from "./own-reports.ts";
+import { OPENINGS, writeReports } from "./write-reports.ts";
 
 export interface FinishedRun {
   /** What `--json` prints. */
@@ -53,7 +54,7 @@ export async function reportRuns(
   const out = options.out ?? only ?? (await makeDefaultFolder());
   if (isRunFolder(out) && (only === undefined || resolve(out) !== resolve(only)))
     throw new InputError(`--out: ${out} is a run folder, whose reports must be of its own trials`);
-  await requireOnlyOwnReports(out, isRunFolder(out));
+  await requireOnlyOwnReports(out, OPENINGS, isRunFolder(out));
   const judged = await judgeFolders(folders, out);
   await mkdir(out, { recursive: true });
   const finished = await finishRun(judged, baseline);

@@ -1,7 +1,7 @@
 import { join, relative } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Formula } from "../kubernetes/formulas/formula.ts";
-import { BUILT_IN_FORMULAS, chooseFormulas } from "../kubernetes/formulas/index.ts";
+import { BUILT_IN_FORMULAS, readStoredFormula } from "../kubernetes/formulas/index.ts";
 import { caseId, cellId } from "../plan/cell-key.ts";
 import { isSameCase, trialOwnerOf } from "../plan/matrix.ts";
 import { OWN_KUBERNETES } from "../plan/node-config.ts";
@@ -72,13 +72,18 @@ export async function judgeFolders(folders: readonly RunFolder[], directory: str
     return judgeCell(plan ?? cell, judged, Math.max(wantedTrials, judged.filter(({ valid }) => valid).length));
   });
   const headers = folders.map(({ header }) => header);
-  const builtIn = BUILT_IN_FORMULAS.filter(({ name }) => results.some(({ formula }) => formula === name));
-  const expressions = [...new Set(headers.flatMap(({ formulas }) => formulas))];
+  const own = [...new Set(headers.flatMap(({ formulas }) => formulas))].map(readStoredFormula);
+  const twice = own.find(({ name }, index) => own.findIndex((other) => other.name === name) < index);
+  if (twice)
+    throw new InputError(`the runs have two formulas named ${twice.name}, so their results could not be told apart`);
+  const builtIn = BUILT_IN_FORMULAS.filter(
+    ({ name }) => results.some(({ formula }) => formula === name) && !own.some((one) => one.name === name),
+  );
   return {
     result: { directory, results, missingShards: findMissingShards(folders) },
     reportInput: {
       results,
-      formulas: [...builtIn, ...(expressions.length > 0 ? chooseFormulas(expressions) : [])],
+      formulas: [...builtIn, ...own],
       createdAt: headers.map(({ createdAt }) => createdAt).sort()[0] ?? "",
       oomlabVersion: [...new Set(headers.map(({ oomlabVersion }) => oomlabVersion))].join(", "),
       wantedTrials: lowest(headers.map(({ wantedTrials }) => wantedTrials)),

@@ -7,7 +7,7 @@ import { listContainersByOwner, listPodsByOwner } from "./owner-names.ts";
 import type { StatedUsage } from "./read-usage.ts";
 import { type Expectation, outsideId } from "./workload.ts";
 
-/** Returns the ids that each owner's name in it stands for. */
+/** Returns the ids that each OWNER/CONTAINER stands for, and each other name of an owner in it. */
 export function checkExpectation(
   { survives = [], victim = [], order = [], evicted = [] }: Expectation,
   document: Field,
@@ -26,7 +26,7 @@ export function checkExpectation(
   const sort = processIds.length + outsideIds.length > 0 ? "running container or named process" : "running container";
   const [podsByOwner, containersByOwner] = [listPodsByOwner(pods), listContainersByOwner(pods)];
   const knownProcesses = new Set(processIds);
-  const owned = new Map<string, string[]>();
+  const owned = new Map(containersByOwner);
   for (const id of [...survives, ...victim, ...order]) {
     const [owner, container, process] = id.split("/");
     const containers = containersByOwner.get(`${owner}/${container}`) ?? [];
@@ -45,7 +45,7 @@ export function checkExpectation(
       );
   }
   const resolve = (id: string): string[] => owned.get(id) ?? [id];
-  const ofOwners = [...containersByOwner.keys(), ...owned.keys()].filter((id) => id.includes("/"));
+  const ofOwners = [...owned.keys()].filter((id) => id.includes("/"));
   const candidates = new KnownIds([...containerIds, ...processIds, ...outsideIds, ...ofOwners], sort, unreadable);
   for (const [list, ids] of Object.entries({ survives, victim, order })) {
     for (const [index, id] of ids.entries()) candidates.check(id, expect.at(list, index), diagnostics);

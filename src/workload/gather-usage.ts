@@ -11,7 +11,7 @@ import { atMostProcesses, SMALLEST_PROCESS_BYTES } from "./assumed-usage.ts";
 import { KnownIds } from "./known-ids.ts";
 import { listContainersByOwner } from "./owner-names.ts";
 import { checkSizes, readUsage, type StatedUsage } from "./read-usage.ts";
-import { type Usage, usageBytesOf } from "./workload.ts";
+import { type Usage, usageBytesOf, withCount } from "./workload.ts";
 
 interface Size {
   field: Field;
@@ -111,9 +111,7 @@ function measuredCountOf(measurement: Measurement | undefined, hasSize: boolean)
 function combine(written: Usage | undefined, size: Size | undefined, count: number | undefined): Usage | undefined {
   if (size)
     return written && count === undefined ? resize(written, size.bytes) : atMostProcesses(size.bytes, count ?? 1);
-  if (!written || count === undefined) return written;
-  const bytes = Math.floor(sum(written.processes.map((spec) => spec.count * spec.bytes)) / count);
-  return { ...written, processes: [{ count, bytes, burstBytes: Math.floor(usageBytesOf(written) / count) }] };
+  return written && count !== undefined ? withCount(written, count) : written;
 }
 
 /** The same processes in the same proportions, with no burst. */

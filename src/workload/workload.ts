@@ -3,6 +3,7 @@ import type { Formula } from "../kubernetes/formulas/formula.ts";
 import type { KubeletFeatures } from "../kubernetes/kubelet-version.ts";
 import { asSeenBy, featuresOf } from "../kubernetes/kubelet-version.ts";
 import type { Pod } from "../kubernetes/pod.ts";
+import { sum } from "../util/numbers.ts";
 
 /** Processes that are alike. The sizes are those of each. */
 export interface ProcessSpec {
@@ -70,7 +71,7 @@ export interface Workload {
   processCounts: ReadonlyMap<string, number>;
   /** Each list has the ids of one container in all the pods of one owner. */
   replicas: string[][];
-  /** The ids or pod names that each owner's name in `expect` stands for. */
+  /** The ids that each OWNER/CONTAINER stands for, and the ids or pod names for each other owner's name in `expect`. */
   owned: ReadonlyMap<string, string[]>;
   /** By pod name, for those that have one. */
   namespaces: ReadonlyMap<string, string>;
@@ -142,4 +143,10 @@ export function onVersions(workload: Workload, versions: readonly string[]): Wor
     const kubelet = featuresOf(kubernetesVersion);
     return { ...workload, kubernetesVersion, kubelet, pods: workload.pods.map((pod) => asSeenBy(kubelet, pod)) };
   });
+}
+
+/** The count is now stated, and so is the equal split. */
+export function withCount({ isCountAssumed: _, isSplitAssumed: __, ...usage }: Usage, count: number): Usage {
+  const bytes = Math.floor(sum(usage.processes.map((spec) => spec.count * spec.bytes)) / count);
+  return { ...usage, processes: [{ count, bytes, burstBytes: Math.floor(usageBytesOf(usage) / count) }] };
 }

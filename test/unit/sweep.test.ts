@@ -373,7 +373,7 @@ describe("output", () => {
     const { page } = await write(PROCESSES);
     expect(readFileSync(page, "utf8")).toContain("held up to 7, violated from 8");
     writeFileSync(page, "mine");
-    await expect(write(PROCESSES)).rejects.toThrow(/is not a page of oomlab's/);
+    await expect(write(PROCESSES)).rejects.toThrow(/is not a report of oomlab's/);
     expect(readFileSync(page, "utf8")).toBe("mine");
     mkdirSync(join(out, "run.json"));
     await expect(write(PROCESSES)).rejects.toThrow(/is a run folder/);

@@ -5,9 +5,6 @@ import { listSome, suggest } from "../../util/spelling.ts";
 import { resolveIds, type Workload } from "../../workload/workload.ts";
 import type { Axis, AxisChoice } from "./axis.ts";
 
-/** What controllers add to their own name: ordinals, and hashes with no vowels. A namespace may follow. */
-const GENERATED_ENDING = /^(-(\d+|[bcdfghjklmnpqrstvwxz2456789]{5,10}))*(\.[^.]+)?$/;
-
 export function matchAxes(workload: Workload, choices: readonly AxisChoice[]): Axis[] {
   const axes = choices.map((choice) => ({ ...choice, containers: findContainers(workload, choice) }));
   const [first, second] = axes;
@@ -22,30 +19,9 @@ export function matchAxes(workload: Workload, choices: readonly AxisChoice[]): A
 function findContainers(workload: Workload, { parameter, target }: AxisChoice): string[] {
   if (!target) return [];
   const ids = workload.pods.flatMap((pod) => runningContainers(pod).map((one) => containerId(pod, one)));
-  const found = ids.includes(target) ? [target] : (workload.owned.get(target) ?? findReplicas(workload, ids, target));
+  const found = ids.includes(target) ? [target] : workload.owned.get(target);
   if (found) return found;
   throw new InputError(`--vary ${parameter}: ${target} is no running container${suggest(target, ids)}`);
-}
-
-/** The containers of the one owner whose pods are named after it, as OWNER or OWNER.NAMESPACE. */
-function findReplicas(
-  { replicas, namespaces }: Workload,
-  ids: readonly string[],
-  target: string,
-): string[] | undefined {
-  const [owner = "", container] = target.split("/");
-  const isOwned = (id: string): boolean => {
-    const pod = podNameOf(id);
-    const ending = `.${namespaces.get(pod) ?? "default"}`;
-    const name = owner.endsWith(ending) ? owner.slice(0, -ending.length) : owner;
-    return id === `${pod}/${container}` && pod.startsWith(name) && GENERATED_ENDING.test(pod.slice(name.length));
-  };
-  const owned = ids.filter(isOwned);
-  const [first] = owned;
-  if (!first) return undefined;
-  const ofOneOwner = replicas.find((own) => own.includes(first)) ?? [first];
-  if (owned.every((id) => ofOneOwner.includes(id))) return owned;
-  throw new InputError(`--vary: ${target} could be any of ${listSome(owned)}, which have no owner in common`);
 }
 
 /** A count makes a container's processes equal, and they then have no names. */
@@ -65,10 +41,11 @@ export function listNotes(workload: Workload, axes: readonly Axis[]): string[] {
   return axes.flatMap(({ parameter, target, field, containers }) => {
     const [id = ""] = containers;
     const pod = workload.pods.find(({ name }) => name === podNameOf(id));
-    const { requests, limits } = pod?.containers.find((one) => containerId(pod, one) === id)?.resources ?? {};
+    const { resources, isRequestTheLimit } = pod?.containers.find((one) => containerId(pod, one) === id) ?? {};
+    const { requests, limits } = resources ?? {};
     const notes = target && target !== id ? [`${target} stands for ${listSome(containers, 3)}.`] : [];
     const variesRequest = axes.some((other) => other.field === "request" && other.containers.includes(id));
-    if (field === "limit" && !variesRequest && requests?.memory === undefined)
+    if (field === "limit" && !variesRequest && (requests?.memory === undefined || isRequestTheLimit))
       notes.push(`${target} has no request, so the API server sets it to the limit.`);
     else if (field === "limit" && !variesRequest && requests?.memory === limits?.memory)
       notes.push(`The request of ${target} stays at ${formatBytes(requests?.memory ?? 0)} as its limit changes.`);

@@ -1,7 +1,6 @@
 import { type Pod, podNameOf, withDefaultRequests } from "../../kubernetes/pod.ts";
-import { sum } from "../../util/numbers.ts";
 import { SMALLEST_PROCESS_BYTES } from "../../workload/assumed-usage.ts";
-import { equalProcesses, type Usage, usageBytesOf, type Workload } from "../../workload/workload.ts";
+import { equalProcesses, type Usage, usageBytesOf, type Workload, withCount } from "../../workload/workload.ts";
 import { type Axis, CONTAINER_FIELDS, NODE_MEMORY } from "./axis.ts";
 import type { Point } from "./sweep-result.ts";
 
@@ -48,8 +47,10 @@ function withValue(workload: Workload, { field, containers }: Axis, value: numbe
 function withMemory(pod: Pod, name: string | undefined, part: "requests" | "limits", memory: number): Pod {
   const containers = pod.containers.map((container) => {
     if (container.name !== name) return container;
-    const { resources } = container;
-    return { ...container, resources: { ...resources, [part]: { ...resources[part], memory } } };
+    const { resources, isRequestTheLimit, ...rest } = container;
+    const changed = { ...resources, [part]: { ...resources[part], memory } };
+    const followsLimit = isRequestTheLimit && part === "limits";
+    return { ...rest, resources: followsLimit ? { ...changed, requests: { ...changed.requests, memory } } : changed };
   });
   const mayGetDefault = part === "limits" || pod.resources !== undefined;
   return mayGetDefault ? withDefaultRequests({ ...pod, containers }) : { ...pod, containers };
@@ -66,10 +67,4 @@ function withSize({ workingSetBytes: _, ...usage }: Usage, totalBytes: number): 
     return { ...spec, bytes: spec.bytes < spec.burstBytes ? Math.min(spec.bytes, burstBytes) : burstBytes, burstBytes };
   });
   return { ...usage, processes };
-}
-
-/** The count is now stated, and so is the equal split. */
-function withCount({ isCountAssumed: _, isSplitAssumed: __, ...usage }: Usage, count: number): Usage {
-  const bytes = Math.floor(sum(usage.processes.map((spec) => spec.count * spec.bytes)) / count);
-  return { ...usage, processes: [{ count, bytes, burstBytes: Math.floor(usageBytesOf(usage) / count) }] };
 }

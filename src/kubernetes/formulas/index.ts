@@ -51,6 +51,12 @@ export function readDefinition(choice: string): { name: string; expression: stri
   return name === undefined || expression === undefined ? undefined : { name: checkedName(name.trim()), expression };
 }
 
+/** From a run folder, where it may have a name that a later built-in formula has taken. */
+export function readStoredFormula(choice: string): Formula {
+  const [, name = "", expression = ""] = DEFINITION.exec(choice) ?? [];
+  return expressionFormula(name, expression);
+}
+
 function findFormula(name: string): Formula {
   const formula = BUILT_IN_FORMULAS.find((candidate) => candidate.name === name);
   if (formula) return formula;

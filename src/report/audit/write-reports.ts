@@ -2,7 +2,7 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import type { AuditResult } from "../../analysis/audit/audit-result.ts";
-import { requireOnlyOwnReports } from "../write-reports.ts";
+import { requireRoomForReports } from "../own-reports.ts";
 import { renderAuditHtml } from "./html/page.ts";
 import { renderAuditJunit } from "./junit.ts";
 import { renderAuditMarkdown } from "./markdown.ts";
@@ -17,7 +17,7 @@ const OPENINGS = {
 };
 
 export async function requireWritableReports(directory: string): Promise<void> {
-  await requireOnlyOwnReports(directory, false, OPENINGS);
+  await requireRoomForReports(directory, OPENINGS);
 }
 
 export async function writeAuditReports(directory: string, result: AuditResult): Promise<void> {

@@ -1,18 +1,14 @@
-import { createReadStream, lstatSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
 import writeFileAtomic from "write-file-atomic";
 import type { Sweep, SweepOptions } from "../../analysis/sweep/sweep.ts";
 import type { SweepResult } from "../../analysis/sweep/sweep-result.ts";
-import { isRunFolder } from "../../record/run-folder.ts";
-import { InputError, messageOf } from "../../util/errors.ts";
 import type { Context } from "../../util/progress.ts";
+import { requireRoomForReports } from "../own-reports.ts";
 import { renderSweepPage } from "./page.ts";
 
 const PAGE_FILE = "sweep.html";
 const OPENING = /^<!doctype html>.{0,400}<title>oomlab sweep: /s;
-const OPENING_BYTES = 1024;
 
 export interface FinishedSweep {
   result: SweepResult;
@@ -41,16 +37,5 @@ export async function finishSweep(sweep: Sweep, options: SweepOptions, context: 
 
 /** The page may replace only an earlier one, and none that goes with a run's evidence. */
 export async function requireRoomForPage(out: string | undefined): Promise<void> {
-  if (out === undefined) return;
-  if (out === "") throw new InputError("--out: give a folder");
-  if (isRunFolder(out)) throw new InputError(`--out: ${out} is a run folder, whose reports must be of its own trials`);
-  const path = join(out, PAGE_FILE);
-  try {
-    lstatSync(path);
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === "ENOENT") return;
-    throw new InputError(`--out: cannot use ${out}: ${messageOf(error)}`);
-  }
-  if (!OPENING.test(await text(createReadStream(path, { end: OPENING_BYTES })).catch(() => "")))
-    throw new InputError(`${path} is not a page of oomlab's, so it stays. Choose another folder with --out`);
+  if (out !== undefined) await requireRoomForReports(out, { [PAGE_FILE]: OPENING });
 }
