@@ -53,10 +53,15 @@ type ReasonToPass = (source: PodSource) => string | undefined;
 /** Why one of these sources gives no pod, if it does not. */
 export function reasonsToPassIn(sources: readonly PodSource[]): ReasonToPass {
   const isCovered = coverageOf(sources);
+  const dumpedNamespaces = new Set(
+    sources.filter(({ phase }) => phase !== undefined).map(({ identity }) => identity.namespace),
+  );
   return (source) => {
-    const { kind, phase = "Running", count, skipReason } = source;
+    const { kind, phase = "Running", count, identity, skipReason } = source;
     if (phase !== "Running") return `Pod (${phase})`;
     if (isCovered(source)) return `${kind} (its pods are already counted)`;
+    if (kind !== "Pod" && identity.uid !== undefined && dumpedNamespaces.has(identity.namespace))
+      return `${kind} (the dump has no running pod of it)`;
     if (skipReason) return `${kind} (${skipReason})`;
     return count === 0 ? `${kind} (runs no pod)` : undefined;
   };
@@ -118,18 +123,15 @@ function coverageOf(sources: readonly PodSource[]): (source: PodSource) => boole
   const listed = new Set(
     sources.filter(({ skipReason }) => !skipReason).map((source) => keyOf(source, source.kind, objectNameOf(source))),
   );
-  const live = sources.filter(({ phase }) => phase !== undefined);
   const owning = new Set(
-    live
+    sources
       .filter(({ phase }) => phase === "Running")
       .flatMap((pod) => ownersOf(pod).map(({ kind, name }) => keyOf(pod, kind, name))),
   );
-  const dumpedNamespaces = new Set(live.map(({ identity }) => identity.namespace));
   return (source) =>
     source.kind !== "Pod" &&
     (owning.has(keyOf(source, source.kind, objectNameOf(source))) ||
-      source.owners.some(({ kind, name }) => listed.has(keyOf(source, kind, name))) ||
-      (source.identity.uid !== undefined && dumpedNamespaces.has(source.identity.namespace)));
+      source.owners.some(({ kind, name }) => listed.has(keyOf(source, kind, name))));
 }
 
 /** An operator's object may give several sources, each with a name of its own. */

@@ -6,6 +6,7 @@ import { type ManifestObject, readObjects } from "./manifest-objects.ts";
 import { type NodeObject, readNode } from "./node-object.ts";
 import { CONTROLLER_KINDS, priorityClassSchema, runtimeClassSchema } from "./object-schemas.ts";
 import { listScaledDown, podGroupsOf, seemsToMakePods } from "./operators.ts";
+import { markUnowned } from "./owners.ts";
 import { type Admission, type PodSource, type Priorities, readPodSource } from "./pod-source.ts";
 import type { UsageOption } from "./usage/usage-option.ts";
 
@@ -41,19 +42,21 @@ export interface ClusterInput {
   /** From an API server. */
   live?: readonly ManifestObject[];
   usage?: UsageOption;
+  /** For a gate, which a failed render would otherwise pass. */
+  refusesEmptyFile?: boolean;
 }
 
 const ADMISSION_KINDS = ["PriorityClass", "LimitRange", "RuntimeClass"];
 
 export async function readClusterState(
-  { paths, inline = [], live = [], usage = { typed: [], files: [] } }: ClusterInput,
+  { paths, inline = [], live = [], refusesEmptyFile, usage = { typed: [], files: [] } }: ClusterInput,
   diagnostics: Diagnostics,
 ): Promise<ClusterState> {
   const mistakesBefore = diagnostics.mistakeCount;
   const objects = [
     ...inline.map((field) => ({ kind: "Pod", field })),
     ...live,
-    ...(await readObjects(paths, diagnostics)),
+    ...(await readObjects(paths, diagnostics, refusesEmptyFile)),
   ];
   const isWhole = diagnostics.mistakeCount === mistakesBefore;
   const admission = {
@@ -88,6 +91,7 @@ export async function readClusterState(
       if (seemsToMakePods(object)) state.unreadControllers.push(`${kind} ${name}`.trimEnd());
     }
   }
+  markUnowned(state.sources);
   return state;
 }
 

@@ -17,14 +17,20 @@ const KINDS_READ = ["Pod", "Node", "PriorityClass", "LimitRange", "RuntimeClass"
 const LONGEST_LIST_PATH = 6;
 
 /** Every object in the files, with Lists unpacked. */
-export async function readObjects(paths: readonly string[], diagnostics: Diagnostics): Promise<ManifestObject[]> {
+export async function readObjects(
+  paths: readonly string[],
+  diagnostics: Diagnostics,
+  refusesEmptyFile = false,
+): Promise<ManifestObject[]> {
   const documents: Field[][] = [];
   const files: string[][] = [];
   for (const path of paths) files.push((await diagnostics.attempt(async () => listManifestFiles(path))) ?? []);
-  for (const file of new Set(files.flat()))
-    documents.push(
-      (await diagnostics.attempt(() => readManifestFile(file, (warning) => diagnostics.note(warning)))) ?? [],
-    );
+  for (const file of new Set(files.flat())) {
+    const own = await diagnostics.attempt(() => readManifestFile(file, (warning) => diagnostics.note(warning)));
+    if (refusesEmptyFile && own?.length === 0 && paths.includes(file))
+      diagnostics.add(`${file}: it is empty. Did the command that writes it fail?`);
+    documents.push(own ?? []);
+  }
   return documents.flat().flatMap((document) => objectsIn(document, diagnostics));
 }
 

@@ -78,3 +78,10 @@ export function readNode(field: Field, diagnostics: Diagnostics): NodeObject | u
     kubeletVersion: nodeInfo?.kubeletVersion || undefined,
   };
 }
+
+/** By the `nodeSelector` alone, so taints and affinities rule out no node. Nor does one whose labels are unknown. */
+export function selectsNode({ specField }: { specField: Field }, node: NodeObject | undefined): boolean {
+  const { labels = {} } = node ?? {};
+  const selector = Object.entries(labelsOf(specField.at("nodeSelector")));
+  return Object.keys(labels).length === 0 || selector.every(([key, value]) => labels[key] === value);
+}

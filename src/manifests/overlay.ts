@@ -1,46 +1,71 @@
 import type { Diagnostics } from "../input/diagnostics.ts";
-import type { Container, Pod } from "../kubernetes/pod.ts";
-import { HIGHEST_USER_PRIORITY } from "../kubernetes/pod.ts";
 import { groupBy } from "../util/group-by.ts";
+import { listSome } from "../util/spelling.ts";
 import { plural } from "../util/text.ts";
 import { objectNameOf } from "./choose-pods.ts";
+import type { ClusterState } from "./cluster-state.ts";
+import { selectsNode } from "./node-object.ts";
 import { topOwnerOf } from "./owners.ts";
 import type { PodSource } from "./pod-source.ts";
+import { hasContainer, withTemplate } from "./with-template.ts";
 
 /**
  * Gives running pods the templates of the controllers that no cluster has seen yet, which have no uid. The pods keep
- * their nodes and names, and so their measured usage. Those controllers that have no such pods stay.
+ * their nodes and names, and so their measured usage. A controller stays if it has no such pod, or would move one.
  */
-export function layOverRunningPods(sources: readonly PodSource[], diagnostics: Diagnostics): PodSource[] {
-  const running = sources.filter(isOnNode);
+export function layOverRunningPods({ sources, nodes }: ClusterState, diagnostics: Diagnostics): PodSource[] {
+  const running = sources.filter((source) => isOnNode(source) && (source.phase ?? "Running") === "Running");
   const rendered = sources.filter(
     (one) => !isOnNode(one) && !one.identity.uid && !one.phase && one.owners.length === 0,
   );
-  if (rendered.length === 0) return [...sources];
+  if (rendered.length === 0) return sources;
   const priorities = new Map(
     running.flatMap(({ pod, unknownPriorityClass }) =>
       unknownPriorityClass ? [] : [[pod.priorityClassName, pod.priority]],
     ),
   );
-  const byOwner = groupBy(running, (source) => Object.values(topOwnerOf(source)).join("/"));
+  const byOwner = groupBy(
+    [...running, ...sources.filter(({ kind, identity }) => kind !== "Pod" && identity.uid)],
+    (source) => {
+      const { kind, name } = topOwnerOf(source);
+      return `${kind}/${name}`;
+    },
+  );
   const replaced = new Map<PodSource, PodSource | undefined>();
+  const keptContainers = new Set<string>();
   for (const source of rendered) {
     const template = withKnownPriority(source, priorities);
-    const pods = findPodsOf(template, byOwner, diagnostics);
-    const isRemoved = template.count === 0 || template.skipReason !== undefined;
+    const {
+      kind,
+      identity: { name },
+      count,
+      skipReason,
+    } = template;
+    const inCluster = findInCluster(template, byOwner, diagnostics);
+    const [pods, earlier] = [inCluster.filter(isOnNode), inCluster.find((one) => !isOnNode(one))];
+    const stays =
+      count > 0 &&
+      !skipReason &&
+      pods.every(({ identity }) => selectsNode(template, nodes.get(identity.nodeName ?? "")));
     for (const pod of pods) {
-      if (replaced.has(pod))
-        diagnostics.refuse(source.field, `there is already a ${source.kind} ${source.identity.name}`);
-      replaced.set(pod, isRemoved ? undefined : withTemplate(pod, template));
+      if (replaced.has(pod)) diagnostics.refuse(source.field, `there is already a ${kind} ${name}`);
+      const next = stays ? withTemplate(pod, template, earlier) : undefined;
+      replaced.set(pod, next);
+      for (const one of earlier ? [] : (next?.pod.containers ?? []))
+        if (!hasContainer(template.pod, one.name)) keptContainers.add(`${name}/${one.name}`);
     }
-    replaced.set(source, pods.length > 0 ? undefined : template);
-    if (template.count > pods.length && pods.length > 0)
+    replaced.set(source, stays && pods.length > 0 ? undefined : template);
+    if (stays && count > pods.length && pods.length > 0)
       diagnostics.note(
-        `warning: ${source.kind} ${source.identity.name} asks for ${template.count} replicas, and only the ${pods.length} with a node are audited`,
+        `warning: ${kind} ${name} asks for ${count} replicas, and only the ${pods.length} with a node are audited`,
       );
   }
-  const count = [...replaced.keys()].filter(isOnNode).length;
+  const count = [...replaced].filter(([source, next]) => isOnNode(source) && next).length;
   if (count > 0) diagnostics.note(`The manifests' templates are laid over ${plural(count, "pod")}`);
+  if (keptContainers.size > 0)
+    diagnostics.note(
+      `warning: ${listSome([...keptContainers])}: in no template, and kept as if a webhook added it. With the controllers in the dump, oomlab can tell`,
+    );
   return sources.flatMap((source) => (replaced.has(source) ? (replaced.get(source) ?? []) : source));
 }
 
@@ -56,7 +81,8 @@ function withKnownPriority(source: PodSource, priorities: ReadonlyMap<string | u
     : source;
 }
 
-function findPodsOf(
+/** Its running pods, and the controller as the cluster has it. */
+function findInCluster(
   template: PodSource,
   byOwner: ReadonlyMap<string, PodSource[]>,
   diagnostics: Diagnostics,
@@ -76,43 +102,4 @@ function findPodsOf(
       `${namespaces.join(" and ")} each have a ${kind} ${name}; give its namespace`,
     );
   return pods;
-}
-
-function withTemplate(running: PodSource, template: PodSource): PodSource {
-  const present = new Map(running.pod.containers.map((container) => [container.name, container]));
-  const hasDefaults = running.field.at("metadata", "annotations", "kubernetes.io/limit-ranger").value !== undefined;
-  const stated = template.pod.containers.map((container): Container => {
-    const old = present.get(container.name);
-    const { requests, limits } = container.resources;
-    const defaults = hasDefaults ? old?.resources : undefined;
-    return {
-      ...old,
-      ...container,
-      resources: { requests: { ...defaults?.requests, ...requests }, limits: { ...defaults?.limits, ...limits } },
-    };
-  });
-  // A webhook may have added these, so only one that takes another's place shows that a container is gone.
-  const isRenamed = stated.every(({ name, role }) => role !== "regular" || !present.has(name));
-  const unstated = running.pod.containers.filter(
-    ({ name, role }) => !stated.some((one) => one.name === name) && !(isRenamed && role === "regular"),
-  );
-  const isRegular = ({ role }: Container): number => Number(role === "regular");
-  const pod: Pod = {
-    ...template.pod,
-    name: running.pod.name,
-    overheadMemoryBytes: template.pod.overheadMemoryBytes ?? running.pod.overheadMemoryBytes,
-    // With no class, the pod's priority may be that of the cluster's default one.
-    priority: template.pod.priorityClassName
-      ? template.pod.priority
-      : template.pod.priority || Math.min(running.pod.priority, HIGHEST_USER_PRIORITY),
-    containers: [...unstated, ...stated].sort((a, b) => isRegular(a) - isRegular(b)),
-  };
-  return {
-    ...running,
-    pod,
-    specField: template.specField,
-    labels: { ...running.labels, ...template.labels },
-    statedQos: undefined,
-    unknownPriorityClass: template.unknownPriorityClass,
-  };
 }

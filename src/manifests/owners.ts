@@ -2,10 +2,10 @@ import type { PodSource } from "./pod-source.ts";
 
 export type Owner = PodSource["owners"][number];
 
-/** A parent names its child after itself, with a hash, a scheduled minute or a revision at the end. No hash is a word. */
+/** A parent names its child after itself, with a hash, a scheduled minute or a revision at the end. No hash is a word, and no minute a date. */
 const PARENTS = new Map([
   ["ReplicaSet", { kinds: ["Deployment", "Rollout"], ending: /-(?![a-z]*[aeiou][a-z]{3,}$)[^-]+$/ }],
-  ["Job", { kinds: ["CronJob"], ending: /-\d{8,}$/ }],
+  ["Job", { kinds: ["CronJob"], ending: /-(?!20)\d{8,}$/ }],
   ["ReplicationController", { kinds: ["DeploymentConfig"], ending: /-\d+$/ }],
 ]);
 
@@ -15,10 +15,10 @@ export function ownersOf({ owners, labels }: PodSource): Owner[] {
   const service = labels["serving.knative.dev/service"];
   return [...owners, ...(service ? [{ kind: "Service", name: service }] : [])]
     .filter(({ kind }) => kind !== "Node")
-    .flatMap((owner) => {
+    .flatMap((owner: Owner) => {
       const { kinds = [], ending = /^$/ } = PARENTS.get(owner.kind) ?? {};
       const name = owner.name.replace(ending, "");
-      return [owner, ...(name === owner.name ? [] : kinds.map((kind) => ({ kind, name })))];
+      return [owner, ...(name === owner.name || owner.isUnowned ? [] : kinds.map((kind) => ({ kind, name })))];
     });
 }
 
@@ -30,4 +30,15 @@ export function topOwnerOf(source: PodSource): Owner {
   // Only this label tells a Rollout's ReplicaSet from a Deployment's.
   const isOfRollout = "rollouts-pod-template-hash" in labels;
   return ownersOf(source).findLast((owner) => owner.kind !== "Rollout" || isOfRollout) ?? own;
+}
+
+export function markUnowned(sources: readonly PodSource[]): void {
+  const unowned = new Set(
+    sources
+      .filter(({ kind, identity, owners }) => PARENTS.has(kind) && identity.uid && owners.length === 0)
+      .map(({ kind, identity }) => `${identity.namespace}/${kind}/${identity.name}`),
+  );
+  if (unowned.size === 0) return;
+  for (const { owners, identity } of sources)
+    for (const owner of owners) owner.isUnowned = unowned.has(`${identity.namespace}/${owner.kind}/${owner.name}`);
 }

@@ -1,12 +1,12 @@
 import type { Diagnostics } from "../input/diagnostics.ts";
-import { podMemoryRequest } from "../kubernetes/pod.ts";
+import { containerId, podMemoryRequest } from "../kubernetes/pod.ts";
 import { groupBy } from "../util/group-by.ts";
 import { sum } from "../util/numbers.ts";
 import { listSome } from "../util/spelling.ts";
 import { notePassedOver, reasonsToPassIn } from "./choose-pods.ts";
 import type { ClusterState } from "./cluster-state.ts";
-import { labelsOf } from "./labels.ts";
 import type { NodeObject } from "./node-object.ts";
+import { selectsNode } from "./node-object.ts";
 import { layOverRunningPods } from "./overlay.ts";
 import type { PodSource } from "./pod-source.ts";
 
@@ -15,17 +15,16 @@ const UNNAMED_NODE = "node";
 
 /** What runs on each Linux node, by its name. What has no node yet is put on every one that it could go to. */
 export function placePods(state: ClusterState, diagnostics: Diagnostics): Map<string, PodSource[]> {
-  const sources = layOverRunningPods(state.sources, diagnostics);
+  const sources = layOverRunningPods(state, diagnostics).map(withOomKilled);
   const reasonOnAnyNode = reasonsToPassIn(sources);
   const isWindows = (name = ""): boolean => state.nodes.get(name)?.labels["kubernetes.io/os"] === "windows";
   const reasonToPass = (source: PodSource): string | undefined =>
     reasonOnAnyNode(source) ?? (isWindows(source.identity.nodeName) ? `${source.kind} (on Windows)` : undefined);
   notePassedOver({ ...state, sources }, reasonToPass, diagnostics);
 
-  const byNode = groupBy(
-    sources.filter((source) => !reasonToPass(source)),
-    ({ identity }) => identity.nodeName,
-  );
+  const kept = sources.filter((source) => !reasonToPass(source));
+  noteStopped(kept, diagnostics);
+  const byNode = groupBy(kept, ({ identity }) => identity.nodeName);
   const named = [...state.nodes.keys(), ...byNode.keys(), ...state.faultyObjects.map(({ nodeName }) => nodeName)];
   const names = [...new Set(named.flatMap((name) => (name === undefined || isWindows(name) ? [] : name)))].sort();
   const placed = new Map(
@@ -55,14 +54,33 @@ export function placePods(state: ClusterState, diagnostics: Diagnostics): Map<st
   return placed;
 }
 
-/** Taints and affinities are not read, which can only add nodes. */
-function canRunOn({ specField, pod }: PodSource, node: NodeObject | undefined, requestedBytes: number): boolean {
-  const { labels = {}, allocatable = {} } = node ?? {};
-  const isSelected = Object.entries(labelsOf(specField.at("nodeSelector"))).every(
-    ([key, value]) => labels[key] === value,
-  );
+function canRunOn(source: PodSource, node: NodeObject | undefined, requestedBytes: number): boolean {
   return (
-    (isSelected || Object.keys(labels).length === 0) &&
-    requestedBytes + podMemoryRequest(pod) <= (allocatable.memory ?? Infinity)
+    selectsNode(source, node) && requestedBytes + podMemoryRequest(source.pod) <= (node?.allocatable.memory ?? Infinity)
   );
+}
+
+/** A container that waits to restart after an OOM kill may be the very runaway, so it counts though it does not run. */
+function withOomKilled(source: PodSource): PodSource {
+  const names = ["initContainerStatuses", "containerStatuses"]
+    .flatMap((list) => source.field.at("status", list).items())
+    .filter(
+      (status) =>
+        status.at("state", "waiting").value && status.at("lastState", "terminated", "reason").value === "OOMKilled",
+    )
+    .map((status) => status.at("name").value);
+  if (names.length === 0) return source;
+  const containers = source.pod.containers.map((one) =>
+    one.role !== "init" && names.includes(one.name) ? { ...one, isRunning: true } : one,
+  );
+  return { ...source, pod: { ...source.pod, containers } };
+}
+
+function noteStopped(sources: readonly PodSource[], diagnostics: Diagnostics): void {
+  const stopped = sources.flatMap(({ pod }) =>
+    pod.containers
+      .filter(({ role, isRunning }) => role !== "init" && isRunning === false)
+      .map((one) => containerId(pod, one)),
+  );
+  if (stopped.length > 0) diagnostics.note(`Not running, and so left out: ${listSome(stopped, 3)}`);
 }

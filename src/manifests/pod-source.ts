@@ -36,7 +36,8 @@ export interface PodSource extends ManifestObject {
   specField: Field;
   pod: Pod;
   identity: PodIdentity;
-  owners: { kind: string; name: string }[];
+  /** `isUnowned` is for one that the dump shows to have no owner in turn. */
+  owners: { kind: string; name: string; isUnowned?: boolean }[];
   /** The pod's own, so a controller's are its template's. */
   labels: Record<string, string>;
   count: number;

@@ -29,7 +29,7 @@ export interface GatheredUsage {
 /** The command line wins over files of usage, and those over the workload. A size and a count are each replaced on their own. */
 export function gatherUsage(
   mapping: Field,
-  { typed, files, processes }: UsageOption,
+  { typed, files, processes, isTypedCountOpen }: UsageOption,
   nodePods: NodePods,
   diagnostics: Diagnostics,
 ): GatheredUsage {
@@ -56,7 +56,9 @@ export function gatherUsage(
     const size: Size | undefined = typedSize ?? measuredSize(measured.get(id), limits.get(id));
     const isCountStated = typedCount !== undefined || written?.field.at("processes").value !== undefined;
     const measuredCount = isCountStated ? undefined : measuredCountOf(measured.get(id), Boolean(size ?? written));
-    const hasCount = Boolean(written ?? typedSize ?? typedCount ?? measured.get(id)?.figures.processes);
+    const hasCount = Boolean(
+      written ?? typedCount ?? (measured.get(id)?.figures.processes || (typedSize && !isTypedCountOpen)),
+    );
     const count = hasCount ? (typedCount?.count ?? measuredCount) : processes;
     usesProcesses ||= !hasCount;
     const field = size?.field ?? typedCount?.field ?? written?.field;

@@ -58,7 +58,7 @@ describe("a fix", () => {
       runningPod("api-0", [{ name: "app", resources }], { app: ["800Mi", 1] }, { priority: 1 }),
       worker(),
     ]);
-    expect(containersOf(fix)).toEqual([{ name: "app", resources: both({ memory: "1200Mi", cpu: "1000m" }) }]);
+    expect(containersOf(fix)).toEqual([{ name: "app", resources: { requests: { memory: "1200Mi", cpu: "1000m" } } }]);
     expect(fix).toMatchObject({ reservedBytes: 176 * MiB, alternatives: [{ reservedBytes: 1074 * MiB }] });
     expect(fix.summary).toContain("100m more CPU");
   });
@@ -142,6 +142,48 @@ describe("a fix", () => {
       spec: { jobTemplate: { spec: { template: {} } } },
     });
     expect(await patchFor("backup-2026")).toMatchObject({ kind: "Job", metadata: { name: "backup-2026" } });
+    expect(await patchFor("backup-20260101")).toMatchObject({ kind: "Job" });
+  });
+
+  test("goes to a ReplicaSet that the dump shows to have no owner", async () => {
+    const replicaSet = {
+      ...deployment("web-v2", [container("app", "1Gi", "1Gi")]),
+      kind: "ReplicaSet",
+      metadata: { name: "web-v2", namespace: "jobs", uid: "1" },
+    };
+    const { patch } = await fixOf([replicaSet, scheduler({ owner: { kind: "ReplicaSet", name: "web-v2" } }), worker()]);
+    expect(patch).toMatchObject({ kind: "ReplicaSet", metadata: { name: "web-v2" } });
+  });
+
+  test.each([
+    ["another limit", runningPod("scheduler-1", [container("app", "1Gi", "8Gi")], { app: ["10Mi", 1] })],
+    ["another container", runningPod("scheduler-1", [container("main", "1Gi", "1Gi")], { main: ["10Mi", 1] })],
+    [
+      "a higher limit in the template",
+      {
+        ...deployment("scheduler", [container("app", "1Gi", "8Gi")]),
+        metadata: { name: "scheduler", namespace: "jobs", uid: "1" },
+      },
+    ],
+  ])("has no patch in a rollout to %s", async (_, other) => {
+    expect(await fixOf([scheduler(), other, worker()])).toEqual({
+      patch: null,
+      reason: expect.stringContaining("revisions"),
+    });
+  });
+
+  test("leaves a sidecar that the cap spares as it is", async () => {
+    const initContainers = [container("proxy", "600Mi", "600Mi", { restartPolicy: "Always" })];
+    const pod = runningPod(
+      "api-0",
+      [container("app", "1Gi", "1Gi")],
+      { app: ["800Mi", 1], proxy: ["500Mi", 1] },
+      { initContainers },
+    );
+    const { findings } = await auditOf([pod, worker()]);
+    expect(findings.map(({ fix }) => fix.summary)).toEqual(
+      Array(2).fill("request 2098Mi for app, with a limit to match"),
+    );
   });
 });
 

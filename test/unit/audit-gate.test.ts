@@ -112,3 +112,55 @@ describe("a baseline", () => {
     );
   });
 });
+
+describe("a template", () => {
+  const codeOf = async (objects, rendered, options) =>
+    exitCodeOfAudit(await auditOf(objects, { manifests: [renderedFile(rendered)], ...options }));
+
+  test("keeps only what a LimitRange gave its pods", async () => {
+    const given = (what) => [
+      scheduler(),
+      worker(0, { limit: "8Gi", annotations: { "kubernetes.io/limit-ranger": `LimitRanger plugin set: ${what}` } }),
+    ];
+    expect(
+      await codeOf(given("cpu request for container app; memory limit for container other"), unlimitedWorker()),
+    ).toBe(1);
+    expect(
+      await codeOf(given("cpu request for container app; cpu, memory limit for container app"), unlimitedWorker()),
+    ).toBe(0);
+  });
+
+  test("drops a container that the cluster's own template has", async () => {
+    const containers = [container("app", "1Gi", "8Gi"), container("helper", "64Mi")];
+    const pod = runningPod("worker-0", containers, { app: ["1Gi", 1], helper: ["64Mi", 2] });
+    const old = { ...deployment("worker", containers), metadata: { name: "worker", namespace: "jobs", uid: "1" } };
+    expect(await codeOf([scheduler(), pod, old], deployment("worker", containers.slice(0, 1)))).toBe(0);
+  });
+
+  test("moves its pods if it selects other nodes, and is placed if its pods are all Pending", async () => {
+    const labelled = (name) => ({ ...nodeObject(name), metadata: { name, labels: { pool: name } } });
+    const objects = [labelled("big"), labelled("other"), scheduler(), worker(0, { nodeName: "other" })];
+    const usage = ["worker/app=4Gi,processes=16"];
+    expect(await codeOf(objects, unlimitedWorker({ nodeSelector: { pool: "other" } }), { usage })).toBe(0);
+    expect(await codeOf(objects, unlimitedWorker({ nodeSelector: { pool: "big" } }), { usage })).toBe(1);
+    expect(
+      await codeOf([scheduler(), { ...worker(0, { used: [] }), status: { phase: "Pending" } }], unlimitedWorker(), {
+        usage,
+      }),
+    ).toBe(1);
+  });
+
+  test("that failed to render is refused", () =>
+    expect(auditOf(SAFE, { manifests: [renderedFile()] })).rejects.toThrow("it is empty"));
+});
+
+test("a finding is not resolved by a pod that is down, or by a request below its usage", async () => {
+  const baseline = temporaryFile("known.json", JSON.stringify(await auditOf([scheduler(), worker()])));
+  const lowered = renderedFile(deployment("scheduler", [container("app", "500Mi", "1Gi")], { priority: 1 }));
+  const results = [
+    await auditOf([{ ...scheduler(), status: { phase: "Pending" } }, worker()], { baseline }),
+    await auditOf([scheduler(), worker()], { baseline, manifests: [lowered] }),
+    await auditOf([worker()], { baseline }),
+  ];
+  expect(results.map((result) => result.baseline.resolved)).toEqual([0, 0, 1]);
+});

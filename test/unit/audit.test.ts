@@ -85,6 +85,20 @@ describe("what is missing gives no pass", () => {
     expect(outcomeOf(await auditOf(objects))).toEqual([3, cause]);
   });
 
+  test("nor does a typed size with no count, or a runaway that waits to restart after its kill", async () => {
+    const [objects, usage] = [[scheduler(), worker(0, { used: [] })], ["worker/app=4Gi"]];
+    expect(outcomeOf(await auditOf(objects, { usage }))).toEqual([3, "processes"]);
+    expect(outcomeOf(await auditOf(objects, { usage, processes: 16 }))).toEqual([1, ...AT_RISK]);
+    const waitingAfter = (reason) => {
+      const containerStatuses = [{ name: "app", state: { waiting: {} }, lastState: { terminated: { reason } } }];
+      return auditOf([scheduler(), { ...worker(0, { used: [] }), status: { phase: "Running", containerStatuses } }]);
+    };
+    expect([outcomeOf(await waitingAfter("OOMKilled")), outcomeOf(await waitingAfter("Error"))]).toEqual([
+      [3, "usage"],
+      [0],
+    ]);
+  });
+
   test("but leaves a verdict that no value could change", async () => {
     const small = runningPod("logs-0", [container("app", "10Mi", "20Mi")], {});
     expect(outcomeOf(await auditOf([scheduler(), worker(), small]))).toEqual([1, ...AT_RISK]);
@@ -130,10 +144,10 @@ describe("--protect", () => {
   });
 
   test.each([
-    ["tier=critcal", "no pod matches"],
+    ["tier=critcal", "no running pod matches"],
     ["tier: web", "is no label selector"],
     ["", "is no label selector"],
-    ["constructor", "no pod matches"],
+    ["constructor", "no running pod matches"],
   ])("refuses %j", (selector, message) => expect(auditOf(objects, { protect: [selector] })).rejects.toThrow(message));
 });
 

@@ -156,7 +156,12 @@ test("kubectl and kustomize apply the patches alike, and the findings are then g
     await kubectl("patch", "-f", patches[0].file, "--patch-file", patches[0].file, "--output=json"),
   );
 
-  writeFileSync(join(directory, "kustomization.yaml"), "resources: [scheduler.yaml]\ncomponents: [patches]\n");
+  // A base often leaves its namespace to the overlay.
+  writeFileSync(join(directory, "base.yaml"), readFileSync(manifest, "utf8").replace(/ *namespace: .*\n/, ""));
+  writeFileSync(
+    join(directory, "kustomization.yaml"),
+    "namespace: oomlab\nresources: [base.yaml]\ncomponents: [patches]\n",
+  );
   const built = await runProgram(
     [await findCondaProgram("kustomize", "kustomize==5.8.1"), "build", directory],
     quietContext,

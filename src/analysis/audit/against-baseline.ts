@@ -1,39 +1,69 @@
-import { type AuditBaseline, writeAuditBaseline } from "../../record/audit-baseline.ts";
+import { topOwnerOf } from "../../manifests/owners.ts";
+import type { PodSource } from "../../manifests/pod-source.ts";
+import { type AuditBaseline, readAuditBaseline, writeAuditBaseline } from "../../record/audit-baseline.ts";
+import { isNewBaseline } from "../../record/baseline-file.ts";
+import { groupBy } from "../../util/group-by.ts";
 import type { AuditResult } from "./audit-result.ts";
 
 type Entry = AuditBaseline["findings"][number];
 
+export interface OpenBaseline {
+  path: string;
+  entries: AuditBaseline;
+  isToBeUpdated: boolean;
+}
+
+/** Read before the audit, so that a mistake in it is told at once. */
+export async function openBaseline(path: string, isToBeUpdated: boolean): Promise<OpenBaseline> {
+  const entries = isNewBaseline(path, isToBeUpdated) ? { findings: [], unjudged: [] } : await readAuditBaseline(path);
+  return { path, entries, isToBeUpdated };
+}
+
 /**
- * Marks what the baseline lacks. `isInCluster` is false for a container that only a manifest has, which nothing can
- * have measured. An update keeps other formulas' entries, and the findings that could not be judged this time.
+ * Marks what the baseline lacks. A finding is resolved only if its container now passes, or is gone from
+ * the whole cluster. An update keeps all the others.
  */
 export async function holdAgainstBaseline(
   result: AuditResult,
-  { path, entries, isToBeUpdated }: { path: string; entries: AuditBaseline; isToBeUpdated: boolean },
-  isInCluster: (ownerContainer: string) => boolean,
+  { path, entries, isToBeUpdated }: OpenBaseline,
+  { sources, isWhole }: { sources: readonly PodSource[]; isWhole: boolean },
 ): Promise<AuditResult> {
   const keyOf = ({ formula, ownerContainer }: Entry): string => `${formula} ${ownerContainer}`;
   const keysOf = (list: readonly Entry[]): Set<string> => new Set(list.map(keyOf));
   const isOfOtherFormula = ({ formula }: Entry): boolean => !result.formulas.includes(formula);
-  const [found, unjudged] = [keysOf(result.findings), keysOf(result.unjudged)];
-  const kept = entries.findings.filter((entry) => isOfOtherFormula(entry) || unjudged.has(keyOf(entry)));
+  const [present, inCluster] = [sources, sources.filter(({ phase }) => phase !== undefined)].map(
+    (some) => new Set(some.flatMap(ownerContainersOf)),
+  );
+  const shown = groupBy(
+    result.nodes.flatMap(({ containers }) => containers),
+    ({ ownerContainer }) => ownerContainer,
+  );
+  const notPassed = keysOf([...result.findings, ...result.unjudged]);
+  const isResolved = (entry: Entry): boolean =>
+    !isOfOtherFormula(entry) &&
+    !notPassed.has(keyOf(entry)) &&
+    (shown.get(entry.ownerContainer)?.every(({ usageBytes, requestBytes }) => (usageBytes ?? 0) <= requestBytes) ??
+      (isWhole && !present?.has(entry.ownerContainer)));
   const updated = {
-    findings: [...kept, ...result.findings],
+    findings: [...entries.findings.filter((entry) => !isResolved(entry)), ...result.findings],
     unjudged: [...entries.unjudged.filter(isOfOtherFormula), ...result.unjudged],
   };
   if (isToBeUpdated) await writeAuditBaseline(path, updated);
   const known = isToBeUpdated ? updated : entries;
   const [knownFindings, knownUnjudged] = [keysOf(known.findings), keysOf(known.unjudged)];
-  const resolved = entries.findings.filter(
-    (entry) => !isOfOtherFormula(entry) && !found.has(keyOf(entry)) && !unjudged.has(keyOf(entry)),
-  );
   return {
     ...result,
     findings: result.findings.map((finding) => ({ ...finding, isNew: !knownFindings.has(keyOf(finding)) })),
+    // Nothing can have measured a container that only a manifest has.
     unjudged: result.unjudged.map((one) => ({
       ...one,
-      isLost: !knownUnjudged.has(keyOf(one)) && isInCluster(one.ownerContainer),
+      isLost: !knownUnjudged.has(keyOf(one)) && Boolean(inCluster?.has(one.ownerContainer)),
     })),
-    baseline: { file: path, resolved: keysOf(resolved).size, isUpdated: isToBeUpdated },
+    baseline: { file: path, resolved: keysOf(entries.findings.filter(isResolved)).size, isUpdated: isToBeUpdated },
   };
+}
+
+function ownerContainersOf(source: PodSource): string[] {
+  const owner = `${source.identity.namespace ?? "default"}/${topOwnerOf(source).name}`;
+  return source.pod.containers.map(({ name }) => `${owner}/${name}`);
 }

@@ -16,7 +16,6 @@ export interface AuditedCluster {
   nodes: AuditedNode[];
   found: FoundRisk[];
   unjudged: Unjudged[];
-  pods: AuditPod[];
 }
 
 interface ReadNode {
@@ -50,7 +49,6 @@ export async function auditCluster(
     nodes: read.map(({ described }) => described),
     found: [],
     unjudged: [],
-    pods: read.flatMap(({ pods }) => pods),
   };
   for (const formula of formulas) {
     const judged = await mapInStep(

@@ -3,14 +3,12 @@ import { chooseFormulas } from "../../kubernetes/formulas/index.ts";
 import { chooseKubernetesVersions } from "../../kubernetes/kubelet-version.ts";
 import type { ClusterState } from "../../manifests/cluster-state.ts";
 import { parseSelector } from "../../manifests/labels.ts";
-import { readAuditBaseline } from "../../record/audit-baseline.ts";
-import { isNewBaseline } from "../../record/baseline-file.ts";
 import type { RunOutcome } from "../../run/run.ts";
 import { InputError, requireWholeNumber } from "../../util/errors.ts";
 import type { Context } from "../../util/progress.ts";
 import { suggest } from "../../util/spelling.ts";
 import { workloadsOfCluster } from "../../workload/cluster-workloads.ts";
-import { holdAgainstBaseline } from "./against-baseline.ts";
+import { holdAgainstBaseline, openBaseline } from "./against-baseline.ts";
 import { auditCluster } from "./audit-cluster.ts";
 import type { Selector } from "./audit-node.ts";
 import type { AuditResult } from "./audit-result.ts";
@@ -49,7 +47,8 @@ export async function runAudit(
   const formulas = chooseFormulas(options.formula?.length ? options.formula : ["legacy"]);
   const [kubernetesVersion] = chooseKubernetesVersions(options.kubernetes === undefined ? [] : [options.kubernetes]);
   const selectors = protect.map((text) => parseSelector(text, "--protect"));
-  const baseline = await openBaseline(options);
+  const baseline =
+    options.baseline === undefined ? undefined : await openBaseline(options.baseline, options.updateBaseline ?? false);
   if (options.writePatches !== undefined) await requireEmptyFolder(options.writePatches);
 
   const diagnostics = new Diagnostics(context.progress.say);
@@ -73,7 +72,7 @@ export async function runAudit(
   const nodes = cluster.nodes.filter(({ name }) => isShown(name));
   if (nodes.length === 0)
     throw new InputError(
-      `--node: there is no node ${node}${suggest(
+      `--node: there is no Linux node ${node}${suggest(
         node ?? "",
         cluster.nodes.map(({ name }) => name),
       )}`,
@@ -109,11 +108,10 @@ export async function runAudit(
     ...(outcome && { run: outcome.result }),
   };
   if (!baseline) return { result, outcome };
-  const running = cluster.pods.filter(({ source: { phase } }) => phase !== undefined);
-  const inCluster = new Set(
-    running.flatMap(({ facts }) => [...facts.values()].map(({ ownerContainer }) => ownerContainer)),
-  );
-  return { result: await holdAgainstBaseline(result, baseline, (id) => inCluster.has(id)), outcome };
+  return {
+    result: await holdAgainstBaseline(result, baseline, { sources: state.sources, isWhole: node === undefined }),
+    outcome,
+  };
 }
 
 function requireSoundOptions({ confirm = false, cluster, jobs, baseline, updateBaseline, node }: AuditOptions): void {
@@ -125,17 +123,10 @@ function requireSoundOptions({ confirm = false, cluster, jobs, baseline, updateB
     throw new InputError("--update-baseline with --node would drop the other nodes' findings");
 }
 
-async function openBaseline({
-  baseline: path,
-  updateBaseline: isToBeUpdated = false,
-}: AuditOptions): Promise<Parameters<typeof holdAgainstBaseline>[1] | undefined> {
-  if (path === undefined) return undefined;
-  const entries = isNewBaseline(path, isToBeUpdated) ? { findings: [], unjudged: [] } : await readAuditBaseline(path);
-  return { path, entries, isToBeUpdated };
-}
-
 /** A misspelt selector would otherwise protect nothing, and pass. */
 function requireMatches({ sources }: ClusterState, texts: readonly string[], selectors: readonly Selector[]): void {
-  const unmatched = texts.find((_, index) => !sources.some(({ labels }) => selectors[index]?.(labels)));
-  if (unmatched !== undefined) throw new InputError(`--protect: no pod matches ${unmatched}`);
+  const unmatched = texts.find(
+    (_, index) => !sources.some(({ labels, phase = "Running" }) => phase === "Running" && selectors[index]?.(labels)),
+  );
+  if (unmatched !== undefined) throw new InputError(`--protect: no running pod matches ${unmatched}`);
 }

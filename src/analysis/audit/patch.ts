@@ -1,4 +1,12 @@
-import { type Amounts, type Container, type Pod, RESOURCE_NAMES, type Resources } from "../../kubernetes/pod.ts";
+import { isDeepStrictEqual } from "node:util";
+import {
+  type Amounts,
+  type Container,
+  type Pod,
+  RESOURCE_NAMES,
+  type ResourceName,
+  type Resources,
+} from "../../kubernetes/pod.ts";
 import { CONTROLLER_KINDS } from "../../manifests/object-schemas.ts";
 import type { PodSource } from "../../manifests/pod-source.ts";
 import type { Fix } from "../../plan/fix/list-fixes.ts";
@@ -54,9 +62,12 @@ export function patchTargetOf({ owner, source }: AuditPod, pods: readonly Pod[],
       if (!specPath && source.owners.length + Number(source.kind !== "Pod") > 0)
         return `${kind} ${name} makes these pods, and takes no such patch, so change its own settings`;
       const injected = [...changedResources(fix, pods).keys()].filter(isInjected);
-      return injected.length > 0
-        ? `a webhook adds ${injected.join(" and ")}, so change the webhook's settings`
-        : undefined;
+      if (injected.length > 0 && isOneRevision(fix, pods))
+        return `a webhook adds ${injected.join(" and ")}, so change the webhook's settings`;
+      const hasOneRevision = isOneRevision(fix, pods) && (!template || lowersNothingIn(fix, pods, template.pod));
+      return hasOneRevision
+        ? undefined
+        : "its pods are of revisions that need different patches, so wait for the rollout, or set it by hand";
     },
     patchFor(fix) {
       const changed = changedResources(fix, pods);
@@ -93,7 +104,7 @@ export function patchTargetOf({ owner, source }: AuditPod, pods: readonly Pod[],
   };
 }
 
-/** By container name, as a manifest has them. Pods of two revisions may differ. */
+/** By container name, as a manifest has them. */
 function changedResources({ change }: Fix, pods: readonly Pod[]): Map<string, object> {
   return new Map(
     pods.flatMap((pod) =>
@@ -105,18 +116,40 @@ function changedResources({ change }: Fix, pods: readonly Pod[]): Map<string, ob
   );
 }
 
-/** It has both the request and the limit of a resource that changes, since either may be a default of the other. */
+/** Whether all have the same containers, and one patch does to each just what the fix was checked with. */
+function isOneRevision(fix: Fix, pods: readonly Pod[]): boolean {
+  const [first] = pods;
+  const namesOf = ({ containers }: Pod): string =>
+    containers
+      .map(({ name }) => name)
+      .sort()
+      .join();
+  const changed = changedResources(fix, pods);
+  return pods.every(
+    (pod) => first && namesOf(pod) === namesOf(first) && isDeepStrictEqual(changedResources(fix, [pod]), changed),
+  );
+}
+
+/** A template lacks what admission adds, so it need only have no amount that the patch would lower. */
+function lowersNothingIn({ change }: Fix, [pod]: readonly Pod[], template: Pod): boolean {
+  return (pod ? applyChange(pod, change).containers : []).every(({ name, resources }) => {
+    const stated = change.has(name) ? template.containers.find((one) => one.name === name)?.resources : undefined;
+    return (["requests", "limits"] as const).every((part) =>
+      RESOURCE_NAMES.every((resource) => (stated?.[part][resource] ?? 0) <= (resources[part][resource] ?? Infinity)),
+    );
+  });
+}
+
+/** A new limit comes with its request, which a manifest that states none would otherwise take from it. */
 function toManifest(before: Resources, after: Resources): { resources: object } | undefined {
   const names = RESOURCE_NAMES.filter(
     (name) => before.requests[name] !== after.requests[name] || before.limits[name] !== after.limits[name],
   );
-  const quantitiesOf = (amounts: Amounts): [string, string][] =>
-    names.flatMap((name) => {
-      const amount = amounts[name];
-      return amount ? [[name, name === "cpu" ? `${amount}m` : exactQuantity(amount)] as [string, string]] : [];
-    });
-  const parts = Object.entries(after).flatMap(([part, amounts]) =>
-    quantitiesOf(amounts).length > 0 ? [[part, Object.fromEntries(quantitiesOf(amounts))]] : [],
-  );
-  return names.length > 0 ? { resources: Object.fromEntries(parts) } : undefined;
+  const quantitiesOf = (amounts: Amounts, some: readonly ResourceName[]): object =>
+    Object.fromEntries(
+      some.map((name) => [name, name === "cpu" ? `${amounts.cpu}m` : exactQuantity(amounts.memory ?? 0)]),
+    );
+  const limited = names.filter((name) => before.limits[name] !== after.limits[name]);
+  const limits = limited.length > 0 && { limits: quantitiesOf(after.limits, limited) };
+  return names.length > 0 ? { resources: { requests: quantitiesOf(after.requests, names), ...limits } } : undefined;
 }

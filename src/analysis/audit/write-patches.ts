@@ -7,6 +7,8 @@ import { groupBy } from "../../util/group-by.ts";
 import type { AuditResult, Finding } from "./audit-result.ts";
 
 const LONGEST_STEM = 200;
+/** A cluster refuses the change, so it goes into their manifests. */
+const IMMUTABLE_KINDS = ["Job", "Pod"];
 
 /** A patch from an earlier audit could undo or outdate one of this audit's. */
 export async function requireEmptyFolder(directory: string): Promise<void> {
@@ -35,17 +37,33 @@ export async function writePatches(
   // Kubernetes reads YAML 1.1, in which a name such as `on` is no string.
   const write = (name: string, value: unknown): Promise<void> =>
     writeFile(join(directory, name), stringify(value, { version: "1.1" }), { flag: "wx" });
+  const namesakes = groupBy(patches, ({ owner, ownerKind }) => `${ownerKind}/${owner.split("/")[1]}`);
+  // With a target, a patch passes over a base that lacks its owner. kustomize takes an object with no namespace for one in `default`.
+  const targetOf = (owner: string, kind: string): object => {
+    const [namespace, name = ""] = owner.split("/");
+    const isUnique = namesakes.get(`${kind}/${name}`)?.length === 1;
+    return {
+      kind,
+      name: name.replaceAll(".", "\\."),
+      namespace: isUnique && namespace !== "default" ? `${namespace}|default` : namespace,
+    };
+  };
   await mkdir(directory, { recursive: true });
   for (const { name, patch } of patches) await write(name, patch);
   if (patches.length > 0)
     await write("kustomization.yaml", {
       apiVersion: "kustomize.config.k8s.io/v1alpha1",
       kind: "Component",
-      patches: patches.map(({ name }) => ({ path: name })),
+      patches: patches.map(({ name, owner, ownerKind }) => ({ path: name, target: targetOf(owner, ownerKind) })),
     });
   return patches.map(({ owner, ownerKind, name }) => {
     const file = join(directory, name);
     const word = /^[\w./-]+$/.test(file) ? file : `'${file.replaceAll("'", "'\\''")}'`;
-    return { owner, ownerKind, file, command: `kubectl patch -f ${word} --patch-file ${word}` };
+    return {
+      owner,
+      ownerKind,
+      file,
+      command: `kubectl patch ${IMMUTABLE_KINDS.includes(ownerKind) ? "--local -o yaml -f MANIFEST" : `-f ${word}`} --patch-file ${word}`,
+    };
   });
 }

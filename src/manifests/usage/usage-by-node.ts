@@ -43,6 +43,7 @@ export function splitUsage(
     })),
     typed: typedParts.get(node) ?? [],
     processes,
+    isTypedCountOpen: true,
   });
 }
 

@@ -22,6 +22,8 @@ export interface UsageOption {
   files: UsageFile[];
   /** For every container whose source gives none. */
   processes?: number;
+  /** A typed size says nothing of the count. Else it means one process. */
+  isTypedCountOpen?: boolean;
 }
 
 export async function readUsageOption(values: readonly string[], processes?: number): Promise<UsageOption> {

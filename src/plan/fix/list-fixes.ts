@@ -39,26 +39,44 @@ export function listFixes(problem: FixProblem): Fix[] {
     pods.flatMap((pod) => pod.containers),
     ({ name }) => name,
   );
+  const isSpared = (change: ResourceChange, name: string): boolean => testsOf(name).every((test) => test(change));
   const isUnlimited = (name: string): boolean =>
     byName.get(name)?.some(({ resources }) => !resources.limits.memory) ?? false;
-  const forEach = (find: (name: string) => ResourceChange | undefined): ResourceChange =>
-    new Map(containers.flatMap((name) => [...(find(name) ?? [])]));
-  const requestOf = (name: string): number => mostOf(byName.get(name) ?? [], "requests", "memory");
-  const requests = forEach((name) => smallestChange(problem, name, requestOf(name), changeOfRequest));
-  const withLimits = forEach((name) => {
+  const isSidecar = (name: string): number => Number(byName.get(name)?.[0].role === "sidecar");
+  // A regular container's request may also spare the sidecars, through their cap.
+  const inTurn = (extend: (change: ResourceChange, name: string) => ResourceChange | undefined): ResourceChange =>
+    containers
+      .toSorted((a, b) => isSidecar(a) - isSidecar(b))
+      .reduce<ResourceChange>(
+        (change, name) => (change.size > 0 && isSpared(change, name) ? change : (extend(change, name) ?? change)),
+        new Map(),
+      );
+  const withRequest = (change: ResourceChange, name: string): ResourceChange | undefined =>
+    smallestChange(
+      problem,
+      name,
+      mostOf(byName.get(name) ?? [], "requests", "memory"),
+      (bytes) => new Map([...change, ...changeOfRequest(name, bytes)]),
+    );
+  const withLimitToo = (change: ResourceChange, name: string): ResourceChange | undefined => {
     const leastBytes = isUnlimited(name) ? smallestSafeLimit(problem, name, byName.get(name) ?? []) : undefined;
-    const own = requests.get(name);
-    return leastBytes ? smallestChange(problem, name, leastBytes, changeOfBoth) : own && new Map([[name, own]]);
-  });
+    if (!leastBytes) return withRequest(change, name);
+    return smallestChange(
+      problem,
+      name,
+      leastBytes,
+      (memory) => new Map([...change, [name, { requests: { memory }, limits: { memory } }]]),
+    );
+  };
   const changes = {
-    requests,
-    "requests-and-limits": containers.some(isUnlimited) ? withLimits : undefined,
+    requests: inTurn(withRequest),
+    "requests-and-limits": containers.some(isUnlimited) ? inTurn(withLimitToo) : undefined,
     guaranteed: makeGuaranteed(problem, byName),
   };
   return (Object.keys(changes) as Fix["kind"][])
     .flatMap((kind) => {
       const change = changes[kind];
-      const spared = change ? containers.filter((name) => testsOf(name).every((isSpared) => isSpared(change))) : [];
+      const spared = change ? containers.filter((name) => isSpared(change, name)) : [];
       if (!change || spared.length === 0) return [];
       const fixed = pods.map((pod) => applyChange(pod, change));
       const added = (requestOfPod: (pod: Pod) => number): number =>
@@ -72,23 +90,19 @@ function costOf({ reservedBytes, reservedMillicores }: Fix): number {
   return reservedBytes + reservedMillicores * BYTES_PER_MILLICORE;
 }
 
-function changeOfBoth(name: string, bytes: number): ResourceChange {
-  return new Map([[name, { requests: { memory: bytes }, limits: { memory: bytes } }]]);
-}
-
 function smallestChange(
   { mostBytes, testsOf }: FixProblem,
   name: string,
   leastBytes: number,
-  changeAt: (name: string, bytes: number) => ResourceChange,
+  changeAt: (bytes: number) => ResourceChange,
 ): ResourceChange | undefined {
   let bytes = leastBytes;
   for (const isSpared of testsOf(name)) {
-    const found = findSmallestRequest(bytes, mostBytes, (one) => isSpared(changeAt(name, one)));
+    const found = findSmallestRequest(bytes, mostBytes, (one) => isSpared(changeAt(one)));
     if (found === undefined) return undefined;
     bytes = found;
   }
-  return changeAt(name, bytes);
+  return changeAt(bytes);
 }
 
 /** In whole MiB. It doubles before it bisects, since a formula need not fall over its whole range. */
