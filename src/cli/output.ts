@@ -1,5 +1,6 @@
+import { Readable } from "node:stream";
 import { type Paint, painterFor } from "../report/text.ts";
-import { toJson } from "../util/json.ts";
+import { toJsonInParts } from "../util/json.ts";
 import { visible } from "../util/text.ts";
 
 const PIPED_WIDTH = 120;
@@ -14,7 +15,8 @@ export function print<Value>(
   render: (value: Value, paint: Paint) => string,
   { json }: OutputOptions,
 ): void {
-  process.stdout.write(json ? toJson(value) : render(value, painterFor(process.stdout)));
+  if (json) Readable.from(toJsonInParts(value)).pipe(process.stdout);
+  else process.stdout.write(render(value, painterFor(process.stdout)));
 }
 
 export function terminalWidth(): number {

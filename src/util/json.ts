@@ -3,3 +3,19 @@ export function toJson(value: unknown): string {
   const escapeCharacter = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
   return `${JSON.stringify(value, null, 2).replace(/[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g, escapeCharacter)}\n`;
 }
+
+/** The same text, with each item of the value's own lists as a part. An audit's would otherwise be hundreds of MB at once. */
+export function* toJsonInParts(value: unknown): Generator<string> {
+  const fields = Object.entries(Array.isArray(value) ? {} : (value ?? {})).filter(([, field]) => field !== undefined);
+  if (fields.length === 0) return yield toJson(value);
+  const nested = (part: unknown, indent: string): string => toJson(part).trimEnd().replaceAll("\n", `\n${indent}`);
+  for (const [index, [name, field]] of fields.entries()) {
+    yield `${index === 0 ? "{" : ","}\n  ${JSON.stringify(name)}: `;
+    if (!Array.isArray(field) || field.length === 0) yield nested(field, "  ");
+    else {
+      for (const [place, item] of field.entries()) yield `${place === 0 ? "[" : ","}\n    ${nested(item, "    ")}`;
+      yield "\n  ]";
+    }
+  }
+  yield "\n}\n";
+}

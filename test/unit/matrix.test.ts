@@ -9,6 +9,7 @@ import { isSameCase, shareTrials, takeShard } from "../../src/plan/matrix.ts";
 import { isPlanned } from "../../src/plan/plan.ts";
 import { predict } from "../../src/plan/prediction/prediction.ts";
 import { chooseScoreSources } from "../../src/plan/score-source.ts";
+import { nodeConfigOfKill } from "../../src/plan/triggers/kernel-kill.ts";
 import { readBaseline } from "../../src/record/baseline-file.ts";
 import { fitToHost, groupByNode, planRun } from "../../src/run/run-plan.ts";
 import { GiB } from "../../src/util/quantity.ts";
@@ -84,7 +85,8 @@ test("the committed baseline covers the nightly's matrix, and the model still pr
     .filter(({ pressure }) => pressure === "sudden")
     .flatMap((row) =>
       predict(row, chooseFormulas(["all"])).predictions.map(({ formula, verdict }) => ({
-        ...row,
+        ...nodeConfigOfKill(row),
+        pressure: row.pressure,
         workload: row.name,
         formula,
         verdict,

@@ -207,6 +207,18 @@ describe("flips", () => {
 });
 
 describe("what a value takes along", () => {
+  test("a request that is not stated follows the limit", async () => {
+    const fieldsAt = (limit) => ({
+      pods: [pod("a", [container("app", undefined, limit)]), pod("b", [container("app", "64Mi")])],
+      usage: { "a/app": "900Mi", "b/app": "200Mi" },
+    });
+    const [flip] = (await swept(workloadOf(fieldsAt("1Gi")), "a/app.limit=1Gi..8Gi")).result.flips;
+    const sides = await Promise.all(
+      [flip.below, flip.above].map(async ({ value }) => verdictsOf(await workloadOf(fieldsAt(value)))[0]),
+    );
+    expect(sides).toEqual(["violated", "held"]);
+  });
+
   test("a burst keeps its start, so a container's own limit can be swept", async () => {
     const workload = await loadWorkload("own-limit");
     const { id, limitBytes } = predict(workload).predictions[0].containers.find(

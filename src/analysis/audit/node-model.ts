@@ -47,6 +47,7 @@ export function withChange(
   const { node, formula, best, worst } = model;
   const containers = [...model.containers];
   const requested = { ...model.requested };
+  const changed: ScoredContainer[] = [];
   for (const audited of pods) {
     const pod = applyChange(audited.pod, change);
     const scored = scorePod(audited, pod, formula, node.workload);
@@ -55,17 +56,17 @@ export function withChange(
       scored.length,
       ...scored,
     );
+    changed.push(...scored);
     requested.memory += podMemoryRequest(pod) - podMemoryRequest(audited.pod);
     requested.cpu += podCpuRequest(pod) - podCpuRequest(audited.pod);
   }
-  const { key } = pods[0].owner;
   return {
     node,
     formula,
     containers,
     requested,
-    best: best.withChangedOwner(containers, key),
-    worst: worst.withChangedOwner(containers, key),
+    best: best.withChanged(containers, changed),
+    worst: worst.withChanged(containers, changed),
   };
 }
 

@@ -32,21 +32,23 @@ export class Scenario {
   /** For each total. Most runaways die first or keep their badness, so few scenarios need one. */
   readonly #sequences: KillSequence<CaseContainer>[] = [];
 
-  /** `earlier` differs only in the containers of one owner, or of none. */
+  /** `earlier` differs only in `changed`, which are all of one owner's containers, or none. */
   constructor(
     containers: readonly ScoredContainer[],
     setting: ScenarioSetting,
-    earlier?: { scenario: Scenario; ownerKey?: string },
+    earlier?: { scenario: Scenario; changed: readonly ScoredContainer[] },
   ) {
     this.#setting = setting;
     this.#containers = containers;
-    this.#unusedBytes = containers.reduce((bytes, one) => bytes - this.#unknownBytesOf(one), setting.freeBytes);
+    this.#unusedBytes = earlier?.changed.every(({ facts }) => facts.usageBytes !== undefined)
+      ? earlier.scenario.#unusedBytes
+      : containers.reduce((bytes, one) => bytes - this.#unknownBytesOf(one), setting.freeBytes);
     const reused = earlier?.scenario.freeBytes === this.freeBytes ? earlier : undefined;
-    const changed = reused ? containers.filter(({ pod }) => pod.owner.key === reused.ownerKey) : containers;
+    const changedKey = reused?.changed[0]?.pod.owner.key;
     this.runaways = [
-      ...(reused?.scenario.runaways.filter(({ ownerKey }) => ownerKey !== reused.ownerKey) ?? []),
+      ...(reused?.scenario.runaways.filter(({ ownerKey }) => ownerKey !== changedKey) ?? []),
       ...findRunaways(
-        changed.map((one) => toCase(one, setting.case)),
+        (reused?.changed ?? containers).map((one) => toCase(one, setting.case)),
         this.freeBytes,
         setting.totals,
       ),
@@ -57,12 +59,12 @@ export class Scenario {
     return Math.max(0, this.#unusedBytes);
   }
 
-  withChangedOwner(containers: readonly ScoredContainer[], ownerKey: string): Scenario {
-    return new Scenario(containers, this.#setting, { scenario: this, ownerKey });
+  withChanged(containers: readonly ScoredContainer[], changed: readonly ScoredContainer[]): Scenario {
+    return new Scenario(containers, this.#setting, { scenario: this, changed });
   }
 
   withoutMemoryOf(mayBeSpared: (container: ScoredContainer) => boolean): Scenario {
-    return new Scenario(this.#containers, { ...this.#setting, mayBeSpared }, { scenario: this });
+    return new Scenario(this.#containers, { ...this.#setting, mayBeSpared }, { scenario: this, changed: [] });
   }
 
   /**
