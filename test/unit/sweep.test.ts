@@ -19,7 +19,7 @@ import { parseWorkload } from "../../src/workload/load-workload.ts";
 import { oomlab, temporaryFolder } from "../support/cli.ts";
 import { load, nodeObject, topFile } from "../support/predict.ts";
 import { EVICTION, HELD, SHORT, SKIPPED, SURPRISING, VIOLATED } from "../support/report-input.ts";
-import { container, KERNEL_CAPABILITIES, pod, VM_CAPABILITIES } from "../support/workloads.ts";
+import { container, KERNEL_CAPABILITIES, pod, VM_CAPABILITIES, workloadOf } from "../support/workloads.ts";
 
 const FORMULAS = chooseFormulas([]);
 const PROCESSES = "job/executor.processes=1..32";

@@ -79,8 +79,11 @@ function describeOwnerFix({ pods, target, fixes: [fix, ...others], obstacle }: O
       replicas: pods.length,
       alternatives: others.map(toChange),
     };
-  const cost = `${fix.reservedBytes > 0 ? formatBytes(fix.reservedBytes) : "nothing"} more for ${plural(pods.length, "pod")}`;
-  return { patch: null, reason: `${whyNoPatch}: ${describeFix(fix, pod)}. That works, and reserves ${cost}` };
+  const ways = [fix, ...others].map((one) => {
+    const reserved = one.reservedBytes > 0 ? `${formatBytes(one.reservedBytes)} more` : "no more memory";
+    return `${describeFix(one, pod)}, which reserves ${reserved} for ${plural(pods.length, "pod")}`;
+  });
+  return { patch: null, reason: `${whyNoPatch}: ${ways.join("; or ")}` };
 }
 
 function describeSplit({ container, lead: { runaway }, takenBytes, needsWorstSplit }: Risk): string {

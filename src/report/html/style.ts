@@ -47,7 +47,7 @@ pre { overflow: auto; max-height: 70vh; overflow-wrap: normal; }
 th { text-align: left; }
 .grid { width: 100%; border-spacing: 3px; }
 .grid th { padding: 4px 8px; overflow-wrap: break-word; }
-.grid thead th { width: 19%; }
+.grid thead th { width: 15%; }
 .grid thead th:first-child { width: 24%; }
 .grid td { min-width: 140px; padding: 0; border-radius: 4px; background: var(--panel); vertical-align: top; }
 .grid td.held { background: var(--held-fill); }
