@@ -1,6 +1,5 @@
 name: orchestrator-executor
 description: An orchestrator that keeps within its guaranteed memory, beside an executor that bursts across twelve workers.
-# The two requests are equal, so the node's size does not matter here. collapse-999 shows what that does.
 source: https://github.com/kubernetes/kubernetes/issues/142230
 node:
   memory: 1Ti

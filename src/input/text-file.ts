@@ -1,4 +1,5 @@
 import { createReadStream, statSync } from "node:fs";
+import { addAbortSignal, type Readable } from "node:stream";
 import { decodeText } from "../util/decode.ts";
 import { InputError, messageOf } from "../util/errors.ts";
 import { formatBytes, MiB } from "../util/quantity.ts";
@@ -18,9 +19,12 @@ export function readTextFile(path: string): Promise<string> {
 }
 
 /** A file, or standard input for `-`. */
-export function openInput(path: string, largestBytes: number = LARGEST_FILE_BYTES): Input {
+export function openInput(path: string, largestBytes: number = LARGEST_FILE_BYTES, signal?: AbortSignal): Input {
   const name = path === STANDARD_INPUT ? "standard input" : path;
-  return { name, chunks: decodeText(readBytes(path === STANDARD_INPUT ? undefined : path, name, largestBytes)) };
+  return {
+    name,
+    chunks: decodeText(readBytes(path === STANDARD_INPUT ? undefined : path, name, largestBytes, signal)),
+  };
 }
 
 export async function readAll(chunks: AsyncIterable<string>): Promise<string> {
@@ -29,7 +33,12 @@ export async function readAll(chunks: AsyncIterable<string>): Promise<string> {
   return text;
 }
 
-async function* readBytes(path: string | undefined, name: string, largestBytes: number): AsyncGenerator<Uint8Array> {
+async function* readBytes(
+  path: string | undefined,
+  name: string,
+  largestBytes: number,
+  signal?: AbortSignal,
+): AsyncGenerator<Uint8Array> {
   const requireWithinLimit = (bytes: number): void => {
     if (bytes > largestBytes) throw new Error(`it is larger than ${formatBytes(largestBytes)}`);
   };
@@ -38,12 +47,14 @@ async function* readBytes(path: string | undefined, name: string, largestBytes: 
     const found = path === undefined ? undefined : statSync(path);
     if (found?.isDirectory()) throw new Error("it is a folder");
     requireWithinLimit(found?.size ?? 0);
-    for await (const chunk of path === undefined ? process.stdin : createReadStream(path)) {
+    const stream: Readable = path === undefined ? process.stdin : createReadStream(path);
+    for await (const chunk of signal ? addAbortSignal(signal, stream) : stream) {
       length += chunk.length;
       requireWithinLimit(length);
       yield chunk;
     }
   } catch (error) {
+    signal?.throwIfAborted();
     throw new InputError(`${name}: cannot read it: ${messageOf(error)}`);
   }
 }

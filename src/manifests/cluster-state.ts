@@ -2,7 +2,7 @@ import { Diagnostics } from "../input/diagnostics.ts";
 import type { Field } from "../input/field.ts";
 import { valueAt } from "../input/field.ts";
 import { readContainerDefaults } from "./limit-ranges.ts";
-import { type ManifestObject, readObjects } from "./manifest-objects.ts";
+import { type ManifestObject, type ReadOptions, readObjects } from "./manifest-objects.ts";
 import { type NodeObject, readNode } from "./node-object.ts";
 import { CONTROLLER_KINDS, priorityClassSchema, runtimeClassSchema } from "./object-schemas.ts";
 import { listScaledDown, podGroupsOf, seemsToMakePods } from "./operators.ts";
@@ -35,28 +35,26 @@ export interface FaultyObject {
   lostName: string | undefined;
 }
 
-export interface ClusterInput {
+export interface ClusterInput extends ReadOptions {
   paths: readonly string[];
   /** Pods that stand in a workload file. */
   inline?: readonly Field[];
   /** From an API server. */
   live?: readonly ManifestObject[];
   usage?: UsageOption;
-  /** For a gate, which a failed render would otherwise pass. */
-  refusesEmptyFile?: boolean;
 }
 
 const ADMISSION_KINDS = ["PriorityClass", "LimitRange", "RuntimeClass"];
 
 export async function readClusterState(
-  { paths, inline = [], live = [], refusesEmptyFile, usage = { typed: [], files: [] } }: ClusterInput,
+  { paths, inline = [], live = [], usage = { typed: [], files: [] }, ...options }: ClusterInput,
   diagnostics: Diagnostics,
 ): Promise<ClusterState> {
   const mistakesBefore = diagnostics.mistakeCount;
   const objects = [
     ...inline.map((field) => ({ kind: "Pod", field })),
     ...live,
-    ...(await readObjects(paths, diagnostics, refusesEmptyFile)),
+    ...(await readObjects(paths, diagnostics, options)),
   ];
   const isWhole = diagnostics.mistakeCount === mistakesBefore;
   const admission = {

@@ -42,8 +42,8 @@ export function listManifestFiles(path: string): string[] {
   return files;
 }
 
-export function readManifestFile(path: string, say: Say): Promise<Field[]> {
-  return readManifests(openInput(path, LARGEST_DUMP_BYTES), say);
+export function readManifestFile(path: string, say: Say, signal?: AbortSignal): Promise<Field[]> {
+  return readManifests(openInput(path, LARGEST_DUMP_BYTES, signal), say);
 }
 
 export async function readManifests(input: Input, say: Say): Promise<Field[]> {

@@ -16,17 +16,23 @@ const KINDS_READ = ["Pod", "Node", "PriorityClass", "LimitRange", "RuntimeClass"
 /** An alias can put a List inside itself. */
 const LONGEST_LIST_PATH = 6;
 
+export interface ReadOptions {
+  /** For a gate, which a failed render would otherwise pass. */
+  refusesEmptyFile?: boolean;
+  signal?: AbortSignal;
+}
+
 /** Every object in the files, with Lists unpacked. */
 export async function readObjects(
   paths: readonly string[],
   diagnostics: Diagnostics,
-  refusesEmptyFile = false,
+  { refusesEmptyFile, signal }: ReadOptions = {},
 ): Promise<ManifestObject[]> {
   const documents: Field[][] = [];
   const files: string[][] = [];
   for (const path of paths) files.push((await diagnostics.attempt(async () => listManifestFiles(path))) ?? []);
   for (const file of new Set(files.flat())) {
-    const own = await diagnostics.attempt(() => readManifestFile(file, (warning) => diagnostics.note(warning)));
+    const own = await diagnostics.attempt(() => readManifestFile(file, (warning) => diagnostics.note(warning), signal));
     if (refusesEmptyFile && own?.length === 0 && paths.includes(file))
       diagnostics.add(`${file}: it is empty. Did the command that writes it fail?`);
     documents.push(own ?? []);

@@ -205,3 +205,9 @@ test.each([
   [{ node: "bog" }, "did you mean big"],
   [{ updateBaseline: true }, "needs --baseline"],
 ])("%j is refused", (options, message) => expect(auditOf([scheduler()], options)).rejects.toThrow(message));
+
+test("a signal stops it while it reads", async () => {
+  const stop = new AbortController();
+  const progress = { say() {}, step: (_name, work) => Promise.resolve(stop.abort(new Error("stopped"))).then(work) };
+  await expect(auditOf([scheduler()], { signal: stop.signal, progress })).rejects.toThrow("stopped");
+});

@@ -23,7 +23,7 @@ export async function readAuditInput(
   const { manifests = [], usage: usageValues = [], processes, kubeconfig } = options;
   if (manifests.includes(STANDARD_INPUT) && usageValues.includes(STANDARD_INPUT))
     throw new InputError("--manifests and --usage cannot both read standard input");
-  const usage = await readUsageOption(usageValues, processes);
+  const usage = await readUsageOption(usageValues, processes, context.signal);
   usage.files.push(...(await readPrometheus(options, context)));
 
   // The Kubernetes client is slow to load.
@@ -36,7 +36,10 @@ export async function readAuditInput(
       : undefined;
   usage.files.push(...(live?.usage ?? []));
   const state = await context.progress.step("Read the pods", () =>
-    readClusterState({ paths: manifests, live: live?.objects, usage, refusesEmptyFile: true }, diagnostics),
+    readClusterState(
+      { paths: manifests, live: live?.objects, usage, refusesEmptyFile: true, signal: context.signal },
+      diagnostics,
+    ),
   );
   const files = manifests.map((path) => (path === STANDARD_INPUT ? "standard input" : path));
   return { source: [...(live ? [live.source] : []), ...files].join(", "), state };

@@ -33,8 +33,8 @@ const statisticsSchema = z.looseObject({
 const metricsSchema = z.looseObject({ name: z.string(), usage: z.looseObject({ memory: bytesSchema }) });
 
 /** Its contents say what it is. */
-export async function readUsageFile(path: string): Promise<UsageFile> {
-  const { name: file, chunks } = openInput(path);
+export async function readUsageFile(path: string, signal?: AbortSignal): Promise<UsageFile> {
+  const { name: file, chunks } = openInput(path, undefined, signal);
   const text = await readAll(chunks);
   if (PROMETHEUS_TEXT.test(text)) return { file, rows: parsePrometheusText(text, file) };
   if (text.includes("MEMORY(bytes)") || !DOCUMENTS.test(text)) return { file, rows: parseTopOutput(text, file) };

@@ -26,7 +26,11 @@ export interface UsageOption {
   isTypedCountOpen?: boolean;
 }
 
-export async function readUsageOption(values: readonly string[], processes?: number): Promise<UsageOption> {
+export async function readUsageOption(
+  values: readonly string[],
+  processes?: number,
+  signal?: AbortSignal,
+): Promise<UsageOption> {
   const option: UsageOption = {
     typed: [],
     files: [],
@@ -35,7 +39,7 @@ export async function readUsageOption(values: readonly string[], processes?: num
   for (const value of new Set(values)) {
     const [, id, settings = ""] = /^([^=]+)=(.*)$/.exec(value) ?? [];
     if (value === STANDARD_INPUT || existsSync(value)) {
-      option.files.push(await readUsageFile(value));
+      option.files.push(await readUsageFile(value, signal));
     } else if (id) {
       option.typed.push(readTyped(id, settings));
     } else {
