@@ -128,9 +128,11 @@ export class Trial {
     evidence.kernelLog += await helper.readKernelLog();
     const ended = endedContainers(this.#plan, evidence, eventsOfTrial(evidence));
     // Pod status only corroborates, so a kubelet that is slow to notice spoils nothing.
-    await waitFor("the pod status to show the kill", { seconds: STATUS_SECONDS, signal }, async () => {
+    await waitFor("the pod status to show the starts and the kill", { seconds: STATUS_SECONDS, signal }, async () => {
       evidence.statuses = await this.#pods.readStatuses();
-      return evidence.statuses.every(({ container, state }) => !ended.has(container) || state === "terminated");
+      return evidence.statuses.every(({ container, state }) =>
+        ended.has(container) ? state === "terminated" : state !== "waiting" || evidence.failure !== null,
+      );
     }).catch((error: unknown) => {
       if (!(error instanceof DeadlineError)) throw error;
     });
