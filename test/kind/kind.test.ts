@@ -82,7 +82,7 @@ async function runOutOfMemoryElsewhere() {
   );
   // A signal that comes before the program is ready is lost, and none can be sent once it has died.
   await waitFor("the unrelated OOM", deadline(120), () =>
-    engine.docker("kill", "--signal=USR1", id).then(
+    engine.docker("kill", "--signal=USR2", id).then(
       () => false,
       () => true,
     ),
