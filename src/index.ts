@@ -2,6 +2,7 @@ import type { AuditOptions as AuditSettings } from "./analysis/audit/audit.ts";
 import type { AuditResult } from "./analysis/audit/audit-result.ts";
 import type { ExplainResult } from "./analysis/explain/explain-log.ts";
 import type { LogOptions } from "./analysis/explain/open-log.ts";
+import type { HuntOptions as HuntSettings } from "./analysis/hunt/hunt-options.ts";
 import type { HuntResult } from "./analysis/hunt/hunt-result.ts";
 import type { ReproductionResult } from "./analysis/reproduce/reproduce-log.ts";
 import type { SweepResult } from "./analysis/sweep/sweep-result.ts";
@@ -64,25 +65,7 @@ export type ExplainOptions = LogOptions & Pick<RunOptions, "formulas" | "progres
 export type ReproduceOptions = LogOptions & RunOptions;
 export type AuditOptions = Omit<AuditSettings, "formula"> & Omit<RunOptions, "trials">;
 export type ReportOptions = BaselineOptions & Pick<RunOptions, "out">;
-
-export interface HuntOptions extends Omit<RunOptions, "trials"> {
-  seed?: number;
-  /** Small workloads. */
-  samples?: number;
-  /** Generated full nodes. */
-  nodes?: number;
-  /** A dump of a cluster, in place of generated nodes. */
-  manifests?: string[];
-  usage?: string[];
-  processes?: number;
-  /** Names of the dump's nodes. Default: all. */
-  node?: string[];
-  /** A new file for the first formula's counterexample. */
-  write?: string;
-  /** True runs the counterexamples, and a number that many full nodes. */
-  confirm?: boolean | number;
-  untilRunawayDies?: number;
-}
+export type HuntOptions = Omit<HuntSettings, "formula"> & Omit<RunOptions, "trials">;
 
 export interface SweepOptions extends Omit<RunOptions, "trials"> {
   /** One or two, such as `node.memory=4Gi..1Ti`. */

@@ -2,9 +2,8 @@ import { z } from "zod";
 import type { Say } from "../input/diagnostics.ts";
 import { fieldAt } from "../input/field.ts";
 import { listShipped } from "../input/shipped.ts";
-import { STANDARD_INPUT } from "../input/text-file.ts";
 import { chooseKubernetesVersions } from "../kubernetes/kubelet-version.ts";
-import { readUsageOption } from "../manifests/usage/usage-option.ts";
+import { readUsageOption, requireOneReaderOfInput } from "../manifests/usage/usage-option.ts";
 import { InputError } from "../util/errors.ts";
 import { loadManifests, loadWorkloadWith } from "./load-workload.ts";
 import { onVersions, PRESSURES, type Pressure, type Workload } from "./workload.ts";
@@ -35,8 +34,7 @@ export async function loadWorkloads(
     throw new InputError(
       "--manifests goes with one workload at most; each file of manifests needs its own --manifests",
     );
-  if (manifests.includes(STANDARD_INPUT) && usage.includes(STANDARD_INPUT))
-    throw new InputError("--manifests and --usage cannot both read standard input");
+  requireOneReaderOfInput(manifests, usage);
 
   const pressure = fieldAt("--pressure", options.pressure, ["pressure"]).parse(z.enum(PRESSURES).optional());
   const overrides: Overrides = {

@@ -4,7 +4,7 @@ import { type ClusterState, readClusterState } from "../../manifests/cluster-sta
 import type { PrometheusOptions } from "../../manifests/live/query-prometheus.ts";
 import type { LiveOptions } from "../../manifests/live/read-cluster.ts";
 import type { UsageFile } from "../../manifests/usage/usage-file.ts";
-import { readUsageOption } from "../../manifests/usage/usage-option.ts";
+import { readUsageOption, requireOneReaderOfInput } from "../../manifests/usage/usage-option.ts";
 import { InputError } from "../../util/errors.ts";
 import type { Context } from "../../util/progress.ts";
 
@@ -21,8 +21,7 @@ export async function readAuditInput(
   context: Context,
 ): Promise<{ source: string; state: ClusterState }> {
   const { manifests = [], usage: usageValues = [], processes, kubeconfig } = options;
-  if (manifests.includes(STANDARD_INPUT) && usageValues.includes(STANDARD_INPUT))
-    throw new InputError("--manifests and --usage cannot both read standard input");
+  requireOneReaderOfInput(manifests, usageValues);
   const usage = await readUsageOption(usageValues, processes, context.signal);
   usage.files.push(...(await readPrometheus(options, context)));
 

@@ -3,12 +3,17 @@ import { InputError, requireWholeNumber } from "../../util/errors.ts";
 export interface HuntOptions {
   formula?: string[];
   seed?: number;
+  /** Small workloads. */
   samples?: number;
+  /** Generated full nodes. */
   nodes?: number;
+  /** A dump of a cluster, in place of generated nodes. */
   manifests?: string[];
   usage?: string[];
   processes?: number;
+  /** Names of the dump's nodes. Default: all. */
   node?: string[];
+  /** A new file for the first formula's counterexample. */
   write?: string;
   /** True runs the counterexamples, and a number that many full nodes. */
   confirm?: boolean | number;

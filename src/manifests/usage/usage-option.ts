@@ -57,3 +57,8 @@ function readTyped(id: string, settings: string): TypedUsage {
   const countField = fieldAt("--usage", /^\d+$/.test(count) ? Number(count) : count, [id, "processes"]);
   return { id, field, ...(size && { size: field }), count: countField.parse(countSchema) };
 }
+
+export function requireOneReaderOfInput(manifests: readonly string[], usage: readonly string[]): void {
+  if (manifests.includes(STANDARD_INPUT) && usage.includes(STANDARD_INPUT))
+    throw new InputError("--manifests and --usage cannot both read standard input");
+}

@@ -1,9 +1,8 @@
 import { Diagnostics, type Say } from "../../../input/diagnostics.ts";
-import { STANDARD_INPUT } from "../../../input/text-file.ts";
 import type { Formula } from "../../../kubernetes/formulas/formula.ts";
 import { legacy } from "../../../kubernetes/formulas/legacy.ts";
 import { readClusterState } from "../../../manifests/cluster-state.ts";
-import { readUsageOption } from "../../../manifests/usage/usage-option.ts";
+import { readUsageOption, requireOneReaderOfInput } from "../../../manifests/usage/usage-option.ts";
 import { listPossibleRunaways, rankWorkload } from "../../../plan/runaway/workload-node.ts";
 import { InputError } from "../../../util/errors.ts";
 import { groupBy } from "../../../util/group-by.ts";
@@ -29,8 +28,7 @@ export interface LeftOutNode {
 /** The nodes of a dump on which nothing has to be assumed, each with all its possible runaways. */
 export async function readCluster(paths: readonly string[], options: HuntOptions, say: Say): Promise<Cluster> {
   const { usage = [], processes, node: names = [] } = options;
-  if (paths.includes(STANDARD_INPUT) && usage.includes(STANDARD_INPUT))
-    throw new InputError("--manifests and --usage cannot both read standard input");
+  requireOneReaderOfInput(paths, usage);
   const diagnostics = new Diagnostics(say);
   const state = await readClusterState({ paths, usage: await readUsageOption(usage, processes) }, diagnostics);
   const all = [...workloadsOfCluster(state, {}, diagnostics)];
