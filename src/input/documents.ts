@@ -35,10 +35,11 @@ export async function readDocuments(
     yield head;
     yield* rest;
   }
-  if (!STARTS_AS_JSON.test(head)) return isWhole ? parseYaml(head, name, say) : streamYaml(all(), name, trim);
+  const parseWhole = (): Field[] => parseYaml(head, name, say).map((field) => field.withValue(trim(field.value)));
+  if (!STARTS_AS_JSON.test(head)) return isWhole ? parseWhole() : streamYaml(all(), name, trim);
   return streamJson(all(), name, trim).catch((error: unknown) => {
     // YAML may start as JSON does.
-    if (isWhole && error instanceof JsonSyntaxError) return parseYaml(head, name, say);
+    if (isWhole && error instanceof JsonSyntaxError) return parseWhole();
     throw error;
   });
 }

@@ -4,6 +4,8 @@ import { highest, sum } from "../util/numbers.ts";
 export const RESOURCE_NAMES = ["memory", "cpu"] as const;
 export type ResourceName = (typeof RESOURCE_NAMES)[number];
 
+export const QOS_CLASSES = ["Guaranteed", "Burstable", "BestEffort"] as const;
+
 /** Bytes and millicores. An absent amount and a zero one are defaulted differently. */
 const amountsSchema = z.object({ memory: z.number().optional(), cpu: z.number().optional() });
 const resourcesSchema = z.object({ requests: amountsSchema, limits: amountsSchema });
@@ -31,6 +33,8 @@ export const storedPodSchema = z.object({
   overheadMemoryBytes: z.number().optional(),
   priority: z.number(),
   priorityClassName: z.string().optional(),
+  /** The class in the Pod's status, which its kubelet uses. It is set only if the resources give another class. */
+  statusQosClass: z.enum(QOS_CLASSES).optional(),
 });
 
 export type Amounts = z.infer<typeof amountsSchema>;

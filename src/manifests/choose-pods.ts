@@ -1,5 +1,6 @@
 import type { Diagnostics } from "../input/diagnostics.ts";
 import { asSeenBy, featuresOf, minorOf, OLDEST_CHECKED_MINOR } from "../kubernetes/kubelet-version.ts";
+import { withStatusQosClass } from "../kubernetes/qos.ts";
 import { listSome, suggest } from "../util/spelling.ts";
 import type { ClusterState } from "./cluster-state.ts";
 import type { NodeObject } from "./node-object.ts";
@@ -88,7 +89,10 @@ function asSeenOn(version: string | undefined, sources: readonly PodSource[], di
     diagnostics.note(
       `A kubelet of ${version} ignores the pod-level resources of ${listSome(ignored.map(({ pod }) => pod.name))}`,
     );
-  return sources.map((source) => ({ ...source, pod: asSeenBy(kubelet, source.pod) }));
+  return sources.map((source) => ({
+    ...source,
+    pod: withStatusQosClass(asSeenBy(kubelet, source.pod), source.statedQos),
+  }));
 }
 
 function chooseNode(

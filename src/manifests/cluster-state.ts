@@ -18,6 +18,8 @@ export interface ClusterState {
   nodes: Map<string, NodeObject>;
   /** Each figure knows the file or option that gave it. */
   usage: UsageOption;
+  /** NAMESPACE/KIND/NAME of each controller whose requests a VerticalPodAutoscaler sets. */
+  autoscaled: Set<string>;
   /** Pods and Nodes. They spoil only the node that they are on. */
   faultyObjects: FaultyObject[];
   /** False if a file could not be read, so that any pod may be missing. */
@@ -66,6 +68,7 @@ export async function readClusterState(
     sources: [],
     nodes: new Map(),
     usage,
+    autoscaled: new Set(),
     faultyObjects: [],
     isWhole,
     otherKinds: [],
@@ -84,6 +87,8 @@ export async function readClusterState(
       addPodSource(state, object, admission, diagnostics);
     } else if (kind === "Node") {
       addNode(state, field, diagnostics);
+    } else if (kind === "VerticalPodAutoscaler") {
+      addAutoscaler(state, field);
     } else if (!ADMISSION_KINDS.includes(kind)) {
       state.otherKinds.push(kind);
       if (seemsToMakePods(object)) state.unreadControllers.push(`${kind} ${name}`.trimEnd());
@@ -120,6 +125,12 @@ function addNode(state: ClusterState, field: Field, diagnostics: Diagnostics): v
       mistakes: own.mistakes,
       lostName: undefined,
     });
+}
+
+function addAutoscaler({ autoscaled }: ClusterState, field: Field): void {
+  if (textAt(field, "spec", "updatePolicy", "updateMode") === "Off") return;
+  const target = ["kind", "name"].map((key) => textAt(field, "spec", "targetRef", key));
+  autoscaled.add([textAt(field, "metadata", "namespace") || "default", ...target].join("/"));
 }
 
 function textAt(field: Field, ...path: string[]): string {

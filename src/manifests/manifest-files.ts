@@ -14,21 +14,20 @@ const MANIFEST_FILE = /\.(ya?ml|json)$/i;
 /** What `kubectl cluster-info dump` writes between and after its Lists. A log need not end with a line end. */
 const LOG_MARK = /(^==== START logs for container .*|==== END logs for container .*|^Cluster info dumped to .*)/m;
 
-/** Most of a dump is in these. Nothing reads them, and some hold secrets. */
+/** Lists and mappings that make up most of a dump. Nothing reads them, and some hold secrets. */
 const UNREAD_FIELDS = new Set([
-  ...["managedFields", "data", "stringData", "binaryData", "images", "volumes", "volumeMounts", "tolerations"],
-  ...[
-    "env",
-    "envFrom",
-    "args",
-    "command",
-    "ports",
-    "securityContext",
-    "livenessProbe",
-    "readinessProbe",
-    "startupProbe",
-  ],
-  ...["imageID", "lastProbeTime", "lastTransitionTime", "kubectl.kubernetes.io/last-applied-configuration"],
+  ...["data", "stringData", "binaryData", "images", "tolerations", "env", "envFrom", "args", "command", "ports"],
+  ...["securityContext", "livenessProbe", "readinessProbe", "startupProbe"],
+]);
+/** This annotation repeats the whole object as text, secrets included. */
+const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
+
+/** What is read of each item of these lists. An unread item becomes null, so that messages give the right index. */
+const READ_OF_ITEMS = new Map<string, (item: Record<string, unknown>) => unknown>([
+  ["managedFields", (entry) => (entry.subresource === "resize" ? entry : null)],
+  ["volumes", ({ name, emptyDir }) => (emptyDir ? { name, emptyDir } : null)],
+  ["volumeMounts", ({ name, readOnly }) => ({ name, readOnly })],
+  ["conditions", ({ type, status }) => ({ type, status })],
 ]);
 
 /** A folder stands for the YAML and JSON files below it, but for hidden ones. */
@@ -74,16 +73,26 @@ async function* withoutLogs(chunks: AsyncIterable<string>): AsyncGenerator<strin
   }
 }
 
-/** With aliases, one value may be reached in very many ways, so each is copied once. */
+/**
+ * A copy in which the unread lists and mappings are null. Text stays, because a label or a selector may have any key,
+ * such as `env`. With YAML aliases one value can be reached in many ways, so each value is copied once.
+ */
 export function withoutUnreadFields(value: unknown, copies = new Map<unknown, unknown>()): unknown {
   if (!Array.isArray(value) && !isMapping(value)) return value;
   if (copies.has(value)) return copies.get(value);
   const copy = Array.isArray(value) ? [] : {};
   copies.set(value, copy);
   for (const [key, part] of Object.entries(value)) {
-    if (UNREAD_FIELDS.has(key) || key === "__proto__") continue;
-    // A label may have any name.
-    Reflect.set(copy, key, key === "labels" ? part : withoutUnreadFields(part, copies));
+    if (key === LAST_APPLIED || key === "__proto__") continue;
+    const readOfItem = Array.isArray(part) && READ_OF_ITEMS.get(key);
+    if (readOfItem)
+      Reflect.set(
+        copy,
+        key,
+        part.map((item) => (isMapping(item) ? readOfItem(item) : null)),
+      );
+    else if (UNREAD_FIELDS.has(key) && typeof part === "object") Reflect.set(copy, key, null);
+    else Reflect.set(copy, key, withoutUnreadFields(part, copies));
   }
   return copy;
 }

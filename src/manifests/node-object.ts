@@ -20,6 +20,8 @@ export interface NodeObject {
   size?: NodeSize;
   /** How far the limit of the pods' cgroup lies below the capacity. */
   reservedBytes: number;
+  /** Memory that is set aside as huge pages. Ordinary processes cannot use it. */
+  hugePageBytes: number;
   swapBytes: number;
   cpus?: number;
   /** What its pods may request. */
@@ -70,6 +72,7 @@ export function readNode(field: Field, diagnostics: Diagnostics): NodeObject | u
     name: node.metadata.name,
     size: capacity?.memory === undefined ? undefined : { bytes: capacity.memory, field: capacityField.at("memory") },
     reservedBytes: Math.max(0, (capacity?.memory ?? 0) - podsLimitBytes),
+    hugePageBytes,
     // A kubelet that cannot read the swap's size reports -1.
     swapBytes: Math.max(0, nodeInfo?.swap?.capacity ?? 0),
     cpus: capacity?.cpu && Math.ceil(capacity.cpu / 1000),

@@ -62,16 +62,10 @@ function canRunOn(source: PodSource, node: NodeObject | undefined, requestedByte
 
 /** A container that waits to restart after an OOM kill may be the very runaway, so it counts though it does not run. */
 function withOomKilled(source: PodSource): PodSource {
-  const names = ["initContainerStatuses", "containerStatuses"]
-    .flatMap((list) => source.field.at("status", list).items())
-    .filter(
-      (status) =>
-        status.at("state", "waiting").value && status.at("lastState", "terminated", "reason").value === "OOMKilled",
-    )
-    .map((status) => status.at("name").value);
-  if (names.length === 0) return source;
+  const names = new Set(source.restartingAfterOom);
+  if (names.size === 0) return source;
   const containers = source.pod.containers.map((one) =>
-    one.role !== "init" && names.includes(one.name) ? { ...one, isRunning: true } : one,
+    one.role !== "init" && names.has(one.name) ? { ...one, isRunning: true } : one,
   );
   return { ...source, pod: { ...source.pod, containers } };
 }

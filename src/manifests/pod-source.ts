@@ -3,10 +3,11 @@ import type { Diagnostics } from "../input/diagnostics.ts";
 import type { Field } from "../input/field.ts";
 import { withDraClaims } from "../kubernetes/dra.ts";
 import { type Pod, runningContainers, SYSTEM_PRIORITIES } from "../kubernetes/pod.ts";
-import { qosClass } from "../kubernetes/qos.ts";
+import { type QosClass, qosClass, withStatusQosClass } from "../kubernetes/qos.ts";
 import { labelsOf } from "./labels.ts";
 import { type ContainerDefaults, withContainerDefaults } from "./limit-ranges.ts";
 import type { ManifestObject } from "./manifest-objects.ts";
+import { readMemoryVolumes } from "./memory-volumes.ts";
 import {
   CONTROLLER_KINDS,
   controllerSchema,
@@ -15,10 +16,12 @@ import {
   podSchema,
 } from "./object-schemas.ts";
 import type { PodGroup } from "./operators.ts";
+import { listResizedInPlace, listRestartingAfterOom } from "./pod-history.ts";
 import { findPodMistakes } from "./pod-mistakes.ts";
 import { type PodSpec, toPod } from "./pod-schema.ts";
 import { containerNamesById, draClaimsOf, type PodStatus, withStatus } from "./pod-status.ts";
 import { findSkipReason, hasNothingToRun } from "./skip-reason.ts";
+import { templateKeyOf } from "./template-key.ts";
 
 /** What a cluster and its kernel logs know a pod by. */
 export interface PodIdentity {
@@ -44,7 +47,19 @@ export interface PodSource extends ManifestObject {
   firstOrdinal: number;
   /** Only a Pod from a cluster has one. */
   phase?: string;
-  statedQos?: string;
+  statedQos?: QosClass;
+  /** Two pods of one owner have the same key only if they come from the same template. */
+  templateKey: string;
+  /** Containers that do not run now, were last OOMKilled, and will restart. */
+  restartingAfterOom: string[];
+  /** Running containers that may still have the `oom_score_adj` of an earlier memory request. */
+  resizedInPlace: string[];
+  /** False for a Pod that was dumped without `managedFields`, the only record of a resize. */
+  showsResizes: boolean;
+  /** By container, how much it can write to memory-backed volumes. A container with no such volume has no entry. */
+  memoryVolumeBytes: Map<string, number>;
+  /** The running pod as it was before a rendered template was laid over it. */
+  beforeChange?: Pod;
   unknownPriorityClass?: string;
   unknownRuntimeClass?: string;
   /** A LimitRange gave it resources. */
@@ -88,9 +103,12 @@ export function readPodSource(
       findPodMistakes(pod).map(({ path, message }) => ({ path, message: message + proviso })),
     );
     const overheadMemoryBytes = spec.overhead?.memory ?? overheadBytes.get(spec.runtimeClassName ?? "");
-    const running = withKubeletView(withStatus(pod, status), spec, status);
+    const statedQos = status.qosClass ?? undefined;
+    const running = withStatusQosClass(withKubeletView(withStatus(pod, status), spec, status), statedQos);
+    const restartingAfterOom = listRestartingAfterOom(field);
+    const labels = labelsOf(holder.at("metadata", "labels"));
     // A pod is Pending until its last container has started.
-    const hasStarted = status.phase === "Pending" && runningContainers(running).length > 0;
+    const hasStarted = status.phase === "Pending" && runningContainers(running).length + restartingAfterOom.length > 0;
     return {
       kind,
       field,
@@ -102,14 +120,19 @@ export function readPodSource(
       },
       identity,
       owners: (metadata.ownerReferences ?? []).map((owner) => ({ kind: owner.kind, name: owner.name })),
-      labels: labelsOf(holder.at("metadata", "labels")),
+      labels,
       count: 1,
       firstOrdinal: 0,
       phase: hasStarted ? "Running" : (status.phase ?? undefined),
       unknownPriorityClass: isPriorityKnown(spec, priorities) ? undefined : (spec.priorityClassName ?? undefined),
       unknownRuntimeClass:
         overheadMemoryBytes === undefined && !isAdmitted ? (spec.runtimeClassName ?? undefined) : undefined,
-      statedQos: status.qosClass ?? undefined,
+      statedQos,
+      templateKey: templateKeyOf(pod, labels) + (podGroup?.suffix ?? ""),
+      restartingAfterOom,
+      resizedInPlace: isAdmitted ? listResizedInPlace(field, running) : [],
+      showsResizes: !isAdmitted || field.at("metadata", "managedFields").items().length > 0,
+      memoryVolumeBytes: readMemoryVolumes(specField, diagnostics),
       isFilledIn,
       skipReason: isAdmitted ? undefined : findSkipReason(field, specField),
     };

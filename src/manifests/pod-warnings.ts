@@ -1,12 +1,12 @@
 import type { Diagnostics } from "../input/diagnostics.ts";
 import type { Field } from "../input/field.ts";
 import { doubtSize } from "../input/quantity-schema.ts";
-import { qosClass } from "../kubernetes/qos.ts";
+import { asNewPod, qosClass } from "../kubernetes/qos.ts";
 import type { PodSource } from "./pod-source.ts";
 
 /** Says what is valid, yet may not be read as its author expects. */
 export function warnAboutPod(source: PodSource, diagnostics: Diagnostics): void {
-  const { pod, field, specField, statedQos, count, unknownPriorityClass, unknownRuntimeClass } = source;
+  const { pod, field, specField, count, unknownPriorityClass, unknownRuntimeClass } = source;
   const containers = [...specField.at("initContainers").items(), ...specField.at("containers").items()];
   for (const holder of [specField, ...containers]) {
     warnAboutSize(holder.at("resources", "requests", "memory"), diagnostics);
@@ -18,10 +18,10 @@ export function warnAboutPod(source: PodSource, diagnostics: Diagnostics): void 
       "with no cpu or memory in it, this makes the pod BestEffort on Kubernetes 1.34, and so here; remove it to let the containers decide",
     );
   }
-  if (statedQos && statedQos !== qosClass(pod)) {
+  if (pod.statusQosClass) {
     diagnostics.warn(
       field.at("status", "qosClass"),
-      `the cluster says ${statedQos}, but ${pod.name} is scored as ${qosClass(pod)}, which its resources make it`,
+      `${pod.name} is scored as ${pod.statusQosClass}, because its kubelet uses this field. A new pod with the same resources would be ${qosClass(asNewPod(pod))}`,
     );
   }
   if (unknownPriorityClass)

@@ -40,6 +40,11 @@ export function withTemplate(running: PodSource, template: PodSource, earlier: P
     specField: template.specField,
     labels: { ...running.labels, ...template.labels },
     statedQos: undefined,
+    templateKey: template.templateKey,
+    restartingAfterOom: running.restartingAfterOom.filter((name) => hasContainer(pod, name)),
+    resizedInPlace: [],
+    memoryVolumeBytes: template.memoryVolumeBytes,
+    beforeChange: running.pod,
     unknownPriorityClass: template.unknownPriorityClass,
   };
 }

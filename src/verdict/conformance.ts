@@ -4,7 +4,7 @@ import { legacy } from "../kubernetes/formulas/legacy.ts";
 import { asSeenBy, featuresOf } from "../kubernetes/kubelet-version.ts";
 import { containerOomScoreAdj } from "../kubernetes/oom-score-adj.ts";
 import { containerId, type Pod } from "../kubernetes/pod.ts";
-import { qosClass } from "../kubernetes/qos.ts";
+import { asNewPod, qosClass } from "../kubernetes/qos.ts";
 import type { Plan } from "../plan/plan.ts";
 import type { Evidence } from "../record/evidence.ts";
 
@@ -28,7 +28,7 @@ function findDifferences(formula: Formula, pods: readonly Pod[], { assignments, 
   const assigned = new Map(assignments.map((assignment) => [assignment.container, assignment]));
   const kubelet = featuresOf(node.kubelet ?? undefined);
   return pods
-    .map((pod) => asSeenBy(kubelet, pod))
+    .map((pod) => asSeenBy(kubelet, asNewPod(pod)))
     .flatMap((pod) =>
       pod.containers.flatMap((container) => {
         const real = assigned.get(containerId(pod, container));

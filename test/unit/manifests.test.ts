@@ -148,7 +148,7 @@ test("empty pod-level resources make a pod BestEffort, unless its cluster says o
   expect([qosClass(assumed.pods[0]), assumed.said]).toEqual(["BestEffort", expect.stringContaining("1.34")]);
   const stated = await read([{ ...empty, status: { qosClass: "Burstable" } }]);
   expect([qosClass(stated.pods[0]), stated.said]).toEqual(["Burstable", ""]);
-  expect((await read([live("a", "n1", { qosClass: "Guaranteed" })])).said).toContain("the cluster says Guaranteed");
+  expect((await read([live("a", "n1", { qosClass: "Guaranteed" })])).said).toContain("a is scored as Guaranteed");
 });
 
 test("overhead and DRA claims are read", async () => {

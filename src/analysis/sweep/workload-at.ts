@@ -1,4 +1,5 @@
 import { type Pod, podNameOf, withDefaultRequests } from "../../kubernetes/pod.ts";
+import { asNewPod } from "../../kubernetes/qos.ts";
 import { SMALLEST_PROCESS_BYTES } from "../../workload/assumed-usage.ts";
 import { equalProcesses, type Usage, usageBytesOf, type Workload, withCount } from "../../workload/workload.ts";
 import { type Axis, CONTAINER_FIELDS, NODE_MEMORY } from "./axis.ts";
@@ -30,7 +31,7 @@ function withValue(workload: Workload, { field, containers }: Axis, value: numbe
     const part = field === "request" ? "requests" : "limits";
     return {
       ...workload,
-      pods: workload.pods.map((pod) => (names.has(pod.name) ? withMemory(pod, name, part, value) : pod)),
+      pods: workload.pods.map((pod) => (names.has(pod.name) ? withMemory(asNewPod(pod), name, part, value) : pod)),
     };
   }
   const usage = new Map(workload.usage);

@@ -1,10 +1,12 @@
 import { type Amounts, aggregateRequest, type Container, type Pod, type Resources } from "../../kubernetes/pod.ts";
+import { asNewPod } from "../../kubernetes/qos.ts";
 
 /** By container name, the amounts that it gets. The rest stay as they are. */
 export type ResourceChange = ReadonlyMap<string, Resources>;
 
 /** A request takes along a limit that it passes, and the pod's own request and limit. */
-export function applyChange(pod: Pod, change: ResourceChange): Pod {
+export function applyChange(running: Pod, change: ResourceChange): Pod {
+  const pod = asNewPod(running);
   const containers = pod.containers.map((container): Container => {
     const wanted = change.get(container.name);
     if (!wanted) return container;
