@@ -1,5 +1,5 @@
 import { findShipped } from "../input/shipped.ts";
-import { InputError } from "../util/errors.ts";
+import { InputError, messageOf } from "../util/errors.ts";
 import type { Context } from "../util/progress.ts";
 import { readClusterFile } from "./cluster-file.ts";
 import { cPrograms } from "./guest/c-programs.ts";
@@ -48,12 +48,26 @@ export async function chooseProvider(
         ? ["vm", "a choice of kernel or Kubernetes needs a guest"]
         : await findDefault(context.signal);
   const provider = await openProvider(chosen, options);
-  if (!options.cluster && needOfTrueSize && canRunGuests() && (await provider.survey(context))[0].sizing === "fixed") {
-    context.progress.say(`Cluster: vm, because ${needOfTrueSize} needs a node of true size`);
+  const obstacle =
+    !options.cluster && chosen === "kind" && canRunGuests() && (await findObstacle(provider, context, needOfTrueSize));
+  if (obstacle) {
+    context.progress.say(`Cluster: vm, because ${obstacle}`);
     return openProvider("vm");
   }
   context.progress.say(`Cluster: ${provider.name}${reason ? `, because ${reason}` : ""}`);
   return provider;
+}
+
+/** Probes the engine, and says why kind cannot serve this run. */
+async function findObstacle(kind: Provider, context: Context, needOfTrueSize?: string): Promise<string | undefined> {
+  try {
+    const [{ sizing }] = await kind.survey(context);
+    return needOfTrueSize && sizing === "fixed" ? `${needOfTrueSize} needs a node of true size` : undefined;
+  } catch (error) {
+    context.signal.throwIfAborted();
+    const cause = error instanceof UnfitEngineError ? error.state : messageOf(error).split("\n")[0];
+    return `the Docker engine failed its probe: ${cause}`;
+  }
 }
 
 /** For a workload that oomlab made, which may have processes outside pods or leave a control plane no room. */

@@ -45,6 +45,8 @@ export const evidenceSchema = z.object({
       exitCode: z.number().nullable(),
     }),
   ),
+  /** Why the reserved memory was released in mid-trial. Such a trial is invalid, whatever the kernel reported. */
+  lostReservation: z.string().optional(),
   /** What cut the protocol short, if anything did. */
   failure: z.string().nullable(),
 });

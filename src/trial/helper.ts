@@ -1,6 +1,7 @@
 import { kmsgToText } from "../kernel/log/kmsg.ts";
 import type { ProgramStreams } from "../provider/provider.ts";
 import { SQUEEZE_ENDS, type SqueezeEnd } from "../record/evidence.ts";
+import { MachineError, messageOf } from "../util/errors.ts";
 import { KiB } from "../util/quantity.ts";
 import { RequestChannel } from "./request-channel.ts";
 
@@ -27,6 +28,9 @@ const CGROUP_ROOT = "/sys/fs/cgroup";
 export const SYSTEM_CGROUP = "/system";
 /** A process may end between being listed and being written to. */
 const PROCESS_IS_GONE = /^No such (process|file)/;
+const NO_HUGE_PAGES =
+  "the kernel gave no huge pages for the block that aliased processes share, and small pages would cost 2Gi of page tables for each TiB. " +
+  "Its memory may be fragmented: write 1 to /proc/sys/vm/compact_memory on the engine, or use --cluster vm";
 
 /** The host's end of `stress serve`. */
 export class Helper {
@@ -104,7 +108,9 @@ export class Helper {
 
   /** The one block that aliased processes map. With 0 there is none. */
   async resizeBlock(bytes: number): Promise<void> {
-    await this.#channel.ask(`block ${bytes}`);
+    await this.#channel.ask(`block ${bytes}`).catch((error: unknown) => {
+      throw /Cannot allocate memory$/.test(messageOf(error)) ? new MachineError(NO_HUGE_PAGES) : error;
+    });
   }
 
   async writeFile(path: string, word: string | number): Promise<void> {

@@ -16,6 +16,11 @@ export class Reserver {
     await (await this.#channel).ask(`reserve ${Math.floor(bytes)} ${cgroup}`);
   }
 
+  /** Why the reserver had to release this trial's memory early, if it did. */
+  async findLoss(): Promise<string | undefined> {
+    return (await (await this.#channel)?.ask("check"))?.[0];
+  }
+
   /** Ends the workload's processes first, if anything is reserved. */
   async release(): Promise<void> {
     await (await this.#channel)?.ask("release");

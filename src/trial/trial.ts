@@ -78,7 +78,7 @@ export class Trial {
   /** Never throws: a step that fails is evidence too. */
   async run(): Promise<Evidence> {
     const started = performance.now();
-    for (const phase of [() => this.#provoke(), () => this.#record()]) {
+    for (const phase of [() => this.#provoke(), () => this.#checkReservation(), () => this.#record()]) {
       await phase().catch((error: unknown) => {
         this.#evidence.failure ??= messageOf(error);
       });
@@ -119,6 +119,13 @@ export class Trial {
     await reserveInContainers(trial);
     await grow(trial, processes);
     await TRIGGERS[trial.plan.trigger.kind](trial);
+  }
+
+  async #checkReservation(): Promise<void> {
+    const loss = await this.#setting.connection.reserver?.findLoss();
+    if (!loss) return;
+    this.#evidence.lostReservation = loss;
+    this.#evidence.failure ??= loss;
   }
 
   async #record(): Promise<void> {

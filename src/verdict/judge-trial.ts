@@ -8,7 +8,9 @@ import { judgeOf } from "./triggers/choose-judge.ts";
 export function judgeTrial(cell: Plan, evidence: Evidence, kernelLogPath: string): TrialResult {
   const plan = evidence.plan ?? cell;
   const { judge, action } = judgeOf(plan);
-  const { reason, deaths, kills, evictions } = judge(plan, evidence);
+  const { deaths, kills, evictions, ...judged } = judge(plan, evidence);
+  const { lostReservation } = evidence;
+  const reason = lostReservation ? `the reserved memory was released early: ${lostReservation}` : judged.reason;
   const valid = reason === null;
   // Each death is planned on the understanding that those before it met the rule.
   const decisive = deaths.findIndex(({ outcome }) => outcome !== "met");

@@ -70,6 +70,35 @@ export function useEngine() {
         cgroupOf,
         figureOf,
         tcpMem: async () => (await helper.readFile("/proc/sys/net/ipv4/tcp_mem")).split(/\s+/).map(Number),
+        /** Every writable sysctl that can be read. */
+        async sysctls() {
+          const walk =
+            'walk() { for one in "$1"/*; do if [ -d "$one" ]; then walk "$one"; elif [ -w "$one" ]; then echo "$one"; fi; done; }; walk /proc/sys';
+          const paths = await lines(
+            "run",
+            "--rm",
+            "--privileged",
+            "--network=host",
+            "--entrypoint=dash",
+            builderImage,
+            "-c",
+            walk,
+          );
+          const values = await Promise.all(paths.map((path) => helper.readFile(path).catch(() => undefined)));
+          return Object.fromEntries(paths.map((path, index) => [path.slice("/proc/sys/".length), values[index]]));
+        },
+        /** As `sysctl -w` does. */
+        writeSysctl: (name, value) =>
+          docker(
+            "run",
+            "--rm",
+            "--privileged",
+            "--network=host",
+            "--entrypoint=dash",
+            builderImage,
+            "-c",
+            `echo "${value}" >/proc/sys/${name}`,
+          ),
         /** How often TCP has been short of memory since the engine booted. */
         async tcpPressures() {
           const [names, values] = (await helper.readFile("/proc/net/netstat"))

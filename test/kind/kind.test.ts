@@ -17,6 +17,9 @@ const engine = useEngine();
 const deadline = (seconds) => ({ seconds, signal: new AbortController().signal });
 const fullTest = process.env.OOMLAB_TEST_FULL ? test : () => {};
 
+/** The kernel counts process ids in this sysctl. */
+const CHANGED_BY_OTHERS = /^kernel\/ns_last_pid$/;
+
 async function startRun(cluster, args) {
   const [TMPDIR, out] = [temporaryFolder(), temporaryFolder()];
   const { OOMLAB_KEEP_RUNS: kept } = process.env;
@@ -49,14 +52,23 @@ async function watchEngine() {
     engine.startTransfer(),
   ];
   const [tcpMem, pressures] = [await inspector.tcpMem(), await inspector.tcpPressures()];
-  const expectUnharmed = async () => {
-    expect([await inspector.tcpMem(), await inspector.tcpPressures()]).toEqual([tcpMem, pressures]);
+  const sysctls = await inspector.sysctls();
+  const changedSysctls = async () =>
+    Object.fromEntries(
+      Object.entries(await inspector.sysctls()).filter(
+        ([name, value]) => value !== (sysctls[name] ?? value) && !CHANGED_BY_OTHERS.test(name),
+      ),
+    );
+  /** `written` has the sysctls that the test itself wrote. */
+  const expectUnharmed = async (written = {}) => {
+    expect(await changedSysctls()).toEqual(written);
+    if (!written["net/ipv4/tcp_mem"]) expect(await inspector.tcpPressures()).toBe(pressures);
     expect(new Set((await finishTransfer()).map((length) => length > 60_000))).toEqual(new Set([true]));
     const events = parseKernelLog(await bystander.readKernelLog());
     expect(events.filter(({ constraint }) => constraint !== "memcg")).toEqual([]);
     return events;
   };
-  return { inspector, tcpMem, expectUnharmed };
+  return { inspector, tcpMem, changedSysctls, expectUnharmed };
 }
 
 /** Returns the node's cgroup and its limit between trials, once a trial has raised that. */
@@ -109,7 +121,7 @@ test("setup builds the stress image, after which doctor finds the cluster ready"
   expect(code, stderr).toBe(0);
   expect(await oomlab(["doctor", ...options], { env: engine.env() })).toMatchObject({
     code: 0,
-    stdout: expect.stringMatching(/kind: ready.*nodes: true size/s),
+    stdout: expect.stringMatching(/kind: ready.*nodes: true size.*kernel.panic_on_oops/s),
   });
 });
 
@@ -140,7 +152,7 @@ describe("a reservation", () => {
     return { id, name, child, channel };
   }
 
-  test("adds to tcp_mem beside another, and what a killed one left is undone by clean", async () => {
+  test("adds to tcp_mem beside another, and is undone even if its reserver is killed", async () => {
     const { inspector, tcpMem, expectUnharmed } = await watchEngine();
     const isBypassed = await inspector.helper.readFile("/proc/sys/net/core/bypass_prot_mem").then(
       () => true,
@@ -155,19 +167,55 @@ describe("a reservation", () => {
     expect(await inspector.tcpMem()).toEqual(raisedBy(2 * TiB + GiB));
     expect(await inspector.pidsOf("held")).toHaveLength(2);
 
+    const secondCgroup = await inspector.cgroupOf(second.id);
     await engine.docker("rm", "--force", second.name);
-    const { code, stdout } = await oomlab(["clean"], { env: engine.env() });
-    expect([code, stdout.includes("net.ipv4.tcp_mem")]).toEqual([0, !isBypassed]);
-    expect(await inspector.tcpMem()).toEqual(raisedBy(GiB));
+    await expect
+      .poll(async () => [await inspector.figureOf(secondCgroup, "max"), await inspector.tcpMem()], { timeout: 30_000 })
+      .toEqual([64 * MiB, raisedBy(GiB)]);
 
     third.child.stdin.end();
     await once(third.child, "close");
     await expectUnharmed();
   });
+
+  test("is released when another program resets the node's limit, as a daemon-reload does", async () => {
+    const { inspector, tcpMem, expectUnharmed } = await watchEngine();
+    const { id, channel } = await reserveFor(TiB);
+    const cgroup = await inspector.cgroupOf(id);
+    expect(await channel.ask("check")).toEqual([]);
+    // A lower limit would have the kernel kill this stand-in for a node, whose only process it may kill.
+    await inspector.helper.writeCgroupFile(cgroup, "memory.max", 2 * TiB);
+    await expect.poll(() => inspector.tcpMem(), { timeout: 30_000 }).toEqual(tcpMem);
+    expect(await channel.ask("check")).toEqual([expect.stringContaining("reset the node's memory limit")]);
+    await expectUnharmed();
+  });
+});
+
+test("clean restores only the sysctls that have the kubelet's value, and none beside another kubelet", async () => {
+  const { inspector, changedSysctls, expectUnharmed } = await watchEngine();
+  const [panic, overcommit] = await Promise.all(
+    ["kernel/panic", "vm/overcommit_memory"].map((name) => inspector.helper.readFile(`/proc/sys/${name}`)),
+  );
+  const options = ["--rm", "--privileged", "--pid=host", "--network=none"];
+  await engine.docker("run", ...options, engine.stressImage(), "record");
+  await inspector.writeSysctl("kernel/panic", 10);
+  await inspector.writeSysctl("vm/overcommit_memory", overcommit === "2" ? 0 : 2);
+  const theirs = { "vm/overcommit_memory": overcommit === "2" ? "0" : "2" };
+  const clean = () => oomlab(["clean"], { env: engine.env() });
+
+  const kubelet = await engine.docker("run", "--detach", "--network=none", engine.stressImage(), "hold", "kubelet:0:0");
+  expect((await clean()).stderr).toContain("Did not restore kernel.panic,");
+  expect(await changedSysctls()).toEqual({ ...theirs, "kernel/panic": "10" });
+
+  await engine.docker("rm", "--force", kubelet);
+  expect((await clean()).stdout).toBe("Restored kernel.panic\n");
+  expect(await inspector.helper.readFile("/proc/sys/kernel/panic")).toBe(panic);
+  await expectUnharmed(theirs);
+  await inspector.writeSysctl("vm/overcommit_memory", overcommit);
 });
 
 test("one cluster runs each node at its true size, outlives a killed holder, and leaves the engine as it was", async () => {
-  const { inspector, tcpMem, expectUnharmed } = await watchEngine();
+  const { inspector, tcpMem, changedSysctls, expectUnharmed } = await watchEngine();
   const pods = [pod("store", [container("app", "600Gi")]), pod("leak", [container("app", "1Gi")])];
   const large = workloadFile({
     name: "large",
@@ -185,7 +233,14 @@ test("one cluster runs each node at its true size, outlives a killed holder, and
   await run.saw(/invalid: /);
   await run.saw(/start +Make it a 1Ti node/);
   expect([await inspector.figureOf(cgroup, "max"), await inspector.tcpMem()]).toEqual([limitBytes, tcpMem]);
+  expect(await changedSysctls()).toMatchObject({ "kernel/panic": "10", "vm/overcommit_memory": "1" });
   await runOutOfMemoryElsewhere();
+
+  await waitFor("another holder", deadline(300), async () => (await inspector.pidsOf("oomlab-holder")).length > 0);
+  const theirs = tcpMem.map((pages) => pages + 7).join("\t");
+  await inspector.writeSysctl("net/ipv4/tcp_mem", theirs);
+  onTestFinished(() => inspector.writeSysctl("net/ipv4/tcp_mem", tcpMem.join(" ")));
+  await run.saw(/invalid: .*another program wrote net.ipv4.tcp_mem/);
 
   const { code, stdout, stderr } = await run.ended;
   expect(code, stderr).toBe(1);
@@ -221,7 +276,8 @@ test("one cluster runs each node at its true size, outlives a killed holder, and
       expect(report).not.toMatch(/unrelated|provisioner|dns-shaped/);
     }
   }
-  expect((await expectUnharmed()).filter(({ victim }) => victim.name === "unrelated")).toHaveLength(1);
+  const events = await expectUnharmed({ "net/ipv4/tcp_mem": theirs });
+  expect(events.filter(({ victim }) => victim.name === "unrelated")).toHaveLength(1);
   await run.expectNothingLeft();
 });
 

@@ -11,6 +11,7 @@ import type { Context } from "../../util/progress.ts";
 import type { KindSettings } from "../cluster-file.ts";
 import type { KubeletSettings } from "../kubelet-settings.ts";
 import { type Engine, runIn } from "./engine.ts";
+import { recordSysctls } from "./engine-sysctls.ts";
 import { explainFailedCreation } from "./failed-creation.ts";
 import { kindConfig } from "./kind-config.ts";
 import { makeOwnedName, removeOwned } from "./ownership.ts";
@@ -58,6 +59,7 @@ export async function createKindCluster(
       env: { ...engine.env, TMPDIR: scratch, KUBECONFIG: kubeconfigPath },
     });
 
+  cleanup.use(await recordSysctls(engine, stressImage, context));
   cleanup.defer(() => removeOwned(engine, cluster));
   await progress.step("Create the kind cluster", async () => {
     await writeFile(configPath, kindConfig(settings, parts.probe.totalBytes));

@@ -9,11 +9,11 @@ import { kubeletSettingsOfNode } from "../kubelet-settings.ts";
 import type { KubernetesNode, NodePlans } from "../provider.ts";
 import { HUGE_TMPFS } from "../stress-program.ts";
 import { docker, type Engine, runIn } from "./engine.ts";
+import { startReserver } from "./engine-sysctls.ts";
 import { dropEtcdRequest, requestsWholeNode } from "./etcd-request.ts";
 import { mostPods, nodeLimitBytes } from "./fitness.ts";
 import { whyNotTrueSize } from "./kind-capabilities.ts";
 import { type KindCluster, type KindParts, KUBELET_CONFIG_PATH } from "./kind-cluster.ts";
-import { startReserver } from "./reserver.ts";
 
 const CONFIGURE_SECONDS = 600;
 const LOG_TIMEOUT_MS = 20_000;

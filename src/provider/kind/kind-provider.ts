@@ -6,14 +6,15 @@ import type { KindSettings } from "../cluster-file.ts";
 import { estimateTrialSeconds, type TrialRates } from "../estimate.ts";
 import type { HealthCheck, Provider } from "../provider.ts";
 import { type Engine, findEngine, UnfitEngineError } from "./engine.ts";
+import { restoreSysctls, SYSCTLS_NOTICE } from "./engine-sysctls.ts";
 import { engineBytes, mostPods, requireFitEngine, requireFitKernel } from "./fitness.ts";
 import { describeSizing, kindCapabilities } from "./kind-capabilities.ts";
 import type { KindCluster, KindParts } from "./kind-cluster.ts";
 import { ensureKind, findOwnKind, pinnedKind } from "./kind-program.ts";
 import { removeAbandoned } from "./ownership.ts";
 import { probeKernel } from "./probe.ts";
-import { restoreTcpMem } from "./reserver.ts";
 import { ensurePulled, ensureStressImage, hasImage, stressImageName } from "./stress-image.ts";
+import { loadTestcontainers } from "./testcontainers.ts";
 
 /** Guesses for an engine that is not emulated. */
 const START_SECONDS = 20;
@@ -63,7 +64,6 @@ export function kindProvider(name: string, settings: KindSettings): Provider {
         import("./kind-node.ts"),
       ]);
       if (isLost) await removeCluster();
-      if (!cluster && parts.probe.hasRaisedTcpMem) await restoreTcpMem(parts.engine, parts.stressImage);
       cluster ??= await createKindCluster(settings, parts, context);
       const markLost = (): void => {
         isLost = true;
@@ -82,9 +82,11 @@ export async function findFitEngine(settings: KindSettings, signal: AbortSignal)
 
 async function inspect(settings: KindSettings, context: Context): Promise<Omit<KindParts, "kind">> {
   const engine = await findFitEngine(settings, context.signal);
-  // First, since a killed run's node still holds the memory that the probe will look for.
-  await removeAbandoned(engine);
+  await loadTestcontainers(engine);
+  // Before the probe, since a killed run's node still holds the memory that the probe will look for.
+  const abandoned = await removeAbandoned(engine);
   const stressImage = await ensureStressImage(engine, settings.builderImage, context);
+  if (abandoned.length > 0) await restoreSysctls(engine, stressImage, context.progress);
   const probe = await context.progress.step("Probe the engine's kernel", async (step) => {
     const found = await probeKernel(engine, stressImage, context.signal);
     requireFitKernel(found, settings);
@@ -92,6 +94,7 @@ async function inspect(settings: KindSettings, context: Context): Promise<Omit<K
     return found;
   });
   context.progress.say(`Nodes on kind: ${describeSizing(settings, probe)}`);
+  context.progress.say(`Sysctls on kind: ${SYSCTLS_NOTICE}`);
   return { engine, stressImage, probe };
 }
 
@@ -116,6 +119,7 @@ async function diagnose(name: string, settings: KindSettings, signal: AbortSigna
       presence("node image", await hasImage(engine, settings.image, signal)),
       presence("stress image", canProbe),
       { subject: "nodes", state: probe ? describeSizing(settings, probe) : NOT_PROBED },
+      { subject: "sysctls", state: SYSCTLS_NOTICE },
     ];
   } catch (error) {
     if (!(error instanceof UnfitEngineError)) throw error;

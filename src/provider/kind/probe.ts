@@ -17,8 +17,6 @@ const probeSchema = z.object({
   reservesMemory: z.boolean(),
   bypassesTcpMem: z.boolean(),
   canRaiseTcpMem: z.boolean(),
-  /** By a live run, or by one that could not restore it. */
-  hasRaisedTcpMem: z.boolean(),
   hasHugeTmpfs: z.boolean(),
   hasMemoryController: z.boolean(),
   readsKernelLog: z.boolean(),

@@ -11,12 +11,18 @@ export async function loadTestcontainers({ endpoint, info }: Engine): Promise<ty
   process.env.TESTCONTAINERS_RYUK_DISABLED = "true";
   const library = await import("testcontainers");
   const client = await library.getContainerRuntimeClient();
-  if ((await client.container.dockerode.info()).ID !== info.ID) {
+  const readId = async (): Promise<string> => (await client.container.dockerode.info()).ID;
+  const id = await readId();
+  if (id !== (await readId()))
+    throw new UnfitEngineError(
+      "the engine gives a new id on each call, as Podman does, and oomlab needs Docker",
+      "use Docker Engine or Docker Desktop, or use --cluster vm",
+    );
+  if (id !== info.ID)
     throw new UnfitEngineError(
       `testcontainers reached another engine than the one at ${endpoint}`,
       "remove tc.host from ~/.testcontainers.properties",
     );
-  }
   await withPrivateTemporaryFolder(() => library.getReaper(client));
   return library;
 }

@@ -1,9 +1,12 @@
 #include "stress.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Returns the length read, or -1. The text is always terminated. */
@@ -47,4 +50,20 @@ bool write_cgroup_figure(const char *cgroup, const char *name, long figure) {
   snprintf(path, sizeof path, "/sys/fs/cgroup%s/%s", cgroup, name);
   snprintf(text, sizeof text, "%ld", figure);
   return write_file(path, text);
+}
+
+/* Makes a folder and locks it with flock. Its last user removes the folder, so a lock that was waited for is checked. */
+DIR *lock_records(const char *path, int operation) {
+  for (;;) {
+    if (mkdir(path, 0700) != 0 && errno != EEXIST) return NULL;
+    DIR *records = opendir(path);
+    if (!records && errno == ENOENT) continue;
+    if (!records) return NULL;
+    struct stat locked, named;
+    bool is_locked = flock(dirfd(records), operation) == 0;
+    if (is_locked && fstat(dirfd(records), &locked) == 0 && stat(path, &named) == 0 && locked.st_ino == named.st_ino)
+      return records;
+    closedir(records);
+    if (!is_locked) return NULL;
+  }
 }

@@ -33,14 +33,26 @@ bool occupy(long bytes) {
   return bytes <= 0 || map_resident(bytes);
 }
 
-/* Makes the one block that all aliased processes map. The caller's cgroup pays for it, and theirs do not. */
+static long huge_shared_bytes(void) { return read_figure("/proc/self/smaps_rollup", "ShmemPmdMapped:") * 1024; }
+
+/* Makes the one block that all aliased processes map. The caller's cgroup pays for it, and theirs do not.
+   It fails with ENOMEM unless the whole block is in huge pages. */
 bool resize_block(long bytes) {
   if (bytes == 0) return unlink(BLOCK_PATH) == 0 || errno == ENOENT;
   int block = open(BLOCK_PATH, O_CREAT | O_RDWR, 0644);
   if (block < 0) return false;
-  void *pages = ftruncate(block, bytes) == 0 ? mmap(NULL, bytes, PROT_READ, MAP_SHARED | MAP_POPULATE, block, 0) : MAP_FAILED;
+  char *pages = ftruncate(block, bytes) == 0 ? mmap(NULL, bytes, PROT_READ, MAP_SHARED, block, 0) : MAP_FAILED;
   close(block);
-  return pages != MAP_FAILED && munmap(pages, bytes) == 0;
+  if (pages == MAP_FAILED) return false;
+  long huge_bytes_before = huge_shared_bytes();
+  /* By default, the kernel compacts memory for a huge page only where it was advised to. */
+  madvise(pages, bytes, MADV_HUGEPAGE);
+  for (long offset = 0; offset < bytes; offset += HUGE_PAGE_BYTES) ((volatile char *)pages)[offset];
+  bool is_huge = huge_shared_bytes() - huge_bytes_before >= bytes;
+  munmap(pages, bytes);
+  if (!is_huge) unlink(BLOCK_PATH);
+  errno = ENOMEM;
+  return is_huge;
 }
 
 /* Maps the block over and over. The kernel counts every mapping as resident, though cgroups do not. */

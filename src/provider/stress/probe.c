@@ -37,8 +37,7 @@ int probe(void) {
   print_flag("hasLimitedAncestor", room >= 0);
   print_flag("reservesMemory", reserve_in_sockets(sysconf(_SC_PAGESIZE)));
   print_flag("bypassesTcpMem", access(BYPASS_PATH, F_OK) == 0);
-  print_flag("canRaiseTcpMem", access(TCP_MEM_PATH, W_OK) == 0 && access(TCP_MEM_RECORDS_PARENT, W_OK) == 0);
-  print_flag("hasRaisedTcpMem", access(TCP_MEM_RECORDS, F_OK) == 0);
+  print_flag("canRaiseTcpMem", access(TCP_MEM_PATH, W_OK) == 0 && access(RECORDS_PARENT, W_OK) == 0);
   print_flag("hasHugeTmpfs", mount("huge", "/dev/shm", "tmpfs", 0, "huge=always") == 0 && umount("/dev/shm") == 0);
   print_flag("hasMemoryController", read_figure("/sys/fs/cgroup/cgroup.controllers", "memory") >= 0);
   print_flag("readsKernelLog", open("/dev/kmsg", O_RDONLY) >= 0);

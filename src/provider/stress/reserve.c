@@ -1,6 +1,7 @@
-/* Charges cgroups for memory that nobody allocates. It takes "reserve BYTES CGROUP" and "release", and answers as the
-   helper does. For a node in a container it runs beside the node, and raises the container's limit by just what it
-   reserves, so the bound on real memory never moves. It undoes all that when the host goes or a holder dies. */
+/* Charges cgroups for memory that nobody allocates. It takes "reserve BYTES CGROUP", "check" and "release", and answers
+   as the helper does. For a node in a container it runs beside the node, and raises the container's limit by just what
+   it reserves, so the bound on real memory never moves. It undoes all that when the host goes, when a holder dies,
+   and when another program writes tcp_mem or the container's limit. */
 #define _GNU_SOURCE
 #include "stress.h"
 
@@ -19,6 +20,7 @@
 #define MOST_HOLDERS 65536
 static const int LOOK_INTERVAL_MICROSECONDS = 10000;
 static const int MOST_LOOKS = 1000;
+static const int WATCH_INTERVAL_MILLISECONDS = 100;
 
 /* Both are empty and 0 where the node is the whole machine. */
 static char node_cgroup[1024];
@@ -27,8 +29,8 @@ static long node_limit_bytes;
 static pid_t holders[MOST_HOLDERS];
 static int holder_count;
 static long reserved_bytes;
-/* The trial that lost its reservation gets no other. */
-static bool is_lost;
+/* Why the present trial lost its reservation, or NULL. Such a trial gets no other reservation. */
+static const char *loss;
 static int stress_processes_seen;
 
 static bool bypasses_tcp_mem(void) { return access(BYPASS_PATH, F_OK) == 0; }
@@ -67,7 +69,7 @@ static bool start_holder(const char *cgroup, long bytes) {
 
 static bool add_reservation(const char *cgroup_in_node, long bytes) {
   errno = ECANCELED;
-  if (is_lost || holder_count == MOST_HOLDERS) return false;
+  if (loss || holder_count == MOST_HOLDERS) return false;
   char cgroup[2048];
   snprintf(cgroup, sizeof cgroup, "%s%s", node_cgroup, cgroup_in_node);
   reserved_bytes += bytes;
@@ -98,8 +100,7 @@ static void wait_until(bool (*is_done)(void)) {
 }
 
 /* In any other order, processes could grow into the freed charge, the node would be killed, or TCP would starve. */
-static bool release(void) {
-  if (reserved_bytes == 0) return claim_tcp_mem(0);
+static bool undo_reservations(void) {
   wait_until(have_stress_processes_ended);
   for (int index = 0; index < holder_count; index++) kill(holders[index], SIGKILL);
   while (wait(NULL) > 0) continue;
@@ -111,9 +112,25 @@ static bool release(void) {
   return claim_tcp_mem(0) && is_lowered;
 }
 
+static bool release(void) { return reserved_bytes == 0 ? claim_tcp_mem(0) : undo_reservations(); }
+
 static bool has_holder_died(void) {
   siginfo_t child = {0};
   return waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0 && child.si_pid != 0;
+}
+
+/* The kernel rounds a limit down to whole pages. */
+static bool was_node_limit_overwritten(void) {
+  long limit_bytes = node_limit_bytes > 0 ? read_cgroup_figure(node_cgroup, "memory.max", "") : -1;
+  return limit_bytes >= 0 && labs(node_limit_bytes + reserved_bytes - limit_bytes) >= sysconf(_SC_PAGESIZE);
+}
+
+static void release_if_disturbed(void) {
+  if (reserved_bytes == 0) return;
+  if (was_tcp_mem_overwritten()) loss = "another program wrote net.ipv4.tcp_mem";
+  else if (was_node_limit_overwritten()) loss = "another program, such as systemd in a daemon-reload, reset the node's memory limit";
+  else if (has_holder_died()) loss = "a process that held reserved memory was killed";
+  if (loss) release();
 }
 
 static bool answer(const char *request) {
@@ -123,14 +140,33 @@ static bool answer(const char *request) {
     if (add_reservation(cgroup, bytes)) return true;
     int cause = errno;
     release();
-    is_lost = true;
+    if (!loss) loss = strerror(cause);
     errno = cause;
     return false;
   }
+  if (strcmp(request, "check\n") == 0) return !loss || printf(" %s\n", loss) > 0;
   errno = EINVAL;
   if (strcmp(request, "release\n") != 0) return false;
-  is_lost = false;
+  loss = NULL;
   return release();
+}
+
+/* The guard outlives the reserver's container, by moving to the cgroup of the engine's process 1. If the returned pipe
+   closes with nothing written to it, the reserver and its holders were killed, and the guard undoes their work. */
+static int start_guard(void) {
+  int ends[2];
+  if (pipe(ends) != 0) return -1;
+  if (fork() == 0) {
+    char cgroup[1024], byte;
+    if (read_cgroup("1", cgroup, sizeof cgroup)) write_cgroup_figure(cgroup, "cgroup.procs", 0);
+    if (daemon(0, 0) != 0) _exit(1);
+    prctl(PR_SET_NAME, "oomlab-guard");
+    close(ends[1]);
+    _exit(read(ends[0], &byte, 1) == 0 && !undo_reservations());
+  }
+  wait(NULL);
+  close(ends[0]);
+  return ends[1];
 }
 
 /* The node's process 1 may have moved below its container's cgroup, whose name has the container's id. */
@@ -146,7 +182,7 @@ static int watch_signals(void) {
   static const int WATCHED[] = {SIGCHLD, SIGTERM, SIGINT, SIGHUP};
   sigset_t signals;
   sigemptyset(&signals);
-  for (size_t index = 0; index < sizeof WATCHED / sizeof *WATCHED; index++) sigaddset(&signals, WATCHED[index]);
+  for (size_t index = 0; index < COUNT_OF(WATCHED); index++) sigaddset(&signals, WATCHED[index]);
   sigprocmask(SIG_BLOCK, &signals, NULL);
   signal(SIGPIPE, SIG_IGN);
   return signalfd(-1, &signals, 0);
@@ -158,25 +194,25 @@ int reserve(const char *node_pid, const char *container_id) {
     return 1;
   }
   write_file("/proc/self/oom_score_adj", "-1000");
+  int guard = node_pid ? start_guard() : -1;
   /* poll cannot see a request that is already in a buffer. */
   setvbuf(stdin, NULL, _IONBF, 0);
   struct pollfd sources[] = {{.fd = watch_signals(), .events = POLLIN}, {.fd = STDIN_FILENO, .events = POLLIN}};
-  while (poll(sources, 2, reserved_bytes > 0 ? ABANDONED_AFTER_SECONDS * 1000 : -1) > 0) {
+  for (long quiet_milliseconds = 0; quiet_milliseconds < ABANDONED_AFTER_SECONDS * 1000L;) {
+    int ready = poll(sources, 2, reserved_bytes > 0 ? WATCH_INTERVAL_MILLISECONDS : -1);
+    if (ready < 0) break;
+    quiet_milliseconds = ready == 0 ? quiet_milliseconds + WATCH_INTERVAL_MILLISECONDS : 0;
+    release_if_disturbed();
     struct signalfd_siginfo received;
     char request[2048];
-    if (sources[0].revents) {
-      if (read(sources[0].fd, &received, sizeof received) < 0 || received.ssi_signo != SIGCHLD) break;
-      if (!has_holder_died()) continue;
-      release();
-      is_lost = true;
-    } else if (fgets(request, sizeof request, stdin)) conclude_answer(answer(request));
-    else break;
+    if (sources[0].revents && (read(sources[0].fd, &received, sizeof received) < 0 || received.ssi_signo != SIGCHLD)) break;
+    if (!sources[1].revents) continue;
+    if (!fgets(request, sizeof request, stdin)) break;
+    conclude_answer(answer(request));
   }
-  long pages_before = read_figure(TCP_MEM_PATH, "");
   if (!release()) {
     perror("cannot restore tcp_mem or the node's limit");
     return 1;
   }
-  if (read_figure(TCP_MEM_PATH, "") < pages_before) puts(" lowered tcp_mem");
-  return 0;
+  return guard >= 0 && write(guard, "", 1) < 0;
 }

@@ -1,9 +1,11 @@
 #ifndef OOMLAB_STRESS_H
 #define OOMLAB_STRESS_H
 
+#include <dirent.h>
 #include <stdbool.h>
 #include <stddef.h>
 
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define MIB (1024L * 1024L)
 #define HUGE_PAGE_BYTES (2 * MIB)
 #define FILLER_NAME "oomlab-filler"
@@ -11,8 +13,7 @@
 /* On recent kernels, it exempts the sockets of one network namespace from tcp_mem. */
 #define BYPASS_PATH "/proc/sys/net/core/bypass_prot_mem"
 /* Only root can write there, every container that sees process 1 sees the same, and a reboot empties it. */
-#define TCP_MEM_RECORDS_PARENT "/proc/1/root/run"
-#define TCP_MEM_RECORDS TCP_MEM_RECORDS_PARENT "/oomlab-tcp-mem"
+#define RECORDS_PARENT "/proc/1/root/run"
 /* A process that nobody has spoken to for this long has been abandoned. */
 #define ABANDONED_AFTER_SECONDS 3600
 
@@ -32,6 +33,7 @@ long read_figure(const char *path, const char *key);
 long read_cgroup_figure(const char *cgroup, const char *name, const char *key);
 bool write_file(const char *path, const char *text);
 bool write_cgroup_figure(const char *cgroup, const char *name, long figure);
+DIR *lock_records(const char *path, int operation);
 
 /* processes.c */
 long read_process_file(const char *pid, const char *name, char *text, size_t capacity);
@@ -41,6 +43,11 @@ bool is_workload(const char *pid);
 
 /* tcp_mem.c */
 bool claim_tcp_mem(long bytes);
+bool was_tcp_mem_overwritten(void);
+
+/* sysctls.c */
+bool record_sysctls(void);
+bool restore_sysctls(void);
 
 /* filler.c */
 const char *squeeze(const char *cgroup, long cap_bytes, long spared_bytes, long milliseconds);
