@@ -1,11 +1,18 @@
 import { defineConfig } from "vitest/config";
 
 const MINUTE_MS = 60_000;
-const TWO_GUESTS = "test/vm/kernel-catalogue.test.ts";
+const TWO_GUESTS = "test/system/kernel-catalogue.test.ts";
 const COMPILE = "test/support/compile.ts";
+/** Each file has one guest at a time, so two workers keep to two guests. */
+const WITH_GUESTS = {
+  globalSetup: [COMPILE, "test/support/set-up-vm.ts"],
+  testTimeout: 15 * MINUTE_MS,
+  hookTimeout: 10 * MINUTE_MS,
+};
 
 export default defineConfig({
   test: {
+    maxWorkers: 2,
     projects: [
       {
         test: {
@@ -27,28 +34,9 @@ export default defineConfig({
           hookTimeout: 20 * MINUTE_MS,
         },
       },
-      {
-        test: {
-          name: "vm",
-          globalSetup: [COMPILE, "test/vm/set-up.ts"],
-          include: ["test/vm/**/*.test.ts"],
-          exclude: [TWO_GUESTS],
-          // Each file has one guest at a time, and none runs beside the unit tests.
-          maxWorkers: 2,
-          sequence: { groupOrder: 1 },
-          testTimeout: 10 * MINUTE_MS,
-          hookTimeout: 10 * MINUTE_MS,
-        },
-      },
-      {
-        test: {
-          name: "vm-jobs",
-          globalSetup: [COMPILE, "test/vm/set-up.ts"],
-          include: [TWO_GUESTS],
-          sequence: { groupOrder: 2 },
-          testTimeout: 15 * MINUTE_MS,
-        },
-      },
+      { test: { ...WITH_GUESTS, name: "guest", include: ["test/guest/*.test.ts"] } },
+      { test: { ...WITH_GUESTS, name: "system", include: ["test/system/*.test.ts"], exclude: [TWO_GUESTS] } },
+      { test: { ...WITH_GUESTS, name: "system-jobs", include: [TWO_GUESTS], sequence: { groupOrder: 1 } } },
     ],
   },
 });

@@ -1,4 +1,4 @@
-import { writeFile } from "node:fs/promises";
+import { rename, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ensureBuilt } from "../../src/host/cache.ts";
@@ -7,8 +7,17 @@ import { makeScratch } from "../../src/host/scratch.ts";
 import { waitFor } from "../../src/host/wait.ts";
 import { cPrograms } from "../../src/provider/guest/c-programs.ts";
 import { Daemon } from "../../src/provider/guest/daemon.ts";
-import { findCondaProgram } from "./conda-program.ts";
+import { commandIn, makeRoot } from "../kind/rig/roots.ts";
 import { quietContext } from "./live-node.ts";
+
+/** Unpacked into the cache, since installing the package would start a service. */
+const DEBIAN_PROMETHEUS = {
+  name: "prometheus",
+  activity: "Fetch Debian's Prometheus",
+  settings: [],
+  sources: [],
+  build: async (site) => rename(await makeRoot("root", ["prometheus"], site), join(site.output, "root")),
+};
 
 /**
  * A real Prometheus on loopback, which scrapes each second until `cleanup` stops it. It returns once every job has been
@@ -22,14 +31,11 @@ export async function startPrometheus(scrapeConfigs, cleanup, { files = {}, path
   const address = `${LOOPBACK}:${await findFreePort()}`;
   const url = `http://${address}${pathPrefix}`;
   const flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", `--web.listen-address=${address}`];
-  const daemon = new Daemon(
-    "prometheus",
-    [await findCondaProgram("prometheus", "prometheus==2.34.0"), ...flags, `--web.external-url=${url}`],
-    {
-      directory,
-      cPrograms: await ensureBuilt(cPrograms, quietContext),
-    },
-  );
+  const root = join(await ensureBuilt(DEBIAN_PROMETHEUS, quietContext), "root");
+  const daemon = new Daemon("prometheus", [...commandIn(root, "prometheus"), ...flags, `--web.external-url=${url}`], {
+    directory,
+    cPrograms: await ensureBuilt(cPrograms, quietContext),
+  });
   cleanup.defer(() => daemon.stop());
 
   const ask = (path) =>

@@ -1,7 +1,6 @@
 import { readdirSync } from "node:fs";
 import { mkdir, readdir, rename, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { fetchFromConda, findConda } from "../../../src/host/conda.ts";
 import { packagePath } from "../../../src/host/paths.ts";
 import { runProgram } from "../../../src/host/programs.ts";
 import {
@@ -11,6 +10,7 @@ import {
   KERNEL_PACKAGE,
 } from "../../../src/provider/guest/boot-files.ts";
 import { fetchKubernetesPrograms, KUBERNETES_VERSION } from "../../../src/provider/vm/kubernetes-programs.ts";
+import { fetchKubectl } from "../../support/kubectl.ts";
 import { buildBuilderImage, buildNodeImage, SERVER_PROGRAMS } from "./images.ts";
 import { commandIn, makeRoot } from "./roots.ts";
 
@@ -68,11 +68,4 @@ async function makeEngineRoot(site) {
   const [kernel] = await readdir(join(root, "usr/lib/modules"));
   await runProgram([...commandIn(root, "kmod", "depmod"), "--basedir", root, kernel], { signal: site.signal });
   return root;
-}
-
-/** conda-forge keeps it in a package of its own. */
-function fetchKubectl(site) {
-  const conda = findConda();
-  if (!conda) return fetchKubernetesPrograms(["kubectl"], site);
-  return fetchFromConda(conda, [`kubernetes-client==${KUBERNETES_VERSION}`], ["kubectl"], site);
 }

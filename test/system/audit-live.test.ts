@@ -10,11 +10,10 @@ import { makeScratch } from "../../src/host/scratch.ts";
 import { waitFor } from "../../src/host/wait.ts";
 import { AUDIT_ROLE, KUBELETS_ROLE } from "../../src/manifests/live/api-server.ts";
 import { openProvider } from "../../src/provider/choose-provider.ts";
-import { KUBERNETES_VERSION } from "../../src/provider/vm/kubernetes-programs.ts";
 import { GiB, MiB } from "../../src/util/quantity.ts";
 import { oomlab, temporaryFile, temporaryFolder } from "../support/cli.ts";
 import { deployment, renderedFile } from "../support/clusters.ts";
-import { findCondaProgram } from "../support/conda-program.ts";
+import { findKubectl } from "../support/kubectl.ts";
 import { quietContext, useLiveNode } from "../support/live-node.ts";
 import { makeObservedApiServer } from "../support/observed-api-server.ts";
 import { startPrometheus } from "../support/prometheus.ts";
@@ -34,7 +33,7 @@ const live = useLiveNode(async (cleanup) => {
 
 async function kubectl(...words) {
   const kubeconfig = temporaryFile("admin", live.connection.node.kubeConfig.exportConfig());
-  const program = await findCondaProgram("kubectl", `kubernetes-client==${KUBERNETES_VERSION}`);
+  const program = await findKubectl();
   return runProgram([program, "--kubeconfig", kubeconfig, "--cache-dir", temporaryFolder(), ...words], quietContext);
 }
 
@@ -162,10 +161,7 @@ test("kubectl and kustomize apply the patches alike, and the findings are then g
     join(directory, "kustomization.yaml"),
     "namespace: oomlab\nresources: [base.yaml]\ncomponents: [patches]\n",
   );
-  const built = await runProgram(
-    [await findCondaProgram("kustomize", "kustomize==5.8.1"), "build", directory],
-    quietContext,
-  );
+  const built = await runProgram([await findKubectl(), "kustomize", directory], quietContext);
   const containersOf = ({ spec: { template } }) =>
     [...template.spec.initContainers, ...template.spec.containers].map(({ name, image, resources }) => ({
       name,

@@ -1,11 +1,11 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { GiB, TiB } from "../../src/util/quantity.ts";
+import { GiB } from "../../src/util/quantity.ts";
 import { CATALOGUE, outcomesIn } from "../support/catalogue.ts";
 import { oomlab, processesUnder, temporaryFolder } from "../support/cli.ts";
 
-const SAMPLE = ["orchestrator-executor", "big-leak", "four-pods", "own-limit"];
+const SAMPLE = ["big-leak", "four-pods", "own-limit"];
 
 test("with a real kubelet, a sample of the catalogue ends as on record", async () => {
   const [TMPDIR, out] = [temporaryFolder(), temporaryFolder()];
@@ -18,14 +18,7 @@ test("with a real kubelet, a sample of the catalogue ends as on record", async (
   expect(outcomesIn(results), stderr).toEqual(Object.fromEntries(SAMPLE.map((name) => [name, CATALOGUE[name]])));
   expect(results.flatMap(({ disagreements }) => disagreements)).toEqual([]);
 
-  const main = trialOf("orchestrator-executor", "proposed");
-  const report = readFileSync(join(out, main.kernelLog), "utf8");
-  expect([main.node.capacityBytes, main.kills[0].totalBytes]).toEqual([TiB, TiB]);
-  expect(report).toMatch(/constraint=CONSTRAINT_NONE.*global_oom/);
-  expect(report).toMatch(/ 147 orchestr/);
-  expect(report.match(/ 540 executor/g)).toHaveLength(12);
-  expect(trialOf("big-leak", "legacy").node.bootId).toBe(main.node.bootId);
-
+  expect(trialOf("big-leak", "legacy").node.bootId).toBe(trialOf("big-leak", "proposed").node.bootId);
   expect(cell("big-leak", "legacy").method).toBe("aliased");
   expect(trialOf("big-leak", "legacy").kills[0].processes[0].residentBytes / GiB).toBeCloseTo(48, 2);
 

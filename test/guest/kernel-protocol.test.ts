@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { legacy } from "../../src/kubernetes/formulas/legacy.ts";
 import { proposed } from "../../src/kubernetes/formulas/proposed.ts";
 import { openProvider } from "../../src/provider/choose-provider.ts";
@@ -45,6 +45,34 @@ describe("a trial does not count", () => {
       squeeze: (order) => helper.squeeze({ ...order, seconds: 0.001 }),
     }));
     expectInconclusive(result, /no OOM before the deadline/);
+  });
+
+  test("when the kernel gives no huge pages for the block of aliased processes", async () => {
+    const setting = "/sys/kernel/mm/transparent_hugepage/shmem_enabled";
+    await live.connection.helper.resizeBlock(0);
+    await live.connection.helper.writeFile(setting, "deny");
+    onTestFinished(() => live.connection.helper.writeFile(setting, "within_size"));
+    expectInconclusive(await live.judge(await planOn(pair, proposed, KERNEL_CAPABILITIES)), /gave no huge pages/);
+  });
+
+  test("when another program writes tcp_mem during a reservation, and that program's value stays", async () => {
+    const { helper, reserver, helperCgroup } = live.connection;
+    const setting = "/proc/sys/net/ipv4/tcp_mem";
+    const [low, ...others] = (await helper.readFile(setting)).split("\t").map(Number);
+    const result = await live.judge(await planOf(pair, proposed), () => ({
+      async squeeze(order) {
+        // After the kill, so that only the lost reservation can spoil the trial.
+        const end = await helper.squeeze(order);
+        await reserver.reserve(helperCgroup, 64 * MiB);
+        await helper.writeFile(setting, low + 1);
+        return end;
+      },
+    }));
+    expectInconclusive(result, /another program wrote net.ipv4.tcp_mem/);
+    expect((await helper.readFile(setting)).split("\t").map(Number)).toEqual([
+      low + 1,
+      ...others.map((pages) => pages + (3 * 64 * MiB) / 4096),
+    ]);
   });
 
   test("when a container dies at its own limit", async () => {
