@@ -234,7 +234,7 @@ test("on any node, each patch and all together end their findings and make no ne
         }
       },
     ),
-    { numRuns: 150 },
+    { seed: 1, numRuns: 150 },
   );
   expect(patchCount).toBeGreaterThan(20);
 });

@@ -10,5 +10,6 @@ test("JSON in parts is the same text as in one", () => {
         expect([...toJsonInParts(value)].join("")).toBe(toJson(value));
       },
     ),
+    { seed: 1 },
   );
 });

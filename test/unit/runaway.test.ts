@@ -95,7 +95,7 @@ test("an audit's findings are the bystanders within their request of each runawa
         findingCount += findings.length;
       },
     ),
-    { numRuns: 200 },
+    { seed: 1, numRuns: 200 },
   );
   expect(findingCount).toBeGreaterThan(50);
 });

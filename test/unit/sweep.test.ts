@@ -100,7 +100,7 @@ describe("every point has the verdict of predict", () => {
         expect(verdicts).toEqual(expected ?? ["impossible", "impossible"]);
         seen.add(verdicts[0]);
       }),
-      { numRuns: 400 },
+      { seed: 1, numRuns: 400 },
     );
     expect(seen.size).toBe(4);
   });
@@ -145,7 +145,7 @@ describe("every point has the verdict of predict", () => {
           if (relevantPods(workload, new Set(["p0"]))(256 * GiB, FORMULAS[0]).pods.length < apps.length) cutCount += 1;
         },
       ),
-      { numRuns: 200 },
+      { seed: 1, numRuns: 200 },
     );
     expect(cutCount).toBeGreaterThan(50);
   });
