@@ -9,7 +9,7 @@ trap 'rm -rf "$home"' EXIT
 cd "$home"
 echo '{ "private": true, "type": "module" }' >package.json
 npm install --silent --ignore-scripts --no-audit --no-fund ./oomlab-*.tgz vitest@4
-npx oomlab setup --cluster vm
-npx oomlab predict four-pods --formula all
+npx --no -- oomlab setup --cluster vm
+npx --no -- oomlab predict four-pods --formula all
 cp node_modules/oomlab/examples/orchestrator.test.ts .
 npx vitest run

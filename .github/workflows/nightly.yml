@@ -25,17 +25,17 @@ jobs:
       CLUSTER: ${{ matrix.cluster }}
       SHARD: ${{ matrix.shard }}/3
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
+      - uses: actions/checkout@v5
+      - uses: actions/setup-node@v5
         with: { node-version: 20, cache: npm }
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: ~/.cache/oomlab
           key: oomlab-${{ matrix.cluster }}-${{ hashFiles('src/provider/**') }}
       - run: npm run setup -- --cluster "$CLUSTER" ${{ matrix.versions }}
       - run: npm run nightly -- --cluster "$CLUSTER" ${{ matrix.versions }} --shard "$SHARD" --trials 5 --out shard
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: run-${{ matrix.cluster }}-${{ matrix.shard }}
           path: shard
@@ -45,8 +45,8 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
+      - uses: actions/checkout@v5
+      - uses: actions/setup-node@v5
         with: { node-version: 20 }
       - name: Open KVM to the runner
         run: |
@@ -71,11 +71,11 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
+      - uses: actions/checkout@v5
+      - uses: actions/setup-node@v5
         with: { node-version: 20, cache: npm }
       - run: npm ci --ignore-scripts
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           pattern: run-${{ matrix.cluster }}-*
           path: shards
@@ -83,7 +83,7 @@ jobs:
       - if: always()
         run: cat report/report.md >>"$GITHUB_STEP_SUMMARY"
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: report-${{ matrix.cluster }}
           path: report
