@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
-import { mkdir, mkdtemp, readdir, rm, rmdir, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, readdir, rm, rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import { z } from "zod";
+import { writeNewFiles } from "../host/new-files.ts";
 import { VERSION } from "../host/version.ts";
 import { readTextFile } from "../input/text-file.ts";
 import { softwareOf } from "../plan/node-config.ts";
@@ -44,12 +45,10 @@ export class RunFolder {
       ...intent,
     };
     try {
-      if (out) await mkdir(out, { recursive: true });
       const directory = out ?? (await makeDefaultFolder());
-      if ((await readdir(directory)).length > 0) throw new Error("it is not empty, and oomlab overwrites nothing");
-      await writeFile(join(directory, HEADER_FILE), toJson({ formatVersion: FORMAT_VERSION, ...header }), {
-        flag: "wx",
-      });
+      if (existsSync(directory) && (await readdir(directory)).length > 0)
+        throw new Error("it is not empty, and oomlab overwrites nothing");
+      await writeNewFiles(directory, [[HEADER_FILE, toJson({ formatVersion: FORMAT_VERSION, ...header })]]);
       return new RunFolder(directory, header);
     } catch (error) {
       throw new InputError(`cannot use ${out ?? DEFAULT_PARENT} for the run folder: ${messageOf(error)}`);

@@ -1,12 +1,14 @@
 import { existsSync } from "node:fs";
-import { mkdir, readdir, writeFile } from "node:fs/promises";
+import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { stringify } from "yaml";
-import { InputError, messageOf } from "../../util/errors.ts";
+import { writeNewFiles } from "../../host/new-files.ts";
+import { InputError, MachineError, messageOf } from "../../util/errors.ts";
+import { yamlFileNamer } from "../../util/file-names.ts";
 import { groupBy } from "../../util/group-by.ts";
 import type { AuditResult, Finding } from "./audit-result.ts";
 
-const LONGEST_STEM = 200;
+const KUSTOMIZATION_FILE = "kustomization.yaml";
 /** A cluster refuses the change, so it goes into their manifests. */
 const IMMUTABLE_KINDS = ["Job", "Pod"];
 
@@ -28,34 +30,41 @@ export async function writePatches(
 ): Promise<NonNullable<AuditResult["patches"]>> {
   const byOwner = groupBy(
     findings.filter(({ fix }) => fix.patch),
-    ({ owner, ownerKind }) => `${owner.replace("/", "_")}_${ownerKind.toLowerCase()}`,
+    ({ owner, ownerKind }) => JSON.stringify([owner, ownerKind]),
   );
-  const patches = [...byOwner].map(([stem, [{ owner, ownerKind, fix }]], index) => {
-    const name = `${stem.length > LONGEST_STEM ? `${stem.slice(0, LONGEST_STEM)}_${index}` : stem}.yaml`;
-    return { owner, ownerKind, name, patch: fix.patch };
-  });
-  // Kubernetes reads YAML 1.1, in which a name such as `on` is no string.
-  const write = (name: string, value: unknown): Promise<void> =>
-    writeFile(join(directory, name), stringify(value, { version: "1.1" }), { flag: "wx" });
-  const namesakes = groupBy(patches, ({ owner, ownerKind }) => `${ownerKind}/${owner.split("/")[1]}`);
+  const nameFile = yamlFileNamer([KUSTOMIZATION_FILE]);
+  const patches = [...byOwner.values()].map(([{ owner, ownerKind, fix }]) => ({
+    owner,
+    ownerKind,
+    name: nameFile(`${owner}_${ownerKind.toLowerCase()}`),
+    patch: fix.patch,
+  }));
+  const nameOf = (owner: string): string => owner.slice(owner.indexOf("/") + 1);
+  const namesakes = groupBy(patches, ({ owner, ownerKind }) => `${ownerKind}/${nameOf(owner)}`);
   // With a target, a patch passes over a base that lacks its owner. kustomize takes an object with no namespace for one in `default`.
   const targetOf = (owner: string, kind: string): object => {
-    const [namespace, name = ""] = owner.split("/");
-    const isUnique = namesakes.get(`${kind}/${name}`)?.length === 1;
+    const namespace = escapePattern(owner.split("/")[0] ?? "");
+    const isUnique = namesakes.get(`${kind}/${nameOf(owner)}`)?.length === 1;
     return {
       kind,
-      name: name.replaceAll(".", "\\."),
+      name: escapePattern(nameOf(owner)),
       namespace: isUnique && namespace !== "default" ? `${namespace}|default` : namespace,
     };
   };
-  await mkdir(directory, { recursive: true });
-  for (const { name, patch } of patches) await write(name, patch);
+  const documents = new Map<string, unknown>(patches.map(({ name, patch }) => [name, patch]));
   if (patches.length > 0)
-    await write("kustomization.yaml", {
+    documents.set(KUSTOMIZATION_FILE, {
       apiVersion: "kustomize.config.k8s.io/v1alpha1",
       kind: "Component",
       patches: patches.map(({ name, owner, ownerKind }) => ({ path: name, target: targetOf(owner, ownerKind) })),
     });
+  await writeNewFiles(
+    directory,
+    // Kubernetes reads YAML 1.1, in which a name such as `on` is no string.
+    [...documents].map(([name, value]) => [name, stringify(value, { version: "1.1" })]),
+  ).catch((error: unknown) => {
+    throw new MachineError(`--write-patches: no patch was written to ${directory}: ${messageOf(error)}`);
+  });
   return patches.map(({ owner, ownerKind, name }) => {
     const file = join(directory, name);
     const word = /^[\w./-]+$/.test(file) ? file : `'${file.replaceAll("'", "'\\''")}'`;
@@ -66,4 +75,9 @@ export async function writePatches(
       command: `kubectl patch ${IMMUTABLE_KINDS.includes(ownerKind) ? "--local -o yaml -f MANIFEST" : `-f ${word}`} --patch-file ${word}`,
     };
   });
+}
+
+/** kustomize reads a target's name and namespace as regular expressions. */
+function escapePattern(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }

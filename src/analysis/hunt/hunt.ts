@@ -10,6 +10,7 @@ import { chooseKernelByDefault, openProvider } from "../../provider/choose-provi
 import { type RunOutcome, runCells } from "../../run/run.ts";
 import { joinRunPlans, planRun } from "../../run/run-plan.ts";
 import { InputError } from "../../util/errors.ts";
+import { yamlFileNamer } from "../../util/file-names.ts";
 import type { Context } from "../../util/progress.ts";
 import type { CellResult } from "../../verdict/result.ts";
 import { parseWorkload } from "../../workload/load-workload.ts";
@@ -70,7 +71,8 @@ export async function concludeHunt(
     planRun([workload], [fromFormula(formula)], capabilities),
   );
   if (!first) return { result };
-  const files = Object.fromEntries(runnable.map(({ workload, yaml }) => [`${workload.name}.yaml`, yaml]));
+  const nameFile = yamlFileNamer();
+  const files = Object.fromEntries(runnable.map(({ workload, yaml }) => [nameFile(workload.name), yaml]));
   const outcome = await runCells({ ...request, runPlan: joinRunPlans(first, ...others), files }, context);
   return {
     result: { ...result, run: { ...outcome.result, confirmations: outcome.result.results.map(judgeConfirmation) } },
