@@ -8,6 +8,7 @@ import { choiceOf, chooseScoreSources, scoreSourceKindOf } from "../plan/score-s
 import { openProvider } from "../provider/choose-provider.ts";
 import { isShippedKernel } from "../provider/guest/kernels.ts";
 import { RunFolder } from "../record/run-folder.ts";
+import { lockRunFolder } from "../record/run-lock.ts";
 import { InputError } from "../util/errors.ts";
 import type { Context } from "../util/progress.ts";
 import { loadMatrix, type MatrixOptions } from "../workload/load-workloads.ts";
@@ -25,6 +26,7 @@ export async function resumeRun(
   context: Context,
 ): Promise<RunOutcome> {
   const folder = await RunFolder.open(directory);
+  await using _lock = await lockRunFolder(directory);
   requireSameOptions(folder, options);
   const { cells, clusterFingerprint } = folder.header;
   const plans = cells.filter(isPlanned);
@@ -72,7 +74,7 @@ export async function resumeRun(
     true,
   );
   if (workloads.length > 0) requireSameCells(folder, runPlan.cells);
-  return resumeCells(folder, { provider, runPlan, jobs: options.jobs }, context);
+  return await resumeCells(folder, { provider, runPlan, jobs: options.jobs }, context);
 }
 
 function isChosenVersion(kubernetesVersion: string | undefined): kubernetesVersion is string {

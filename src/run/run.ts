@@ -3,6 +3,7 @@ import { shareTrials } from "../plan/matrix.ts";
 import type { Provider } from "../provider/provider.ts";
 import { RunFolder } from "../record/run-folder.ts";
 import type { RunHeader } from "../record/run-format.ts";
+import { lockRunFolder } from "../record/run-lock.ts";
 import type { Replan } from "../trial/trial.ts";
 import { MachineError } from "../util/errors.ts";
 import type { Context } from "../util/progress.ts";
@@ -41,14 +42,16 @@ export async function runCells(request: RunRequest, context: Context): Promise<R
     clusterFingerprint: provider.fingerprint,
     cells: shareTrials(fitToHost(provider, runPlan.cells, limits.bytes)),
   });
+  await using lock = await lockRunFolder(folder.directory);
   const interruption = await runUntilStopped(folder, provider, runPlan.replan, limits, context);
   // A folder with no evidence is only in the way of the next attempt.
   if (interruption && !folder.hasTrials()) {
+    await lock.disposeAsync();
     await folder.discard();
     throw interruption;
   }
   for (const [name, content] of Object.entries(files)) await folder.write(name, content);
-  return conclude(folder, interruption);
+  return await conclude(folder, interruption);
 }
 
 /** Goes on with the stored plans, and repeats no trial that is already there. */
