@@ -14,17 +14,22 @@ export function newJunitBuilder(): Builder {
   return (junit as unknown as Builder).newBuilder();
 }
 
+/** The builder puts this text in a CDATA section, which `]]>` would end. The builder escapes only the first `]]>`. */
+export function toStandardOutput(lines: readonly string[]): string {
+  return lines.map(visible).join("\n").replaceAll("]]>", "]]\\u{3e}");
+}
+
 export function renderJunit(input: ReportInput): string {
   const builder = newJunitBuilder();
   const suite = builder.testSuite().name("oomlab").timestamp(input.createdAt);
-  suite.property("oomlabVersion", input.oomlabVersion);
+  suite.property("oomlabVersion", visible(input.oomlabVersion));
   if (input.missingShards.length > 0) suite.property("missingShards", input.missingShards.join(", "));
   for (const cell of input.results) {
     const testCase = suite
       .testCase()
       .className(visible(cell.workload))
       .name(visible(nameCell(cell)));
-    testCase.standardOutput(listFacts(cell).map(visible).join("\n"));
+    testCase.standardOutput(toStandardOutput(listFacts(cell)));
     const failures = listFailures(cell, input);
     const isLost = input.lostVerdicts?.some((lost) => !lost.isUnsupported && isChangeOf(cell, lost));
     const isError = input.changes ? cell.lacksTrials || isLost : cell.verdict === "inconclusive";

@@ -1,7 +1,7 @@
-/** Shows control and direction characters in users' text, which a terminal would otherwise obey. */
+/** Shows control and direction characters in users' text, which a terminal would otherwise obey, and the characters that XML forbids. */
 export function visible(text: string): string {
   return text.replace(
-    /[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
+    /[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069\ufffe\uffff]/gu,
     (character) => `\\u{${character.charCodeAt(0).toString(16)}}`,
   );
 }

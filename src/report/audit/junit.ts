@@ -1,7 +1,7 @@
 import type { AuditResult } from "../../analysis/audit/audit-result.ts";
 import { VERSION } from "../../host/version.ts";
 import { visible } from "../../util/text.ts";
-import { newJunitBuilder } from "../junit.ts";
+import { newJunitBuilder, toStandardOutput } from "../junit.ts";
 import { listGateCases } from "./summary/gate.ts";
 import { describeNode, verdictOf } from "./summary/nodes.ts";
 
@@ -12,7 +12,7 @@ export function renderAuditJunit(result: AuditResult): string {
   for (const { ownerContainer, outcome, lines } of listGateCases(result)) {
     const testCase = suite.testCase().className("container").name(visible(ownerContainer));
     const shown = lines.map(visible);
-    testCase.standardOutput(shown.join("\n"));
+    testCase.standardOutput(toStandardOutput(lines));
     if (outcome === "failure") testCase.failure(shown[0]);
     else if (outcome === "error") testCase.error(shown.at(-1));
     else testCase.skipped();
@@ -23,7 +23,7 @@ export function renderAuditJunit(result: AuditResult): string {
     // Its containers have cases of their own.
     if (!hasMistakes && (verdict === "violated" || verdict === "inconclusive")) continue;
     const testCase = suite.testCase().className("node").name(visible(node.name));
-    testCase.standardOutput([`Predicted: ${describeNode(node)}`, ...node.mistakes].map(visible).join("\n"));
+    testCase.standardOutput(toStandardOutput([`Predicted: ${describeNode(node)}`, ...node.mistakes]));
     if (hasMistakes) testCase.error(visible(node.mistakes.join("; ")));
     else if (verdict !== "held") testCase.skipped();
   }
