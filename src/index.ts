@@ -1,7 +1,7 @@
 import type { AuditOptions as AuditSettings } from "./analysis/audit/audit.ts";
 import type { AuditResult } from "./analysis/audit/audit-result.ts";
 import type { ExplainResult } from "./analysis/explain/explain-log.ts";
-import type { LogOptions } from "./analysis/explain/open-log.ts";
+import type { ExplainLogOptions, LogOptions } from "./analysis/explain/open-log.ts";
 import type { HuntOptions as HuntSettings } from "./analysis/hunt/hunt-options.ts";
 import type { HuntResult } from "./analysis/hunt/hunt-result.ts";
 import type { ReproductionResult } from "./analysis/reproduce/reproduce-log.ts";
@@ -61,7 +61,7 @@ export interface VersionOptions {
   kubernetes?: string[];
 }
 
-export type ExplainOptions = LogOptions & Pick<RunOptions, "formulas" | "progress">;
+export type ExplainOptions = ExplainLogOptions & Pick<RunOptions, "formulas" | "progress">;
 export type ReproduceOptions = LogOptions & RunOptions;
 export type AuditOptions = Omit<AuditSettings, "formula"> & Omit<RunOptions, "trials">;
 export type ReportOptions = BaselineOptions & Pick<RunOptions, "out">;

@@ -17,6 +17,7 @@ import {
 import {
   BASELINE_HELP,
   CLUSTER_HELP,
+  DUMP_KUBERNETES_HELP,
   JOBS_HELP,
   JSON_HELP,
   KERNEL_HELP,
@@ -88,6 +89,7 @@ export async function runCommand(words: string[]): Promise<number> {
     .argument("<log>", "a kernel log, or what kubectl describe or get printed; - reads standard input")
     .option("--usage <usage>", `from before the kill: ${USAGE_HELP}`, collect)
     .option("--node-memory <quantity>", NODE_MEMORY_HELP, once(bytesValue))
+    .option("--kubernetes <version>", DUMP_KUBERNETES_HELP, once(String))
     .option("--event <number>", "only this kill, counted from 1", once(countValue))
     .action(async (log, options) => (await import("./commands/explain.ts")).explain(log, options));
 

@@ -19,7 +19,9 @@ export const BASELINE_HELP = "known verdicts; only a change then fails";
 export const UPDATE_HELP = "write this run's verdicts into the baseline";
 export const JOBS_HELP = "the most nodes at once (default: what cores and memory allow)";
 export const KERNEL_HELP = "on vm and kernel: 6.1, 6.12, latest, or the path of your build; repeatable (default: 6.12)";
-export const KUBERNETES_HELP = "1.29 to 1.34; repeatable (default: the Node's or the nearest, else 1.34)";
+export const KUBERNETES_HELP =
+  "1.29 or later, and on vm at most 1.34; repeatable (default: the Node's or the nearest, else 1.34)";
+export const DUMP_KUBERNETES_HELP = "with --manifests, 1.29 or later (default: each Node's)";
 export const LOG_HELP = "a kernel log; - reads standard input";
 
 type PodCommand = Command<[], { formula?: string[]; manifests?: string[]; node?: string; json?: true }>;

@@ -42,10 +42,13 @@ export function asSeenBy({ hasPodLevelResources }: KubeletFeatures, pod: Pod): P
 export function chooseKubernetesVersions(choices: readonly string[] = []): string[] {
   const versions = choices.map((choice) => {
     const minor = Number(/^v?1\.(\d+)$/.exec(choice)?.[1]);
-    if (minor >= OLDEST_CHECKED_MINOR && minor <= NEWEST_CHECKED_MINOR) return `1.${minor}`;
-    throw new InputError(
-      `--kubernetes takes a minor version from 1.${OLDEST_CHECKED_MINOR} to 1.${NEWEST_CHECKED_MINOR}, not "${choice}"`,
-    );
+    if (minor >= OLDEST_CHECKED_MINOR) return `1.${minor}`;
+    throw new InputError(`--kubernetes takes a minor version, 1.${OLDEST_CHECKED_MINOR} or later, not "${choice}"`);
   });
   return [...new Set(versions)];
+}
+
+/** For a command that takes `--kubernetes` only once. */
+export function chooseKubernetesVersion(choice: string | undefined): string | undefined {
+  return choice === undefined ? undefined : chooseKubernetesVersions([choice])[0];
 }

@@ -1,5 +1,11 @@
 import type { Diagnostics } from "../input/diagnostics.ts";
-import { asSeenBy, featuresOf, minorOf, OLDEST_CHECKED_MINOR } from "../kubernetes/kubelet-version.ts";
+import {
+  asSeenBy,
+  featuresOf,
+  minorOf,
+  NEWEST_CHECKED_MINOR,
+  OLDEST_CHECKED_MINOR,
+} from "../kubernetes/kubelet-version.ts";
 import { withStatusQosClass } from "../kubernetes/qos.ts";
 import { listSome, suggest } from "../util/spelling.ts";
 import type { ClusterState } from "./cluster-state.ts";
@@ -79,7 +85,12 @@ export function notePassedOver(state: ClusterState, reasonToPass: ReasonToPass, 
 }
 
 function asSeenOn(version: string | undefined, sources: readonly PodSource[], diagnostics: Diagnostics): PodSource[] {
-  if ((minorOf(version ?? "") ?? OLDEST_CHECKED_MINOR) < OLDEST_CHECKED_MINOR)
+  const minor = minorOf(version ?? "") ?? NEWEST_CHECKED_MINOR;
+  if (minor > NEWEST_CHECKED_MINOR)
+    diagnostics.note(
+      `warning: oomlab's rules were checked up to Kubernetes 1.${NEWEST_CHECKED_MINOR}. oomlab assumes that 1.${minor} follows the same rules`,
+    );
+  if (minor < OLDEST_CHECKED_MINOR)
     diagnostics.note(
       `warning: the kubelet is ${version}, and it is taken to set oom_score_adj as in 1.${OLDEST_CHECKED_MINOR}`,
     );

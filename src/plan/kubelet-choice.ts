@@ -19,9 +19,18 @@ export function softwareOfTestNode(
   const { software, hasKubeletVersions } = capabilities;
   if (!hasKubeletVersions) return software;
   const { nodeKubeletMinor = NEWEST_CHECKED_MINOR, kubernetesVersion } = workload;
+  if (kubernetesVersion) requireFetchableKubernetes(kubernetesVersion);
   const nearest = Math.max(nodeKubeletMinor, groupKill ? OLDEST_CHECKED_MINOR : SINGLE_PROCESS_KILL_MINOR);
   const minor = minorOf(kubernetesVersion ?? "") ?? nearest;
   return minor < NEWEST_CHECKED_MINOR ? { ...software, kubernetesVersion: `1.${minor}` } : software;
+}
+
+/** The model accepts any later version, but a `vm` node has to fetch and run the real kubelet. */
+export function requireFetchableKubernetes(version: string): void {
+  if ((minorOf(version) ?? NEWEST_CHECKED_MINOR) > NEWEST_CHECKED_MINOR)
+    throw new InputError(
+      `--kubernetes ${version}: a vm node can fetch only Kubernetes 1.${OLDEST_CHECKED_MINOR} to 1.${NEWEST_CHECKED_MINOR}. To test without a kubelet, use --cluster kernel. To run your own kubelet, use oomlab run --kubernetes-bin DIR`,
+    );
 }
 
 export function whyKubeletCannotKillOneProcess({

@@ -64,7 +64,8 @@ export async function loadMatrix(choices: string[], options: MatrixOptions, say:
   const versions = chooseKubernetesVersions(options.kubernetes);
   // Read at the largest size, so that one that is too small for a workload only skips it there, and as the newest
   // kubelet sees it, which ignores least.
-  const widest = { nodeMemory: sizes.toSorted((a, b) => b - a)[0], kubernetesVersion: versions.toSorted().at(-1) };
+  const newest = versions.toSorted((a, b) => a.localeCompare(b, "en", { numeric: true })).at(-1);
+  const widest = { nodeMemory: sizes.toSorted((a, b) => b - a)[0], kubernetesVersion: newest };
   const workloads = await loadWorkloads(choices, { ...options, ...widest }, say);
   return workloads
     .flatMap((workload) =>

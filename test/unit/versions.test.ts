@@ -1,14 +1,19 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { packagePath } from "../../src/host/paths.ts";
 import { legacy } from "../../src/kubernetes/formulas/legacy.ts";
 import { describeMethod } from "../../src/plan/method.ts";
+import { openProvider } from "../../src/provider/choose-provider.ts";
 import { chooseKernels } from "../../src/provider/guest/kernels.ts";
 import { findVersionDifferences } from "../../src/report/summary/versions.ts";
 import { GiB, TiB } from "../../src/util/quantity.ts";
 import { findChanges } from "../../src/verdict/baseline.ts";
+import { onVersions } from "../../src/workload/workload.ts";
 import { oomlab, temporaryFile, temporaryFolder } from "../support/cli.ts";
 import { load, nodeObject } from "../support/predict.ts";
+import { RECORDED_RUN } from "../support/recorded.ts";
+import { VIOLATED } from "../support/report-input.ts";
 import { container, KERNEL_CAPABILITIES, kindOn, planOf, planUnder, pod, workloadFile } from "../support/workloads.ts";
 
 const pair = {
@@ -117,9 +122,34 @@ describe("--kubernetes", () => {
     expect(cells).toMatchObject([{ isUnsupported: true }, { node: { kubernetesVersion: "1.32" } }]);
   });
 
-  test.each(["1.28", "1.35", "1.31.4", "latest"])("refuses %s", async (version) => {
+  test.each(["1.28", "1.31.4", "latest"])("refuses %s", async (version) => {
     const { code, stderr } = await oomlab(["predict", "--kubernetes", version]);
-    expect([code, stderr]).toEqual([2, expect.stringContaining("from 1.29 to 1.34")]);
+    expect([code, stderr]).toEqual([2, expect.stringContaining("1.29 or later")]);
+  });
+
+  const dump = ["--manifests", packagePath("examples/audit/cluster.yaml")];
+  const usage = ["--usage", packagePath("examples/audit/usage.prom")];
+  const log = join(RECORDED_RUN, VIOLATED.trials[0].kernelLog);
+
+  test.each([
+    ["predict", []],
+    ["run", ["--cluster", "kernel", "--dry-run"]],
+    ["sweep", ["--vary", "node.memory=512Gi..1Ti"]],
+    ["audit", [...dump, ...usage]],
+    ["hunt", [...dump, ...usage, "--samples", "100"]],
+    ["explain", [log, ...dump, "--node", "batch-1"]],
+  ])("%s accepts 1.35, and says once up to which version the rules were checked", async (command, words) => {
+    const { code, stderr } = await oomlab([command, ...words, "--kubernetes", "1.35"]);
+    expect(code, stderr).toBeLessThan(2);
+    expect(stderr.match(/checked up to Kubernetes 1\.34/g)).toHaveLength(1);
+  });
+
+  test("is refused by a vm node that cannot fetch that version", async () => {
+    const message = "a vm node can fetch only Kubernetes 1.29 to 1.34";
+    await expect(openProvider("vm", { kubernetes: ["1.35"] })).rejects.toThrow(message);
+    // audit --confirm gives the version only to the planner.
+    const [workload] = onVersions(await load([nodeObject("16Gi"), ...pods], {}), ["1.35"]);
+    expect(() => planUnder(workload, [legacy])).toThrow(message);
   });
 });
 

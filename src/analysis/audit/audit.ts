@@ -1,6 +1,6 @@
 import { Diagnostics } from "../../input/diagnostics.ts";
 import { chooseFormulas } from "../../kubernetes/formulas/index.ts";
-import { chooseKubernetesVersions } from "../../kubernetes/kubelet-version.ts";
+import { chooseKubernetesVersion } from "../../kubernetes/kubelet-version.ts";
 import type { ClusterState } from "../../manifests/cluster-state.ts";
 import { parseSelector } from "../../manifests/labels.ts";
 import type { RunOutcome } from "../../run/run.ts";
@@ -45,7 +45,7 @@ export async function runAudit(
   const { protect = [], node, nodeMemory, confirm = false } = options;
   requireSoundOptions(options);
   const formulas = chooseFormulas(options.formula?.length ? options.formula : ["legacy"]);
-  const [kubernetesVersion] = chooseKubernetesVersions(options.kubernetes === undefined ? [] : [options.kubernetes]);
+  const kubernetesVersion = chooseKubernetesVersion(options.kubernetes);
   const selectors = protect.map((text) => parseSelector(text, "--protect"));
   const baseline =
     options.baseline === undefined ? undefined : await openBaseline(options.baseline, options.updateBaseline ?? false);

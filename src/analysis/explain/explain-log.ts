@@ -2,7 +2,7 @@ import type { Say } from "../../input/diagnostics.ts";
 import { chooseFormulas } from "../../kubernetes/formulas/index.ts";
 import { type Explanation, explainIncident } from "./explain.ts";
 import type { ExplainedKill } from "./kubernetes/explain-reported.ts";
-import { type LogOptions, openLog } from "./open-log.ts";
+import { type ExplainLogOptions, openLog } from "./open-log.ts";
 export interface ExplainResult {
   events: Explanation[];
   /** The kills that Kubernetes tells of. */
@@ -13,7 +13,7 @@ export interface ExplainResult {
 
 export async function explainLog(
   path: string,
-  options: LogOptions & { formula?: string[] },
+  options: ExplainLogOptions & { formula?: string[] },
   say: Say,
 ): Promise<ExplainResult> {
   const formulas = chooseFormulas(options.formula ?? ["all"]);

@@ -4,6 +4,7 @@ import { identifyCgroup } from "../../kernel/cgroup-path.ts";
 import type { OomEvent } from "../../kernel/log/oom-event.ts";
 import { featuresOf } from "../../kubernetes/kubelet-version.ts";
 import { containerId, runningContainers } from "../../kubernetes/pod.ts";
+import type { NodeChoice } from "../../manifests/choose-pods.ts";
 import {
   type ClusterInput,
   type ClusterState,
@@ -21,7 +22,7 @@ export type NodeManifestsFinder = (event: OomEvent) => NodeManifests | undefined
 /** Reads the manifests once. Each kill then finds its own node in them, by its victim's pod. */
 export async function readNodeManifests(
   input: ClusterInput,
-  nodeName: string | undefined,
+  choice: NodeChoice,
   say: Say,
 ): Promise<NodeManifestsFinder> {
   if (input.paths.length === 0) return () => undefined;
@@ -40,7 +41,7 @@ export async function readNodeManifests(
     if (!bySource.has(own)) {
       // The victim's pod was running then, whatever became of it.
       const sources = state.sources.map((source) => (source === own ? { ...source, phase: "Running" } : source));
-      bySource.set(own, manifestsOf({ ...state, sources }, own?.identity.nodeName, nodeName, say));
+      bySource.set(own, manifestsOf({ ...state, sources }, own?.identity.nodeName, choice, say));
     }
     return bySource.get(own);
   };
@@ -49,7 +50,7 @@ export async function readNodeManifests(
 function manifestsOf(
   state: ClusterState,
   victimsNode: string | undefined,
-  wantedNode: string | undefined,
+  { node: wantedNode, kubernetesVersion }: NodeChoice,
   say: Say,
 ): NodeManifests | undefined {
   const diagnostics = new Diagnostics(say);
@@ -57,7 +58,7 @@ function manifestsOf(
   if (diagnostics.mistakeCount > 0) throw diagnostics.refusal();
   let nodePods: NodePods;
   try {
-    nodePods = podsOn(state, { node: victimsNode ?? wantedNode }, diagnostics);
+    nodePods = podsOn(state, { node: victimsNode ?? wantedNode, kubernetesVersion }, diagnostics);
   } catch (error) {
     if (!(error instanceof InputError) || wantedNode !== undefined) throw error;
     say(`warning: a victim's pod is not in the manifests, and ${error.message}`);
@@ -82,7 +83,7 @@ function manifestsOf(
     pods,
     capacityBytes: node?.size?.bytes,
     cpus: node?.cpus,
-    kubelet: featuresOf(node?.kubeletVersion),
+    kubelet: featuresOf(kubernetesVersion ?? node?.kubeletVersion),
     usage: new Map([...stated].flatMap(([id, { usage }]) => (usage ? [[id, usageBytesOf(usage)]] : []))),
   };
 }

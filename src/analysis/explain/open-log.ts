@@ -2,6 +2,7 @@ import type { Say } from "../../input/diagnostics.ts";
 import { openInput, STANDARD_INPUT } from "../../input/text-file.ts";
 import type { OomEvent } from "../../kernel/log/oom-event.ts";
 import { readKernelLog } from "../../kernel/log/read-log.ts";
+import { chooseKubernetesVersion } from "../../kubernetes/kubelet-version.ts";
 import { readUsageOption } from "../../manifests/usage/usage-option.ts";
 import { InputError } from "../../util/errors.ts";
 import { type Incident, toIncident } from "./incident.ts";
@@ -19,6 +20,11 @@ export interface LogOptions {
   event?: number;
 }
 
+export interface ExplainLogOptions extends LogOptions {
+  /** A minor version, in place of the Node's `kubeletVersion`. */
+  kubernetes?: string;
+}
+
 export interface OpenedLog {
   /** All of them, or the one that `--event` names. */
   events: OomEvent[];
@@ -31,7 +37,7 @@ export interface OpenedLog {
 
 export async function openLog(
   path: string,
-  { manifests = [], usage = [], node, nodeMemory, event }: LogOptions,
+  { manifests = [], usage = [], node, nodeMemory, event, kubernetes }: ExplainLogOptions,
   say: Say,
 ): Promise<OpenedLog> {
   if ([path, ...manifests, ...usage].filter((one) => one === STANDARD_INPUT).length > 1)
@@ -40,6 +46,8 @@ export async function openLog(
     );
   if (usage.length > 0 && manifests.length === 0) throw new InputError("--usage needs --manifests");
   if (node !== undefined && manifests.length === 0) throw new InputError("--node needs --manifests");
+  if (kubernetes !== undefined && manifests.length === 0) throw new InputError("--kubernetes needs --manifests");
+  const choice = { node, kubernetesVersion: chooseKubernetesVersion(kubernetes) };
   const { name, chunks } = openInput(path, Infinity);
   const evidence = new KubernetesEvidence();
   const reading = await readKernelLog(chunks, (block) => evidence.add(block));
@@ -49,7 +57,7 @@ export async function openLog(
   if (event !== undefined && event > reading.events.length)
     throw new InputError(`--event ${event}: ${name} has ${reading.events.length}`);
 
-  const findManifests = await readNodeManifests({ paths: manifests, usage: await readUsageOption(usage) }, node, say);
+  const findManifests = await readNodeManifests({ paths: manifests, usage: await readUsageOption(usage) }, choice, say);
   // The kernel's own report of a kill says all that a SystemOOM does.
   const hasReport = reading.events.some(({ tasks }) => tasks.length > 0);
   const reported = (await evidence.end())

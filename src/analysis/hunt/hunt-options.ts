@@ -13,6 +13,8 @@ export interface HuntOptions {
   processes?: number;
   /** Names of the dump's nodes. Default: all. */
   node?: string[];
+  /** A minor version, in place of each Node's `kubeletVersion`. */
+  kubernetes?: string;
   /** A new file for the first formula's counterexample. */
   write?: string;
   /** True runs the counterexamples, and a number that many full nodes. */
@@ -46,6 +48,7 @@ export function checkHuntOptions(options: HuntOptions): HuntSizes {
   if (!options.manifests?.length) {
     if ((options.usage ?? options.processes ?? options.node) !== undefined)
       throw new InputError("--usage, --processes and --node need --manifests");
+    if (options.kubernetes !== undefined) throw new InputError("--kubernetes needs --manifests");
   } else if (options.nodes !== undefined) {
     throw new InputError("--nodes counts generated nodes, and --manifests takes their place. Choose yours with --node");
   } else if (typeof confirm === "number") {

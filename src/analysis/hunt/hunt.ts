@@ -37,7 +37,9 @@ export async function concludeHunt(
   options: HuntOptions,
   context: Context,
 ): Promise<{ result: HuntResult; outcome?: RunOutcome }> {
-  const provider = await (options.confirm ? chooseKernelByDefault(options, context) : openProvider("kernel"));
+  const provider = await (options.confirm
+    ? chooseKernelByDefault({ cluster: options.cluster }, context)
+    : openProvider("kernel"));
   const [capabilities] = await provider.survey(context);
   if (capabilities.sizing === "fixed")
     throw new InputError(`--confirm needs a node of true size, but ${capabilities.reason}. Use --cluster kernel`);

@@ -36,7 +36,7 @@ export function defineAudit(program: Command, setExitCode: SetExitCode): void {
       collect,
     )
     .option("--node-memory <quantity>", NODE_MEMORY_HELP, once(bytesValue))
-    .option("--kubernetes <version>", "1.29 to 1.34 (default: each Node's)", once(String))
+    .option("--kubernetes <version>", "1.29 or later (default: each Node's)", once(String))
     .option("--write-patches <directory>", "write each owner's fix into this new folder", once(String))
     .option("--baseline <file>", "known findings; only a new one then fails", once(String))
     .option("--update-baseline", "write this audit's findings into the baseline")

@@ -1,6 +1,14 @@
 import { type Command, Option } from "@commander-js/extra-typings";
 import { collect, countValue, digitsValue, once } from "../option-values.ts";
-import { JOBS_HELP, JSON_HELP, OUT_HELP, PROCESSES_HELP, type SetExitCode, USAGE_HELP } from "../shared-options.ts";
+import {
+  DUMP_KUBERNETES_HELP,
+  JOBS_HELP,
+  JSON_HELP,
+  OUT_HELP,
+  PROCESSES_HELP,
+  type SetExitCode,
+  USAGE_HELP,
+} from "../shared-options.ts";
 
 export function defineHunt(program: Command, setExitCode: SetExitCode): void {
   program
@@ -18,6 +26,7 @@ export function defineHunt(program: Command, setExitCode: SetExitCode): void {
     .option("--usage <usage>", `with --manifests, ${USAGE_HELP}`, collect)
     .option("--processes <count>", `with --manifests, ${PROCESSES_HELP}`, once(countValue))
     .option("--node <name>", "with --manifests, a node to take; repeatable (default: all)", collect)
+    .option("--kubernetes <version>", DUMP_KUBERNETES_HELP, once(String))
     .addOption(new Option("--full", "print every formula, breakdown and counterexample").conflicts("json"))
     .option("--write <file>", "save the first formula's find as a workload")
     .option(

@@ -24,7 +24,7 @@ export function defineSweep(program: Command, setExitCode: SetExitCode): void {
     .option("--usage <usage>", USAGE_HELP, collect)
     .option("--processes <count>", PROCESSES_HELP, once(countValue))
     .addOption(PRESSURE_OPTION)
-    .option("--kubernetes <version>", "1.29 to 1.34 (default: the Node's or the nearest, else 1.34)", once(String))
+    .option("--kubernetes <version>", "1.29 or later (default: the Node's or the nearest, else 1.34)", once(String))
     .option("--confirm", "run a real kill on each side of the flips")
     .option(
       "--cluster <cluster>",

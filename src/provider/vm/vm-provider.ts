@@ -1,5 +1,6 @@
 import { partDirectory } from "../../host/cache.ts";
 import { chooseKubernetesVersions } from "../../kubernetes/kubelet-version.ts";
+import { requireFetchableKubernetes } from "../../plan/kubelet-choice.ts";
 import { OWN_KUBERNETES } from "../../plan/node-config.ts";
 import { InputError } from "../../util/errors.ts";
 import { MiB } from "../../util/quantity.ts";
@@ -21,6 +22,7 @@ export function vmProvider(name: string, settings: VmSettings, options: Software
   const versions = chooseKubernetesVersions(options.kubernetes);
   if (kubernetesBin !== undefined && versions.length > 0)
     throw new InputError("give --kubernetes or --kubernetes-bin, not both");
+  for (const version of versions) requireFetchableKubernetes(version);
   const ownPrograms = kubernetesBin === undefined ? undefined : requireKubernetesBin(kubernetesBin);
   return guestProvider(name, settings, chooseKernels(options.kernel), {
     capabilities: {

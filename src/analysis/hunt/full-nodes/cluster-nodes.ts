@@ -1,6 +1,7 @@
 import { Diagnostics, type Say } from "../../../input/diagnostics.ts";
 import type { Formula } from "../../../kubernetes/formulas/formula.ts";
 import { legacy } from "../../../kubernetes/formulas/legacy.ts";
+import { chooseKubernetesVersion } from "../../../kubernetes/kubelet-version.ts";
 import { readClusterState } from "../../../manifests/cluster-state.ts";
 import { readUsageOption, requireOneReaderOfInput } from "../../../manifests/usage/usage-option.ts";
 import { listPossibleRunaways, rankWorkload } from "../../../plan/runaway/workload-node.ts";
@@ -28,10 +29,11 @@ export interface LeftOutNode {
 /** The nodes of a dump on which nothing has to be assumed, each with all its possible runaways. */
 export async function readCluster(paths: readonly string[], options: HuntOptions, say: Say): Promise<Cluster> {
   const { usage = [], processes, node: names = [] } = options;
+  const kubernetesVersion = chooseKubernetesVersion(options.kubernetes);
   requireOneReaderOfInput(paths, usage);
   const diagnostics = new Diagnostics(say);
   const state = await readClusterState({ paths, usage: await readUsageOption(usage, processes) }, diagnostics);
-  const all = [...workloadsOfCluster(state, {}, diagnostics)];
+  const all = [...workloadsOfCluster(state, { kubernetesVersion }, diagnostics)];
   const known = all.map(({ name }) => name);
   const unknown = names.find((name) => !known.includes(name));
   if (unknown !== undefined) throw new InputError(`--node: there is no node "${unknown}"${suggest(unknown, known)}`);
