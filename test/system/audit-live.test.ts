@@ -8,7 +8,7 @@ import { LOOPBACK } from "../../src/host/ports.ts";
 import { runProgram } from "../../src/host/programs.ts";
 import { makeScratch } from "../../src/host/scratch.ts";
 import { waitFor } from "../../src/host/wait.ts";
-import { AUDIT_ROLE, KUBELETS_ROLE } from "../../src/manifests/live/api-server.ts";
+import { AUDIT_ROLE, KUBELETS_ROLE } from "../../src/live/api-server.ts";
 import { openProvider } from "../../src/provider/choose-provider.ts";
 import { GiB, MiB } from "../../src/util/quantity.ts";
 import { oomlab, temporaryFile, temporaryFolder } from "../support/cli.ts";

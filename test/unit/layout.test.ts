@@ -6,7 +6,7 @@ import { packagePath } from "../../src/host/paths.ts";
 import { temporaryFolder } from "../support/cli.ts";
 
 const FOLDERS =
-  "util host input kubernetes kernel manifests workload plan record verdict provider trial run analysis report cli".split(
+  "util host input kubernetes kernel manifests live workload plan record verdict provider trial run analysis report cli".split(
     " ",
   );
 const PURE = ["kubernetes", "kernel", "plan", "verdict"];

@@ -1,8 +1,8 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { findFreePort, LOOPBACK } from "../../src/host/ports.ts";
-import { HttpClient } from "../../src/manifests/live/http-client.ts";
-import { readLiveCluster } from "../../src/manifests/live/read-cluster.ts";
+import { HttpClient } from "../../src/live/http-client.ts";
+import { readLiveCluster } from "../../src/live/read-cluster.ts";
 import { InputError, MachineError } from "../../src/util/errors.ts";
 import { MiB } from "../../src/util/quantity.ts";
 import { cadvisorText, recordingContext, serve } from "../support/http-server.ts";

@@ -5,7 +5,7 @@ import { KubeConfig } from "@kubernetes/client-node";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { LOOPBACK } from "../../src/host/ports.ts";
 import { isRunning } from "../../src/host/scratch.ts";
-import { readLiveCluster } from "../../src/manifests/live/read-cluster.ts";
+import { readLiveCluster } from "../../src/live/read-cluster.ts";
 import { InputError } from "../../src/util/errors.ts";
 import { temporaryFolder } from "../support/cli.ts";
 import { recordingContext, serve } from "../support/http-server.ts";

@@ -1,5 +1,5 @@
 import { beforeEach, expect, test, vi } from "vitest";
-import { queryPrometheus } from "../../src/manifests/live/query-prometheus.ts";
+import { queryPrometheus } from "../../src/live/prometheus.ts";
 import { InputError, MachineError } from "../../src/util/errors.ts";
 import { temporaryFile } from "../support/cli.ts";
 import { recordingContext, serve } from "../support/http-server.ts";

@@ -1,8 +1,8 @@
 import type { Diagnostics } from "../../input/diagnostics.ts";
 import { STANDARD_INPUT } from "../../input/text-file.ts";
+import type { PrometheusOptions } from "../../live/prometheus.ts";
+import type { LiveOptions } from "../../live/read-cluster.ts";
 import { type ClusterState, readClusterState } from "../../manifests/cluster-state.ts";
-import type { PrometheusOptions } from "../../manifests/live/query-prometheus.ts";
-import type { LiveOptions } from "../../manifests/live/read-cluster.ts";
 import type { UsageFile } from "../../manifests/usage/usage-file.ts";
 import { readUsageOption, requireOneReaderOfInput } from "../../manifests/usage/usage-option.ts";
 import { InputError } from "../../util/errors.ts";
@@ -28,7 +28,7 @@ export async function readAuditInput(
   // The Kubernetes client is slow to load.
   const live =
     manifests.length === 0 || (options.context ?? kubeconfig) !== undefined
-      ? await (await import("../../manifests/live/read-cluster.ts")).readLiveCluster(
+      ? await (await import("../../live/read-cluster.ts")).readLiveCluster(
           { ...options, withUsage: usage.files.length === 0 },
           context,
         )
@@ -47,12 +47,7 @@ export async function readAuditInput(
 async function readPrometheus(options: InputOptions, context: Context): Promise<UsageFile[]> {
   const { prometheus, window, prometheusTokenFile, prometheusHeader, prometheusQuery, prometheusSelector } = options;
   if (prometheus !== undefined)
-    return [
-      await (await import("../../manifests/live/query-prometheus.ts")).queryPrometheus(
-        { ...options, prometheus },
-        context,
-      ),
-    ];
+    return [await (await import("../../live/prometheus.ts")).queryPrometheus({ ...options, prometheus }, context)];
   if ((window ?? prometheusTokenFile ?? prometheusHeader ?? prometheusQuery ?? prometheusSelector) !== undefined)
     throw new InputError("--window and the options that start with --prometheus- need --prometheus URL");
   return [];

@@ -1,12 +1,13 @@
+import { STATUS_CODES } from "node:http";
 import { unescape as percentDecode } from "node:querystring";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ConnectionOptions } from "node:tls";
 import { gunzipSync } from "node:zlib";
 import type { Dispatcher } from "undici";
-import { DeadlineError, withTimeLimit } from "../../host/wait.ts";
-import { LARGEST_FILE_BYTES } from "../../input/text-file.ts";
-import { InputError, MachineError, messageOf } from "../../util/errors.ts";
-import { describeUrl } from "./server-url.ts";
+import { DeadlineError, withTimeLimit } from "../host/wait.ts";
+import { isMapping, valueAt } from "../input/field.ts";
+import { LARGEST_FILE_BYTES } from "../input/text-file.ts";
+import { InputError, MachineError, messageOf } from "../util/errors.ts";
 
 export type Headers = Record<string, string | string[]>;
 export type TlsOptions = Pick<ConnectionOptions, "ca" | "cert" | "key" | "servername" | "rejectUnauthorized">;
@@ -44,6 +45,14 @@ const MOST_ATTEMPTS = 4;
 const LONGEST_PAUSE_SECONDS = 10;
 /** Shorter values are also parts of ordinary words and numbers. */
 const SHORTEST_SECRET = 4;
+
+/** HTTP 401. */
+export class CredentialsError extends InputError {}
+
+/** HTTP 404. */
+export class NotFoundError extends InputError {}
+
+const LONGEST_QUOTE = 300;
 
 /** Sends nothing but GET, and follows no redirect, so credentials reach only the server that they are for. */
 export class HttpClient {
@@ -119,4 +128,82 @@ export class HttpClient {
       await sleep(pauseSeconds * 1000, undefined, { signal: this.#signal });
     }
   }
+}
+
+/** The body of a reply that holds what was asked for. Any other reply is an error that says what to do. */
+export function textOf(reply: Reply, subject: string, client: HttpClient): string {
+  const { status, location = "", text } = reply;
+  const { name, url, advice } = client.server;
+  const answered = `${name}: the request for ${subject} got`;
+  if (status >= 300 && status < 400) {
+    const target = URL.canParse(location, url.href) ? ` to ${new URL(location, url).origin}` : "";
+    throw new InputError(
+      `${answered} a redirect${target}, which is not followed. If it leads to a login page: ${advice.credentials}. If not: ${advice.address}`,
+    );
+  }
+  if (status !== 200) {
+    const fault = `${answered} ${describeStatus(reply, client)}`;
+    if (status === 401)
+      throw new CredentialsError(`${fault}. The credentials are missing, wrong or expired. ${advice.credentials}`);
+    if (status === 403) throw new InputError(`${fault}. Access is denied. ${advice.permission}`);
+    if (status === 404) throw new NotFoundError(`${fault}. ${advice.address}`);
+    throw status >= 400 && status < 500 && status !== 429 ? new InputError(fault) : new MachineError(fault);
+  }
+  if (text.trim() === "") throw new MachineError(`${answered} an empty reply`);
+  if (/^\s*</.test(text))
+    throw new InputError(
+      `${answered} an HTML page. If it is a login page: ${advice.credentials}. If not: ${advice.address}`,
+    );
+  return text;
+}
+
+export function jsonOf(reply: Reply, subject: string, client: HttpClient): Record<string, unknown> {
+  const value = parseJson(textOf(reply, subject, client));
+  if (isMapping(value)) return value;
+  throw new MachineError(`${client.server.name}: the reply with ${subject} is not a JSON object, or is cut short`);
+}
+
+/** A server's own words, on one line. */
+export function quote(text: string, client: HttpClient): string {
+  return client.withoutSecrets(text).replace(/\s+/g, " ").trim().slice(0, LONGEST_QUOTE);
+}
+
+/** Quotes only the message of a Kubernetes Status or a Prometheus error. Other bodies may hold anything. */
+function describeStatus({ status, text }: Reply, client: HttpClient): string {
+  const body = parseJson(text);
+  const message = valueAt(body, ["message"]) ?? valueAt(body, ["error"]);
+  const phrase = STATUS_CODES[status] ?? "";
+  const detail = typeof message === "string" && message !== phrase ? ` (${quote(message, client)})` : "";
+  return `HTTP ${status} ${phrase}`.trimEnd() + detail;
+}
+
+/** The parser's error would quote the text. */
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** A wrong URL is never quoted, since it may hold a password. */
+export function parseServerUrl(text: string, place: string, protocols = ["http:", "https:"]): URL {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (!url || !protocols.includes(url.protocol))
+    throw new InputError(
+      `${place}: it must be a URL that starts with ${protocols.map((one) => `${one}//`).join(" or ")}`,
+    );
+  // A / or ? in a password ends the host early, and the rest of the password would be shown as a path.
+  if (`${url.pathname}${url.search}${url.hash}`.includes("@"))
+    throw new InputError(`${place}: it has an @ after the host. Percent-encode the password, and any other @ as %40`);
+  return url;
+}
+
+/** Without the user, the password and the query string. */
+export function describeUrl({ origin, pathname }: URL): string {
+  return origin + pathname.replace(/\/+$/, "");
+}
+
+export function basicAuthorization(userAndPassword: string): string {
+  return `Basic ${Buffer.from(userAndPassword).toString("base64")}`;
 }

@@ -1,13 +1,12 @@
-import { fieldAt } from "../../input/field.ts";
-import { InputError } from "../../util/errors.ts";
-import type { Context } from "../../util/progress.ts";
-import { plural } from "../../util/text.ts";
-import type { ManifestObject } from "../manifest-objects.ts";
-import { nameSchema } from "../pod-schema.ts";
-import type { UsageFile } from "../usage/usage-file.ts";
-import { type ApiServer, connectToApiServer } from "./api-server.ts";
+import { fieldAt } from "../input/field.ts";
+import type { ManifestObject } from "../manifests/manifest-objects.ts";
+import { nameSchema } from "../manifests/pod-schema.ts";
+import type { UsageFile } from "../manifests/usage/usage-file.ts";
+import { InputError } from "../util/errors.ts";
+import type { Context } from "../util/progress.ts";
+import { plural } from "../util/text.ts";
+import { type ApiServer, connectToApiServer, listObjects } from "./api-server.ts";
 import { readClusterUsage } from "./cluster-usage.ts";
-import { listObjects } from "./list-objects.ts";
 
 export interface LiveOptions {
   context?: string;

@@ -1,0 +1,218 @@
+import { unescape as percentDecode } from "node:querystring";
+import { fieldAt } from "../input/field.ts";
+import { readTextFile } from "../input/text-file.ts";
+import { METRICS, rowsOf, type Sample, seriesIn } from "../manifests/usage/prometheus.ts";
+import type { UsageFile } from "../manifests/usage/usage-file.ts";
+import type { Figures } from "../manifests/usage/usage-row.ts";
+import { InputError, MachineError } from "../util/errors.ts";
+import type { Context } from "../util/progress.ts";
+import { listSome, suggest } from "../util/spelling.ts";
+import { plural } from "../util/text.ts";
+import {
+  basicAuthorization,
+  describeUrl,
+  HttpClient,
+  jsonOf,
+  parseServerUrl,
+  quote,
+  type Server,
+} from "./http-client.ts";
+
+export interface PrometheusOptions extends ServerOptions, QueryOptions {}
+
+/** Prometheus itself gives up after 120 s by default, and says why. */
+const QUERY_SECONDS = 130;
+
+interface Query {
+  figure: keyof Figures;
+  promql: string;
+}
+
+interface QueryOptions {
+  window?: string;
+  /** FIGURE=PROMQL, with $window and $selector, or FIGURE=off. */
+  prometheusQuery?: string[];
+  /** Extra label matchers, such as cluster="prod". */
+  prometheusSelector?: string;
+}
+
+const DEFAULT_WINDOW = "7d";
+const DURATION = /^(?=.*[1-9])(\d+y)?(\d+w)?(\d+d)?(\d+h)?(\d+m)?(\d+s)?$/;
+const MATCHER = String.raw`\s*[a-zA-Z_]\w*\s*(?:=~|!~|!=|=)\s*(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')\s*`;
+const MATCHERS = new RegExp(`^${MATCHER}(?:,${MATCHER})*$`);
+/** The other series are sums for a pod or a node, and sandboxes. */
+const CONTAINERS_ONLY = 'container!="",container!="POD"';
+/** A scrape that does not honour labels moves the kubelet's own to `exported_`. */
+const KEPT_LABELS = "cluster, namespace, pod, container, exported_namespace, exported_pod, exported_container";
+
+interface ServerOptions {
+  /** Its URL. */
+  prometheus: string;
+  prometheusTokenFile?: string;
+  /** "Name: value" */
+  prometheusHeader?: string[];
+}
+
+const TOKEN_VARIABLE = "OOMLAB_PROMETHEUS_TOKEN";
+const HEADER = /^([\w!#$%&'*+.^`|~-]+):[ \t]*([!-~][\t -~]*)$/;
+const ADVICE = {
+  certificate: "Check the URL, or name the certificate of its authority in NODE_EXTRA_CA_CERTS",
+  credentials: `Give a token in --prometheus-token-file or ${TOKEN_VARIABLE}, or a --prometheus-header`,
+  permission: "Give credentials that may query, and any tenant in a --prometheus-header",
+  address: "Give the URL that comes before /api/v1/query, with any path prefix",
+};
+
+/** Each container's peaks over the window. The queries go one at a time, since each may load a week of samples. */
+export async function queryPrometheus(options: PrometheusOptions, { progress, signal }: Context): Promise<UsageFile> {
+  const queries = chooseQueries(options);
+  await using client = await HttpClient.open(await readPrometheusServer(options), signal);
+  const { name } = client.server;
+  const window = options.window ?? DEFAULT_WINDOW;
+  const warnings = new Set<string>();
+  const rows = await progress
+    .step(`Query ${name}`, async (step) => {
+      const answers: Sample[][] = [];
+      for (const query of queries) {
+        step.update(query.figure);
+        answers.push(await readSamples(client, query, warnings));
+      }
+      const samples = answers.flat();
+      requireOneCluster(samples, name);
+      const found = rowsOf(samples);
+      if (found.length === 0)
+        throw new InputError(
+          `${name}: it has no series of any container in the last ${window}. Check that it scrapes the kubelets' /metrics/cadvisor, and any selector, query or tenant header`,
+        );
+      step.conclude(plural(found.length, "container"));
+      return found;
+    })
+    // A warning may be the reason for a failure.
+    .finally(() => {
+      for (const warning of warnings) progress.say(`warning: ${name}: ${warning}`);
+    });
+
+  const has = (figure: Query["figure"]): boolean => rows.some(({ figures }) => figures[figure] !== undefined);
+  const missing = queries.map(({ figure }) => figure).filter((figure) => !has(figure));
+  if (missing.length > 0)
+    progress.say(`warning: ${name}: it has no series for ${missing.join(", ")}. Its scrapes may drop those metrics`);
+  if (has("rss") && (has("mappedFile") || has("swap")))
+    progress.say("RSS, mapped files and swap may have peaked at different times, so their sum is an upper bound");
+  return { file: name, rows };
+}
+
+async function readSamples(client: HttpClient, { figure, promql }: Query, warnings: Set<string>): Promise<Sample[]> {
+  const { name } = client.server;
+  const subject = `the peaks of ${figure}`;
+  const reply = await client.get({
+    path: "/api/v1/query",
+    parameters: { query: promql },
+    subject,
+    seconds: QUERY_SECONDS,
+  });
+  const answer = fieldAt(`${name}: ${figure}`, jsonOf(reply, subject, client));
+  if (answer.at("status").value !== "success") {
+    const reason = quote(String(answer.at("error").value ?? "it is not the answer to a query"), client);
+    throw new MachineError(`${name}: the reply with ${subject} is of no use: ${reason}`);
+  }
+  for (const { value } of answer.at("warnings").items()) warnings.add(quote(String(value), client));
+  if (answer.at("isPartial").value === true) warnings.add("its answer is partial");
+
+  const hasSeries = ["vector", "matrix"].includes(String(answer.at("data", "resultType").value));
+  const samples = hasSeries ? seriesIn(answer).map((series) => ({ ...series, figure })) : [];
+  if (!hasSeries || (samples.length > 0 && rowsOf(samples).length === 0))
+    throw new InputError(`${name}: the query for ${figure} must give amounts with namespace, pod and container labels`);
+  return samples;
+}
+
+/** Pods of two clusters may share a name, and one would get the other's peak. */
+function requireOneCluster(samples: readonly Sample[], name: string): void {
+  const clusters = [...new Set(samples.flatMap(({ labels }) => labels.cluster ?? []))].sort();
+  if (clusters.length > 1)
+    throw new InputError(
+      `${name}: it has series of the clusters ${listSome(clusters)}. Choose one, as with --prometheus-selector 'cluster="${clusters[0]}"'`,
+    );
+}
+
+/** One for each figure that is not switched off. */
+function chooseQueries({ window, prometheusQuery = [], prometheusSelector }: QueryOptions): Query[] {
+  if (window !== undefined && !DURATION.test(window))
+    throw new InputError("--window: it must be a duration above 0, such as 30m, 12h, 7d or 2w");
+  const matchers = prometheusSelector?.replace(/^\s*\{(.*)\}\s*$/, "$1");
+  if (matchers !== undefined && !MATCHERS.test(matchers))
+    throw new InputError(`--prometheus-selector: it must be label matchers, such as 'cluster="prod"' with its quotes`);
+
+  const templates = chooseTemplates(prometheusQuery);
+  if (templates.length === 0) throw new InputError("--prometheus-query: every figure is switched off");
+  for (const [option, value, variable] of [
+    ["--window", window, "$window"],
+    ["--prometheus-selector", matchers, "$selector"],
+  ] as const)
+    if (value !== undefined && !templates.some(({ promql }) => promql.includes(variable)))
+      throw new InputError(`${option}: no query has ${variable}, so it would have no effect`);
+
+  const selector = matchers ? `${CONTAINERS_ONLY},${matchers}` : CONTAINERS_ONLY;
+  const expand = (variable: string): string => (variable === "$window" ? (window ?? DEFAULT_WINDOW) : selector);
+  return templates.map(({ figure, promql }) => ({ figure, promql: promql.replace(/\$window|\$selector/g, expand) }));
+}
+
+function chooseTemplates(settings: readonly string[]): Query[] {
+  const defaults = new Map<keyof Figures, string>();
+  for (const [metric, figure] of METRICS)
+    if (!defaults.has(figure))
+      defaults.set(figure, `max by (${KEPT_LABELS}) (max_over_time(${metric}{$selector}[$window]))`);
+  const figures: string[] = [...defaults.keys()];
+
+  const own = new Map<string, string>();
+  for (const setting of settings) {
+    const [, figure, promql = ""] = /^(\w[\w-]*)=(.*)$/s.exec(setting) ?? [];
+    if (!figure)
+      throw new InputError(`--prometheus-query: write FIGURE=PROMQL or FIGURE=off, for one of ${figures.join(", ")}`);
+    if (!figures.includes(figure))
+      throw new InputError(`--prometheus-query: there is no figure ${figure}${suggest(figure, figures)}`);
+    if (own.has(figure)) throw new InputError(`--prometheus-query: ${figure} is given twice`);
+    own.set(figure, promql.trim() || "off");
+  }
+  return [...defaults]
+    .map(([figure, promql]) => ({ figure, promql: own.get(figure) ?? promql }))
+    .filter(({ promql }) => promql !== "off");
+}
+
+/** No message quotes a header or a token, even a wrong one. */
+async function readPrometheusServer(options: ServerOptions): Promise<Server> {
+  const { prometheus, prometheusTokenFile: tokenFile, prometheusHeader = [] } = options;
+  const url = parseServerUrl(prometheus, "--prometheus");
+  const headers = new Map<string, string>();
+  for (const [index, header] of prometheusHeader.entries()) {
+    const [, name, value] = HEADER.exec(header.trim()) ?? [];
+    if (!name || !value)
+      throw new InputError(`--prometheus-header: number ${index + 1} must be "Name: value", in ASCII and on one line`);
+    if (headers.has(name.toLowerCase())) throw new InputError(`--prometheus-header: ${name} is given twice`);
+    headers.set(name.toLowerCase(), value);
+  }
+
+  const hasUser = url.username !== "" || url.password !== "";
+  const given = [
+    hasUser && "a user in the URL",
+    tokenFile !== undefined && "--prometheus-token-file",
+    headers.has("authorization") && "an Authorization header",
+  ].filter(Boolean);
+  if (given.length > 1) throw new InputError(`--prometheus: give only one of ${given.join(" and ")}`);
+  const variable = process.env[TOKEN_VARIABLE];
+  if (hasUser) headers.set("authorization", basicAuthorization(percentDecode(`${url.username}:${url.password}`)));
+  else if (tokenFile !== undefined)
+    headers.set("authorization", bearer(await readTokenFile(tokenFile), "--prometheus-token-file"));
+  else if (variable && given.length === 0) headers.set("authorization", bearer(variable, TOKEN_VARIABLE));
+  return { name: `Prometheus at ${describeUrl(url)}`, url, headers: Object.fromEntries(headers), advice: ADVICE };
+}
+
+/** The path is not quoted, since it may be the token itself, given by mistake. */
+function readTokenFile(path: string): Promise<string> {
+  return readTextFile(path).catch(() => {
+    throw new InputError("--prometheus-token-file: cannot read it. Give the path of a file that holds the token");
+  });
+}
+
+function bearer(token: string, place: string): string {
+  if (!/^[!-~]+$/.test(token.trim())) throw new InputError(`${place}: it must hold one token and nothing else`);
+  return `Bearer ${token.trim()}`;
+}
