@@ -50,7 +50,7 @@ async function writeCluster(dump: string, usage: string, nodeCount: number): Pro
     yield "]}\n";
   }
   await pipeline(parts, createWriteStream(dump));
-  writeFileSync(usage, samples.join("\n"));
+  writeFileSync(usage, `${samples.join("\n")}\n`);
 }
 
 await using cleanup = new Cleanup();

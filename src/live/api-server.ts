@@ -98,11 +98,15 @@ async function readPages(api: ApiServer, list: List, step: Step): Promise<Field[
     const page = fieldAt(name, jsonOf(reply, subject, api.client));
     if (page.at("kind").value !== `${kind}List`)
       throw new MachineError(`${name}: the reply with ${subject} is not a ${kind}List`);
+    if (!Array.isArray(page.at("items").value))
+      throw new MachineError(`${name}: a page of the list of ${subject} has no items field, so the list is incomplete`);
     for (const { value } of page.at("items").items())
       objects.push(fieldAt(`${api.source}: ${kind} ${nameOf(value)}`, withoutUnreadFields(value)));
     if (objects.length > MOST_OBJECTS)
       throw new InputError(`${name}: it has more than ${MOST_OBJECTS} ${subject}. Read one node, with --node`);
     token = String(page.at("metadata", "continue").value ?? "");
+    if (!token && page.at("metadata", "remainingItemCount").value)
+      throw new MachineError(`${name}: the list of ${subject} has more items, but no token for its next page`);
   } while (token);
   return objects;
 }

@@ -1,5 +1,6 @@
-import { type Field, fieldAt } from "../input/field.ts";
-import { parsePrometheusText } from "../manifests/usage/prometheus.ts";
+import { Readable } from "node:stream";
+import type { Field } from "../input/field.ts";
+import { readPrometheusText } from "../manifests/usage/prometheus.ts";
 import { rowsOfPodMetrics, type UsageFile } from "../manifests/usage/usage-file.ts";
 import type { UsageRow } from "../manifests/usage/usage-row.ts";
 import { InputError, MachineError } from "../util/errors.ts";
@@ -18,6 +19,7 @@ const POD_METRICS = {
 
 interface KubeletUsage {
   rows: UsageRow[];
+  systemBytes: Map<string, number>;
   /** RBAC let no request through. */
   isDenied: boolean;
   /** Why each kubelet that was asked gave nothing. */
@@ -62,7 +64,8 @@ export async function readClusterUsage(
     );
   const sources = [kubelets.rows.length > 0 && "kubelets", metrics.rows.length > 0 && "metrics API"].filter(Boolean);
   if (sources.length === 0) return [];
-  return [{ file: `the ${sources.join(" and ")} of ${api.source}`, rows: [...kubelets.rows, ...metrics.rows] }];
+  const file = `the ${sources.join(" and ")} of ${api.source}`;
+  return [{ file, rows: [...kubelets.rows, ...metrics.rows], systemBytes: kubelets.systemBytes }];
 }
 
 /** A pending pod may have init containers that run. */
@@ -113,6 +116,7 @@ async function readKubelets(
 ): Promise<KubeletUsage> {
   const waiting = [...podsByNode.keys()];
   const answers = new Map<string, UsageRow[]>();
+  const systemBytes = new Map<string, number>();
   const failures: string[] = [];
   let isDenied = false;
 
@@ -126,13 +130,11 @@ async function readKubelets(
     try {
       const reply = await api.get({ path, subject, seconds: KUBELET_SECONDS });
       isDenied ||= reply.status === 403 && answers.size === 0;
-      const rows = parsePrometheusText(textOf(reply, subject, api.client), place);
+      const usage = await readPrometheusText(Readable.from([textOf(reply, subject, api.client)]), place);
       // A kubelet still reports a pod for a while after its namesake has started on another node.
-      const own = rows.filter(({ namespace, pod }) => podsByNode.get(node)?.has(`${namespace}/${pod}`));
-      answers.set(
-        node,
-        own.map((row) => copyRow(row, place)),
-      );
+      const own = usage.rows.filter(({ namespace, pod }) => podsByNode.get(node)?.has(`${namespace}/${pod}`));
+      answers.set(node, own);
+      for (const bytes of usage.systemBytes?.values() ?? []) systemBytes.set(node, bytes);
     } catch (error) {
       if (!(error instanceof InputError || error instanceof MachineError)) throw error;
       failures.push(error.message);
@@ -148,11 +150,5 @@ async function readKubelets(
     }),
   );
   const rows = [...podsByNode.keys()].flatMap((node) => answers.get(node) ?? []);
-  return { rows, isDenied: isDenied && answers.size === 0, failures };
-}
-
-/** A substring keeps the whole reply in memory, which is megabytes for each node. */
-function copyRow({ field: _, ...row }: UsageRow, place: string): UsageRow {
-  const copy = structuredClone(row);
-  return { ...copy, field: fieldAt(place, undefined, [`${copy.namespace}/${copy.pod}/${copy.container}`]) };
+  return { rows, systemBytes, isDenied: isDenied && answers.size === 0, failures };
 }

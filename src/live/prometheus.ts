@@ -1,12 +1,20 @@
 import { unescape as percentDecode } from "node:querystring";
-import { fieldAt } from "../input/field.ts";
+import { fieldAt, valueAt } from "../input/field.ts";
 import { readTextFile } from "../input/text-file.ts";
-import { METRICS, rowsOf, type Sample, seriesIn } from "../manifests/usage/prometheus.ts";
+import {
+  CLUSTER_LABELS,
+  describePartialAnswer,
+  METRICS,
+  NODE_LABELS,
+  PODS_CGROUP,
+  SeriesCollector,
+  usualQuantileOf,
+} from "../manifests/usage/prometheus.ts";
 import type { UsageFile } from "../manifests/usage/usage-file.ts";
-import type { Figures } from "../manifests/usage/usage-row.ts";
+import type { Figures, UsageRow } from "../manifests/usage/usage-row.ts";
 import { InputError, MachineError } from "../util/errors.ts";
 import type { Context } from "../util/progress.ts";
-import { listSome, suggest } from "../util/spelling.ts";
+import { suggest } from "../util/spelling.ts";
 import { plural } from "../util/text.ts";
 import {
   basicAuthorization,
@@ -25,6 +33,8 @@ const QUERY_SECONDS = 130;
 
 interface Query {
   figure: keyof Figures;
+  /** A user's own query gives both the peak and the usual value. `system` is the working set outside pods. */
+  gives: "peak" | "usual" | "both" | "system";
   promql: string;
 }
 
@@ -43,7 +53,7 @@ const MATCHERS = new RegExp(`^${MATCHER}(?:,${MATCHER})*$`);
 /** The other series are sums for a pod or a node, and sandboxes. */
 const CONTAINERS_ONLY = 'container!="",container!="POD"';
 /** A scrape that does not honour labels moves the kubelet's own to `exported_`. */
-const KEPT_LABELS = "cluster, namespace, pod, container, exported_namespace, exported_pod, exported_container";
+const KEPT_LABELS = `${CLUSTER_LABELS.join(", ")}, namespace, pod, container, exported_namespace, exported_pod, exported_container`;
 
 interface ServerOptions {
   /** Its URL. */
@@ -62,78 +72,77 @@ const ADVICE = {
   address: "Give the URL that comes before /api/v1/query, with any path prefix",
 };
 
-/** Each container's peaks over the window. The queries go one at a time, since each may load a week of samples. */
+/** Each container's peaks and usual values. The queries go one at a time, since each may load a week of samples. */
 export async function queryPrometheus(options: PrometheusOptions, { progress, signal }: Context): Promise<UsageFile> {
   const queries = chooseQueries(options);
   await using client = await HttpClient.open(await readPrometheusServer(options), signal);
   const { name } = client.server;
-  const window = options.window ?? DEFAULT_WINDOW;
-  const warnings = new Set<string>();
-  const rows = await progress
-    .step(`Query ${name}`, async (step) => {
-      const answers: Sample[][] = [];
-      for (const query of queries) {
-        step.update(query.figure);
-        answers.push(await readSamples(client, query, warnings));
-      }
-      const samples = answers.flat();
-      requireOneCluster(samples, name);
-      const found = rowsOf(samples);
-      if (found.length === 0)
-        throw new InputError(
-          `${name}: it has no series of any container in the last ${window}. Check that it scrapes the kubelets' /metrics/cadvisor, and any selector, query or tenant header`,
-        );
-      step.conclude(plural(found.length, "container"));
-      return found;
-    })
-    // A warning may be the reason for a failure.
-    .finally(() => {
-      for (const warning of warnings) progress.say(`warning: ${name}: ${warning}`);
-    });
+  const usage = await progress.step(`Query ${name}`, async (step) => {
+    const [peaks, usual] = [new SeriesCollector(), new SeriesCollector()];
+    for (const query of queries) {
+      const { figure, gives } = query;
+      step.update(describeQuery(query));
+      const result = await readResult(client, query, (line) => progress.say(line));
+      const collectors = { peak: [peaks], usual: [usual], both: [peaks, usual], system: [usual] }[gives];
+      for (const collector of collectors)
+        for (const series of result) collector.addFromAnswer(series, `${name}: ${figure}`, figure);
+    }
+    if (!peaks.hasContainers)
+      throw new InputError(
+        `${name}: it has no series of any container in the last ${options.window ?? DEFAULT_WINDOW}. Check that it scrapes the kubelets' /metrics/cadvisor, and any selector, query or tenant header`,
+      );
+    const advice = (matcher: string): string => `Choose one, as with --prometheus-selector '${matcher}'`;
+    const [{ rows }, ofUsual] = [peaks.finish(name, advice), usual.finish(name, advice)];
+    const keyOf = ({ namespace, pod, container }: UsageRow): string => `${namespace}/${pod}/${container}`;
+    const usualByKey = new Map(ofUsual.rows.map((row) => [keyOf(row), row.figures]));
+    step.conclude(plural(rows.length, "container"));
+    return { ...ofUsual, rows: rows.map((row) => ({ ...row, usual: usualByKey.get(keyOf(row)) ?? {} })) };
+  });
 
-  const has = (figure: Query["figure"]): boolean => rows.some(({ figures }) => figures[figure] !== undefined);
-  const missing = queries.map(({ figure }) => figure).filter((figure) => !has(figure));
+  const has = (figure: keyof Figures): boolean => usage.rows.some(({ figures }) => figures[figure] !== undefined);
+  const missing = [...new Set(queries.map(({ figure }) => figure))].filter((figure) => !has(figure));
   if (missing.length > 0)
     progress.say(`warning: ${name}: it has no series for ${missing.join(", ")}. Its scrapes may drop those metrics`);
   if (has("rss") && (has("mappedFile") || has("swap")))
     progress.say("RSS, mapped files and swap may have peaked at different times, so their sum is an upper bound");
-  return { file: name, rows };
+  return usage;
 }
 
-async function readSamples(client: HttpClient, { figure, promql }: Query, warnings: Set<string>): Promise<Sample[]> {
+function describeQuery({ figure, gives }: Query): string {
+  if (gives === "system") return "the memory outside pods";
+  return `the ${gives === "usual" ? "usual values" : "peaks"} of ${figure}`;
+}
+
+/** Returns the series of a whole answer. */
+async function readResult(client: HttpClient, query: Query, say: (line: string) => void): Promise<unknown[]> {
   const { name } = client.server;
-  const subject = `the peaks of ${figure}`;
-  const reply = await client.get({
-    path: "/api/v1/query",
-    parameters: { query: promql },
-    subject,
-    seconds: QUERY_SECONDS,
-  });
-  const answer = fieldAt(`${name}: ${figure}`, jsonOf(reply, subject, client));
-  if (answer.at("status").value !== "success") {
-    const reason = quote(String(answer.at("error").value ?? "it is not the answer to a query"), client);
-    throw new MachineError(`${name}: the reply with ${subject} is of no use: ${reason}`);
-  }
-  for (const { value } of answer.at("warnings").items()) warnings.add(quote(String(value), client));
-  if (answer.at("isPartial").value === true) warnings.add("its answer is partial");
+  const subject = describeQuery(query);
+  const parameters = { query: query.promql };
+  const reply = await client.get({ path: "/api/v1/query", parameters, subject, seconds: QUERY_SECONDS });
+  const answer = fieldAt(name, jsonOf(reply, subject, client));
+  const fault =
+    answer.at("status").value === "success"
+      ? describePartialAnswer(answer, (text) => quote(text, client))
+      : quote(String(answer.at("error").value ?? "it is not the answer to a query"), client);
+  if (fault !== undefined) throw new MachineError(`${name}: the reply with ${subject} is of no use: ${fault}`);
+  for (const { value } of answer.at("warnings").items()) say(`warning: ${name}: ${quote(String(value), client)}`);
 
+  const result = answer.at("data", "result").value;
+  if (!Array.isArray(result)) throw new MachineError(`${name}: the reply with ${subject} has no data.result`);
   const hasSeries = ["vector", "matrix"].includes(String(answer.at("data", "resultType").value));
-  const samples = hasSeries ? seriesIn(answer).map((series) => ({ ...series, figure })) : [];
-  if (!hasSeries || (samples.length > 0 && rowsOf(samples).length === 0))
-    throw new InputError(`${name}: the query for ${figure} must give amounts with namespace, pod and container labels`);
-  return samples;
-}
-
-/** Pods of two clusters may share a name, and one would get the other's peak. */
-function requireOneCluster(samples: readonly Sample[], name: string): void {
-  const clusters = [...new Set(samples.flatMap(({ labels }) => labels.cluster ?? []))].sort();
-  if (clusters.length > 1)
+  if (!hasSeries || (query.gives !== "system" && result.length > 0 && !result.some(namesContainer)))
     throw new InputError(
-      `${name}: it has series of the clusters ${listSome(clusters)}. Choose one, as with --prometheus-selector 'cluster="${clusters[0]}"'`,
+      `${name}: the query for ${query.figure} must give amounts with namespace, pod and container labels`,
     );
+  return result;
 }
 
-/** One for each figure that is not switched off. */
+function namesContainer(series: unknown): boolean {
+  const labels = Object.keys(valueAt(series, ["metric"]) ?? {}).join();
+  return labels.includes("pod") && labels.includes("container");
+}
+
+/** Checks the options, and fills in the variables of each query. */
 function chooseQueries({ window, prometheusQuery = [], prometheusSelector }: QueryOptions): Query[] {
   if (window !== undefined && !DURATION.test(window))
     throw new InputError("--window: it must be a duration above 0, such as 30m, 12h, 7d or 2w");
@@ -150,16 +159,31 @@ function chooseQueries({ window, prometheusQuery = [], prometheusSelector }: Que
     if (value !== undefined && !templates.some(({ promql }) => promql.includes(variable)))
       throw new InputError(`${option}: no query has ${variable}, so it would have no effect`);
 
-  const selector = matchers ? `${CONTAINERS_ONLY},${matchers}` : CONTAINERS_ONLY;
-  const expand = (variable: string): string => (variable === "$window" ? (window ?? DEFAULT_WINDOW) : selector);
-  return templates.map(({ figure, promql }) => ({ figure, promql: promql.replace(/\$window|\$selector/g, expand) }));
+  return templates.map((query) => {
+    const series = query.gives === "system" ? `id=~"/|${PODS_CGROUP}"` : CONTAINERS_ONLY;
+    const selector = matchers ? `${series},${matchers}` : series;
+    const expand = (variable: string): string => (variable === "$window" ? (window ?? DEFAULT_WINDOW) : selector);
+    return { ...query, promql: query.promql.replace(/\$window|\$selector/g, expand) };
+  });
+}
+
+function defaultQueries(metric: string, figure: keyof Figures): Query[] {
+  const range = `${metric}{$selector}[$window]`;
+  const quantile = `quantile_over_time(${usualQuantileOf(figure)}, ${range})`;
+  // Each restart begins a new series. The longest one gives the usual value, so that a short run's spike does not.
+  const longest = `topk by (${KEPT_LABELS}) (1, count_over_time(${range}))`;
+  const queries: Query[] = [
+    { figure, gives: "peak", promql: `max by (${KEPT_LABELS}) (max_over_time(${range}))` },
+    { figure, gives: "usual", promql: `max by (${KEPT_LABELS}) (${quantile} and ${longest})` },
+  ];
+  const ofNodes = `max by (${[...CLUSTER_LABELS, ...NODE_LABELS].join(", ")}, id) (${quantile})`;
+  return figure === "workingSet" ? [...queries, { figure, gives: "system", promql: ofNodes }] : queries;
 }
 
 function chooseTemplates(settings: readonly string[]): Query[] {
-  const defaults = new Map<keyof Figures, string>();
+  const defaults = new Map<keyof Figures, Query[]>();
   for (const [metric, figure] of METRICS)
-    if (!defaults.has(figure))
-      defaults.set(figure, `max by (${KEPT_LABELS}) (max_over_time(${metric}{$selector}[$window]))`);
+    if (!defaults.has(figure)) defaults.set(figure, defaultQueries(metric, figure));
   const figures: string[] = [...defaults.keys()];
 
   const own = new Map<string, string>();
@@ -172,9 +196,11 @@ function chooseTemplates(settings: readonly string[]): Query[] {
     if (own.has(figure)) throw new InputError(`--prometheus-query: ${figure} is given twice`);
     own.set(figure, promql.trim() || "off");
   }
-  return [...defaults]
-    .map(([figure, promql]) => ({ figure, promql: own.get(figure) ?? promql }))
-    .filter(({ promql }) => promql !== "off");
+  return [...defaults].flatMap(([figure, queries]): Query[] => {
+    const promql = own.get(figure);
+    if (promql === "off") return [];
+    return promql ? [{ figure, gives: "both", promql }] : queries;
+  });
 }
 
 /** No message quotes a header or a token, even a wrong one. */

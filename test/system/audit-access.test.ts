@@ -143,6 +143,7 @@ describe("a real Prometheus", () => {
         pod: "web",
         container: "app",
         figures: { rss: 9e7, mappedFile: 2e6, swap: 0, workingSet: 9.5e7, processes: 8 },
+        usual: expect.objectContaining({ rss: expect.any(Number), mappedFile: 2e6, processes: expect.any(Number) }),
       },
     ]);
   });

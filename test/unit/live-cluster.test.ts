@@ -27,6 +27,7 @@ async function read({ kubeconfig }, options = {}) {
 const requestsTo = ({ requests }, part) => requests.filter(({ url }) => url.pathname.includes(part));
 const on = (part, reply) => (url) => (url.pathname.includes(part) ? reply : undefined);
 const FROM_KUBELET = { rss: 5e7, mappedFile: 2e6, swap: 0, workingSet: 5.5e7, processes: 3 };
+const CUT_METRICS = cadvisorText("web-0", { rss: 5e7, processes: 16 }).slice(0, -2);
 const FROM_METRICS_API = { workingSet: 70 * MiB };
 
 describe("lists", () => {
@@ -84,7 +85,7 @@ describe("usage", () => {
     expect(said).not.toContain("warning");
   });
 
-  test.each([failure(503, "no route to host"), failure(401), { body: "" }, { body: "up 1\n" }])(
+  test.each([failure(503, "no route to host"), failure(401), { body: "" }, { body: "up 1\n" }, { body: CUT_METRICS }])(
     "comes from the metrics API for a node whose kubelet gives %j",
     async (reply) => {
       const { figures, said } = await read(await mockCluster({ intercept: on("node-0/proxy", reply) }));
@@ -103,6 +104,13 @@ describe("usage", () => {
       ["web-0", FROM_KUBELET],
       ["web-1", FROM_KUBELET],
     ]);
+  });
+
+  test("has the memory outside pods under the name of the kubelet's node", async () => {
+    const cgroup = (id, bytes) => `container_memory_working_set_bytes{id="${id}"} ${bytes}\n`;
+    const body = cadvisorText("web-0", { rss: 5e7 }) + cgroup("/", 9e8) + cgroup("/kubepods.slice", 2e8);
+    const { usage } = await read(await mockCluster({ intercept: on("node-0/proxy", { body }) }));
+    expect(usage[0].systemBytes).toEqual(new Map([["node-0", 7e8]]));
   });
 
   test("costs one request for 500 kubelets that are denied", async () => {
@@ -152,6 +160,8 @@ describe("faults", () => {
     ["/pods", { body: "" }, MachineError, /for pods got an empty reply/],
     ["/pods", { body: {} }, MachineError, /is not a PodList/],
     ["/pods", { body: `{"items": [${TOKEN}` }, MachineError, /cut short/],
+    ["/pods", { body: { kind: "PodList", metadata: {} } }, MachineError, /has no items field/],
+    ["/pods", { body: { ...endless.body, metadata: { remainingItemCount: 9 } } }, MachineError, /no token/],
     ["/pods", endless, MachineError, /repeats a page/],
     ["/pods", failure(500, "etcd is down"), MachineError, /HTTP 500.*etcd is down/],
   ])("%s that gives %j", async (path, reply, type, message) => {

@@ -24,7 +24,7 @@ beforeEach(() => {
 const fileWith = (text) => temporaryFile("token", text);
 
 test("the URL's path, query and user are sent, and only the path is shown", async () => {
-  const server = await serve(() => vector([LABELS], { warnings: [`store ${SECRET} is down`] }));
+  const server = await serve(() => vector([LABELS], { warnings: [`PromQL info: ${SECRET} is odd`] }));
   const context = recordingContext();
   const prometheus = `${server.url.replace("//", `//me:${SECRET}%2F@`)}/thanos/?key=${SECRET}`;
   const { file, rows } = await queryPrometheus({ prometheus, prometheusHeader: ["X-Scope-OrgID: team-a"] }, context);
@@ -35,8 +35,8 @@ test("the URL's path, query and user are sent, and only the path is shown", asyn
     expect([method, url.pathname, url.searchParams.get("key")]).toEqual(["GET", "/thanos/api/v1/query", SECRET]);
     expect(headers).toMatchObject({ authorization: `Basic ${base64(`me:${SECRET}/`)}`, "x-scope-orgid": "team-a" });
   }
-  expect(queriesOf(server).filter((query) => query.includes("[7d]"))).toHaveLength(5);
-  expect(context.lines.filter((line) => line.startsWith("warning"))).toEqual([`warning: ${file}: store *** is down`]);
+  expect(queriesOf(server).filter((query) => query.includes("[7d]"))).toHaveLength(11);
+  expect(context.lines).toContain(`warning: ${file}: PromQL info: *** is odd`);
   expect(context.lines.join()).toContain("upper bound");
   expect(context.lines.join()).not.toContain(SECRET);
 });
@@ -61,8 +61,30 @@ test("queries can be replaced and switched off, and a figure with no series is n
   expect(queriesOf(server)).toEqual([
     'own{container!="",container!="POD",job=~"a.*$"}[1h30m]',
     expect.stringContaining('container_processes{container!="",container!="POD",job=~"a.*$"}[1h30m]'),
+    expect.stringContaining('(0.95, container_processes{container!="",container!="POD",job=~"a.*$"}[1h30m]'),
   ]);
   expect(context.lines.at(-1)).toContain("it has no series for processes");
+});
+
+test("usual values come from quantiles, and a user's query gives both values", async () => {
+  const answer = (...pairs) => {
+    const result = pairs.map(([metric, value]) => ({ metric, value: [1, String(value)] }));
+    return { body: { status: "success", data: { resultType: "vector", result } } };
+  };
+  const server = await serve(({ searchParams }) => {
+    const query = searchParams.get("query");
+    if (query.includes("id=~")) return answer([{ node: "n1", id: "/" }, 90], [{ node: "n1", id: "/kubepods" }, 70]);
+    return answer([LABELS, /quantile_over_time\(0\.(\d+)/.exec(query)?.[1] ?? 100]);
+  });
+  const options = { prometheus: server.url, prometheusQuery: ["rss=own", "swap=off", "mappedFile=off"] };
+  const { rows, systemBytes } = await queryPrometheus(options, recordingContext());
+  expect(rows.map(({ figures, usual }) => [figures, usual])).toEqual([
+    [
+      { rss: 100, workingSet: 100, processes: 100 },
+      { rss: 100, workingSet: 5, processes: 95 },
+    ],
+  ]);
+  expect(systemBytes).toEqual(new Map([["n1", 20]]));
 });
 
 test("a redirect takes no credentials anywhere", async () => {
@@ -90,6 +112,9 @@ test.each([
   [vector([]), InputError, /no series of any container in the last 7d/],
   [vector([{ instance: "a" }]), InputError, /with namespace, pod and container labels/],
   [vector(["a", "b"].map((cluster) => ({ ...LABELS, cluster }))), InputError, /clusters a, b.*'cluster="a"'/],
+  [vector([LABELS], { warnings: [`store ${SECRET} is down`] }), MachineError, /partial.*store \*\*\* is down/],
+  [vector([LABELS], { isPartial: true }), MachineError, /partial/],
+  [{ body: { status: "success", data: { resultType: "vector" } } }, MachineError, /has no data.result/],
   [{ body: "" }, MachineError, /an empty reply/],
   [{ body: {} }, MachineError, /not the answer to a query/],
   [{ status: 503, body: { error: "query timed out" } }, MachineError, /query timed out/],

@@ -1,35 +1,55 @@
 import type { Diagnostics } from "../../input/diagnostics.ts";
-import type { Field } from "../../input/field.ts";
 import { containerId, runningContainers } from "../../kubernetes/pod.ts";
 import { groupBy } from "../../util/group-by.ts";
 import { listSome } from "../../util/spelling.ts";
 import type { NamedPod } from "../name-pods.ts";
 import { assignToReplicas } from "./generated-names.ts";
 import type { UsageFile } from "./usage-file.ts";
-import { describeDoubt, describeFigures, type Figures, inNamespaceOf, sizesOf, type UsageRow } from "./usage-row.ts";
+import {
+  describeDoubt,
+  describeFigures,
+  type Figures,
+  inNamespaceOf,
+  sizesOf,
+  type UsageRow,
+  withoutFalseZeros,
+} from "./usage-row.ts";
 
-export interface Measurement {
-  field: Field;
-  figures: Figures;
-}
+export type Measurement = Pick<UsageRow, "field" | "figures" | "usual">;
 
-/** By container id. Files may give different figures of one container, but not two values for one figure. */
+/** By container id. Files may give different figures of one container, but not two values for one size or count. */
 export function matchUsage(
   files: readonly UsageFile[],
   pods: readonly NamedPod[],
   diagnostics: Diagnostics,
 ): Map<string, Measurement> {
   const measured = new Map<string, Measurement>();
-  for (const [id, { field, figures }] of files.flatMap((file) => [...matchFile(file, pods, diagnostics)])) {
+  for (const [id, { field, figures, usual }] of files.flatMap((file) => [...matchFile(file, pods, diagnostics)])) {
     const earlier = measured.get(id);
-    const given = Object.entries(figures).filter(([, value]) => value !== undefined);
-    if (earlier && given.some(([name, value]) => (Reflect.get(earlier.figures, name) ?? value) !== value))
+    if (earlier && (disagree(earlier.figures, figures) || disagree(earlier.usual, usual)))
       diagnostics.refuse(earlier.field, `a later file gives ${id} another size`);
-    measured.set(id, { field, figures: { ...earlier?.figures, ...Object.fromEntries(given) } });
+    // A figure from a single moment is both the peak and the usual value.
+    const allUsual = usual
+      ? merge(earlier?.usual ?? earlier?.figures, usual)
+      : earlier?.usual && merge(figures, earlier.usual);
+    measured.set(id, { field, figures: merge(earlier?.figures, figures), ...(allUsual && { usual: allUsual }) });
   }
   const sized = [...measured.values()].map(({ figures }) => figures).filter(sizesOf);
   if (sized.length > 0) diagnostics.note(`Usage: ${describeFigures(sized)}`);
   return measured;
+}
+
+function merge(earlier: Figures | undefined, later: Figures): Figures {
+  const given = Object.entries(later).filter(([, value]) => value !== undefined);
+  return withoutFalseZeros({ ...earlier, ...Object.fromEntries(given) });
+}
+
+/** CPU use differs between any two readings, and decides no verdict. */
+function disagree(earlier: Figures = {}, later: Figures = {}): boolean {
+  return Object.entries(later).some(
+    ([name, value]) =>
+      name !== "cpuMillicores" && value !== undefined && (Reflect.get(earlier, name) ?? value) !== value,
+  );
 }
 
 /** A file may cover a whole cluster, so other pods are only counted. */

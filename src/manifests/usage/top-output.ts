@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { fieldAt, refusal } from "../../input/field.ts";
-import { parseBytes } from "../../util/quantity.ts";
+import { parseBytes, parseMillicores } from "../../util/quantity.ts";
 import type { UsageRow } from "./usage-row.ts";
 
 const COLUMNS = ["NAMESPACE", "POD", "NAME", "CPU(cores)", "MEMORY(bytes)"];
@@ -13,9 +13,10 @@ export function parseTopOutput(text: string, file: string): UsageRow[] {
   const rows: UsageRow[] = [];
   const mistakes: string[] = [];
   let header: string[] | undefined;
-  for (const [index, line] of stripVTControlCharacters(text)
-    .split(/\r\n?|\n/)
-    .entries()) {
+  const lines = stripVTControlCharacters(text)
+    .trimEnd()
+    .split(/\r\n?|\n/);
+  for (const [index, line] of lines.entries()) {
     if (NO_ROW.test(line.trim())) continue;
     const place = `${file}:${index + 1}`;
     const cells = line.trim().split(/\s+/);
@@ -30,7 +31,8 @@ export function parseTopOutput(text: string, file: string): UsageRow[] {
       pod &&
       container &&
       cells.length === columns.length &&
-      /^\d+m?$/.test(cpu) &&
+      /^\d{1,9}m?$/.test(cpu) &&
+      /i$|^<unknown>$/.test(cells[columns.indexOf("SWAP(bytes)")] ?? memory) &&
       /^\d{1,9}[KM]i$|^\d{1,6}Gi$|^\d{1,3}Ti$/.test(memory)
     )
       rows.push({
@@ -38,8 +40,10 @@ export function parseTopOutput(text: string, file: string): UsageRow[] {
         pod,
         container,
         field: fieldAt(place, memory, [`${pod}/${container}`]),
-        figures: { workingSet: parseBytes(memory) },
+        figures: { workingSet: parseBytes(memory), cpuMillicores: parseMillicores(cpu) },
       });
+    else if (index === lines.length - 1 && (header || rows.length > 0))
+      mistakes.push(`${place}: the output may be cut short, since its last line is not a whole line of ${COMMAND}`);
     else mistakes.push(`${place}: this is not a line of ${COMMAND}, such as "web app 5m 120Mi"`);
   }
   if (mistakes.length > 0) throw refusal(mistakes);

@@ -35,6 +35,12 @@ export function splitUsage(
   const byKey = groupBy(containers, ({ pod, name }) => `${pod.identity.name}/${name}`);
   const fileParts = files.map((file) => ({ file: file.file, parts: splitFile(file, byKey, podsByNode, diagnostics) }));
   const typedParts = groupBy(resolveTyped(typed, containers, diagnostics), ({ node }) => node);
+  const systemBytesOn = (node: string): number | undefined => {
+    const measured = files.flatMap(
+      ({ systemBytes }) => systemBytes?.get(node) ?? (podsByNode.size === 1 ? systemBytes?.get("") : undefined) ?? [],
+    );
+    return measured.length > 0 ? Math.max(...measured) : undefined;
+  };
   return (node) => ({
     files: fileParts.map(({ file, parts }) => ({
       file,
@@ -43,6 +49,7 @@ export function splitUsage(
     })),
     typed: typedParts.get(node) ?? [],
     processes,
+    systemBytes: systemBytesOn(node),
     isTypedCountOpen: true,
   });
 }

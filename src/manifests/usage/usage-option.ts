@@ -22,6 +22,8 @@ export interface UsageOption {
   files: UsageFile[];
   /** For every container whose source gives none. */
   processes?: number;
+  /** The working set outside pods. `splitUsage` sets it for each node that a file measured. */
+  systemBytes?: number;
   /** A typed size says nothing of the count. Else it means one process. */
   isTypedCountOpen?: boolean;
 }

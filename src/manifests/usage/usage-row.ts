@@ -1,12 +1,13 @@
 import type { Field } from "../../input/field.ts";
 
-/** In bytes, but for `processes`. */
+/** Sizes are in bytes. */
 export interface Figures {
   workingSet?: number;
   rss?: number;
   mappedFile?: number;
   swap?: number;
   processes?: number;
+  cpuMillicores?: number;
   /** From a query that does not say which size it is. */
   unnamed?: number;
 }
@@ -17,7 +18,25 @@ export interface UsageRow {
   pod: string;
   container: string;
   field: Field;
+  /** In a history, these are the peaks. */
   figures: Figures;
+  /** Only a history has these: the median of each size, and the 95th percentile of the process count. */
+  usual?: Figures;
+}
+
+export interface UsageFile {
+  file: string;
+  rows: UsageRow[];
+  /** The working set outside pods, by node name. The key is "" if the file does not name its node. */
+  systemBytes?: Map<string, number>;
+  /** It is one node's part of a file, whose other rows have been accounted for. */
+  isPart?: boolean;
+}
+
+/** A runtime reports 0 for an RSS or a process count that it cannot measure. Only a working set of 0 confirms an RSS of 0. */
+export function withoutFalseZeros({ rss, processes, ...others }: Figures): Figures {
+  const hasRss = rss !== undefined && (rss > 0 || others.workingSet === 0);
+  return { ...others, ...(hasRss && { rss }), ...(processes ? { processes } : {}) };
 }
 
 /** For the kernel and for eviction, each from the best figure there is. */
