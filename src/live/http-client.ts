@@ -41,8 +41,11 @@ export interface Reply {
 
 const LOOPBACK_HOST = /^(localhost|127\.[\d.]+|\[::1\])$/;
 const CERTIFICATE_FAULT = /CERT|UNABLE_TO_VERIFY|ERR_SSL|ERR_OSSL/;
-const MOST_ATTEMPTS = 4;
-const LONGEST_PAUSE_SECONDS = 10;
+const CONNECTION_LOST = /^(ECONNRESET|EPIPE|UND_ERR_SOCKET|UND_ERR_RES_CONTENT_LENGTH_MISMATCH)$/;
+/** As in client-go, for a lost connection and for a reply with Retry-After. */
+const RETRY = { times: 10, seconds: 1 };
+/** client-go does not retry a reply without Retry-After, but load balancers and Prometheus send none. */
+const UNASKED_RETRY = { times: 2, seconds: 0.5 };
 /** Shorter values are also parts of ordinary words and numbers. */
 const SHORTEST_SECRET = 4;
 
@@ -106,27 +109,43 @@ export class HttpClient {
     return this.#dispatcher.destroy();
   }
 
+  /** No retry starts in the second half of the request's time, so that the error is the server's and not a timeout. */
   async #send({ path, parameters = {}, seconds, subject }: Request): Promise<Reply> {
     const url = new URL(describeUrl(this.server.url) + path + this.server.url.search);
     for (const [name, value] of Object.entries(parameters)) if (value) url.searchParams.set(name, value);
     const signal = withTimeLimit(subject, { seconds, signal: this.#signal });
+    const lastStartMs = performance.now() + (seconds * 1000) / 2;
     for (let attempt = 1; ; attempt += 1) {
-      const { statusCode, headers, body } = await this.#dispatcher.request({
-        method: "GET",
-        origin: url.origin,
-        path: url.pathname + url.search,
-        headers: { "user-agent": "oomlab", "accept-encoding": "gzip", ...this.server.headers },
-        signal,
-      });
-      const bytes = Buffer.from(await body.arrayBuffer());
-      if (statusCode !== 429 || attempt === MOST_ATTEMPTS) {
-        const isZipped = headers["content-encoding"] === "gzip" && bytes.length > 0;
-        const text = (isZipped ? gunzipSync(bytes, { maxOutputLength: LARGEST_FILE_BYTES }) : bytes).toString();
-        return { status: statusCode, location: headers.location?.toString(), text };
+      const pauseForRetry = async (retry: typeof RETRY): Promise<boolean> =>
+        attempt <= retry.times &&
+        performance.now() + retry.seconds * 1000 <= lastStartMs &&
+        sleep(retry.seconds * 1000, true, { signal: this.#signal });
+      try {
+        const { retryAfterSeconds, ...reply } = await this.#sendOnce(url, signal);
+        const retry = retryAfterSeconds >= 0 ? { ...RETRY, seconds: retryAfterSeconds } : UNASKED_RETRY;
+        if ((reply.status !== 429 && reply.status < 500) || !(await pauseForRetry(retry))) return reply;
+      } catch (error) {
+        if (!CONNECTION_LOST.test(String(valueAt(error, ["code"]))) || !(await pauseForRetry(RETRY))) throw error;
       }
-      const pauseSeconds = Math.min(Number(headers["retry-after"]) || 1, LONGEST_PAUSE_SECONDS);
-      await sleep(pauseSeconds * 1000, undefined, { signal: this.#signal });
     }
+  }
+
+  async #sendOnce(url: URL, signal: AbortSignal): Promise<Reply & { retryAfterSeconds: number }> {
+    const { statusCode, headers, body } = await this.#dispatcher.request({
+      method: "GET",
+      origin: url.origin,
+      path: url.pathname + url.search,
+      headers: { "user-agent": "oomlab", "accept-encoding": "gzip", ...this.server.headers },
+      signal,
+    });
+    const bytes = Buffer.from(await body.arrayBuffer());
+    const isZipped = headers["content-encoding"] === "gzip" && bytes.length > 0;
+    return {
+      status: statusCode,
+      location: headers.location?.toString(),
+      text: (isZipped ? gunzipSync(bytes, { maxOutputLength: LARGEST_FILE_BYTES }) : bytes).toString(),
+      retryAfterSeconds: Number(headers["retry-after"]),
+    };
   }
 }
 

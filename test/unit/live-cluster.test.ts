@@ -62,11 +62,6 @@ describe("lists", () => {
     await expect(read(cluster)).rejects.toThrow("the list of pods expired 3 times");
   });
 
-  test("are asked for again after a 429", async () => {
-    const replies = [{ status: 429, headers: { "retry-after": "0.01" } }];
-    expect((await read(await mockCluster({ intercept: () => replies.pop() }))).objects).toHaveLength(4);
-  });
-
   test("take only a node's name for --node", async () => {
     await expect(read(await mockCluster(), { node: "a,b=c" })).rejects.toThrow("--node: the name: must be made of");
   });
@@ -124,7 +119,7 @@ describe("usage", () => {
   test("stops asking kubelets when none can be reached", async () => {
     const cluster = await mockCluster({ nodeCount: 500, intercept: on("/proxy/", failure(503)) });
     expect((await read(cluster)).said).toContain("the rest were not asked");
-    expect(requestsTo(cluster, "/proxy/").length).toBeLessThan(20);
+    expect(new Set(requestsTo(cluster, "/proxy/").map(({ url }) => url.pathname)).size).toBeLessThan(20);
   });
 
   test.each([
@@ -143,6 +138,47 @@ describe("usage", () => {
   test("is not taken for missing when the token expires meanwhile", async () => {
     const intercept = (url) => (url.pathname.includes("metrics") ? failure(401) : undefined);
     await expect(read(await mockCluster({ intercept }))).rejects.toThrow("expired");
+  });
+});
+
+describe("a request", () => {
+  const busy = (status, seconds) => ({ status, headers: { "retry-after": seconds } });
+
+  async function send(answer, { seconds = 60, signal } = {}) {
+    const { url, requests } = await serve(answer);
+    await using client = await HttpClient.open({ url: new URL(url), headers: {} }, recordingContext(signal).signal);
+    const { status } = await client.get({ path: "/", subject: "pods", seconds });
+    return [status, requests.length];
+  }
+
+  test.each([
+    ["a 429", () => busy(429, "0")],
+    ["a 503 with no Retry-After", () => ({ status: 503 })],
+    ["a reset", (socket) => void socket.resetAndDestroy()],
+    ["a reply that breaks off", (socket) => void socket.end("HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\n{")],
+  ])("is sent again after %s", async (_, fail) => {
+    const faults = [fail];
+    expect(await send((_url, { socket }) => (faults.pop() ?? (() => ({})))(socket))).toEqual([200, 2]);
+  });
+
+  test.each([
+    [busy(500, "0"), 11],
+    [{ status: 502 }, 3],
+    [busy(503, "3600"), 1],
+    [busy(403, "0"), 1],
+  ])("that always gets %j is sent %d times", async (reply, count) => {
+    expect(await send(() => reply)).toEqual([reply.status, count]);
+  });
+
+  test("that always loses its connection fails with that cause", async () => {
+    const sending = send((_url, { socket }) => void socket.destroy(), { seconds: 3 });
+    await expect(sending).rejects.toThrow("got no whole reply");
+  });
+
+  test("stops at the signal while it waits to retry", async () => {
+    const signal = AbortSignal.timeout(500);
+    const error = await send(() => busy(503, "500"), { seconds: 2000, signal }).catch((thrown) => thrown);
+    expect(error).toBe(signal.reason);
   });
 });
 
