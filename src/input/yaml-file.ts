@@ -16,8 +16,10 @@ import type { Say } from "./diagnostics.ts";
 import { Field, refusal, type Source } from "./field.ts";
 import type { Path } from "./schema-mistakes.ts";
 import { readTextFile } from "./text-file.ts";
+import { AliasBudget } from "./yaml-aliases.ts";
 
-export const MOST_ALIASES = 10_000;
+/** `AliasBudget` takes the place of the parser's own limit, which lets a large value be repeated. */
+const ANY_ALIASES = { maxAliasCount: -1 };
 
 /** The parser's other messages may quote the file, and so a password in it. */
 const ERRORS_THAT_QUOTE_NOTHING: readonly ErrorCode[] = [
@@ -52,6 +54,8 @@ export function parseYaml(text: string, file: string, onRepeatedKey?: Say): Fiel
     else mistakes.add(`${place}: ${wordError(error)}`);
   }
   if (mistakes.size > 0) throw refusal([...mistakes]);
+  const aliases = new AliasBudget(file);
+  for (const { contents } of documents) aliases.addNode(contents);
   return documents.map((document) => toField(document, placeOf)).filter(({ value }) => value !== null);
 }
 
@@ -76,7 +80,7 @@ function toField(document: Document, placeOf: (offset: number) => string): Field
   const source: Source = {
     locate: (path) => placeOf(offsetOf(document, path)),
     keysAt: (path) => {
-      ordered ??= document.toJS({ maxAliasCount: MOST_ALIASES, mapAsMap: true });
+      ordered ??= document.toJS({ ...ANY_ALIASES, mapAsMap: true });
       const mapping = path.reduce<unknown>(
         (value, key) => (value instanceof Map ? value.get(key) : Reflect.get(Object(value), key)),
         ordered,
@@ -85,7 +89,7 @@ function toField(document: Document, placeOf: (offset: number) => string): Field
     },
   };
   try {
-    return new Field(document.toJS({ maxAliasCount: MOST_ALIASES }), source);
+    return new Field(document.toJS(ANY_ALIASES), source);
   } catch (error) {
     // After the colon comes the alias, which may be an unquoted password that starts with a star.
     throw new InputError(`${placeOf(document.range?.[0] ?? 0)}: ${messageOf(error).split(":")[0]}`);

@@ -1,29 +1,30 @@
-import { CORE_SCHEMA, loadAll, mergeTag, YAMLException } from "js-yaml";
+import { CORE_SCHEMA, constructFromEvents, type Event, mergeTag, parseEvents, YAMLException } from "js-yaml";
 import { InputError } from "../util/errors.ts";
 import { formatBytes, MiB } from "../util/quantity.ts";
 import { countLineEnds } from "../util/text.ts";
 import { type Field, fieldAt, isMapping, type Trim } from "./field.ts";
-import { MOST_ALIASES } from "./yaml-file.ts";
+import { AliasBudget, hasAnchorName } from "./yaml-aliases.ts";
 
-const OPTIONS = { schema: CORE_SCHEMA.withTags(mergeTag), json: true, maxAliases: MOST_ALIASES };
+/** `AliasBudget` also limits merges. */
+const OPTIONS = { schema: CORE_SCHEMA.withTags(mergeTag), json: true, maxTotalMergeKeys: -1 };
 /** Of text that can only be parsed at once, which takes over ten times as much memory. */
 const LONGEST_PIECE = 64 * MiB;
 const DOCUMENT_START = /^(?=---(?: |$))/m;
 const LIST_START = /^items: *\n(?=( *)- )/m;
 const AFTER_LIST = /^[^\s#-]/m;
-const ANCHOR = /[:-] &[\w-]+(?: |$)/m;
 
 /** Any number of YAML documents. The `items` of a List are parsed a few at a time. */
 export async function streamYaml(chunks: AsyncIterable<string>, file: string, trim: Trim): Promise<Field[]> {
   const documents: Field[] = [];
-  let document = new DocumentReader(file, 1, trim);
+  const aliases = new AliasBudget(file);
+  let document = new DocumentReader(file, 1, trim, aliases);
   for await (const chunk of chunks) {
     // The line end keeps a start on the chunk's first line from being passed over.
     const [continuation = "", ...starts] = `\n${chunk}`.split(DOCUMENT_START);
     document.add(continuation.slice(1));
     for (const start of starts) {
       documents.push(...document.end());
-      document = new DocumentReader(file, document.nextLine, trim);
+      document = new DocumentReader(file, document.nextLine, trim, aliases);
       document.add(start);
     }
   }
@@ -35,6 +36,7 @@ class DocumentReader {
   readonly #file: string;
   readonly #firstLine: number;
   readonly #trim: Trim;
+  readonly #aliases: AliasBudget;
   readonly #items: unknown[] = [];
   /** All up to the list's first item, and how each item starts. */
   #list: { head: string; itemStart: string } | undefined;
@@ -42,11 +44,12 @@ class DocumentReader {
   #parsedLineCount = 0;
   #canBeCut = true;
 
-  constructor(file: string, firstLine: number, trim: Trim) {
+  constructor(file: string, firstLine: number, trim: Trim, aliases: AliasBudget) {
     this.#file = file;
     this.#firstLine = firstLine;
     this.nextLine = firstLine;
     this.#trim = trim;
+    this.#aliases = aliases;
   }
 
   add(text: string): void {
@@ -54,16 +57,16 @@ class DocumentReader {
     this.#unparsed += text;
     if (this.#unparsed.length > LONGEST_PIECE)
       throw new InputError(
-        `${this.#file}:${this.#firstLine}: this document is larger than ${formatBytes(LONGEST_PIECE)}. Only a List as kubectl writes it may be, with no anchors`,
+        `${this.#file}:${this.#firstLine}: this document is larger than ${formatBytes(LONGEST_PIECE)}. oomlab reads a larger document only if it is a List with no YAML anchors. Use kubectl get -o json`,
       );
-    // A later item may refer to an anchor.
-    this.#canBeCut &&= !ANCHOR.test(text) && (this.#list !== undefined || this.#unparsed.length < MiB);
+    this.#canBeCut &&= this.#list !== undefined || this.#unparsed.length < MiB;
     if (this.#canBeCut) this.#parseWholeItems();
   }
 
   end(): Field[] {
     const text = (this.#list?.head ?? "") + this.#unparsed;
-    return this.#parse(text, this.#firstLine + this.#parsedLineCount).flatMap((value) => {
+    const firstLine = this.#firstLine + this.#parsedLineCount;
+    return this.#build(this.#scan(text, firstLine), text, firstLine).flatMap((value) => {
       if (value === null) return [];
       const whole =
         isMapping(value) && Array.isArray(value.items)
@@ -85,7 +88,11 @@ class DocumentReader {
     const text = this.#unparsed.slice(0, this.#unparsed.lastIndexOf(this.#list.itemStart) + 1);
     if (!this.#canBeCut || text === "") return;
     const firstLine = this.#firstLine + countLineEnds(this.#list.head) + this.#parsedLineCount;
-    for (const item of this.#keep(this.#parse(text, firstLine).flat())) this.#items.push(item);
+    const events = this.#scan(text, firstLine);
+    // An alias must be parsed together with its anchor, so the rest of the List stays in one piece.
+    this.#canBeCut = !events.some(hasAnchorName);
+    if (!this.#canBeCut) return;
+    for (const item of this.#keep(this.#build(events, text, firstLine).flat())) this.#items.push(item);
     this.#parsedLineCount += countLineEnds(text);
     this.#unparsed = this.#unparsed.slice(text.length);
   }
@@ -95,10 +102,19 @@ class DocumentReader {
     return structuredClone(values.map(this.#trim));
   }
 
+  #scan(text: string, firstLine: number): Event[] {
+    return this.#attempt(firstLine, () => parseEvents(text, {}));
+  }
+
+  #build(events: Event[], text: string, firstLine: number): unknown[] {
+    this.#aliases.addEvents(events, text);
+    return this.#attempt(firstLine, () => constructFromEvents(events, { ...OPTIONS, source: text }));
+  }
+
   /** The parser's own messages may quote the file, and so a password in it. */
-  #parse(text: string, firstLine: number): unknown[] {
+  #attempt<Result>(firstLine: number, parse: () => Result): Result {
     try {
-      return loadAll(text, OPTIONS);
+      return parse();
     } catch (error) {
       if (!(error instanceof YAMLException)) throw error;
       throw new InputError(`${this.#file}:${firstLine + (error.mark?.line ?? 0)}: this is not valid YAML`);

@@ -21,6 +21,8 @@ const UNREAD_FIELDS = new Set([
 ]);
 /** This annotation repeats the whole object as text, secrets included. */
 const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
+/** Nothing deeper is read, and copying it could overflow the stack. */
+const DEEPEST_FIELD = 32;
 
 /** What is read of each item of these lists. An unread item becomes null, so that messages give the right index. */
 const READ_OF_ITEMS = new Map<string, (item: Record<string, unknown>) => unknown>([
@@ -73,26 +75,21 @@ async function* withoutLogs(chunks: AsyncIterable<string>): AsyncGenerator<strin
   }
 }
 
-/**
- * A copy in which the unread lists and mappings are null. Text stays, because a label or a selector may have any key,
- * such as `env`. With YAML aliases one value can be reached in many ways, so each value is copied once.
- */
-export function withoutUnreadFields(value: unknown, copies = new Map<unknown, unknown>()): unknown {
-  if (!Array.isArray(value) && !isMapping(value)) return value;
-  if (copies.has(value)) return copies.get(value);
-  const copy = Array.isArray(value) ? [] : {};
-  copies.set(value, copy);
+/** A copy in which the unread lists and mappings are null. Text stays, since a label or selector may have any key. */
+export function withoutUnreadFields(object: unknown): unknown {
+  return readPartOf(object, DEEPEST_FIELD);
+}
+
+function readPartOf(value: unknown, depthLeft: number): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  if (depthLeft === 0) return null;
+  if (Array.isArray(value)) return value.map((item) => readPartOf(item, depthLeft - 1));
+  const copy: Record<string, unknown> = {};
   for (const [key, part] of Object.entries(value)) {
     if (key === LAST_APPLIED || key === "__proto__") continue;
     const readOfItem = Array.isArray(part) && READ_OF_ITEMS.get(key);
-    if (readOfItem)
-      Reflect.set(
-        copy,
-        key,
-        part.map((item) => (isMapping(item) ? readOfItem(item) : null)),
-      );
-    else if (UNREAD_FIELDS.has(key) && typeof part === "object") Reflect.set(copy, key, null);
-    else Reflect.set(copy, key, withoutUnreadFields(part, copies));
+    const read = readOfItem ? part.map((item) => (isMapping(item) ? readOfItem(item) : null)) : part;
+    copy[key] = UNREAD_FIELDS.has(key) && typeof part === "object" ? null : readPartOf(read, depthLeft - 1);
   }
   return copy;
 }

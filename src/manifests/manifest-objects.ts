@@ -13,7 +13,6 @@ export interface ManifestObject {
 }
 
 const KINDS_READ = ["Pod", "Node", "PriorityClass", "LimitRange", "RuntimeClass", ...CONTROLLER_KINDS.keys()];
-/** An alias can put a List inside itself. */
 const LONGEST_LIST_PATH = 6;
 
 export interface ReadOptions {

@@ -96,5 +96,5 @@ test("a file that PowerShell saved reads the same", async () => {
 
 test("aliases that multiply are refused", async () => {
   const levels = Array.from({ length: 9 }, (_, level) => `a${level + 1}: &a${level + 1} [${`*a${level},`.repeat(9)}]`);
-  expect(await mistakesIn(["a0: &a0 [x]", ...levels].join("\n"))).toEqual([expect.stringContaining("alias count")]);
+  expect(await mistakesIn(["a0: &a0 [x]", ...levels].join("\n"))).toEqual([expect.stringContaining("YAML aliases")]);
 });
