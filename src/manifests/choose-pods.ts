@@ -77,7 +77,7 @@ export function reasonsToPassIn(sources: readonly PodSource[]): ReasonToPass {
 export function notePassedOver(state: ClusterState, reasonToPass: ReasonToPass, diagnostics: Diagnostics): void {
   const reasons = [...state.sources.flatMap((source) => reasonToPass(source) ?? []), ...state.otherKinds];
   if (reasons.length > 0) diagnostics.note(`Passed over: ${tally(reasons)}`);
-  if (state.unreadControllers.length > 0 && state.sources.every(({ phase }) => phase === undefined)) {
+  if (state.unreadControllers.length > 0) {
     diagnostics.note(
       `warning: the pods of ${listSome(state.unreadControllers)} are left out, since an operator makes them. Dump them with kubectl get pods -o json`,
     );

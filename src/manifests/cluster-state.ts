@@ -26,7 +26,7 @@ export interface ClusterState {
   isWhole: boolean;
   /** The kind of each object that is of no use here. */
   otherKinds: string[];
-  /** Those among them that will make pods, as KIND NAME. */
+  /** Those among them that will make pods which the input lacks, as KIND NAME. */
   unreadControllers: string[];
 }
 
@@ -75,6 +75,7 @@ export async function readClusterState(
     unreadControllers: [],
   };
   const scaledDown = listScaledDown(objects);
+  const hasDumpedPods = objects.some(({ kind, field }) => kind === "Pod" && textAt(field, "status", "phase"));
   for (const object of objects) {
     const { kind, field } = object;
     const name = textAt(field, "metadata", "name");
@@ -91,7 +92,8 @@ export async function readClusterState(
       addAutoscaler(state, field);
     } else if (!ADMISSION_KINDS.includes(kind)) {
       state.otherKinds.push(kind);
-      if (seemsToMakePods(object)) state.unreadControllers.push(`${kind} ${name}`.trimEnd());
+      const isInDump = hasDumpedPods && textAt(field, "metadata", "uid");
+      if (!isInDump && seemsToMakePods(object)) state.unreadControllers.push(`${kind} ${name}`.trimEnd());
     }
   }
   markUnowned(state.sources);

@@ -43,11 +43,19 @@ export function listManifestFiles(path: string): string[] {
   return files;
 }
 
-export function readManifestFile(path: string, say: Say, signal?: AbortSignal): Promise<Field[]> {
-  return readManifests(openInput(path, LARGEST_DUMP_BYTES, signal), say);
+/** It refuses a file that is empty or cut short, since pods may be missing from it. */
+export async function readManifestFile(path: string, say: Say, signal?: AbortSignal): Promise<Field[]> {
+  const input = openInput(path, LARGEST_DUMP_BYTES, signal);
+  const documents = await readManifests(input, say, () => {
+    throw new InputError(`${input.name}: this dump is cut short inside a container's log. Save it again, whole`);
+  });
+  if (documents.length > 0) return documents;
+  throw new InputError(
+    `${input.name}: it is empty, or has only comments. Check that the command that writes it succeeded. If it is meant to be empty, leave it out`,
+  );
 }
 
-export async function readManifests(input: Input, say: Say): Promise<Field[]> {
+export function readManifests(input: Input, say: Say, onEndInLog?: () => void): Promise<Field[]> {
   let objectCount = 0;
   const { name } = input;
   const trim = (object: unknown): unknown => {
@@ -58,13 +66,11 @@ export async function readManifests(input: Input, say: Say): Promise<Field[]> {
       );
     return withoutUnreadFields(object);
   };
-  const documents = await readDocuments(input, say, { trim, filter: withoutLogs });
-  if (documents.length === 0) say(`${name}: warning: it is empty`);
-  return documents;
+  return readDocuments(input, say, { trim, filter: (lines) => withoutLogs(lines, onEndInLog) });
 }
 
 /** Every line keeps its number. */
-async function* withoutLogs(chunks: AsyncIterable<string>): AsyncGenerator<string> {
+async function* withoutLogs(chunks: AsyncIterable<string>, onEndInLog?: () => void): AsyncGenerator<string> {
   let isInLog = false;
   for await (const lines of chunks) {
     const hasMark = lines.includes(" logs for container ") || lines.includes("Cluster info dumped");
@@ -73,6 +79,7 @@ async function* withoutLogs(chunks: AsyncIterable<string>): AsyncGenerator<strin
       else yield isInLog ? part.replace(/[^\n]+/g, "") : part;
     }
   }
+  if (isInLog) onEndInLog?.();
 }
 
 /** A copy in which the unread lists and mappings are null. Text stays, since a label or selector may have any key. */

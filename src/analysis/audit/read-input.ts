@@ -35,10 +35,7 @@ export async function readAuditInput(
       : undefined;
   usage.files.push(...(live?.usage ?? []));
   const state = await context.progress.step("Read the pods", () =>
-    readClusterState(
-      { paths: manifests, live: live?.objects, usage, refusesEmptyFile: true, signal: context.signal },
-      diagnostics,
-    ),
+    readClusterState({ paths: manifests, live: live?.objects, usage, signal: context.signal }, diagnostics),
   );
   const files = manifests.map((path) => (path === STANDARD_INPUT ? "standard input" : path));
   return { source: [...(live ? [live.source] : []), ...files].join(", "), state };
