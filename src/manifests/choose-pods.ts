@@ -10,7 +10,7 @@ import { withStatusQosClass } from "../kubernetes/qos.ts";
 import { listSome, suggest } from "../util/spelling.ts";
 import type { ClusterState } from "./cluster-state.ts";
 import type { NodeObject } from "./node-object.ts";
-import { ownersOf } from "./owners.ts";
+import { objectNameOf, ownersOf } from "./owners.ts";
 import type { PodSource } from "./pod-source.ts";
 import { warnAboutPod } from "./pod-warnings.ts";
 
@@ -147,11 +147,6 @@ function coverageOf(sources: readonly PodSource[]): (source: PodSource) => boole
     source.kind !== "Pod" &&
     (owning.has(keyOf(source, source.kind, objectNameOf(source))) ||
       source.owners.some(({ kind, name }) => listed.has(keyOf(source, kind, name))));
-}
-
-/** An operator's object may give several sources, each with a name of its own. */
-export function objectNameOf({ field, identity }: PodSource): string {
-  return String(field.at("metadata", "name").value ?? identity.name);
 }
 
 function tally(labels: readonly string[]): string {

@@ -6,13 +6,14 @@ import { type ManifestObject, type ReadOptions, readObjects } from "./manifest-o
 import { type NodeObject, readNode } from "./node-object.ts";
 import { CONTROLLER_KINDS, priorityClassSchema, runtimeClassSchema } from "./object-schemas.ts";
 import { listScaledDown, podGroupsOf, seemsToMakePods } from "./operators.ts";
+import { layOverRunningPods } from "./overlay.ts";
 import { markUnowned } from "./owners.ts";
 import { type Admission, type PodSource, type Priorities, readPodSource } from "./pod-source.ts";
 import type { UsageOption } from "./usage/usage-option.ts";
 
 /** Manifests or a dump, read once. `podsOn` takes one node out of it. */
 export interface ClusterState {
-  /** Of every node and in every phase. */
+  /** Of every node and in every phase. Rendered templates are already laid over their running pods. */
   sources: PodSource[];
   /** By name. */
   nodes: Map<string, NodeObject>;
@@ -97,7 +98,7 @@ export async function readClusterState(
     }
   }
   markUnowned(state.sources);
-  return state;
+  return { ...state, sources: layOverRunningPods(state, diagnostics) };
 }
 
 function addPodSource(

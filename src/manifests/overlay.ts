@@ -2,10 +2,8 @@ import type { Diagnostics } from "../input/diagnostics.ts";
 import { groupBy } from "../util/group-by.ts";
 import { listSome } from "../util/spelling.ts";
 import { plural } from "../util/text.ts";
-import { objectNameOf } from "./choose-pods.ts";
-import type { ClusterState } from "./cluster-state.ts";
-import { selectsNode } from "./node-object.ts";
-import { topOwnerOf } from "./owners.ts";
+import { type NodeObject, selectsNode } from "./node-object.ts";
+import { objectNameOf, topOwnerOf } from "./owners.ts";
 import type { PodSource } from "./pod-source.ts";
 import { hasContainer, withTemplate } from "./with-template.ts";
 
@@ -13,7 +11,10 @@ import { hasContainer, withTemplate } from "./with-template.ts";
  * Gives running pods the templates of the controllers that no cluster has seen yet, which have no uid. The pods keep
  * their nodes and names, and so their measured usage. A controller stays if it has no such pod, or would move one.
  */
-export function layOverRunningPods({ sources, nodes }: ClusterState, diagnostics: Diagnostics): PodSource[] {
+export function layOverRunningPods(
+  { sources, nodes }: { sources: PodSource[]; nodes: ReadonlyMap<string, NodeObject> },
+  diagnostics: Diagnostics,
+): PodSource[] {
   const running = sources.filter((source) => isOnNode(source) && (source.phase ?? "Running") === "Running");
   const rendered = sources.filter(
     (one) => !isOnNode(one) && !one.identity.uid && !one.phase && one.owners.length === 0,
@@ -57,14 +58,14 @@ export function layOverRunningPods({ sources, nodes }: ClusterState, diagnostics
     replaced.set(source, stays && pods.length > 0 ? undefined : template);
     if (stays && count > pods.length && pods.length > 0)
       diagnostics.note(
-        `warning: ${kind} ${name} asks for ${count} replicas, and only the ${pods.length} with a node are audited`,
+        `warning: ${kind} ${name} asks for ${count} replicas. Only the ${pods.length} that already have a node are counted`,
       );
   }
   const count = [...replaced].filter(([source, next]) => isOnNode(source) && next).length;
   if (count > 0) diagnostics.note(`The manifests' templates are laid over ${plural(count, "pod")}`);
   if (keptContainers.size > 0)
     diagnostics.note(
-      `warning: ${listSome([...keptContainers])}: in no template, and kept as if a webhook added it. With the controllers in the dump, oomlab can tell`,
+      `warning: the new templates lack these running containers: ${listSome([...keptContainers])}. oomlab keeps them, because a webhook may add them. Add the controllers to the dump, so that oomlab can tell`,
     );
   return sources.flatMap((source) => (replaced.has(source) ? (replaced.get(source) ?? []) : source));
 }

@@ -42,3 +42,8 @@ export function markUnowned(sources: readonly PodSource[]): void {
   for (const { owners, identity } of sources)
     for (const owner of owners) owner.isUnowned = unowned.has(`${identity.namespace}/${owner.kind}/${owner.name}`);
 }
+
+/** An operator's object may give several sources, each with a name of its own. */
+export function objectNameOf({ field, identity }: PodSource): string {
+  return String(field.at("metadata", "name").value ?? identity.name);
+}

@@ -7,7 +7,6 @@ import { notePassedOver, reasonsToPassIn } from "./choose-pods.ts";
 import type { ClusterState } from "./cluster-state.ts";
 import type { NodeObject } from "./node-object.ts";
 import { selectsNode } from "./node-object.ts";
-import { layOverRunningPods } from "./overlay.ts";
 import type { PodSource } from "./pod-source.ts";
 
 /** Where the manifests name no node at all. */
@@ -15,7 +14,7 @@ const UNNAMED_NODE = "node";
 
 /** What runs on each Linux node, by its name. What has no node yet is put on every one that it could go to. */
 export function placePods(state: ClusterState, diagnostics: Diagnostics): Map<string, PodSource[]> {
-  const sources = layOverRunningPods(state, diagnostics).map(withOomKilled);
+  const sources = state.sources.map(withOomKilled);
   const reasonOnAnyNode = reasonsToPassIn(sources);
   const isWindows = (name = ""): boolean => state.nodes.get(name)?.labels["kubernetes.io/os"] === "windows";
   const reasonToPass = (source: PodSource): string | undefined =>

@@ -72,10 +72,11 @@ test("what starts no pod once it is installed is passed over", async () => {
   );
 });
 
-test("a controller of an unknown kind gets a warning, unless a cluster's Pods are there", async () => {
+test("a controller of an unknown kind gets a warning, unless it was dumped with its cluster's Pods", async () => {
   const rollout = object("CloneSet", "api", { apiVersion: "apps.kruise.io/v1alpha1", spec: { template } });
   expect((await read([rollout, pod("a")])).said).toContain("warning: the pods of CloneSet api are left out");
-  expect((await read([rollout, live("a")])).said).toBe("Passed over: 1 CloneSet");
+  const dumped = { ...rollout, metadata: { name: "api", uid: "1" } };
+  expect((await read([dumped, live("a")])).said).toBe("Passed over: 1 CloneSet");
 });
 
 const two = [pod("a"), pod("b")];
@@ -188,7 +189,7 @@ test.each([
   [[object("Deployment", "a", { spec: { replicas: 1e9, template } })], "at most 5000"],
   [[object("Service", "a")], "no running pod"],
   ["kind: Pod\nmetadata:\n  name: {{ .Release.Name }}\n", "render it first"],
-  ["&a { kind: List, items: [*a] }", "nested too deeply"],
+  [`${"{ kind: List, items: [".repeat(5)}${"] }".repeat(5)}`, "nested too deeply"],
 ])("manifests with a mistake are refused (%#)", async (content, message) => {
   await expect(read(content)).rejects.toThrow(message);
 });
