@@ -1,3 +1,4 @@
+import { groupBy } from "../util/group-by.ts";
 import { sum } from "../util/numbers.ts";
 import type { Container, Pod } from "./pod.ts";
 
@@ -11,9 +12,11 @@ export interface DraClaim {
 
 /** The pod as a kubelet with the gate DRANodeAllocatableResources sees it. */
 export function withDraClaims(pod: Pod, claims: readonly DraClaim[]): Pod {
+  const uses = claims.flatMap((claim) => [...new Set(claim.containers)].map((name) => ({ name, claim })));
+  const byContainer = groupBy(uses, ({ name }) => name);
   const containers = pod.containers.map((container): Container => {
-    const own = claims.filter((claim) => claim.containers.includes(container.name));
-    if (own.length === 0) return container;
+    const own = byContainer.get(container.name)?.map(({ claim }) => claim);
+    if (!own) return container;
     return {
       ...container,
       draMemoryBytes: sum(own.map((claim) => claimedBytes(claim, claim.containers.length))),

@@ -92,12 +92,21 @@ export function evictionRequestBytes(pod: Pod): number {
   return requestBytes > 0 ? requestBytes + (pod.overheadMemoryBytes ?? 0) : 0;
 }
 
+/** Callers ask once for each container, and a pod never changes. */
+const shareBytesByPod = new WeakMap<Pod, number>();
+
 /** Each container's share of what the pod requests beyond its containers and their DRA claims. */
 export function podLevelShareBytes(pod: Pod): number {
   const podRequest = pod.resources?.requests.memory;
   if (!podRequest) return 0;
+  const known = shareBytesByPod.get(pod);
+  if (known !== undefined) return known;
   const draBytes = sum(pod.containers.map(({ draMemoryBytes = 0 }) => draMemoryBytes));
-  return Math.trunc(Math.max(0, podRequest - aggregateRequest(pod, "memory") - draBytes) / pod.containers.length);
+  const bytes = Math.trunc(
+    Math.max(0, podRequest - aggregateRequest(pod, "memory") - draBytes) / pod.containers.length,
+  );
+  shareBytesByPod.set(pod, bytes);
+  return bytes;
 }
 
 /** The container's own request, its DRA share and its pod-level share. */

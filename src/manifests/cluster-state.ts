@@ -1,6 +1,7 @@
 import { Diagnostics } from "../input/diagnostics.ts";
 import type { Field } from "../input/field.ts";
 import { valueAt } from "../input/field.ts";
+import { groupBy } from "../util/group-by.ts";
 import { readContainerDefaults } from "./limit-ranges.ts";
 import { type ManifestObject, type ReadOptions, readObjects } from "./manifest-objects.ts";
 import { type NodeObject, readNode } from "./node-object.ts";
@@ -75,12 +76,13 @@ export async function readClusterState(
     otherKinds: [],
     unreadControllers: [],
   };
-  const scaledDown = listScaledDown(objects);
+  const byName = groupBy(objects, ({ field }) => textAt(field, "metadata", "name"));
+  const scaledDown = listScaledDown(byName);
   const hasDumpedPods = objects.some(({ kind, field }) => kind === "Pod" && textAt(field, "status", "phase"));
   for (const object of objects) {
     const { kind, field } = object;
     const name = textAt(field, "metadata", "name");
-    const podGroups = podGroupsOf(object, objects);
+    const podGroups = podGroupsOf(object, byName);
     if (podGroups) {
       for (const podGroup of podGroups) addPodSource(state, { ...object, podGroup }, admission, diagnostics);
     } else if (scaledDown.has(object)) {

@@ -8,8 +8,11 @@ export interface PodGroup {
   spec: Field;
 }
 
+/** The objects of one name, of any kind and in any namespace. */
+type ObjectsByName = ReadonlyMap<unknown, readonly ManifestObject[]>;
+
 /** Undefined where the manifests lack something that the pods are made from. */
-type PodGroupsOf = (object: Field, all: readonly ManifestObject[]) => PodGroup[] | undefined;
+type PodGroupsOf = (object: Field, byName: ObjectsByName) => PodGroup[] | undefined;
 
 /** Knative adds it to every pod. With its default request and no limit, no such pod is Guaranteed. */
 const QUEUE_PROXY = { name: "queue-proxy", resources: { requests: { cpu: "25m" } } };
@@ -42,12 +45,9 @@ const MAKES_NO_PODS =
 const DEEPEST_POD_FIELD = 5;
 
 /** Undefined for an object whose pods oomlab cannot work out. */
-export function podGroupsOf(
-  { kind, group, field }: ManifestObject,
-  all: readonly ManifestObject[],
-): PodGroup[] | undefined {
+export function podGroupsOf({ kind, group, field }: ManifestObject, byName: ObjectsByName): PodGroup[] | undefined {
   // OpenShift also takes its DeploymentConfig with no group.
-  return OPERATORS.get(`${kind}.${group ?? "apps.openshift.io"}`)?.(field, all);
+  return OPERATORS.get(`${kind}.${group ?? "apps.openshift.io"}`)?.(field, byName);
 }
 
 export function seemsToMakePods({ kind, group, field }: ManifestObject): boolean {
@@ -68,31 +68,37 @@ function specWith(spec: Field, fields: object): Field {
   return spec.withValue({ ...(isMapping(spec.value) && spec.value), ...fields });
 }
 
-function findReferred(rollout: Field, all: readonly ManifestObject[]): ManifestObject | undefined {
+function findReferred(rollout: Field, byName: ObjectsByName): ManifestObject | undefined {
   const reference = rollout.at("spec", "workloadRef");
   const namespaceOf = (object: Field): unknown => object.at("metadata", "namespace").value;
-  return all.find(
-    ({ kind, field }) =>
-      kind === reference.at("kind").value &&
-      field.at("metadata", "name").value === reference.at("name").value &&
-      (!namespaceOf(field) || !namespaceOf(rollout) || namespaceOf(field) === namespaceOf(rollout)),
-  );
+  return byName
+    .get(reference.at("name").value)
+    ?.find(
+      ({ kind, field }) =>
+        kind === reference.at("kind").value &&
+        (!namespaceOf(field) || !namespaceOf(rollout) || namespaceOf(field) === namespaceOf(rollout)),
+    );
 }
 
-function rolloutPods(rollout: Field, all: readonly ManifestObject[]): PodGroup[] | undefined {
+function rolloutPods(rollout: Field, byName: ObjectsByName): PodGroup[] | undefined {
   const spec = rollout.at("spec");
   if (!spec.at("workloadRef").value) return [{ suffix: "", spec }];
-  const referred = findReferred(rollout, all);
+  const referred = findReferred(rollout, byName);
   const template = referred?.kind === "PodTemplate" ? referred.field : referred?.field.at("spec");
   return template && [{ suffix: "", spec: specWith(template, { replicas: spec.at("replicas").value }) }];
 }
 
 /** The controllers that a Rollout takes its template from, and then scales to nothing. */
-export function listScaledDown(all: readonly ManifestObject[]): Set<ManifestObject> {
+export function listScaledDown(byName: ObjectsByName): Set<ManifestObject> {
   const scalesDown = ({ kind, field }: ManifestObject): boolean =>
     kind === "Rollout" &&
     ["onsuccess", "progressively"].includes(String(field.at("spec", "workloadRef", "scaleDown").value));
-  return new Set(all.filter(scalesDown).flatMap(({ field }) => findReferred(field, all) ?? []));
+  return new Set(
+    [...byName.values()]
+      .flat()
+      .filter(scalesDown)
+      .flatMap(({ field }) => findReferred(field, byName) ?? []),
+  );
 }
 
 function rayPods(cluster: Field): PodGroup[] | undefined {

@@ -5,7 +5,7 @@ import { plural } from "../util/text.ts";
 import { type NodeObject, selectsNode } from "./node-object.ts";
 import { objectNameOf, topOwnerOf } from "./owners.ts";
 import type { PodSource } from "./pod-source.ts";
-import { hasContainer, withTemplate } from "./with-template.ts";
+import { containerNamesOf, withTemplate } from "./with-template.ts";
 
 /**
  * Gives running pods the templates of the controllers that no cluster has seen yet, which have no uid. The pods keep
@@ -25,13 +25,16 @@ export function layOverRunningPods(
       unknownPriorityClass ? [] : [[pod.priorityClassName, pod.priority]],
     ),
   );
-  const byOwner = groupBy(
-    [...running, ...sources.filter(({ kind, identity }) => kind !== "Pod" && identity.uid)],
-    (source) => {
-      const { kind, name } = topOwnerOf(source);
-      return `${kind}/${name}`;
-    },
-  );
+  const dumped = [...running, ...sources.filter(({ kind, identity }) => kind !== "Pod" && identity.uid)];
+  const ownerOf = (source: PodSource): string => {
+    const { kind, name } = topOwnerOf(source);
+    return `${kind}/${name}`;
+  };
+  // A template with no namespace looks up its pods with an empty one.
+  const byOwner = new Map([
+    ...groupBy(dumped, (source) => `${source.identity.namespace ?? "default"}/${ownerOf(source)}`),
+    ...groupBy(dumped, (source) => `/${ownerOf(source)}`),
+  ]);
   const replaced = new Map<PodSource, PodSource | undefined>();
   const keptContainers = new Set<string>();
   for (const source of rendered) {
@@ -48,12 +51,13 @@ export function layOverRunningPods(
       count > 0 &&
       !skipReason &&
       pods.every(({ identity }) => selectsNode(template, nodes.get(identity.nodeName ?? "")));
+    const inTemplate = containerNamesOf(template.pod);
     for (const pod of pods) {
       if (replaced.has(pod)) diagnostics.refuse(source.field, `there is already a ${kind} ${name}`);
       const next = stays ? withTemplate(pod, template, earlier) : undefined;
       replaced.set(pod, next);
       for (const one of earlier ? [] : (next?.pod.containers ?? []))
-        if (!hasContainer(template.pod, one.name)) keptContainers.add(`${name}/${one.name}`);
+        if (!inTemplate.has(one.name)) keptContainers.add(`${name}/${one.name}`);
     }
     replaced.set(source, stays && pods.length > 0 ? undefined : template);
     if (stays && count > pods.length && pods.length > 0)
@@ -90,11 +94,9 @@ function findInCluster(
 ): PodSource[] {
   const { kind, identity, field } = template;
   const name = objectNameOf(template);
-  const pods = (byOwner.get(`${kind}/${name}`) ?? []).filter(
-    (pod) =>
-      (!identity.namespace || identity.namespace === (pod.identity.namespace ?? "default")) &&
-      // An operator's object has a template for each group of pods.
-      (name === identity.name || pod.identity.name.startsWith(identity.name)),
+  const pods = (byOwner.get(`${identity.namespace ?? ""}/${kind}/${name}`) ?? []).filter(
+    // An operator's object has a template for each group of pods.
+    (pod) => name === identity.name || pod.identity.name.startsWith(identity.name),
   );
   const namespaces = [...new Set(pods.map((pod) => pod.identity.namespace))];
   if (namespaces.length > 1)

@@ -5,9 +5,11 @@ import { formatBytes } from "../util/quantity.ts";
 /** What an API server would refuse the pod for. Paths start at its `spec`. */
 export function findPodMistakes(pod: Pod): Mistake[] {
   const initCount = pod.containers.filter(({ role }) => role !== "regular").length;
+  const seen = new Set<string>();
   const mistakes = pod.containers.flatMap((container, index) => {
     const path = index < initCount ? ["initContainers", index] : ["containers", index - initCount];
-    const isRepeated = pod.containers.findIndex(({ name }) => name === container.name) < index;
+    const isRepeated = seen.has(container.name);
+    seen.add(container.name);
     return [
       ...(isRepeated
         ? [{ path: [...path, "name"], message: `the pod already has a container ${container.name}` }]

@@ -3,6 +3,7 @@ import { bytesSchema, millicoresSchema } from "../input/quantity-schema.ts";
 import type { DraClaim } from "../kubernetes/dra.ts";
 import { type Amounts, type Pod, RESOURCE_NAMES, type Resources } from "../kubernetes/pod.ts";
 import { QOS_CLASSES } from "../kubernetes/qos.ts";
+import { groupBy } from "../util/group-by.ts";
 import { toAmounts } from "./pod-schema.ts";
 
 const text = z.string().nullish();
@@ -43,11 +44,14 @@ export type PodStatus = z.output<typeof podStatusSchema>;
 
 /** What is running wins over the spec, which also holds containers that have stopped and resizes that were not granted. */
 export function withStatus(pod: Pod, status: PodStatus): Pod {
-  const statuses = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])];
+  const statuses = groupBy(
+    [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])],
+    ({ name }) => name,
+  );
   // The kubelet starts no regular container before every init container has ended.
   const isInitialized = status.containerStatuses?.some(({ state }) => state?.running) ?? false;
   const containers = pod.containers.map((container) => {
-    const own = statuses.find(({ name }) => name === container.name);
+    const own = statuses.get(container.name)?.[0];
     const { running, waiting, terminated } = own?.state ?? {};
     const isKnown = Boolean(running ?? waiting ?? terminated) || status.phase === "Pending";
     return {

@@ -4,10 +4,11 @@ import type { PodSource } from "./pod-source.ts";
 /** The pod that a rollout would put in a running one's place. `earlier` is the template that made that, if it is known. */
 export function withTemplate(running: PodSource, template: PodSource, earlier: PodSource | undefined): PodSource {
   const present = new Map(running.pod.containers.map((container) => [container.name, container]));
+  const defaultsOf = limitRangeDefaultsOf(running);
   const stated = template.pod.containers.map((container): Container => {
     const old = present.get(container.name);
     const { requests, limits } = container.resources;
-    const defaults = old && defaultsOf(running, old);
+    const defaults = old && defaultsOf(old);
     const resources = { requests: { ...defaults?.requests, ...requests }, limits: { ...defaults?.limits, ...limits } };
     return {
       ...container,
@@ -17,9 +18,10 @@ export function withTemplate(running: PodSource, template: PodSource, earlier: P
   });
   // With no earlier template, only a whole new set of containers shows that the old ones were not a webhook's.
   const isRenamed = stated.every(({ name, role }) => role !== "regular" || !present.has(name));
+  const [inTemplate, inEarlier] = [containerNamesOf(template.pod), earlier && containerNamesOf(earlier.pod)];
   const isRemoved = ({ name, role }: Container): boolean =>
-    earlier ? hasContainer(earlier.pod, name) : isRenamed && role === "regular";
-  const kept = running.pod.containers.filter((one) => !hasContainer(template.pod, one.name) && !isRemoved(one));
+    inEarlier ? inEarlier.has(name) : isRenamed && role === "regular";
+  const kept = running.pod.containers.filter((one) => !inTemplate.has(one.name) && !isRemoved(one));
   const isRegular = ({ role }: Container): number => Number(role === "regular");
   // With no class, the pod's priority may be that of the cluster's default one.
   const keepsPriority =
@@ -34,6 +36,8 @@ export function withTemplate(running: PodSource, template: PodSource, earlier: P
     priority: (keepsPriority ? running : template).pod.priority,
     containers: [...kept, ...stated].sort((a, b) => isRegular(a) - isRegular(b)),
   };
+  const names = containerNamesOf(pod);
+  const keptVolumes = [...running.memoryVolumeBytes].filter(([name]) => names.has(name) && !inTemplate.has(name));
   return {
     ...running,
     pod,
@@ -41,25 +45,30 @@ export function withTemplate(running: PodSource, template: PodSource, earlier: P
     labels: { ...running.labels, ...template.labels },
     statedQos: undefined,
     templateKey: template.templateKey,
-    restartingAfterOom: running.restartingAfterOom.filter((name) => hasContainer(pod, name)),
+    restartingAfterOom: running.restartingAfterOom.filter((name) => names.has(name)),
     resizedInPlace: [],
-    memoryVolumeBytes: template.memoryVolumeBytes,
+    memoryVolumeBytes: new Map([...keptVolumes, ...template.memoryVolumeBytes]),
     beforeChange: running.pod,
     unknownPriorityClass: template.unknownPriorityClass,
   };
 }
 
-export function hasContainer({ containers }: Pod, name: string): boolean {
-  return containers.some((one) => one.name === name);
+export function containerNamesOf({ containers }: Pod): Set<string> {
+  return new Set(containers.map(({ name }) => name));
 }
 
 /** From an annotation such as "LimitRanger plugin set: cpu, memory request for container app; cpu limit for container app". */
-function defaultsOf({ field }: PodSource, { name, resources }: Container): Resources {
-  const entries = String(field.at("metadata", "annotations", "kubernetes.io/limit-ranger").value ?? "").split(";");
-  const amountsOf = (part: keyof Resources, word: string): Resources["requests"] => {
-    const entry = entries.find((one) => one.includes(` ${word} for `) && one.trimEnd().endsWith(`container ${name}`));
-    const set = entry?.split(` ${word} for `)[0]?.split(/[:, ]+/) ?? [];
-    return Object.fromEntries(Object.entries(resources[part]).filter(([resource]) => set.includes(resource)));
+function limitRangeDefaultsOf({ field }: PodSource): (container: Container) => Resources {
+  const annotation = String(field.at("metadata", "annotations", "kubernetes.io/limit-ranger").value ?? "");
+  const defaulted = new Set(
+    annotation.split(";").flatMap((entry) => {
+      const [resources = "", part, name = ""] = entry.split(/ (request|limit) for (?:init )?container /);
+      return resources.split(/[:, ]+/).map((resource) => `${name.trim()} ${part}s ${resource}`);
+    }),
+  );
+  return ({ name, resources }) => {
+    const amountsOf = (part: keyof Resources): Resources["requests"] =>
+      Object.fromEntries(Object.entries(resources[part]).filter(([key]) => defaulted.has(`${name} ${part} ${key}`)));
+    return { requests: amountsOf("requests"), limits: amountsOf("limits") };
   };
-  return { requests: amountsOf("requests", "request"), limits: amountsOf("limits", "limit") };
 }
