@@ -34,6 +34,7 @@ export class AliasBudget {
 
   /** For the events that `js-yaml` made of the text. */
   addEvents(events: readonly Event[], text: string): void {
+    if (!text.includes("&")) return;
     const open: { anchor: string | undefined; bytesBefore: number }[] = [];
     let bytes = 0;
     for (const event of events) {

@@ -66,7 +66,9 @@ class DocumentReader {
   end(): Field[] {
     const text = (this.#list?.head ?? "") + this.#unparsed;
     const firstLine = this.#firstLine + this.#parsedLineCount;
-    return this.#build(this.#scan(text, firstLine), text, firstLine).flatMap((value) => {
+    const events = this.#scan(text, firstLine);
+    this.#aliases.addEvents(events, text);
+    return this.#build(events, text, firstLine).flatMap((value) => {
       if (value === null) return [];
       const whole =
         isMapping(value) && Array.isArray(value.items)
@@ -107,7 +109,6 @@ class DocumentReader {
   }
 
   #build(events: Event[], text: string, firstLine: number): unknown[] {
-    this.#aliases.addEvents(events, text);
     return this.#attempt(firstLine, () => constructFromEvents(events, { ...OPTIONS, source: text }));
   }
 
