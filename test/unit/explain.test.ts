@@ -30,7 +30,7 @@ async function explain(report, pods = undefined, formulas = ["legacy", "proposed
   const paths = pods
     ? [temporaryFile("pods.json", JSON.stringify({ apiVersion: "v1", kind: "List", items: pods }))]
     : [];
-  const findManifests = await readNodeManifests({ paths }, undefined, () => {});
+  const findManifests = await readNodeManifests({ paths }, {}, () => {});
   return explainIncident(toIncident(event, findManifests(event)), chooseFormulas(formulas));
 }
 
