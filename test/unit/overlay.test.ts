@@ -16,7 +16,10 @@ test("one node's workload, a whole cluster and an incident all get the rendered 
   const paths = [temporaryFile("dump.json", JSON.stringify(dump)), temporaryFile("db.yaml", asYaml(TEMPLATE))];
   const workload = await loadManifests(paths, { node: "n1", nodeMemory: 64 * GiB }, quiet);
   const { state, diagnostics } = await readInput({ paths });
-  const incident = (await readNodeManifests({ paths }, { node: "n1" }, quiet))({ victimCgroup: null, limitCgroup: null });
+  const incident = (await readNodeManifests({ paths }, { node: "n1" }, quiet))({
+    victimCgroup: null,
+    limitCgroup: null,
+  });
   for (const pods of [
     workload.pods,
     placePods(state, diagnostics)
