@@ -70,9 +70,9 @@ export class SeriesCollector {
     let own = this.#containers.get(key);
     if (!own) {
       // A substring would keep the text around it in memory, so the names are copied.
-      const names = structuredClone({ namespace, pod, container });
-      const field = fieldAt(place, undefined, [`${names.pod}/${names.container}`]);
-      own = { ...names, field, samples: {}, isHistory: false };
+      const [ownNamespace, ownPod, ownContainer] = structuredClone([namespace, pod, container] as const);
+      const field = fieldAt(place, undefined, [`${ownPod}/${ownContainer}`]);
+      own = { namespace: ownNamespace, pod: ownPod, container: ownContainer, field, samples: {}, isHistory: false };
       this.#containers.set(key, own);
     }
     own.isHistory ||= values.length > 1;
@@ -127,14 +127,15 @@ export class SeriesCollector {
   }
 }
 
-function toRow({ samples, isHistory, ...row }: ContainerSamples): UsageRow {
+function toRow({ namespace, pod, container, field, samples, isHistory }: ContainerSamples): UsageRow {
   const [peaks, usual]: [Figures, Figures] = [{}, {}];
   for (const [figure, values] of Object.entries(samples) as [Figure, Samples][]) {
     const ascending = sorted(values);
     peaks[figure] = quantile(ascending, 1);
     usual[figure] = quantile(ascending, usualQuantileOf(figure));
   }
-  return { ...row, figures: withoutFalseZeros(peaks), ...(isHistory && { usual: withoutFalseZeros(usual) }) };
+  const row = { namespace, pod, container, field, figures: withoutFalseZeros(peaks) };
+  return isHistory ? { ...row, usual: withoutFalseZeros(usual) } : row;
 }
 
 function sorted(values: Samples): ArrayLike<number> {

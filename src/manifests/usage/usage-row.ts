@@ -34,9 +34,11 @@ export interface UsageFile {
 }
 
 /** A runtime reports 0 for an RSS or a process count that it cannot measure. Only a working set of 0 confirms an RSS of 0. */
-export function withoutFalseZeros({ rss, processes, ...others }: Figures): Figures {
-  const hasRss = rss !== undefined && (rss > 0 || others.workingSet === 0);
-  return { ...others, ...(hasRss && { rss }), ...(processes ? { processes } : {}) };
+export function withoutFalseZeros(figures: Figures): Figures {
+  const measured = { ...figures };
+  if (figures.rss === 0 && figures.workingSet !== 0) delete measured.rss;
+  if (figures.processes === 0) delete measured.processes;
+  return measured;
 }
 
 /** For the kernel and for eviction, each from the best figure there is. */
