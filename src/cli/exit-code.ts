@@ -29,7 +29,8 @@ export function exitCodeOfConfirmations(confirmations: readonly Confirmation[]):
 }
 
 /** Only the first formula counts. With a baseline, so does only what that lacks. */
-export function exitCodeOfAudit({ formulas: [first], findings, unjudged, nodes }: AuditResult): number {
+export function exitCodeOfAudit({ formulas: [first], findings, regressions, unjudged, nodes }: AuditResult): number {
+  if (regressions.length > 0) return EXIT.violated;
   if (findings.some(({ formula, isNew = true, confirmed }) => formula === first && (isNew || confirmed === false)))
     return EXIT.violated;
   const isIncomplete =

@@ -15,11 +15,18 @@ export function badness(usedPages: number, oomScoreAdj: number, totalPages: numb
   return usedPages + oomScoreAdj * Math.floor(totalPages / 1000);
 }
 
+/** Two processes each have three resident counters: anonymous, file and shared. */
+const COUNTERS_OF_TWO_PROCESSES = 6;
+
 /**
- * How far the kernel can misjudge the gap between two processes. Each has three resident counters
- * (anonymous, file, shared), and every CPU that it has run on may hold back one batch of each.
+ * How far the kernel can misjudge the gap between two processes. Every CPU that a process has run on may hold back one
+ * batch of each of its counters.
  */
-export function countingErrorBytes({ pageBytes, cpus }: Kernel, cpusVisited: number = MOST_CPUS_VISITED): number {
+export function countingErrorBytes(
+  { pageBytes, cpus }: Kernel,
+  cpusVisited: number = MOST_CPUS_VISITED,
+  counters: number = COUNTERS_OF_TWO_PROCESSES,
+): number {
   const batchPages = Math.max(32, 2 * cpus);
-  return 2 * 3 * batchPages * Math.min(cpus, cpusVisited) * pageBytes;
+  return counters * batchPages * Math.min(cpus, cpusVisited) * pageBytes;
 }

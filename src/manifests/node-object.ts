@@ -20,6 +20,8 @@ export interface NodeObject {
   size?: NodeSize;
   /** How far the limit of the pods' cgroup lies below the capacity. */
   reservedBytes: number;
+  /** Without `allocatable`, the reservation is unknown and taken to be 0. */
+  statesAllocatable: boolean;
   /** Memory that is set aside as huge pages. Ordinary processes cannot use it. */
   hugePageBytes: number;
   swapBytes: number;
@@ -73,6 +75,7 @@ export function readNode(field: Field, diagnostics: Diagnostics): NodeObject | u
     size: capacity?.memory === undefined ? undefined : { bytes: capacity.memory, field: capacityField.at("memory") },
     reservedBytes: Math.max(0, (capacity?.memory ?? 0) - podsLimitBytes),
     hugePageBytes,
+    statesAllocatable: Boolean(allocatable?.memory),
     // A kubelet that cannot read the swap's size reports -1.
     swapBytes: Math.max(0, nodeInfo?.swap?.capacity ?? 0),
     cpus: capacity?.cpu && Math.ceil(capacity.cpu / 1000),

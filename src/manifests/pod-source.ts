@@ -60,6 +60,7 @@ export interface PodSource extends ManifestObject {
   memoryVolumeBytes: Map<string, number>;
   /** The running pod as it was before a rendered template was laid over it. */
   beforeChange?: Pod;
+  labelsBeforeChange?: Record<string, string>;
   unknownPriorityClass?: string;
   unknownRuntimeClass?: string;
   /** A LimitRange gave it resources. */

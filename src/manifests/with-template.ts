@@ -48,6 +48,7 @@ export function withTemplate(running: PodSource, template: PodSource, earlier: P
     restartingAfterOom: running.restartingAfterOom.filter((name) => names.has(name)),
     resizedInPlace: [],
     memoryVolumeBytes: new Map([...keptVolumes, ...template.memoryVolumeBytes]),
+    labelsBeforeChange: running.labels,
     beforeChange: running.pod,
     unknownPriorityClass: template.unknownPriorityClass,
   };

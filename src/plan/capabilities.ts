@@ -1,7 +1,7 @@
 import type { Kernel } from "../kernel/badness.ts";
+import type { ProcessGroup } from "../model/kill.ts";
 import { sum } from "../util/numbers.ts";
 import { GiB, MiB, TiB } from "../util/quantity.ts";
-import type { ProcessGroup } from "../workload/candidates.ts";
 import type { NodeSoftware } from "./node-config.ts";
 import { blockBytesOf, realBytesOf } from "./sizing/aliasing.ts";
 

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { VERDICTS } from "../model/rule.ts";
 import { formatBytes } from "../util/quantity.ts";
 import { listSome } from "../util/spelling.ts";
 import { plural } from "../util/text.ts";
@@ -8,8 +9,6 @@ export type Assumption = (typeof ASSUMPTIONS)[number];
 
 /** A split's value is the share of a container's usage that its largest process holds, in thousandths. */
 export const WHOLE_SHARE = 1000;
-
-export const VERDICTS = ["held", "violated", "inconclusive"] as const;
 
 const verdictAtSchema = z.object({ value: z.number(), verdict: z.enum(VERDICTS) });
 export type VerdictAt = z.infer<typeof verdictAtSchema>;

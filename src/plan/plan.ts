@@ -3,12 +3,13 @@ import { kernelSchema } from "../kernel/badness.ts";
 import { TESTED_DOMAINS } from "../kernel/oom-domain.ts";
 import { type EvictablePod, evictablePodSchema } from "../kubernetes/eviction.ts";
 import { storedPodSchema } from "../kubernetes/pod.ts";
+import { processGroupSchema } from "../model/kill.ts";
+import { plannedDeathSchema } from "../model/rule.ts";
 import { listSome } from "../util/spelling.ts";
-import { candidateContainerSchema, processGroupSchema } from "../workload/candidates.ts";
+import { candidateContainerSchema } from "../workload/candidates.ts";
 import { type CellKey, cellKeySchema } from "./cell-key.ts";
 import { flipSchema } from "./flip.ts";
 import { testNodeConfigSchema } from "./node-config.ts";
-import { replicaSchema } from "./runaway/growth.ts";
 import { scoreSourceKindOf } from "./score-source.ts";
 
 export const METHODS = ["true-size", "aliased", "scaled", "stand-in"] as const;
@@ -23,25 +24,15 @@ const triggerSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("eviction"), availableBytes: z.number(), evictablePods: z.array(evictablePodSchema) }),
   z.object({
     kind: z.literal("runaway"),
-    replicas: z.array(replicaSchema),
+    /** The default is a runaway. */
+    scenario: z.enum(["runaway", "shared-burst"]).optional(),
+    /** The containers that grow. With one process, that process grows. With several, the container adds more of them. */
+    replicas: z.array(z.object({ id: z.string(), processes: z.number(), roomBytes: z.number() })),
     freeBytes: z.number(),
     mostKills: z.number().optional(),
   }),
 ]);
 export type Trigger = z.infer<typeof triggerSchema>;
-
-/** One death to wait for, given that those before it met the rule. The ids are of process groups, or of evicted pods. */
-const plannedDeathSchema = z.object({
-  /** All that the killer could pick, given how it measures. The likeliest comes first. */
-  predictedVictims: ids,
-  /** From those to the first of the rest. Null if there is no rest, or the sizes are not fixed. */
-  marginBytes: z.number().nullable(),
-  /** Those whose death would break the rule. */
-  violatingVictims: ids,
-  /** The container that runs into its own limit. */
-  limit: z.object({ container: z.string(), bytes: z.number() }).optional(),
-});
-export type PlannedDeath = z.infer<typeof plannedDeathSchema>;
 
 /** All that a trial will do and expects to see. It is plain data, stored before the first trial. */
 export const planSchema = cellKeySchema.extend({

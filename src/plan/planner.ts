@@ -2,6 +2,7 @@ import { legacy } from "../kubernetes/formulas/legacy.ts";
 import { podNameOf } from "../kubernetes/pod.ts";
 import { InputError } from "../util/errors.ts";
 import { type Candidates, listCandidates } from "../workload/candidates.ts";
+import { atMeasuredLimit } from "../workload/model-node.ts";
 import type { Workload } from "../workload/workload.ts";
 import type { Capabilities } from "./capabilities.ts";
 import { type CellKey, cellKeyOf } from "./cell-key.ts";
@@ -22,7 +23,8 @@ export class DoesNotFitError extends InputError {
 }
 
 /** One cell for each score source, or one in all for an eviction. A workload that does not fit its node is refused. */
-export function planWorkload(workload: Workload, chosen: readonly ScoreSource[], capabilities: Capabilities): Cell[] {
+export function planWorkload(stated: Workload, chosen: readonly ScoreSource[], capabilities: Capabilities): Cell[] {
+  const workload = atMeasuredLimit(stated);
   const sources: readonly ScoreSource[] = triggerOf(workload).usesOomScoreAdj ? chosen : [{ kind: "none" }];
   const skip = whyDoesNotFit(workload, capabilities);
   if (skip) {
@@ -36,7 +38,8 @@ export function planWorkload(workload: Workload, chosen: readonly ScoreSource[],
 }
 
 /** The plan for `--formula kubelet`, once a trial has read the kubelet's values. They are by container id. */
-export function planWithAdjs(workload: Workload, adjs: ReadonlyMap<string, number>, capabilities: Capabilities): Cell {
+export function planWithAdjs(stated: Workload, adjs: ReadonlyMap<string, number>, capabilities: Capabilities): Cell {
+  const workload = atMeasuredLimit(stated);
   const candidates = listCandidates(workload, legacy, adjs);
   return planCell(workload, { kind: "kubelet" }, candidates, [candidates], capabilities);
 }

@@ -1,4 +1,5 @@
 import { findShipped } from "../input/shipped.ts";
+import type { TrueSizeCapabilities } from "../plan/capabilities.ts";
 import { InputError, messageOf } from "../util/errors.ts";
 import type { Context } from "../util/progress.ts";
 import { readClusterFile } from "./cluster-file.ts";
@@ -75,16 +76,27 @@ export function chooseVmByDefault(options: ClusterOptions, context: Context): Pr
   return chooseProvider({ ...options, cluster: options.cluster ?? (canRunGuests() ? "vm" : undefined) }, context);
 }
 
-/** For `--confirm`: `kernel` where it can run, and else as for a run. */
-export async function chooseKernelByDefault(options: ClusterOptions, context: Context): Promise<Provider> {
+/** For `--confirm`: a node of true size. The default is `kernel` where it can run and no kubelet must evict. */
+export async function chooseForConfirmation(
+  options: ClusterOptions,
+  context: Context,
+  needsEviction = false,
+): Promise<{ provider: Provider; capabilities: TrueSizeCapabilities }> {
   const canUseKernel = async (): Promise<boolean> =>
+    !needsEviction &&
     canRunGuests() &&
     (packagesToInstall([DEFAULT_KERNEL.recipe, cPrograms]).length === 0 ||
       (await findDefault(context.signal))[0] !== "kind");
-  return chooseProvider(
-    { ...options, cluster: options.cluster ?? ((await canUseKernel()) ? "kernel" : undefined) },
-    context,
-  );
+  const cluster = options.cluster ?? ((await canUseKernel()) ? "kernel" : undefined);
+  const provider = await chooseProvider({ ...options, cluster }, context, "--confirm");
+  const [capabilities] = await provider.survey(context);
+  if (capabilities.sizing === "fixed")
+    throw new InputError(`--confirm needs a node of true size, but ${capabilities.reason}. Use --cluster kernel`);
+  if (needsEviction && !capabilities.hasKubelet)
+    throw new InputError(
+      `--confirm needs a kubelet to evict, and the ${provider.name} cluster has none. Use vm or kind`,
+    );
+  return { provider, capabilities };
 }
 
 async function findDefault(signal: AbortSignal): Promise<[name: string, reason: string]> {

@@ -8,7 +8,11 @@ import { requireReadableVersion } from "./run-format.ts";
 const FORMAT_VERSION = 1;
 
 const entriesSchema = z.array(z.object({ formula: z.string(), ownerContainer: z.string() }));
-const baselineSchema = z.object({ findings: entriesSchema, unjudged: entriesSchema.default([]) });
+const baselineSchema = z.object({
+  findings: entriesSchema,
+  unjudged: entriesSchema.default([]),
+  regressions: z.array(z.object({ ownerContainer: z.string(), code: z.string(), to: z.string() })).default([]),
+});
 
 /** What an audit has found before. What `audit --json` prints is one too. */
 export type AuditBaseline = z.infer<typeof baselineSchema>;
@@ -23,15 +27,10 @@ export async function readAuditBaseline(path: string): Promise<AuditBaseline> {
 }
 
 /** One entry a line, so that a change reads well in a diff. */
-export function writeAuditBaseline(path: string, { findings, unjudged }: AuditBaseline): Promise<void> {
-  const listOf = (entries: AuditBaseline["findings"]): string => {
-    const lines = new Set(
-      entries.map(({ formula, ownerContainer }) => `\n    ${JSON.stringify({ formula, ownerContainer })}`),
-    );
-    return `[${[...lines].sort().join(",")}\n  ]`;
-  };
-  return writeFileAtomic(
-    path,
-    `{\n  "formatVersion": ${FORMAT_VERSION},\n  "findings": ${listOf(findings)},\n  "unjudged": ${listOf(unjudged)}\n}\n`,
-  );
+export function writeAuditBaseline(path: string, baseline: AuditBaseline): Promise<void> {
+  const lists = Object.entries(baselineSchema.parse(baseline)).map(([name, entries]) => {
+    const lines = new Set(entries.map((entry) => `\n    ${JSON.stringify(entry)}`));
+    return `  "${name}": [${[...lines].sort().join(",")}\n  ]`;
+  });
+  return writeFileAtomic(path, `{\n  "formatVersion": ${FORMAT_VERSION},\n${lists.join(",\n")}\n}\n`);
 }

@@ -3,8 +3,8 @@ import { dirname } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import { z } from "zod";
 import { readYamlFile } from "../input/yaml-file.ts";
+import { VERDICTS } from "../model/rule.ts";
 import { baselineId, baselineKeySchema } from "../plan/cell-key.ts";
-import { VERDICTS } from "../plan/flip.ts";
 import { InputError } from "../util/errors.ts";
 import { requireReadableVersion } from "./run-format.ts";
 

@@ -1,6 +1,6 @@
 import type { OomEvent } from "../kernel/log/oom-event.ts";
+import { isOutside } from "../model/kill.ts";
 import type { Plan } from "../plan/plan.ts";
-import { isOutside } from "../workload/workload.ts";
 import type { Evidence } from "./evidence.ts";
 
 type Processes = Pick<Evidence, "processes">;

@@ -1,9 +1,10 @@
 import { waitFor } from "../host/wait.ts";
+import type { ProcessGroup } from "../model/kill.ts";
 import { realBytesOf } from "../plan/sizing/aliasing.ts";
 import { MachineError } from "../util/errors.ts";
 import { sum } from "../util/numbers.ts";
 import { formatBytes, GiB } from "../util/quantity.ts";
-import { type ProcessGroup, pacedSecondsOf } from "../workload/candidates.ts";
+import { pacedSecondsOf } from "../workload/candidates.ts";
 import type { TrialContext } from "./trial-context.ts";
 import type { PlannedProcess, RunningProcess } from "./trial-pods.ts";
 

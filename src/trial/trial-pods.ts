@@ -1,9 +1,9 @@
 import { waitFor } from "../host/wait.ts";
+import type { ProcessGroup } from "../model/kill.ts";
 import type { Plan } from "../plan/plan.ts";
 import type { Assignment, ContainerStatus } from "../record/evidence.ts";
 import { groupBy } from "../util/group-by.ts";
 import type { Step } from "../util/progress.ts";
-import type { ProcessGroup } from "../workload/candidates.ts";
 import type { NodeProcess } from "./helper.ts";
 import type { NodeConnection } from "./node-connection.ts";
 import type { ProcessNamer } from "./process-names.ts";

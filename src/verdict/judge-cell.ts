@@ -1,8 +1,8 @@
 import { isTooCloseToCall } from "../kernel/ranking.ts";
+import { findTieWithProcessOne } from "../model/rule.ts";
 import { cellKeyOf } from "../plan/cell-key.ts";
 import { describeFlips } from "../plan/flip.ts";
 import { type Cell, findNothingToTest, isPlanned, isWorthRunning, type Plan } from "../plan/plan.ts";
-import { findTieWithProcessOne } from "../plan/prediction/predicted-verdict.ts";
 import type { CellResult, TrialResult } from "./result.ts";
 import { judgeOf } from "./triggers/choose-judge.ts";
 

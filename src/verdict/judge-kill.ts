@@ -1,5 +1,6 @@
 import { findPossibleVictims, isTooCloseToCall } from "../kernel/ranking.ts";
-import type { Plan, PlannedDeath } from "../plan/plan.ts";
+import type { PlannedDeath } from "../model/rule.ts";
+import type { Plan } from "../plan/plan.ts";
 import { rankObserved } from "./observe-kill.ts";
 import type { JudgedDeath, ObservedKill } from "./result.ts";
 /** With no group kill, only a container's process 1 takes others along. Among equals, that it was chosen is chance. */

@@ -2,10 +2,10 @@ import type { Kill, OomEvent } from "../kernel/log/oom-event.ts";
 import { rankTasks } from "../kernel/log/rank-tasks.ts";
 import { oomDomainOf, toTestedDomain } from "../kernel/oom-domain.ts";
 import { findPossibleVictims, type Ranked } from "../kernel/ranking.ts";
+import type { ProcessGroup } from "../model/kill.ts";
 import type { Plan } from "../plan/plan.ts";
 import type { Evidence } from "../record/evidence.ts";
 import { listKilledProcesses } from "../record/killed-processes.ts";
-import type { ProcessGroup } from "../workload/candidates.ts";
 import type { ObservedKill, ObservedProcess, Victim } from "./result.ts";
 /** The processes that a report should show, by name. */
 export type PlannedProcesses = ReadonlyMap<string, ProcessGroup>;

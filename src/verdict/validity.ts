@@ -2,10 +2,10 @@ import type { OomEvent, Task } from "../kernel/log/oom-event.ts";
 import { rankTasks } from "../kernel/log/rank-tasks.ts";
 import { describeDomain } from "../kernel/oom-domain.ts";
 import { marginOf } from "../kernel/ranking.ts";
+import { isOutside } from "../model/kill.ts";
 import type { Plan } from "../plan/plan.ts";
 import type { Evidence, SqueezeEnd } from "../record/evidence.ts";
 import { formatBytes } from "../util/quantity.ts";
-import { isOutside } from "../workload/workload.ts";
 import { type PlannedProcesses, testedDomainOf } from "./observe-kill.ts";
 
 /** What one report must show. */

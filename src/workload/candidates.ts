@@ -3,18 +3,11 @@ import type { Formula } from "../kubernetes/formulas/formula.ts";
 import { podOomScoreAdjs } from "../kubernetes/oom-score-adj.ts";
 import { containerId, effectiveMemoryLimit, effectiveMemoryRequest, runningContainers } from "../kubernetes/pod.ts";
 import { QOS_CLASSES, qosClass } from "../kubernetes/qos.ts";
+import { outsideId, type ProcessGroup } from "../model/kill.ts";
 import { highest, sum } from "../util/numbers.ts";
 import { KiB, MiB } from "../util/quantity.ts";
 import { assumeUsage } from "./assumed-usage.ts";
-import {
-  equalProcesses,
-  outsideId,
-  type ProcessSpec,
-  processId,
-  type Usage,
-  usageBytesOf,
-  type Workload,
-} from "./workload.ts";
+import { equalProcesses, type ProcessSpec, processId, type Usage, usageBytesOf, type Workload } from "./workload.ts";
 
 /** A running container as the workload states it, whatever size it is later run at. */
 export const candidateContainerSchema = z.object({
@@ -31,23 +24,6 @@ export const candidateContainerSchema = z.object({
   oomScoreAdj: z.number(),
 });
 export type CandidateContainer = z.infer<typeof candidateContainerSchema>;
-
-/** Processes of one container that are alike. The sizes are those of each. */
-export const processGroupSchema = z.object({
-  id: z.string(),
-  /** For processes outside any pod, their own id. */
-  container: z.string(),
-  count: z.number(),
-  steadyBytes: z.number(),
-  bytes: z.number(),
-  oomScoreAdj: z.number(),
-  /** The workload gave the `oom_score_adj`, so no formula or kubelet changes it. */
-  hasFixedAdj: z.boolean().optional(),
-  burstBytesPerSecond: z.number().optional(),
-  /** How much of it is one small block, mapped over and over. */
-  aliasedBytes: z.number().optional(),
-});
-export type ProcessGroup = z.infer<typeof processGroupSchema>;
 
 /** Whom the kernel can choose from. */
 export interface Candidates {

@@ -26,7 +26,7 @@ export interface NodeWorkload {
 /** Every Linux node, in time that grows with the pods alone. It throws the mistakes that bear on all nodes. */
 export function* workloadsOfCluster(
   state: ClusterState,
-  overrides: Pick<Overrides, "nodeMemory" | "kubernetesVersion">,
+  overrides: Pick<Overrides, "nodeMemory" | "kubernetesVersion" | "allowsLoweredLimits">,
   diagnostics: Diagnostics,
 ): Generator<NodeWorkload> {
   const faulty = groupBy(state.faultyObjects, ({ nodeName }) => nodeName);

@@ -2,10 +2,11 @@ import type { Diagnostics } from "../input/diagnostics.ts";
 import type { Field } from "../input/field.ts";
 import { isCritical } from "../kubernetes/pod.ts";
 import type { NodePods } from "../manifests/node-pods.ts";
+import { outsideId } from "../model/kill.ts";
 import { KnownIds } from "./known-ids.ts";
 import { listContainersByOwner, listPodsByOwner } from "./owner-names.ts";
 import type { StatedUsage } from "./read-usage.ts";
-import { type Expectation, outsideId } from "./workload.ts";
+import type { Expectation } from "./workload.ts";
 
 /** Returns the ids that each OWNER/CONTAINER stands for, and each other name of an owner in it. */
 export function checkExpectation(

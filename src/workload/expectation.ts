@@ -1,8 +1,10 @@
 import { findInvertedVictims, type RequestSide, requestSideOf, type UsageAndRequest } from "../kubernetes/inversion.ts";
 import { containerId, type Pod } from "../kubernetes/pod.ts";
+import type { ProcessGroup } from "../model/kill.ts";
+import type { KillRule } from "../model/rule.ts";
 import { sum } from "../util/numbers.ts";
-import type { CandidateContainer, ProcessGroup } from "./candidates.ts";
-import { isOutside, resolveIds, type Workload } from "./workload.ts";
+import type { CandidateContainer } from "./candidates.ts";
+import { resolveIds, type Workload } from "./workload.ts";
 
 const INVERSION_RULE = "no container within its memory request dies while another is above its own";
 
@@ -26,7 +28,7 @@ export function describeSurvivors(ids: readonly string[]): string {
 }
 
 /** Whether a group is one of those that `expect` names so. */
-export function namedBy(workload: Workload, names: readonly string[]): (group: ProcessGroup) => boolean {
+function namedBy(workload: Workload, names: readonly string[]): (group: ProcessGroup) => boolean {
   const ids = new Set(resolveIds(workload, names));
   return ({ id, container }) => ids.has(id) || ids.has(container);
 }
@@ -35,35 +37,17 @@ export function findSurvivors(workload: Workload, groups: readonly ProcessGroup[
   return groups.filter(namedBy(workload, workload.expect?.survives ?? []));
 }
 
-/** Whether a kill in this group is sure to end its container: by a group kill, or as the death of its process 1. */
-export function endsContainer(victim: ProcessGroup, alive: readonly ProcessGroup[], groupKill: boolean): boolean {
-  if (isOutside(victim.container)) return false;
-  return groupKill || (victim.count === 1 && alive.find(({ container }) => container === victim.container) === victim);
-}
-
-/** What the rule asks of one kill. */
-export interface KillRule {
-  /** The containers whose death would be an inversion. */
-  inverted: ReadonlySet<string>;
-  /** Each list names the only victims that are allowed. */
-  allowed: (readonly string[] | undefined)[];
-}
-
-/** The ids of the groups whose choice as the victim would break the rule. */
-export function findViolatingVictims(
-  workload: Workload,
-  alive: readonly ProcessGroup[],
-  { inverted, allowed }: KillRule,
-): string[] {
-  const survivors = new Set(findSurvivors(workload, alive));
-  const withSurvivors = new Set([...survivors].map(({ container }) => container));
-  const tests = allowed.flatMap((names) => (names ? namedBy(workload, names) : []));
-  const violates = (group: ProcessGroup): boolean =>
-    inverted.has(group.container) ||
-    survivors.has(group) ||
-    (withSurvivors.has(group.container) && endsContainer(group, alive, workload.groupKill)) ||
-    tests.some((isAllowed) => !isAllowed(group));
-  return alive.filter(violates).map((group) => group.id);
+/** `inverted` has the ids of the containers whose death would be an inversion. */
+export function killRuleOf(workload: Workload, inverted: ReadonlySet<string> = new Set()): KillRule {
+  const { name, groupKill, expect: { survives = [], victim, order } = {} } = workload;
+  return {
+    name,
+    groupKill,
+    inverted,
+    mustSurvive: namedBy(workload, survives),
+    mayBeVictim: victim && namedBy(workload, victim),
+    order: order?.map((one) => ({ name: one, isExpected: namedBy(workload, [one]) })),
+  };
 }
 
 /** None if the workload has a rule of its own, or states no usage. */

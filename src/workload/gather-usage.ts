@@ -17,6 +17,7 @@ interface Size {
   field: Field;
   bytes: number;
   workingSetBytes?: number;
+  measured?: Usage["measured"];
 }
 
 /** Both are by container id. */
@@ -81,6 +82,7 @@ export function gatherUsage(
       ...(!hasCount && count === undefined && { isCountAssumed: true }),
       ...((measuredCount ?? 0) > 1 && { isSplitAssumed: true }),
       ...(size?.workingSetBytes !== undefined && { workingSetBytes: size.workingSetBytes }),
+      ...(size?.measured && { measured: size.measured }),
     };
     gathered.stated.set(id, { id, field, usage: usage && { ...usage, ...doubts } });
   }
@@ -101,12 +103,13 @@ function measuredSize(measurement: Measurement | undefined, limitBytes = Infinit
     SMALLEST_PROCESS_BYTES,
   );
   const workingSetBytes = Math.max(Math.min(sizes.evictionBytes, limitBytes), SMALLEST_PROCESS_BYTES);
-  return { field: measurement.field, bytes, ...(workingSetBytes !== bytes && { workingSetBytes }) };
+  const { field, ...measured } = measurement;
+  return { field, bytes, measured, ...(workingSetBytes !== bytes && { workingSetBytes }) };
 }
 
 /** Several processes of unknown size leave as much open as an unknown count. */
 function measuredCountOf(measurement: Measurement | undefined, hasSize: boolean): number | undefined {
-  const count = measurement?.figures.processes;
+  const count = measurement?.usual?.processes ?? measurement?.figures.processes;
   return count && (hasSize || count === 1) ? Math.min(count, MOST_PROCESSES) : undefined;
 }
 

@@ -4,9 +4,10 @@ import { featuresOf, minorOf } from "../kubernetes/kubelet-version.ts";
 import type { NodeSize } from "../manifests/node-object.ts";
 import type { NodePods } from "../manifests/node-pods.ts";
 import { warnAboutSize } from "../manifests/pod-warnings.ts";
+import { isOutside } from "../model/kill.ts";
 import { formatBytes, MiB } from "../util/quantity.ts";
 import { listSome } from "../util/spelling.ts";
-import { isOutside, type Workload } from "./workload.ts";
+import type { Workload } from "./workload.ts";
 import type { Outline } from "./workload-schema.ts";
 
 const SMALLEST_SIZE_BYTES = MiB;
@@ -32,7 +33,7 @@ export function readNodeSettings(
   { nodeMemory: overrideBytes, kubernetesVersion }: { nodeMemory?: number; kubernetesVersion?: string },
   nodePods: NodePods,
   diagnostics: Diagnostics,
-): NodeSettings {
+): NodeSettings & { isDomainOpen: boolean } {
   const kubelet = featuresOf(kubernetesVersion ?? nodePods.node?.kubeletVersion);
   const nodeKubeletMinor = minorOf(nodePods.node?.kubeletVersion ?? "");
   const { memory, swap, podsLimit, groupKill = kubelet.hasGroupKill } = outline.node ?? {};
@@ -82,6 +83,7 @@ export function readNodeSettings(
     ...(kubernetesVersion && { kubernetesVersion }),
     ...(nodeKubeletMinor !== undefined && { nodeKubeletMinor }),
     groupKill,
+    isDomainOpen: !isDomainStated,
   };
 }
 

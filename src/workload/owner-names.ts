@@ -38,12 +38,12 @@ export function listContainersByOwner(pods: readonly NamedPod[]): Map<string, st
   return new Map([...groupBy(entries, ({ key }) => key)].map(([key, alike]) => [key, alike.map(({ id }) => id)]));
 }
 
-/** The ids of each container that several pods of one owner run. */
+/** The ids of each container that several pods of one template run. */
 export function listReplicas(pods: readonly NamedPod[]): string[][] {
   const entries = pods.flatMap(({ pod, source }) => {
     const { kind, name } = topOwnerOf(source);
     return runningContainers(pod).map((one) => ({
-      key: [source.identity.namespace, kind, name, one.name].join("/"),
+      key: [source.identity.namespace, kind, name, source.templateKey, one.name].join("/"),
       id: containerId(pod, one),
     }));
   });

@@ -19,6 +19,8 @@ export interface Overrides extends NodeChoice {
   usage?: UsageOption;
   nodeMemory?: number;
   pressure?: Pressure;
+  /** A template may then set a limit below the measured usage. The caller reports that itself. */
+  allowsLoweredLimits?: boolean;
 }
 
 /** A workload file. Manifests alone have one with nothing else in it. */
@@ -49,12 +51,13 @@ export function workloadOf(
     else diagnostics.refuse(document.at("pods"), "give at least one pod, here or through manifests");
     nodePods.unreadable.push("");
   }
-  const node = readNodeSettings(outline, document, overrides, nodePods, diagnostics);
+  const { isDomainOpen, ...node } = readNodeSettings(outline, document, overrides, nodePods, diagnostics);
 
   const mistakesBeforeUsage = diagnostics.mistakeCount;
   const { stated, processCounts } = gatherUsage(document.at("usage"), overrides.usage, nodePods, diagnostics);
   const isUsageWhole = diagnostics.mistakeCount === mistakesBeforeUsage && nodePods.unreadable.length === 0;
-  const { overruns } = checkLimits(nodePods.pods, stated, node.domain, diagnostics);
+  const checked = nodePods.pods.filter(({ source }) => !(overrides.allowsLoweredLimits && source.beforeChange));
+  const { overruns } = checkLimits(checked, stated, node.domain, diagnostics);
   if (node.domain === "container" && isUsageWhole && !overruns)
     diagnostics.refuse(
       document.at("domain"),
@@ -73,6 +76,10 @@ export function workloadOf(
     name: outline.name ?? name,
     description: outline.description ?? "",
     ...node,
+    ...(isDomainOpen && {
+      hugePageBytes: nodePods.node?.hugePageBytes,
+      systemBytes: systemBytesOf(nodePods, overrides.usage),
+    }),
     pressure: overrides.pressure ?? outline.pressure ?? "sudden",
     pods: nodePods.pods.map(({ pod }) => pod),
     usage: new Map([...stated].flatMap(([id, { usage }]) => (usage ? [[id, usage] as const] : []))),
@@ -93,4 +100,10 @@ export function workloadOf(
 function listUnknownRuntimeClasses({ pods }: NodePods): Workload["unknownRuntimeClasses"] {
   const byClass = groupBy(pods, ({ source }) => source.unknownRuntimeClass);
   return new Map([...byClass].flatMap(([name, own]) => (name ? [[name, own.map(({ pod }) => pod.name)]] : [])));
+}
+
+/** A file that names no node is about the only one. */
+function systemBytesOf({ node, nodeNames }: NodePods, { systemBytes, files }: UsageOption): number | undefined {
+  const names = [node?.name ?? "", ...(nodeNames.length <= 1 ? [""] : [])];
+  return systemBytes ?? files.flatMap((file) => names.flatMap((name) => file.systemBytes?.get(name) ?? [])).at(-1);
 }

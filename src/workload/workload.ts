@@ -3,6 +3,8 @@ import type { Formula } from "../kubernetes/formulas/formula.ts";
 import type { KubeletFeatures } from "../kubernetes/kubelet-version.ts";
 import { asSeenBy, featuresOf } from "../kubernetes/kubelet-version.ts";
 import type { Pod } from "../kubernetes/pod.ts";
+import type { Measurement } from "../manifests/usage/match-usage.ts";
+import type { Scenario } from "../model/simulate.ts";
 import { sum } from "../util/numbers.ts";
 
 /** Processes that are alike. The sizes are those of each. */
@@ -27,6 +29,8 @@ export interface Usage {
   isSplitAssumed?: boolean;
   /** What the kubelet evicts by, where it was measured apart from what the kernel counts. */
   workingSetBytes?: number;
+  /** The figures that the size came from, if a file measured it. */
+  measured?: Pick<Measurement, "figures" | "usual">;
 }
 
 /** Ids of containers or of named processes, but for `evicted`. */
@@ -54,6 +58,10 @@ export interface Workload {
   podsLimitBytes?: number;
   /** What a Node keeps from its pods, where nothing says whether their cgroup or the node runs out first. Else 0. */
   reservedBytes: number;
+  /** Like `reservedBytes`, these count only where the workload does not say where memory runs out. */
+  hugePageBytes?: number;
+  /** What was measured outside pods. */
+  systemBytes?: number;
   swapBytes: number;
   kubelet: KubeletFeatures;
   /** As `--kubernetes` gave it. It wins over a Node's. */
@@ -84,25 +92,16 @@ export interface Workload {
   /** By pod name: the formula that scores the pod, whichever is under test. */
   pinnedFormulas: ReadonlyMap<string, Formula>;
   expect?: Expectation;
-  /** With one, memory runs out because it grows, and the kills go on until it or an expected survivor dies. */
-  runaway?: Runaway;
+  /** With these, memory runs out because they grow. The kills go on until the scenario ends or an expected survivor dies. */
+  growers?: Growers;
 }
 
-export interface Runaway {
-  /** The ids of one container in all the pods of one owner. */
+export interface Growers {
+  scenario: Scenario;
+  /** Container ids. */
   containers: string[];
   /** Ends a trial sooner. */
   mostKills?: number;
-}
-
-const OUTSIDE_PREFIX = "host:";
-
-export function outsideId(name: string): string {
-  return OUTSIDE_PREFIX + name;
-}
-
-export function isOutside(id: string): boolean {
-  return id.startsWith(OUTSIDE_PREFIX);
 }
 
 export function processId(container: string, { name }: ProcessSpec): string {

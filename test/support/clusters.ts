@@ -41,6 +41,8 @@ export function clusterFiles(objects) {
         const labels = `{namespace="${namespace}",pod="${name}",container="${containerName}"}`;
         return [
           size && `container_memory_rss${labels} ${parseBytes(size)}`,
+          size && `container_memory_mapped_file${labels} 0`,
+          size && `container_memory_working_set_bytes${labels} ${parseBytes(size)}`,
           count && `container_processes${labels} ${count}`,
         ];
       }),

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { planSampledNodes, sampleNodes } from "../../src/analysis/hunt/full-nodes/sampled-nodes.ts";
-import { findDisagreement, judgeSampledRun } from "../../src/analysis/hunt/full-nodes/sampled-run.ts";
+import { judgeSampledRun } from "../../src/analysis/hunt/full-nodes/sampled-run.ts";
 import { exitCodeOfConfirmations } from "../../src/cli/exit-code.ts";
 import { chooseFormulas } from "../../src/kubernetes/formulas/index.ts";
 import { renderSampledRun } from "../../src/report/hunt/sampled-run-text.ts";

@@ -6,10 +6,10 @@ import { packagePath } from "../../src/host/paths.ts";
 import { temporaryFolder } from "../support/cli.ts";
 
 const FOLDERS =
-  "util host input kubernetes kernel manifests live workload plan record verdict provider trial run analysis report cli".split(
+  "util host input kubernetes kernel model manifests live workload plan record verdict provider trial run analysis report cli".split(
     " ",
   );
-const PURE = ["kubernetes", "kernel", "plan", "verdict"];
+const PURE = ["kubernetes", "kernel", "model", "plan", "verdict"];
 
 /** The files that the project's own lint settings object to, each with its rule. */
 function lint(files) {

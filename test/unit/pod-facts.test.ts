@@ -5,7 +5,7 @@ import { qosClass } from "../../src/kubernetes/qos.ts";
 import { withoutUnreadFields } from "../../src/manifests/manifest-files.ts";
 import { podsOn } from "../../src/manifests/node-pods.ts";
 import { placePods } from "../../src/manifests/place-pods.ts";
-import { applyChange, changeOfRequest } from "../../src/plan/fix/resource-change.ts";
+import { applyChange, changeOfRequest } from "../../src/model/fix.ts";
 import { GiB } from "../../src/util/quantity.ts";
 import {
   asYaml,

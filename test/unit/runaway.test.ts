@@ -1,7 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { predictRunaway, rankNode } from "../../src/plan/runaway/full-node.ts";
-import { growthOfEach } from "../../src/plan/runaway/growth.ts";
+import { growthOfEach } from "../../src/model/simulate.ts";
 import { GiB, MiB } from "../../src/util/quantity.ts";
 import { auditOf, nodeObject, runningPod } from "../support/clusters.ts";
 import { container } from "../support/workloads.ts";

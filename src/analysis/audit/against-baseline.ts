@@ -2,8 +2,8 @@ import { topOwnerOf } from "../../manifests/owners.ts";
 import type { PodSource } from "../../manifests/pod-source.ts";
 import { type AuditBaseline, readAuditBaseline, writeAuditBaseline } from "../../record/audit-baseline.ts";
 import { isNewBaseline } from "../../record/baseline-file.ts";
-import { groupBy } from "../../util/group-by.ts";
 import type { AuditResult } from "./audit-result.ts";
+import { regressionKeyOf } from "./regressions.ts";
 
 type Entry = AuditBaseline["findings"][number];
 
@@ -15,7 +15,9 @@ export interface OpenBaseline {
 
 /** Read before the audit, so that a mistake in it is told at once. */
 export async function openBaseline(path: string, isToBeUpdated: boolean): Promise<OpenBaseline> {
-  const entries = isNewBaseline(path, isToBeUpdated) ? { findings: [], unjudged: [] } : await readAuditBaseline(path);
+  const entries = isNewBaseline(path, isToBeUpdated)
+    ? { findings: [], unjudged: [], regressions: [] }
+    : await readAuditBaseline(path);
   return { path, entries, isToBeUpdated };
 }
 
@@ -34,25 +36,26 @@ export async function holdAgainstBaseline(
   const [present, inCluster] = [sources, sources.filter(({ phase }) => phase !== undefined)].map(
     (some) => new Set(some.flatMap(ownerContainersOf)),
   );
-  const shown = groupBy(
-    result.nodes.flatMap(({ containers }) => containers),
-    ({ ownerContainer }) => ownerContainer,
+  const shown = new Set(
+    result.nodes.flatMap(({ containers }) => containers.map(({ ownerContainer }) => ownerContainer)),
   );
   const notPassed = keysOf([...result.findings, ...result.unjudged]);
   const isResolved = (entry: Entry): boolean =>
     !isOfOtherFormula(entry) &&
     !notPassed.has(keyOf(entry)) &&
-    (shown.get(entry.ownerContainer)?.every(({ usageBytes, requestBytes }) => (usageBytes ?? 0) <= requestBytes) ??
-      (isWhole && !present?.has(entry.ownerContainer)));
+    (shown.has(entry.ownerContainer) || (isWhole && !present?.has(entry.ownerContainer)));
   const updated = {
     findings: [...entries.findings.filter((entry) => !isResolved(entry)), ...result.findings],
     unjudged: [...entries.unjudged.filter(isOfOtherFormula), ...result.unjudged],
+    regressions: result.regressions,
   };
   if (isToBeUpdated) await writeAuditBaseline(path, updated);
   const known = isToBeUpdated ? updated : entries;
   const [knownFindings, knownUnjudged] = [keysOf(known.findings), keysOf(known.unjudged)];
+  const accepted = new Set(known.regressions.map(regressionKeyOf));
   return {
     ...result,
+    regressions: result.regressions.filter((one) => !accepted.has(regressionKeyOf(one))),
     findings: result.findings.map((finding) => ({ ...finding, isNew: !knownFindings.has(keyOf(finding)) })),
     // Nothing can have measured a container that only a manifest has.
     unjudged: result.unjudged.map((one) => ({

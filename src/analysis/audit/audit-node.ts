@@ -1,94 +1,139 @@
-import { type Amounts, containerId, type Pod, runningContainers } from "../../kubernetes/pod.ts";
+// One node of the cluster as the model takes it, with the names and the protection of its containers.
+
+import type { Field } from "../../input/field.ts";
+import {
+  effectiveMemoryLimit,
+  memoryRequestWithShare,
+  type Pod,
+  podLevelShareBytes,
+  totalMemoryRequest,
+} from "../../kubernetes/pod.ts";
+import { qosClass } from "../../kubernetes/qos.ts";
 import type { Labels } from "../../manifests/labels.ts";
 import type { NamedPod } from "../../manifests/name-pods.ts";
+import { CONTROLLER_KINDS } from "../../manifests/object-schemas.ts";
 import { topOwnerOf } from "../../manifests/owners.ts";
 import type { PodSource } from "../../manifests/pod-source.ts";
+import type { Node, NodeContainer } from "../../model/node.ts";
+import { sum } from "../../util/numbers.ts";
 import type { NodeWorkload } from "../../workload/cluster-workloads.ts";
-import { usageBytesOf, type Workload } from "../../workload/workload.ts";
-
-/** What is known of a running container, and no fix changes. */
-export interface ContainerFacts {
-  /** NAMESPACE/POD/CONTAINER. */
-  id: string;
-  /** In its node's workload. */
-  workloadId: string;
-  name: string;
-  ownerContainer: string;
-  /** The same for all replicas, and for no owner of another kind. */
-  runawayKey: string;
-  /** Null where it turns on a PriorityClass whose value is unknown. */
-  isProtected: boolean | null;
-  usageBytes: number | undefined;
-  processes: number | undefined;
-  /** The user typed the count, which means equal processes. */
-  isSplitEqually: boolean;
-}
-
-export interface AuditPod {
-  pod: Pod;
-  source: PodSource;
-  owner: PodOwner;
-  /** By container name. */
-  facts: ReadonlyMap<string, ContainerFacts>;
-}
+import { containersOf, nodeOf } from "../../workload/model-node.ts";
+import type { AuditedContainer, AuditedNode, Location } from "./audit-result.ts";
 
 export interface PodOwner {
   kind: string;
   name: string;
   namespace: string;
-  /** NAMESPACE/NAME, and a key that also tells kinds apart. */
+  /** NAMESPACE/NAME. */
   id: string;
+  /** The same for the pods that one fix changes: all of a controller's, or those of one of an operator's templates. */
   key: string;
 }
 
-/** A node whose input has no mistake. */
-export interface AuditNode {
-  name: string;
-  workload: Workload;
-  allocatable: Amounts;
-  pods: AuditPod[];
+export interface AuditContainer extends NodeContainer {
+  source: PodSource;
+  owner: PodOwner;
+  described: AuditedContainer;
+  /** Null where that depends on a PriorityClass whose value is unknown. */
+  isProtected: boolean | null;
+}
+
+export interface AuditNode extends NodeWorkload {
+  described: AuditedNode;
+  containers: AuditContainer[];
+  /** Absent if the node's input has mistakes, or the node has no pod. */
+  model: Node<AuditContainer> | undefined;
 }
 
 export type Selector = (labels: Labels) => boolean;
 
-export function toAuditPods({ pods, workload }: NodeWorkload, selectors: readonly Selector[]): AuditPod[] {
-  return pods.map((named) => {
-    const { pod, source, identity } = named;
-    const { kind, name } = topOwnerOf(source);
-    const { namespace = "default" } = identity;
-    const owner = { kind, name, namespace, id: `${namespace}/${name}`, key: `${namespace}/${kind}/${name}` };
-    const facts = runningContainers(pod).map((container): [string, ContainerFacts] => {
-      const workloadId = containerId(pod, container);
-      const usage = workload?.usage.get(workloadId);
-      const { requests, limits } = container.resources;
-      const cannotBurst = Boolean(limits.memory) && limits.memory === requests.memory;
-      return [
-        container.name,
-        {
-          id: `${namespace}/${identity.name}/${container.name}`,
-          workloadId,
-          name: container.name,
-          ownerContainer: `${owner.id}/${container.name}`,
-          runawayKey: `${owner.key}/${container.name}`,
-          isProtected:
-            selectors.length > 0
-              ? selectors.some((selects) => selects(source.labels))
-              : cannotBurst || isProtectedByDefault(named),
-          usageBytes: usage && usageBytesOf(usage),
-          processes: usage
-            ? usage.isCountAssumed
-              ? undefined
-              : usage.processes[0]?.count
-            : workload?.processCounts.get(workloadId),
-          isSplitEqually: usage !== undefined && !usage.isCountAssumed && !usage.isSplitAssumed,
-        },
-      ];
-    });
-    return { pod, source, owner, facts: new Map(facts) };
+export function toAuditNode(read: NodeWorkload, selectors: readonly Selector[]): AuditNode {
+  const { name, node, workload, pods: named, mistakes } = read;
+  const model = workload && nodeOf(workload, named);
+  const pods = named.map((one, index) => ({
+    pod: one.pod,
+    containers: toAuditContainers(one, model?.pods[index]?.containers ?? containersOf(one.pod), selectors),
+  }));
+  const containers = pods.flatMap((pod) => pod.containers);
+  const described: AuditedNode = {
+    name,
+    capacityBytes: workload?.nodeMemoryBytes ?? node?.size?.bytes ?? null,
+    reservedBytes: node?.statesAllocatable ? node.reservedBytes : null,
+    systemBytes: workload?.systemBytes ?? null,
+    pods: pods.length,
+    requestedBytes: totalMemoryRequest(pods.map(({ pod }) => pod)),
+    usedBytes: sum(containers.map(({ usual, isWaiting }) => (isWaiting ? 0 : (usual?.resident.estimate ?? 0)))),
+    containers: containers.map((one) => one.described),
+    predictions: [],
+    mistakes,
+  };
+  return { ...read, described, containers, model: model && { ...model, pods } };
+}
+
+function toAuditContainers(
+  { pod, source, identity }: NamedPod,
+  containers: readonly NodeContainer[],
+  selectors: readonly Selector[],
+): AuditContainer[] {
+  const { kind, name } = topOwnerOf(source);
+  const { namespace = "default" } = identity;
+  const template = CONTROLLER_KINDS.has(kind) ? "" : source.templateKey;
+  const owner = { kind, name, namespace, id: `${namespace}/${name}`, key: `${namespace}/${kind}/${name}/${template}` };
+  const [qos, shareBytes] = [qosClass(pod), podLevelShareBytes(pod)];
+  const specs = new Map(pod.containers.map((spec) => [spec.name, spec]));
+  const { beforeChange } = source;
+  const isProtected = protectionIn(pod, source, selectors);
+  const wasProtected =
+    beforeChange && protectionIn(beforeChange, { labels: source.labelsBeforeChange ?? source.labels }, selectors);
+  return containers.flatMap((container) => {
+    const spec = specs.get(container.name);
+    if (!spec) return [];
+    const protection = wasProtected?.(spec.name) || isProtected(spec.name);
+    const described = {
+      id: `${namespace}/${identity.name}/${spec.name}`,
+      ownerContainer: `${owner.id}/${spec.name}`,
+      qos,
+      requestBytes: memoryRequestWithShare(spec, shareBytes),
+      limitBytes: effectiveMemoryLimit(pod, spec) ?? null,
+      usageBytes: container.peak?.resident.estimate ?? null,
+      processes: container.processes ?? null,
+      isProtected: protection === true,
+    };
+    return Object.assign(container, { source, owner, described, isProtected: protection });
   });
 }
 
-function isProtectedByDefault({ pod: { priority, resources }, source }: NamedPod): boolean | null {
-  const cannotBurst = Boolean(resources?.limits.memory) && resources?.limits.memory === resources?.requests.memory;
-  return priority > 0 || cannotBurst || (source.unknownPriorityClass ? null : false);
+/** Whether each container of a pod is protected, by its name. */
+export function protectionIn(
+  pod: Pod,
+  { labels, unknownPriorityClass }: Pick<PodSource, "labels" | "unknownPriorityClass">,
+  selectors: readonly Selector[],
+): (container: string) => boolean | null {
+  const forAll = (answer: boolean | null) => (): boolean | null => answer;
+  if (selectors.length > 0) return forAll(selectors.some((selects) => selects(labels)));
+  if (unknownPriorityClass) return forAll(null);
+  const cannotBurst = ({ resources }: Pick<Pod, "resources">): boolean =>
+    Boolean(resources?.limits.memory) && resources?.limits.memory === resources?.requests.memory;
+  if (pod.priority !== 0 || cannotBurst(pod)) return forAll(pod.priority >= 0);
+  const names = new Set(pod.containers.filter(cannotBurst).map(({ name }) => name));
+  return (name) => names.has(name);
+}
+
+const containerFields = new WeakMap<PodSource, Map<unknown, Field>>();
+
+/** Where a container's resources are stated. Null for a pod that came from an API server. */
+export function locate({ source, name }: AuditContainer): Location | null {
+  const { specField } = source;
+  const fields =
+    containerFields.get(source) ??
+    new Map(
+      [...specField.at("containers").items(), ...specField.at("initContainers").items()].map((field) => [
+        field.at("name").value,
+        field,
+      ]),
+    );
+  containerFields.set(source, fields);
+  const { place } = fields.get(name)?.at("resources") ?? specField;
+  const [, file = place, line] = /^(.*?):(\d+)(?::\d+)?$/.exec(place) ?? [];
+  return /^(context |standard input)/.test(file) ? null : { file, line: line ? Number(line) : null };
 }

@@ -1,4 +1,6 @@
 import type { QosClass } from "../../kubernetes/qos.ts";
+import type { Scenario } from "../../model/simulate.ts";
+import type { Doubt } from "../../model/unknowns.ts";
 import type { RunResult } from "../../verdict/result.ts";
 
 // A container's id is NAMESPACE/POD/CONTAINER, a runaway's NAMESPACE/OWNER/CONTAINER, and an owner's NAMESPACE/OWNER.
@@ -10,7 +12,7 @@ export interface Location {
   line: number | null;
 }
 
-/** One container at today's usage, split equally among its processes. */
+/** Its usage is the estimate of what the OOM killer counts, at the peak of a history. */
 export interface AuditedContainer {
   id: string;
   /** NAMESPACE/OWNER/CONTAINER. */
@@ -36,19 +38,22 @@ export interface NodePrediction {
   /** Those of them at -997, which Kubernetes means to outlive the others. They make no finding. */
   exemptRunaways: string[];
   /** The protected containers, by what was found. */
-  counts: { atRisk: number; unjudged: number; passed: number; aboveRequest: number };
+  counts: { atRisk: number; unjudged: number; passed: number };
 }
 
 export interface AuditedNode {
   name: string;
   /** Null if no Node gives it. */
   capacityBytes: number | null;
+  /** What the Node keeps from its pods, and the working set outside pods. Each is null if it is unknown. */
+  reservedBytes: number | null;
+  systemBytes: number | null;
   pods: number;
   requestedBytes: number;
   /** Of the containers whose usage is known. */
   usedBytes: number;
   containers: AuditedContainer[];
-  /** One for each formula, or none if the node has `mistakes`. */
+  /** One for each formula, or none if the node has `mistakes` or no pod. */
   predictions: NodePrediction[];
   /** What is wrong in the input for this node. */
   mistakes: string[];
@@ -65,7 +70,11 @@ export interface WorkingFix extends Change {
   /** A strategic merge patch for the owner. All findings of one owner share it. */
   patch: object;
   replicas: number;
-  /** Another change that works, where the fix makes the pod Guaranteed. */
+  /** The usage up to which the fix keeps this container safe. */
+  holdsUpToBytes: number;
+  /** A VerticalPodAutoscaler manages the owner, and would undo the fix. */
+  isAutoscaled: boolean;
+  /** Other changes that work. A change that needs a new CPU limit is only ever listed here. */
   alternatives: Change[];
 }
 
@@ -77,26 +86,40 @@ export interface NoFix {
 export interface Finding {
   node: string;
   formula: string;
+  scenario: Scenario;
   container: string;
   owner: string;
   ownerKind: string;
   /** NAMESPACE/OWNER/CONTAINER of the protected container, which outlasts its pods. */
   ownerContainer: string;
   priority: number;
+  oomScoreAdj: number;
   requestBytes: number;
-  usageBytes: number;
-  /** The one that it leads by most, and the others that it dies before. */
+  /** Null if the container dies first at any usage, and nothing measured its usage. */
+  usageBytes: number | null;
+  isAboveRequest: boolean;
+  /** The runaway that the container leads by most. In a shared burst, the grower with the most room that outlives the container. */
   runaway: string;
+  /** The ids of that runaway's containers on the node. */
+  runawayContainers: string[];
+  runawayOomScoreAdj: number;
+  /** Up to 100 other runaways that the container dies before. `hasMoreRunaways` says that the list is cut. */
   otherRunaways: string[];
+  hasMoreRunaways: boolean;
   /** How many containers die before it. */
   killsBefore: number;
   /** Its badness less the runaway's, when it is killed. */
   marginBytes: number;
-  /** How the finding takes usage to be split among the processes of the container and of the runaway, in words. */
+  /** The sizes of processes that the finding rests on, as sentences. It says which sizes are estimates. */
   split: string;
+  /** For a runaway that adds workers: the size of worker above which the finding no longer holds. */
+  holdsBelowWorkerBytes: number | null;
+  /** A change to the protected container. */
   fix: WorkingFix | NoFix;
-  /** The alternative to the fix: a limit that stops the runaway before this node is full. Null if its usage or request rules that out. */
+  /** A limit that stops the runaway before this node is full. Null in a shared burst, or if the runaway's usage or request is above every such limit. */
   runawayLimitBytes: number | null;
+  /** Whether the container still dies in a shared burst once the runaway has that limit. */
+  leavesSharedBurst: boolean | null;
   location: Location | null;
   /** Only with a baseline: whether that lacks it. */
   isNew?: boolean;
@@ -112,12 +135,31 @@ export interface Unjudged {
   formula: string;
   container: string;
   ownerContainer: string;
-  cause: "usage" | "processes" | "total" | "priority" | "tie" | "input";
+  cause: Doubt | "total" | "priority" | "tie" | "input";
   /** What it depends on, and what to collect. */
   reason: string;
   location: Location | null;
   /** Only with a baseline: whether that had a verdict for it. */
   isLost?: boolean;
+}
+
+export interface ProtectedContainer {
+  node: string;
+  container: string;
+  formula: string;
+  status: "at-risk" | "passed" | "not-judged";
+  /** The size up to which its largest process survives every scenario. Null if nothing can fill the node, or if it is unknown. */
+  safeUpToBytes: number | null;
+}
+
+/** Harm that a rendered template does to a protected container, under the first formula. */
+export interface Regression {
+  ownerContainer: string;
+  code: "qos-falls" | "adj-rises" | "limit-below-usage";
+  /** The new QoS class, request or limit. A baseline accepts a regression only with this value. */
+  to: string;
+  reason: string;
+  location: Location | null;
 }
 
 /** A container's place in its node's kill order, from 1, under the first formula and under another. */
@@ -145,12 +187,20 @@ export interface FormulaComparison {
 export interface AuditResult {
   /** What was read, as in "context prod" or the files' names. It has no credentials. */
   source: string;
+  /** The files and servers that gave the usage. */
+  usageSources: string[];
+  /** What the result rests on that was not measured, as sentences. */
+  assumptions: string[];
   formulas: string[];
   /** Which containers are protected, in words. */
   protects: string;
   nodes: AuditedNode[];
-  /** Those of one formula are together, in the order of `formulas`. Within that, so are an owner's, the worst first. */
+  /** Every protected container, under each formula. */
+  protected: ProtectedContainer[];
+  /** Those of one formula are together, in the order of `formulas`. Within that, so are an owner's, the highest priority first. */
   findings: Finding[];
+  /** Those that no baseline accepts. */
+  regressions: Regression[];
   unjudged: Unjudged[];
   comparisons: FormulaComparison[];
   /** With `--baseline`: how many of its findings are gone. */

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { Diagnostics } from "../../input/diagnostics.ts";
 import { chooseFormulas } from "../../kubernetes/formulas/index.ts";
 import { chooseKubernetesVersion } from "../../kubernetes/kubelet-version.ts";
@@ -5,16 +6,19 @@ import type { ClusterState } from "../../manifests/cluster-state.ts";
 import { parseSelector } from "../../manifests/labels.ts";
 import type { RunOutcome } from "../../run/run.ts";
 import { InputError, requireWholeNumber } from "../../util/errors.ts";
+import { groupBy } from "../../util/group-by.ts";
 import type { Context } from "../../util/progress.ts";
+import { formatBytes } from "../../util/quantity.ts";
 import { suggest } from "../../util/spelling.ts";
 import { workloadsOfCluster } from "../../workload/cluster-workloads.ts";
 import { holdAgainstBaseline, openBaseline } from "./against-baseline.ts";
 import { auditCluster } from "./audit-cluster.ts";
-import type { Selector } from "./audit-node.ts";
+import type { AuditNode, Selector } from "./audit-node.ts";
 import type { AuditResult } from "./audit-result.ts";
 import { compareFormulas } from "./compare-formulas.ts";
 import { listTemplates } from "./patch.ts";
 import { type InputOptions, readAuditInput } from "./read-input.ts";
+import { findRegressions, regressionKeyOf } from "./regressions.ts";
 import { requireEmptyFolder, writePatches } from "./write-patches.ts";
 
 export interface AuditOptions extends InputOptions {
@@ -34,7 +38,8 @@ export interface AuditOptions extends InputOptions {
   out?: string;
 }
 
-const DEFAULT_PROTECTION = "pods with a priority above 0, and containers whose memory limit equals their request";
+const DEFAULT_PROTECTION =
+  "pods with a priority above 0, and containers whose memory limit equals their request, unless their priority is negative";
 const DEFAULT_CONFIRMATIONS = 3;
 const MOST_CONFIRMATIONS = 100;
 
@@ -62,10 +67,15 @@ export async function runAudit(
     context,
   );
   if (diagnostics.mistakeCount === 0) requireMatches(state, protect, selectors);
-  const workloads = workloadsOfCluster(state, { nodeMemory, kubernetesVersion }, diagnostics);
+  const workloads = workloadsOfCluster(
+    state,
+    { nodeMemory, kubernetesVersion, allowsLoweredLimits: true },
+    diagnostics,
+  );
   const cluster = await auditCluster(
     workloads,
-    { formulas, selectors, templates: listTemplates(state.sources) },
+    formulas,
+    { selectors, templates: listTemplates(state.sources), autoscaled: state.autoscaled },
     context,
   );
   const isShown = (name: string): boolean => node === undefined || name === node;
@@ -80,6 +90,16 @@ export async function runAudit(
   const found = cluster.found.filter(({ finding }) => isShown(finding.node));
   const underFirst = found.filter(({ finding }) => finding.formula === formulas[0]?.name);
 
+  const judgements = cluster.judgements.filter((one) => isShown(one.node.name));
+  const knownRisks = new Set(
+    baseline?.entries.findings.flatMap(({ formula, ownerContainer }) =>
+      formula === formulas[0]?.name ? ownerContainer : [],
+    ),
+  );
+  const regressions = judgements
+    .filter(({ judged }) => judged?.formula === formulas[0])
+    .flatMap((one) => findRegressions(one, (id) => knownRisks.has(id)));
+
   const { confirmations, outcome } = confirm
     ? await (await import("./confirm.ts")).confirmFindings(
         underFirst,
@@ -90,11 +110,15 @@ export async function runAudit(
     : {};
   const judged = {
     source,
+    usageSources: state.usage.files.map(({ file }) => file),
+    assumptions: listAssumptions(options, nodes),
     formulas: formulas.map(({ name }) => name),
     protects: protect.length > 0 ? `pods with ${protect.join(" or ")}` : DEFAULT_PROTECTION,
-    nodes,
-    findings: found.map(({ finding }) => ({ ...finding, ...confirmations?.get(finding) })),
-    unjudged: cluster.unjudged.filter((one) => isShown(one.node)),
+    nodes: nodes.map(({ described }) => described),
+    protected: judgements.flatMap(({ containers }) => containers),
+    findings: found.map(({ finding }) => Object.assign(finding, confirmations?.get(finding))),
+    regressions: [...groupBy(regressions, regressionKeyOf).values()].map(([first]) => first),
+    unjudged: judgements.flatMap(({ unjudged }) => unjudged),
   };
   const result: AuditResult = {
     ...judged,
@@ -112,6 +136,27 @@ export async function runAudit(
     result: await holdAgainstBaseline(result, baseline, { sources: state.sources, isWhole: node === undefined }),
     outcome,
   };
+}
+
+function listAssumptions(
+  { usage = [], processes, nodeMemory, kubernetes }: AuditOptions,
+  nodes: readonly AuditNode[],
+): string[] {
+  const typed = usage.filter((value) => /^[^=]+=/.test(value) && !existsSync(value));
+  const containers = nodes.flatMap((node) => node.containers);
+  return [
+    processes !== undefined &&
+      `--processes ${processes} was given, not measured. It applies to each container that has no measured count.`,
+    typed.length > 0 && `These values of --usage were given, not measured: ${typed.join(" ")}.`,
+    nodeMemory !== undefined &&
+      `--node-memory ${formatBytes(nodeMemory)} was given in place of each Node's own memory.`,
+    kubernetes !== undefined && `--kubernetes ${kubernetes} was given in place of each Node's own version.`,
+    containers.some(({ usual, peak }) => usual !== peak) &&
+      "Each container is judged at its peak, beside the other containers at their medians.",
+    "A container keeps its measured shape as it grows: one process gets larger, and four or more add workers of their average size.",
+    containers.some(({ source }) => !source.showsResizes) &&
+      "In-place resizes could not be seen, because the Pods have no managedFields. Dump them with kubectl get --show-managed-fields.",
+  ].filter((sentence) => sentence !== false);
 }
 
 function requireSoundOptions({ confirm = false, cluster, jobs, baseline, updateBaseline, node }: AuditOptions): void {

@@ -1,37 +1,38 @@
-import { applyChange } from "../../plan/fix/resource-change.ts";
+import { MOST_PROCESSES } from "../../manifests/usage/usage-option.ts";
+import { applyChange } from "../../model/fix.ts";
 import { describeMethod } from "../../plan/method.ts";
 import { DoesNotFitError } from "../../plan/planner.ts";
-import { withLargestProcess } from "../../plan/prediction/assumed-values.ts";
+import { MOST_ASSUMED_PROCESSES } from "../../plan/prediction/assumed-values.ts";
 import { fromFormula } from "../../plan/score-source.ts";
-import { chooseKernelByDefault } from "../../provider/choose-provider.ts";
+import { chooseForConfirmation } from "../../provider/choose-provider.ts";
 import { type RunOutcome, runCells } from "../../run/run.ts";
 import { joinRunPlans, planRun, type RunPlan } from "../../run/run-plan.ts";
 import { groupBy } from "../../util/group-by.ts";
 import type { Context } from "../../util/progress.ts";
 import type { CellResult } from "../../verdict/result.ts";
-import type { Workload } from "../../workload/workload.ts";
+import { atMostProcesses, SMALLEST_PROCESS_BYTES } from "../../workload/assumed-usage.ts";
+import type { Usage, Workload } from "../../workload/workload.ts";
 import type { Finding } from "./audit-result.ts";
-import type { FoundRisk } from "./findings.ts";
+import type { FixedRisk } from "./fix-owners.ts";
 
 type Confirmation = Pick<Finding, "confirmed" | "observation">;
 
 /** Plays the worst finding of the first `count` owners, with the whole node, before and after its fix. */
 export async function confirmFindings(
-  found: readonly FoundRisk[],
+  found: readonly FixedRisk[],
   count: number,
   { cluster, out, jobs }: { cluster?: string; out?: string; jobs?: number },
   context: Context,
 ): Promise<{ confirmations: Map<Finding, Confirmation>; outcome?: RunOutcome }> {
-  const chosen = [...groupBy(found, ({ risk }) => risk.container.pod.owner.key).values()]
+  const chosen = [...groupBy(found, ({ scored }) => scored.container.owner.key).values()]
     .slice(0, count)
     .map(([worst]) => worst);
   const confirmations = new Map<Finding, Confirmation>();
   if (chosen.length === 0) return { confirmations };
-  const provider = await chooseKernelByDefault({ cluster }, context);
-  const [capabilities] = await provider.survey(context);
+  const { provider, capabilities } = await chooseForConfirmation({ cluster }, context);
   const [first, ...others] = chosen.flatMap((one): RunPlan[] => {
     try {
-      return [planRun(workloadsOf(one), [fromFormula(one.risk.model.formula)], capabilities, true)];
+      return [planRun(workloadsOf(one), [fromFormula(one.judged.formula)], capabilities, true)];
     } catch (error) {
       if (!(error instanceof DoesNotFitError)) throw error;
       confirmations.set(one.finding, { confirmed: null, observation: `nothing was run: ${error.cells[0]?.skipped}` });
@@ -49,22 +50,32 @@ export async function confirmFindings(
   return { confirmations, outcome };
 }
 
-/** The node as it is, and then with the fix if there is one. */
-export function workloadsOf({ risk: { model, container, lead, needsWorstSplit }, fix }: FoundRisk): Workload[] {
-  const { workload, pods, name } = model.node;
-  const { id, usageBytes, facts, pod } = container;
+/** The node at the estimates of the finding, and then the same node with the fix if there is one. */
+export function workloadsOf({ node: { workload, name }, judged, scored, threat, fix }: FixedRisk): Workload[] {
+  if (!workload) return [];
+  const { container } = scored;
+  const { best } = judged;
+  const usage = best.first.node.containers.map((state): [string, Usage] => {
+    const own = state.scored.container;
+    const { usageBytes, growsInOneProcess } = own === container ? best.sizesOf(scored) : state;
+    const count = growsInOneProcess ? 1 : Math.min(own.processes ?? MOST_ASSUMED_PROCESSES, MOST_PROCESSES);
+    // A container that waits to restart holds nothing, but its workers must have their size.
+    const bytes = own.isWaiting && own !== container ? count * state.processBytes : usageBytes;
+    return [own.id, atMostProcesses(Math.max(bytes, SMALLEST_PROCESS_BYTES), count)];
+  });
+  const growers = threat.scenario === "runaway" ? threat.cause : best.first.burstBeside(best.stateOf(container));
   const before: Workload = {
     ...workload,
-    name: `${facts.id} on ${name}, before the fix`,
-    usage: needsWorstSplit
-      ? new Map([...workload.usage, [id, withLargestProcess(usageBytes, facts.processes ?? 1, 1)]])
-      : workload.usage,
-    expect: { survives: [id] },
-    runaway: { containers: lead.runaway.replicas.map((replica) => replica.id) },
+    name: `${container.described.id} on ${name}, before the fix`,
+    usage: new Map(usage),
+    expect: { survives: [container.id] },
+    growers: { scenario: threat.scenario, containers: growers.map(({ id }) => id) },
   };
   if (!fix) return [before];
-  const fixed = pods.map((one) => (one.owner.key === pod.owner.key ? applyChange(one.pod, fix.change) : one.pod));
-  return [before, { ...before, name: `${facts.id} on ${name}, after the fix`, pods: fixed }];
+  const fixed = judged.pods.map(({ pod, containers: [first] }) =>
+    first?.container.owner.key === container.owner.key ? applyChange(pod, fix.change) : pod,
+  );
+  return [before, { ...before, name: `${container.described.id} on ${name}, after the fix`, pods: fixed }];
 }
 
 export function judgeConfirmation(before: CellResult, after: CellResult | undefined): Confirmation {
@@ -81,10 +92,11 @@ export function judgeConfirmation(before: CellResult, after: CellResult | undefi
   return { confirmed: isRefuted ? false : isShown || null, observation: parts.join("; ") + method };
 }
 
-function describeKills({ verdict, reason, trials }: CellResult): string {
+function describeKills({ verdict, reason, trials, plan }: CellResult): string {
   const count = trials.find(({ valid }) => valid)?.kills.length;
-  if (verdict === "violated") return `it died in kill ${count}, and the runaway lived`;
-  return verdict === "held"
-    ? `it survived, and the runaway died in kill ${count}`
-    : `the trial was ${verdict}: ${reason}`;
+  const isBurst = plan?.trigger.kind === "runaway" && plan.trigger.scenario === "shared-burst";
+  if (verdict === "violated")
+    return `it died in kill ${count}, and ${isBurst ? "the burst went on" : "the runaway lived"}`;
+  if (verdict !== "held") return `the trial was ${verdict}: ${reason}`;
+  return `it survived, and ${isBurst ? "the burst ended after" : "the runaway died in"} kill ${count}`;
 }

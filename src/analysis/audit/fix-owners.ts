@@ -1,106 +1,197 @@
-import type { Pod } from "../../kubernetes/pod.ts";
-import { type Fix, listFixes } from "../../plan/fix/list-fixes.ts";
-import { applyChange } from "../../plan/fix/resource-change.ts";
+// Finds one fix for each owner that is at risk, and checks it on every node that runs the owner.
+
+import { NodeFixes } from "../../model/check-fix.ts";
+import { describeFix, type Fix, listFixes, type ResourceChange } from "../../model/fix.ts";
+import type { ScoredPod } from "../../model/score.ts";
 import { groupBy } from "../../util/group-by.ts";
 import { highest, lowest } from "../../util/numbers.ts";
-import type { AuditPod } from "./audit-node.ts";
-import { FixedNodes, type OwnerPods } from "./fixed-nodes.ts";
-import type { Risk } from "./judge-node.ts";
-import { type NodeModel, outlivesRunaways } from "./node-model.ts";
-import { type PatchTarget, patchTargetOf, type Templates } from "./patch.ts";
-import type { Scenario } from "./scenario.ts";
-import { scorePod } from "./scored-container.ts";
+import { formatBytes } from "../../util/quantity.ts";
+import { plural } from "../../util/text.ts";
+import { type AuditContainer, protectionIn, type Selector } from "./audit-node.ts";
+import type { Change, Finding } from "./audit-result.ts";
+import type { NodeJudgement, Risk } from "./judge-node.ts";
+import { patchTargetOf, type Templates } from "./patch.ts";
 
-export interface OwnerFix {
-  pods: Pod[];
-  target: PatchTarget;
-  /** The first is the one to apply. */
-  fixes: Fix[];
-  /** Why some container is spared by none. */
-  obstacle: string;
+export interface FixedRisk extends Risk {
+  finding: Finding;
+  /** Also where there is no patch for it. */
+  fix: Fix | undefined;
+}
+
+export interface ClusterFacts {
+  selectors: readonly Selector[];
+  templates: Templates;
+  /** NAMESPACE/KIND/NAME of each owner that a VerticalPodAutoscaler manages. */
+  autoscaled: ReadonlySet<string>;
+}
+
+interface PlacedPod {
+  node: NodeJudgement;
+  pod: ScoredPod<AuditContainer>;
 }
 
 const NO_CANDIDATE =
-  "no request ranks it behind the runaway, and a Guaranteed pod needs amounts of CPU and memory for every container";
+  "no memory request ranks it behind the cause, and a Guaranteed pod needs amounts of CPU and memory for every container";
 
-/** Finds a fix for one owner after another, so that each patch works alone and all work together. */
 export class OwnerFixer {
-  readonly #podsByOwner: Map<string, { model: NodeModel; pod: AuditPod }[]>;
+  readonly #podsByOwner: Map<string | undefined, PlacedPod[]>;
   readonly #ownersAtRisk: ReadonlySet<string>;
-  readonly #templates: Templates;
-  readonly #nodes = new FixedNodes();
-  readonly #searched = new WeakMap<NodeModel, Scenario>();
+  readonly #facts: ClusterFacts;
+  readonly #fixes = new Map<NodeJudgement, NodeFixes<AuditContainer>>();
 
-  constructor(models: readonly NodeModel[], risks: readonly Risk[], templates: Templates) {
-    const all = models.flatMap((model) => model.node.pods.map((pod) => ({ model, pod })));
-    this.#podsByOwner = groupBy(all, ({ pod }) => pod.owner.key);
-    this.#ownersAtRisk = new Set(risks.map(({ container }) => container.pod.owner.key));
-    this.#templates = templates;
+  constructor(nodes: readonly NodeJudgement[], facts: ClusterFacts) {
+    const all = nodes.flatMap((node) => node.judged?.pods.map((pod) => ({ node, pod })) ?? []);
+    this.#podsByOwner = groupBy(all, ({ pod }) => pod.containers[0]?.container.owner.key);
+    this.#ownersAtRisk = new Set(nodes.flatMap(({ risks }) => risks.map(({ scored }) => scored.container.owner.key)));
+    this.#facts = facts;
   }
 
   /** `risks` are all of one owner's. */
-  fix(risks: readonly [Risk, ...Risk[]]): OwnerFix {
-    const worst = risks[0].container.pod;
-    const ownerKey = worst.owner.key;
-    const placed = this.#podsByOwner.get(ownerKey) ?? [];
-    const byNode: OwnerPods = new Map(
-      [...groupBy(placed, ({ model }) => model)].map(([model, [first, ...others]]) => [
-        model,
-        [first.pod, ...others.map(({ pod }) => pod)],
+  fix(risks: readonly [Risk, ...Risk[]]): FixedRisk[] {
+    const [
+      {
+        pod: { pod },
+        scored: { container },
+      },
+    ] = risks;
+    const placed = this.#podsByOwner.get(container.owner.key) ?? [];
+    const nodeOf = new Map(placed.map((one) => [one.pod, this.#fixesOn(one.node)]));
+    const pods = [...new Set([pod, ...placed.map((one) => one.pod.pod)])];
+    const target = patchTargetOf(container, pods, this.#facts.templates);
+    const rescore = (
+      change: ResourceChange,
+    ): { risk: Risk; fixes: NodeFixes<AuditContainer>; changed: Risk["scored"] }[] =>
+      [...groupBy(risks, (risk) => risk.pod)].flatMap(([own, some]) => {
+        const fixes = nodeOf.get(own);
+        const byName = new Map(fixes?.rescore(own, change).containers.map((one) => [one.container, one]));
+        return some.flatMap((risk) =>
+          fixes ? { risk, fixes, changed: byName.get(risk.scored.container) ?? risk.scored } : [],
+        );
+      });
+    const byName = groupBy(risks, ({ scored }) => scored.container.name);
+    const replicas = groupBy(
+      placed.flatMap((one) => one.pod.containers),
+      (one) => one.container.name,
+    );
+    const candidates = listFixes({
+      pods,
+      containers: [...byName.keys()],
+      mostBytes: lowest(placed.map(({ node }) => node.judged?.node.capacityBytes ?? 0)),
+      raisesTightLimits: true,
+      usageBytesOf: (name) =>
+        highest([0, ...(replicas.get(name) ?? []).map((one) => one.container.described.usageBytes ?? Infinity)]),
+      testsOf: (name) => (byName.get(name) ?? []).flatMap((risk) => nodeOf.get(risk.pod)?.testOf(risk.scored) ?? []),
+      listSpared: (change) => {
+        const unspared = new Set(
+          rescore(change).flatMap(({ fixes, changed }) => (fixes.isSpared(changed) ? [] : changed.container.name)),
+        );
+        return [...byName.keys()].filter((name) => !unspared.has(name));
+      },
+    });
+
+    const working: { fix: Fix; accepts: (() => void)[] }[] = [];
+    let obstacle: string | undefined;
+    const byNode = groupBy(placed, (one) => this.#fixesOn(one.node));
+    for (const fix of candidates) {
+      // Only a Guaranteed pod is a different enough way to be worth an alternative.
+      if (working.some((one) => (one.fix.kind === "guaranteed") === (fix.kind === "guaranteed"))) continue;
+      const outcomes = [...byNode].map(([fixes, own]) =>
+        fixes.check(
+          own.map((one) => one.pod),
+          fix.change,
+        ),
+      );
+      const fault = outcomes.find((outcome) => typeof outcome === "string");
+      if (fault)
+        obstacle ??= `${fix.kind === "guaranteed" ? "as a Guaranteed pod" : "with a request that is large enough"}, ${fault}`;
+      else working.push({ fix, accepts: outcomes.filter((outcome) => typeof outcome !== "string") });
+    }
+    const chosen = working.find(({ fix }) => !fix.addsCpuLimit) ?? working[0];
+    const noFix = { patch: null, reason: obstacle ?? NO_CANDIDATE };
+    if (!chosen) return risks.map((risk) => ({ ...risk, finding: { ...risk.finding, fix: noFix }, fix: undefined }));
+
+    const { fix } = chosen;
+    const toChange = (one: Fix): Change => ({
+      summary: describeFix(one, pod) + (one.addsCpuLimit ? describeCpuUse(placed) : ""),
+      reservedBytes: one.reservedBytes,
+    });
+    const [change, alternatives] = [
+      toChange(fix),
+      working.filter((one) => one !== chosen).map((one) => toChange(one.fix)),
+    ];
+    const whyNoPatch = fix.addsCpuLimit
+      ? "only a new CPU limit would spare it, and a patch never adds one"
+      : target.whyNoPatch(fix);
+    if (!whyNoPatch) for (const accept of chosen.accepts) accept();
+    const spared = new Set(fix.spared);
+    const rescored = rescore(fix.change);
+    const holdsUpTo = groupBy(rescored, ({ changed }) => changed.container.name);
+    const { kind, namespace, name } = container.owner;
+    const written = whyNoPatch
+      ? undefined
+      : {
+          patch: target.patchFor(fix),
+          ...change,
+          replicas: pods.length,
+          alternatives,
+          isAutoscaled: this.#facts.autoscaled.has(`${namespace}/${kind}/${name}`),
+        };
+    const byHand = {
+      patch: null,
+      reason: `${whyNoPatch}: ${[change, ...alternatives].map((one) => describeByHand(one, pods.length)).join("; or ")}`,
+    };
+    const described = new Map(
+      [...holdsUpTo].map(([own, some]): [string, Finding["fix"]] => [
+        own,
+        !spared.has(own)
+          ? noFix
+          : written
+            ? { ...written, holdsUpToBytes: lowest(some.map(({ fixes, changed }) => fixes.holdsUpToBytes(changed))) }
+            : byHand,
       ]),
     );
-    const audited = [...new Set([worst, ...placed.map(({ pod }) => pod)])];
-    const pods = audited.map(({ pod }) => pod);
-    const target = patchTargetOf(worst, pods, this.#templates);
-
-    const fixes: Fix[] = [];
-    const obstacles: string[] = [];
-    let accept = (): void => {};
-    for (const fix of this.#listCandidates(risks, audited, [...byNode.keys()])) {
-      if (fix.spared.length < (fixes[0]?.spared.length ?? 0)) break;
-      const spared = new Set(
-        risks.map(({ container }) => container.facts).filter(({ name }) => fix.spared.includes(name)),
-      );
-      const outcome = this.#nodes.check(byNode, fix.change, spared);
-      if (typeof outcome === "string") {
-        obstacles.push(
-          `${fix.kind === "guaranteed" ? "as a Guaranteed pod" : "with a request that is large enough"}, ${outcome}`,
-        );
-        continue;
-      }
-      if (fixes.push(fix) === 1 && !target.whyNoPatch(fix)) accept = outcome;
-      // A Guaranteed pod needs CPU limits, so only that gets an alternative.
-      if (fix.kind !== "guaranteed") break;
-    }
-    accept();
-    return { pods, target, fixes, obstacle: obstacles[0] ?? NO_CANDIDATE };
-  }
-
-  #listCandidates(risks: readonly Risk[], pods: readonly AuditPod[], models: readonly NodeModel[]): Fix[] {
-    const byName = groupBy(risks, ({ container }) => container.facts.name);
-    return listFixes({
-      pods: pods.map(({ pod }) => pod),
-      containers: [...byName.keys()],
-      mostBytes: lowest(models.map(({ node }) => node.workload.nodeMemoryBytes)),
-      usageBytesOf: (name) =>
-        highest(pods.map(({ facts }) => (facts.has(name) ? (facts.get(name)?.usageBytes ?? Infinity) : 0))),
-      testsOf: (name) =>
-        (byName.get(name) ?? []).map(({ model, container: { pod } }) => (change) => {
-          const scored = scorePod(pod, applyChange(pod.pod, change), model.formula, model.node.workload);
-          const own = scored.find(({ facts }) => facts.name === name);
-          return (
-            own !== undefined &&
-            this.#nodes.statesOf(model).every((state) => outlivesRunaways(this.#scenarioOf(state), own))
-          );
-        }),
+    return risks.map((risk) => {
+      const own = risk.scored.container.name;
+      return {
+        ...risk,
+        finding: { ...risk.finding, fix: described.get(own) ?? noFix },
+        fix: spared.has(own) ? fix : undefined,
+      };
     });
   }
 
-  /** No fix may count on memory that another container at risk frees, since that may be fixed too. */
-  #scenarioOf(state: NodeModel): Scenario {
-    const scenario =
-      this.#searched.get(state) ?? state.worst.withoutMemoryOf(({ pod }) => this.#ownersAtRisk.has(pod.owner.key));
-    this.#searched.set(state, scenario);
-    return scenario;
+  #fixesOn(judgement: NodeJudgement): NodeFixes<AuditContainer> {
+    const { node, judged, statuses } = judgement;
+    if (!judged) throw new Error(`${node.name} was not judged, so no fix can be checked there`);
+    const fixes =
+      this.#fixes.get(judgement) ??
+      new NodeFixes(judged, {
+        nodeName: node.name,
+        nameOf: ({ described }) => described.ownerContainer,
+        allocatable: node.node?.allocatable ?? {},
+        statuses,
+        mayBeFixed: ({ owner }) => this.#ownersAtRisk.has(owner.key),
+        protectionIn: (pod, { source }) => protectionIn(pod, source, this.#facts.selectors),
+      });
+    this.#fixes.set(judgement, fixes);
+    judged.forgetViews();
+    return fixes;
   }
+}
+
+function describeByHand({ summary, reservedBytes }: Change, podCount: number): string {
+  return `${summary}, which reserves ${reservedBytes > 0 ? `${formatBytes(reservedBytes)} more` : "no more memory"} for ${plural(podCount, "pod")}`;
+}
+
+/** Lets the reader see how hard a new CPU limit would throttle. */
+function describeCpuUse(placed: readonly PlacedPod[]): string {
+  const byName = groupBy(
+    placed.flatMap(({ pod }) => pod.containers),
+    ({ container }) => container.name,
+  );
+  const uses = [...byName].flatMap(([name, own]) => {
+    const millicores = highest(own.flatMap(({ container }) => container.cpuMillicores ?? []));
+    return millicores >= 0 ? `${millicores}m for ${name}` : [];
+  });
+  return uses.length > 0 ? `. The measured CPU use is ${uses.join(", ")}` : "";
 }

@@ -1,104 +1,291 @@
-import { COUNTING_ERROR_BYTES } from "../../plan/runaway/full-node.ts";
+// Asks the model about each protected container of one node, and puts its answers in the result's words.
+
+import { countingErrorBytes, REFERENCE_KERNEL } from "../../kernel/badness.ts";
+import type { Formula } from "../../kubernetes/formulas/formula.ts";
+import { findRunawayLimit } from "../../model/check-fix.ts";
+import { rankGroups } from "../../model/kill.ts";
+import { isExempt, type Threat } from "../../model/outlook.ts";
+import type { ScoredContainer, ScoredPod } from "../../model/score.ts";
+import { type Doubt, hasDoubt, JudgedNode, type Judgement, type State } from "../../model/unknowns.ts";
+import { highest, sum } from "../../util/numbers.ts";
 import { formatBytes } from "../../util/quantity.ts";
 import { listSome } from "../../util/spelling.ts";
-import type { NodePrediction, Unjudged } from "./audit-result.ts";
-import { largestProcessBytes, type NodeModel, outlivesRunaways, sureLeadsOf } from "./node-model.ts";
-import type { Lead } from "./scenario.ts";
-import type { ScoredContainer } from "./scored-container.ts";
+import { listCandidates } from "../../workload/candidates.ts";
+import { whyOverfull } from "../../workload/model-node.ts";
+import type { Workload } from "../../workload/workload.ts";
+import { type AuditContainer, type AuditNode, locate } from "./audit-node.ts";
+import type { Finding, NodePrediction, ProtectedContainer, Unjudged } from "./audit-result.ts";
 
-/** A protected container that dies before a runaway. */
+type Scored = ScoredContainer<AuditContainer>;
+type NodeThreat = Threat<State<AuditContainer>>;
+
+/** A finding that has no fix yet, with what it takes to fix it and to try it on a real kernel. */
 export interface Risk {
-  model: NodeModel;
-  container: ScoredContainer;
-  /** The largest. */
-  lead: Lead;
-  otherRunaways: string[];
-  /** The split that is taken: equal processes if that is enough, and else the worst. */
-  needsWorstSplit: boolean;
-  killsBefore: number;
-  /** What was free, and what those kills have freed. */
-  takenBytes: number;
+  finding: Omit<Finding, "fix">;
+  node: AuditNode;
+  judged: JudgedNode<AuditContainer>;
+  pod: ScoredPod<AuditContainer>;
+  scored: Scored;
+  threat: NodeThreat;
 }
-
-export type Doubt = Pick<Unjudged, "cause" | "reason"> & { container: ScoredContainer };
 
 export interface NodeJudgement {
+  node: AuditNode;
+  judged: JudgedNode<AuditContainer> | undefined;
+  statuses: Map<Scored, ProtectedContainer["status"]>;
+  containers: ProtectedContainer[];
   risks: Risk[];
-  doubts: Doubt[];
-  counts: NodePrediction["counts"];
+  unjudged: Unjudged[];
 }
 
+const ASSUMED_CPUS = 64;
 const MOST_NAMED = 3;
 
-export function judgeNode(model: NodeModel): NodeJudgement {
-  const judgement: NodeJudgement = {
-    risks: [],
-    doubts: [],
-    counts: { atRisk: 0, unjudged: 0, passed: 0, aboveRequest: 0 },
+/** A real process may run on every CPU, but it mostly fills one counter. */
+function countingErrorOf({ node }: AuditNode): number {
+  const cpus = node?.cpus || ASSUMED_CPUS;
+  return countingErrorBytes({ ...REFERENCE_KERNEL, cpus }, cpus, 1);
+}
+
+export function judgeNode(node: AuditNode, formula: Formula): NodeJudgement {
+  const { model, workload, name, mistakes } = node;
+  const judged = model && new JudgedNode(model, formula, countingErrorOf(node));
+  const result: NodeJudgement = { node, judged, statuses: new Map(), containers: [], risks: [], unjudged: [] };
+  const record = (
+    container: AuditContainer,
+    status: ProtectedContainer["status"],
+    safeUpToBytes: number | null,
+  ): void =>
+    void result.containers.push({
+      node: name,
+      container: container.described.id,
+      formula: formula.name,
+      status,
+      safeUpToBytes,
+    });
+  const recordDoubt = (
+    container: AuditContainer,
+    cause: Unjudged["cause"],
+    reason: string,
+    safeUpToBytes: number | null,
+  ): void => {
+    const { id, ownerContainer } = container.described;
+    record(container, "not-judged", safeUpToBytes);
+    result.unjudged.push({
+      node: name,
+      formula: formula.name,
+      container: id,
+      ownerContainer,
+      cause,
+      reason,
+      location: locate(container),
+    });
   };
-  const { risks, doubts, counts } = judgement;
-  for (const container of model.containers) {
-    const { isProtected } = container.facts;
-    if (isProtected === false) continue;
-    if (container.side === "above") counts.aboveRequest += Number(isProtected);
-    else if (outlivesRunaways(model.worst, container)) counts.passed += Number(isProtected);
-    else {
-      const risk = isProtected ? findRisk(model, container) : undefined;
-      if (risk) risks.push(risk);
-      else doubts.push({ container, ...explainDoubt(model, container) });
+  if (!judged || !workload) {
+    for (const container of node.containers.filter(({ isProtected }) => isProtected !== false))
+      recordDoubt(container, "input", `the input for ${name} has a mistake: ${mistakes[0]}`, null);
+    return result;
+  }
+
+  const [overfull, describeDoubt, toFinding] = [
+    whyOverfull(workload),
+    doubtWriter(node, judged),
+    findingWriter(node, judged),
+  ];
+  for (const pod of judged.pods) {
+    for (const scored of pod.containers) {
+      const { container } = scored;
+      if (container.isProtected === false) continue;
+      const judgement = judged.judge(scored);
+      if (container.isProtected === null && judgement.status === "passed" && !overfull) continue;
+      const safeUpToBytes = overfull ? null : (judged.worst.safeUpToBytes(scored) ?? null);
+      let status: ProtectedContainer["status"] = "not-judged";
+      if (overfull) recordDoubt(container, "input", overfull, null);
+      else if (container.isProtected === null) {
+        const reason = `the pod's priority is unknown. Add the PriorityClass ${container.source.unknownPriorityClass} to the manifests`;
+        recordDoubt(container, "priority", reason, safeUpToBytes || null);
+      } else if (judgement.status === "not-judged")
+        recordDoubt(container, judgement.doubt, describeDoubt(scored, judgement), safeUpToBytes || null);
+      else {
+        status = judgement.status;
+        record(container, status, safeUpToBytes);
+        if (judgement.status === "at-risk")
+          result.risks.push({
+            finding: toFinding(pod, scored, judgement),
+            node,
+            judged,
+            pod,
+            scored,
+            threat: judgement.threats[0],
+          });
+      }
+      result.statuses.set(scored, status);
     }
   }
-  return { ...judgement, counts: { ...counts, atRisk: risks.length, unjudged: doubts.length } };
+  node.described.predictions.push(predictNode(node, workload, judged, result.containers));
+  judged.forgetViews();
+  return result;
 }
 
-function findRisk(model: NodeModel, container: ScoredContainer): Risk | undefined {
-  const { usageBytes, facts } = container;
-  const byMargin = (a: Lead, b: Lead): number => b.marginBytes - a.marginBytes;
-  const all = sureLeadsOf(model, container).sort(byMargin);
-  const equalBytes = usageBytes / (facts.processes ?? 1);
-  const [ifEqual] =
-    (facts.processes ?? 1) === 1 ? all : sureLeadsOf(model, container, { processBytes: equalBytes }).sort(byMargin);
-  const lead = ifEqual ?? all[0];
-  if (!lead) return undefined;
-  const otherRunaways = all.filter(({ runaway }) => runaway !== lead.runaway).map(({ runaway }) => runaway.id);
-  const turn = model.best.turnOf(container, ifEqual ? equalBytes : largestProcessBytes(container));
-  return { model, container, lead, otherRunaways, needsWorstSplit: !ifEqual, ...turn };
-}
-
-function explainDoubt(model: NodeModel, container: ScoredContainer): Omit<Doubt, "container"> {
-  const { facts, pod } = container;
-  if (facts.isProtected === null)
-    return {
-      cause: "priority",
-      reason: `its priority is unknown. Add the PriorityClass ${pod.source.unknownPriorityClass} to the manifests`,
-    };
-  const namesOf = (containers: readonly ScoredContainer[]): string =>
-    listSome([...new Set(containers.map((one) => one.facts.ownerContainer))], MOST_NAMED);
-  const unmeasured = (container.side === null ? [container, ...model.containers] : model.containers).filter(
-    (one) => one.facts.usageBytes === undefined,
-  );
-  if (unmeasured.length > 0)
-    return {
-      cause: "usage",
-      reason: `nothing gives the usage of ${namesOf(unmeasured)}. Give --usage or --prometheus`,
-    };
-  const leads = model.worst.leadsOf(container, largestProcessBytes(container));
-  if (model.best.leadsOf(container, largestProcessBytes(container)).length > 0)
-    return {
-      cause: "total",
-      reason:
-        "it depends on whether the whole node or the pods' cgroup runs out first. A kernel log of an OOM on such a node shows which",
-    };
-  const isUncounted = (one: ScoredContainer): boolean => one !== container && one.facts.processes === undefined;
-  const runaways = leads.flatMap(({ runaway }) => runaway.replicas.map(({ scored }) => scored));
-  const uncounted = (runaways.some(isUncounted) ? runaways : model.containers).filter(isUncounted);
-  if (uncounted.length > 0)
-    return {
-      cause: "processes",
-      reason: `it depends on how many processes run in ${namesOf(uncounted)}. Collect container_processes, or give --processes or --usage ID=processes=N`,
-    };
+/** The kill order is the one that `predict` gives. */
+function predictNode(
+  { containers }: AuditNode,
+  workload: Workload,
+  { formula, node, best }: JudgedNode<AuditContainer>,
+  judgedContainers: readonly ProtectedContainer[],
+): NodePrediction {
+  const ids = new Map(containers.flatMap(({ id, described, isWaiting }) => (isWaiting ? [] : [[id, described.id]])));
+  const groups = listCandidates(workload, formula).groups.filter(({ container }) => ids.has(container));
+  const ranked = rankGroups(groups, node.totals[0], REFERENCE_KERNEL);
+  const idsOf = (runaways: State<AuditContainer>[][]): string[] =>
+    runaways.flat().map(({ scored }) => scored.container.described.id);
+  const count = (status: ProtectedContainer["status"]): number =>
+    judgedContainers.filter((one) => one.status === status).length;
   return {
-    cause: "tie",
-    reason: `it is too close to call against ${namesOf(runaways)}: the kernel's counting error is ${formatBytes(COUNTING_ERROR_BYTES)}. Raise its request`,
+    formula: formula.name,
+    killOrder: ranked.map(({ item }) => ids.get(item.container) ?? item.container),
+    oomScoreAdjs: ranked.map(({ item }) => item.oomScoreAdj),
+    badnessBytes: ranked.map(({ badness }) => badness),
+    runaways: idsOf(best.first.runaways),
+    exemptRunaways: idsOf(best.first.runaways.filter(isExempt)),
+    counts: { atRisk: count("at-risk"), unjudged: count("not-judged"), passed: count("passed") },
   };
+}
+
+const COLLECT_METRICS = "kubectl get --raw /api/v1/nodes/NODE/proxy/metrics/cadvisor > usage.prom";
+
+/** Each takes the containers that the doubt is about, and the command that collects a node's metrics. */
+const DOUBT_REASONS: Record<Doubt, (names: string, collect: string) => string> = {
+  usage: (names, collect) =>
+    `nothing gives the usage of ${names}. Give --prometheus, or pass this file to --usage: ${collect}`,
+  processes: (names, collect) =>
+    `nothing gives the number of processes in ${names}. Give --usage ID=processes=N, or pass this file to --usage: ${collect}`,
+  resize: (names) =>
+    `${names} was resized with no restart, and may still have the oom_score_adj of its old request. Restart the container`,
+  volume: (names) =>
+    `${names} can fill a memory-backed volume while its processes stay small. Give that emptyDir a lower sizeLimit`,
+  "process-sizes": (names) =>
+    `the answer depends on the size of each process in ${names}, which metrics do not give. Look with kubectl exec POD -- ps -o rss,comm. If the processes are equal, give --usage ID=processes=N`,
+  resident: (names, collect) =>
+    `the usage of ${names} may be page cache, which the OOM killer does not count. Collect container_memory_rss and container_memory_mapped_file: ${collect}`,
+  "working-set": (names, collect) =>
+    `nothing gives the working set of ${names}. Collect container_memory_working_set_bytes: ${collect}`,
+};
+
+function doubtWriter(
+  { name, containers }: AuditNode,
+  judged: JudgedNode<AuditContainer>,
+): (scored: Scored, judgement: Extract<Judgement<AuditContainer>, { status: "not-judged" }>) => string {
+  const namesOf = (some: readonly AuditContainer[]): string =>
+    listSome([...new Set(some.map((one) => one.described.ownerContainer))], MOST_NAMED);
+  const namesOnNode = new Map<Doubt, string>();
+  return (scored, { doubt, threat }) => {
+    const cause = threat.cause.map((one) => one.scored.container);
+    const known = judged.survivesLeaksInOneProcess(scored)
+      ? ". The container does survive any leak in one process"
+      : "";
+    if (doubt === "total")
+      return `the answer depends on whether the whole node or the pods' cgroup runs out first. Pass this file to --usage, since it also measures the node: ${COLLECT_METRICS.replace("NODE", () => name)}`;
+    if (doubt === "tie")
+      return `its badness is within the kernel's counting error of ${formatBytes(judged.errorBytes)} of that of ${namesOf(cause)}. Raise its request${known}`;
+    const involved = [scored.container, ...cause].filter((one) => hasDoubt(one, doubt));
+    if (involved.length === 0 && !namesOnNode.has(doubt))
+      namesOnNode.set(doubt, namesOf(containers.filter((one) => hasDoubt(one, doubt))));
+    const names = involved.length > 0 ? namesOf(involved) : (namesOnNode.get(doubt) ?? "");
+    return (
+      DOUBT_REASONS[doubt](
+        names,
+        COLLECT_METRICS.replace("NODE", () => name),
+      ) + known
+    );
+  };
+}
+
+function findingWriter(
+  { name, node, workload }: AuditNode,
+  judged: JudgedNode<AuditContainer>,
+): (
+  pod: ScoredPod<AuditContainer>,
+  scored: Scored,
+  judgement: Extract<Judgement<AuditContainer>, { status: "at-risk" }>,
+) => Risk["finding"] {
+  const beyondReservationBytes = Math.max(0, (workload?.systemBytes ?? 0) - (workload?.reservedBytes ?? 0));
+  const allocatableBytes = (node?.allocatable.memory ?? Infinity) - beyondReservationBytes;
+  const limits = new Map<string, ReturnType<typeof findRunawayLimit<AuditContainer>>>();
+  const podsWithinRequest = new Map<ScoredPod<AuditContainer>, boolean>();
+  const idOf = ({ cause: [first] }: NodeThreat): string => first.scored.container.described.ownerContainer;
+  return (scoredPod, scored, { threats: [threat, ...others], isCut }) => {
+    const { container, requestBytes } = scored;
+    const { id, ownerContainer, usageBytes } = container.described;
+    const { scenario, cause, marginBytes, killsBefore } = threat;
+    const [{ template, growsInOneProcess, processBytes, oomScoreAdj }] = cause;
+    if (scenario === "runaway" && !limits.has(template))
+      limits.set(template, findRunawayLimit(judged, cause, allocatableBytes));
+    const limit = scenario === "runaway" ? limits.get(template) : undefined;
+    const { pod, containers } = scoredPod;
+    if (!podsWithinRequest.has(scoredPod))
+      podsWithinRequest.set(
+        scoredPod,
+        sum(containers.map((one) => one.container.described.usageBytes ?? 0)) <= (pod.resources?.requests.memory ?? 0),
+      );
+    const isWorkerSizeKnown = !growsInOneProcess && scenario === "runaway";
+    return {
+      node: name,
+      formula: judged.formula.name,
+      scenario,
+      container: id,
+      owner: container.owner.id,
+      ownerKind: container.owner.kind,
+      ownerContainer,
+      priority: pod.priority,
+      oomScoreAdj: scored.oomScoreAdj.estimate,
+      requestBytes,
+      usageBytes,
+      isAboveRequest: (usageBytes ?? 0) > requestBytes && !podsWithinRequest.get(scoredPod),
+      runaway: idOf(threat),
+      runawayContainers: cause.map((one) => one.scored.container.described.id),
+      runawayOomScoreAdj: oomScoreAdj,
+      otherRunaways: [...new Set(others.map(idOf))].filter((other) => other !== idOf(threat)),
+      hasMoreRunaways: isCut,
+      killsBefore,
+      marginBytes: Math.round(marginBytes),
+      split: describeEstimates(judged, scored, threat),
+      holdsBelowWorkerBytes: isWorkerSizeKnown ? Math.round(processBytes + marginBytes / (1 + PAGE_TABLE_SHARE)) : null,
+      runawayLimitBytes: limit?.limitBytes ?? null,
+      leavesSharedBurst: limit ? limit.view.diesInBurst(scored) : null,
+      location: locate(container),
+      confirmed: null,
+    };
+  };
+}
+
+/** The page tables of a process count in its badness too. */
+const PAGE_TABLE_SHARE = 1 / 512;
+
+/** The sizes of processes that a finding rests on, as sentences. */
+function describeEstimates(
+  { best }: JudgedNode<AuditContainer>,
+  scored: Scored,
+  { scenario, cause }: NodeThreat,
+): string {
+  const { processes, hasEqualProcesses, peak } = scored.container;
+  const { processBytes, growsInOneProcess } = best.sizesOf(scored);
+  const size = formatBytes(processBytes);
+  const own =
+    !peak || processes === undefined
+      ? "It dies first however small its processes are"
+      : processes === 1
+        ? `It is one process of ${size}`
+        : hasEqualProcesses
+          ? `It is ${processes} equal processes of ${size}`
+          : growsInOneProcess
+            ? `It has ${processes} processes, and its main process is estimated at ${size}`
+            : `It has ${processes} processes, estimated at their average of ${size}`;
+  const [grower] = cause;
+  const subject = scenario === "runaway" ? "The runaway" : "The largest grower";
+  const isEstimate = !grower.scored.container.hasEqualProcesses;
+  const growth = grower.growsInOneProcess
+    ? `${subject} grows in one process`
+    : `${subject} adds workers of ${isEstimate ? "its average size, " : ""}${formatBytes(highest(cause.map((one) => one.processBytes)))}`;
+  return `${own}. ${growth}.`;
 }

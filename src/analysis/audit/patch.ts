@@ -9,11 +9,10 @@ import {
 } from "../../kubernetes/pod.ts";
 import { CONTROLLER_KINDS } from "../../manifests/object-schemas.ts";
 import type { PodSource } from "../../manifests/pod-source.ts";
-import type { Fix } from "../../plan/fix/list-fixes.ts";
-import { applyChange } from "../../plan/fix/resource-change.ts";
+import { applyChange, type Fix } from "../../model/fix.ts";
 import { groupBy } from "../../util/group-by.ts";
 import { exactQuantity } from "../../util/quantity.ts";
-import type { AuditPod } from "./audit-node.ts";
+import type { AuditContainer } from "./audit-node.ts";
 
 /** The controllers in the input, by KIND/NAME. */
 export type Templates = ReadonlyMap<string, PodSource[]>;
@@ -45,15 +44,20 @@ export function listTemplates(sources: readonly PodSource[]): Templates {
 }
 
 /** `pods` are all of its owner's. */
-export function patchTargetOf({ owner, source }: AuditPod, pods: readonly Pod[], templates: Templates): PatchTarget {
+export function patchTargetOf(
+  { owner, source }: AuditContainer,
+  pods: readonly Pod[],
+  templates: Templates,
+): PatchTarget {
   const { kind, name, namespace } = owner;
   const template = templates
     .get(`${kind}/${name}`)
     ?.findLast(({ identity }) => (identity.namespace ?? namespace) === namespace);
   const annotations = source.field.at("metadata", "annotations");
+  const inTemplate = new Set(template?.pod.containers.map((one) => one.name));
   const isInjected = (container: string): boolean =>
     template
-      ? !template.pod.containers.some((one) => one.name === container)
+      ? !inTemplate.has(container)
       : [...INJECTORS].some(([annotation, names]) => names.test(container) && annotations.at(annotation).value);
   const specPath = CONTROLLER_KINDS.get(kind)?.specPath;
   return {
@@ -124,16 +128,15 @@ function isOneRevision(fix: Fix, pods: readonly Pod[]): boolean {
       .map(({ name }) => name)
       .sort()
       .join();
-  const changed = changedResources(fix, pods);
-  return pods.every(
-    (pod) => first && namesOf(pod) === namesOf(first) && isDeepStrictEqual(changedResources(fix, [pod]), changed),
-  );
+  const [names, changed] = [first && namesOf(first), changedResources(fix, pods)];
+  return pods.every((pod) => namesOf(pod) === names && isDeepStrictEqual(changedResources(fix, [pod]), changed));
 }
 
 /** A template lacks what admission adds, so it need only have no amount that the patch would lower. */
 function lowersNothingIn({ change }: Fix, [pod]: readonly Pod[], template: Pod): boolean {
+  const inTemplate = new Map(template.containers.map(({ name, resources }) => [name, resources]));
   return (pod ? applyChange(pod, change).containers : []).every(({ name, resources }) => {
-    const stated = change.has(name) ? template.containers.find((one) => one.name === name)?.resources : undefined;
+    const stated = change.has(name) ? inTemplate.get(name) : undefined;
     return (["requests", "limits"] as const).every((part) =>
       RESOURCE_NAMES.every((resource) => (stated?.[part][resource] ?? 0) <= (resources[part][resource] ?? Infinity)),
     );

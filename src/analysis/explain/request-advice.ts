@@ -2,8 +2,7 @@ import { modelAgrees } from "../../kernel/log/rank-tasks.ts";
 import { legacy } from "../../kubernetes/formulas/legacy.ts";
 import { BEST_EFFORT_ADJ, GUARANTEED_ADJ, isBurstableAdj, oomScoreAdjOf } from "../../kubernetes/oom-score-adj.ts";
 import { effectiveMemoryLimit } from "../../kubernetes/pod.ts";
-import { findSmallestRequest } from "../../plan/fix/list-fixes.ts";
-import { applyChange, changeOfRequest } from "../../plan/fix/resource-change.ts";
+import { applyChange, changeOfRequest, findSmallestRequest } from "../../model/fix.ts";
 import { lowest } from "../../util/numbers.ts";
 import { MiB } from "../../util/quantity.ts";
 import {

@@ -1,17 +1,17 @@
 import { commandLine } from "../../host/paths.ts";
 import type { Formula } from "../../kubernetes/formulas/formula.ts";
 import { formulaChoice } from "../../kubernetes/formulas/index.ts";
+import { COUNTING_ERROR_BYTES } from "../../model/kill.ts";
 import type { Capabilities } from "../../plan/capabilities.ts";
 import { NO_KUBELET } from "../../plan/method.ts";
 import type { Plan } from "../../plan/plan.ts";
-import { COUNTING_ERROR_BYTES } from "../../plan/runaway/full-node.ts";
 import { fromFormula } from "../../plan/score-source.ts";
-import { chooseKernelByDefault, openProvider } from "../../provider/choose-provider.ts";
+import { chooseForConfirmation } from "../../provider/choose-provider.ts";
 import { type RunOutcome, runCells } from "../../run/run.ts";
 import { joinRunPlans, planRun } from "../../run/run-plan.ts";
-import { InputError } from "../../util/errors.ts";
 import { yamlFileNamer } from "../../util/file-names.ts";
 import type { Context } from "../../util/progress.ts";
+import { silentProgress } from "../../util/progress.ts";
 import type { CellResult } from "../../verdict/result.ts";
 import { parseWorkload } from "../../workload/load-workload.ts";
 import type { Workload } from "../../workload/workload.ts";
@@ -37,12 +37,10 @@ export async function concludeHunt(
   options: HuntOptions,
   context: Context,
 ): Promise<{ result: HuntResult; outcome?: RunOutcome }> {
-  const provider = await (options.confirm
-    ? chooseKernelByDefault({ cluster: options.cluster }, context)
-    : openProvider("kernel"));
-  const [capabilities] = await provider.survey(context);
-  if (capabilities.sizing === "fixed")
-    throw new InputError(`--confirm needs a node of true size, but ${capabilities.reason}. Use --cluster kernel`);
+  // With nothing to confirm, counterexamples are still planned as the kernel cluster would run them.
+  const { provider, capabilities } = await (options.confirm
+    ? chooseForConfirmation({ cluster: options.cluster }, context)
+    : chooseForConfirmation({ cluster: "kernel" }, { ...context, progress: silentProgress }));
   const counterexamples = await Promise.all(searches.map((one) => check(one, capabilities)));
   const result: HuntResult = {
     seed,

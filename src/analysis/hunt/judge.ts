@@ -3,10 +3,9 @@ import { marginOf, type Ranked } from "../../kernel/ranking.ts";
 import type { Formula } from "../../kubernetes/formulas/formula.ts";
 import { findInvertedVictims, requestSideOf } from "../../kubernetes/inversion.ts";
 import { oomScoreAdjOf } from "../../kubernetes/oom-score-adj.ts";
-import { rankGroups } from "../../plan/rank-groups.ts";
-import { COUNTING_ERROR_BYTES } from "../../plan/runaway/full-node.ts";
+import { COUNTING_ERROR_BYTES, type ProcessGroup, rankGroups } from "../../model/kill.ts";
 import { highest, lowest } from "../../util/numbers.ts";
-import { holdUnderLimit, type ProcessGroup } from "../../workload/candidates.ts";
+import { holdUnderLimit } from "../../workload/candidates.ts";
 import type { Sample, SampleContainer } from "./sample.ts";
 
 /** `impossible` where the workload lacks one of the two sides, which no formula can change. */

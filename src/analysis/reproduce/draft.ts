@@ -1,7 +1,7 @@
 import { isBurstableAdj } from "../../kubernetes/oom-score-adj.ts";
+import { outsideId } from "../../model/kill.ts";
 import { roundUp } from "../../util/numbers.ts";
 import { KiB, MiB } from "../../util/quantity.ts";
-import { outsideId } from "../../workload/workload.ts";
 import { type Incident, soleContainer } from "../explain/incident.ts";
 import type { NodeChoice } from "./node-choice.ts";
 import { type DraftContainer, type NamedGroup, placeGroups } from "./placement.ts";

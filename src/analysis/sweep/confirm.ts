@@ -1,6 +1,5 @@
-import { chooseKernelByDefault, chooseProvider } from "../../provider/choose-provider.ts";
+import { chooseForConfirmation } from "../../provider/choose-provider.ts";
 import { type RunOutcome, runCells } from "../../run/run.ts";
-import { InputError } from "../../util/errors.ts";
 import type { Context } from "../../util/progress.ts";
 import { underNeededPressures } from "../../workload/workload.ts";
 import { planConfirmation } from "./confirmation-plan.ts";
@@ -18,16 +17,7 @@ export async function confirmSweep(
   const { kubernetesVersion } = sweep.workload;
   const choice = { cluster, kubernetes: kubernetesVersion ? [kubernetesVersion] : [] };
   const evicts = underNeededPressures(sweep.workload).some(({ pressure }) => pressure === "slow");
-  const provider = await (evicts
-    ? chooseProvider(choice, context, "slow pressure")
-    : chooseKernelByDefault(choice, context));
-  const [capabilities] = await provider.survey(context);
-  if (capabilities.sizing === "fixed")
-    throw new InputError(`--confirm needs a node of true size, but ${capabilities.reason}. Use --cluster kernel`);
-  if (evicts && !capabilities.hasKubelet)
-    throw new InputError(
-      `--confirm needs a kubelet to evict, and the ${provider.name} cluster has none. Use vm or kind`,
-    );
+  const { provider, capabilities } = await chooseForConfirmation(choice, context, evicts);
 
   const { trials, runPlan } = planConfirmation(sweep, capabilities);
   const outcome = runPlan && (await runCells({ provider, runPlan, trials: 1, out, jobs }, context));

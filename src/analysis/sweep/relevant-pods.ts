@@ -1,10 +1,11 @@
 import type { Formula } from "../../kubernetes/formulas/formula.ts";
 import { containerId, type Pod, podNameOf, runningContainers } from "../../kubernetes/pod.ts";
 import { podsNamedByRule } from "../../plan/prediction/deciding-pods.ts";
-import { atPodsLimit, withOnly } from "../../plan/prediction/find-flips.ts";
+import { withOnly } from "../../plan/prediction/find-flips.ts";
 import { triggerOf } from "../../plan/triggers/choose-trigger.ts";
 import { groupBy } from "../../util/group-by.ts";
 import { listCandidates } from "../../workload/candidates.ts";
+import { atPodsLimit } from "../../workload/model-node.ts";
 import {
   equalProcesses,
   type Usage,

@@ -18,8 +18,8 @@ export function defineAudit(program: Command, setExitCode: SetExitCode): void {
       once(String),
     )
     .option("--kubeconfig <file>", "as in kubectl", once(String))
-    .option("--prometheus <url>", "take peaks of usage from there", once(String))
-    .option("--window <duration>", "how far back to look for peaks (default: 7d)", once(String))
+    .option("--prometheus <url>", "take the peaks and medians of usage from there", once(String))
+    .option("--window <duration>", "how far back to look (default: 7d)", once(String))
     .option("--prometheus-token-file <file>", "a bearer token (default: OOMLAB_PROMETHEUS_TOKEN)", once(String))
     .option("--prometheus-header <header>", "'NAME: VALUE'; repeatable", collect)
     .option("--prometheus-selector <matchers>", `more label matchers, such as 'cluster="prod"'`, once(String))

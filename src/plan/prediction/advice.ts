@@ -1,13 +1,11 @@
 import type { Formula } from "../../kubernetes/formulas/formula.ts";
 import { podNameOf, totalMemoryRequest } from "../../kubernetes/pod.ts";
+import { applyChange, describeFix, listFixes, type ResourceChange } from "../../model/fix.ts";
+import { isOutside } from "../../model/kill.ts";
 import { highest } from "../../util/numbers.ts";
 import { formatBytes } from "../../util/quantity.ts";
 import { type Candidates, listCandidates } from "../../workload/candidates.ts";
 import type { Workload } from "../../workload/workload.ts";
-import { describeFix } from "../fix/describe-fix.ts";
-import { listFixes } from "../fix/list-fixes.ts";
-import { applyChange, type ResourceChange } from "../fix/resource-change.ts";
-import { listPossibleRunaways } from "../runaway/workload-node.ts";
 import { triggerOf } from "../triggers/choose-trigger.ts";
 import { suddenOom } from "../triggers/sudden-oom.ts";
 import { findFlips } from "./find-flips.ts";
@@ -17,28 +15,30 @@ import { predictVerdict } from "./predicted-verdict.ts";
 export function adviseOnViolation(workload: Workload, formula: Formula, candidates: Candidates): string | null {
   if (triggerOf(workload) !== suddenOom || workload.expect?.order) return null;
   const victim = suddenOom.rank(workload, candidates)[0]?.item;
-  const ids = listPossibleRunaways(workload).find((replicas) => replicas.includes(victim?.container ?? ""));
-  if (!victim || !ids || victim.hasFixedAdj) return null;
+  if (!victim || isOutside(victim.container) || victim.hasFixedAdj) return null;
 
+  const ids = workload.replicas.find((replicas) => replicas.includes(victim.container)) ?? [victim.container];
+  const name = victim.container.slice(podNameOf(victim.container).length + 1);
   const podNames = new Set(ids.map(podNameOf));
   const pods = workload.pods.filter(({ name }) => podNames.has(name));
   const withChange = (change: ResourceChange): Workload => ({
     ...workload,
     pods: workload.pods.map((pod) => (podNames.has(pod.name) ? applyChange(pod, change) : pod)),
   });
+  const holdsWith = (change: ResourceChange): boolean => {
+    const changed = withChange(change);
+    return predictVerdict(changed, listCandidates(changed, formula)).verdict === "held";
+  };
   const usage = new Map(candidates.containers.map((one) => [one.id, one.usageAssumed ? Infinity : one.usageBytes]));
   const roomBytes = workload.podsLimitBytes ?? workload.nodeMemoryBytes - workload.reservedBytes;
   const fix = listFixes({
     pods,
-    containers: [victim.container.slice(podNameOf(victim.container).length + 1)],
+    containers: [name],
+    raisesTightLimits: false,
     mostBytes: roomBytes,
-    usageBytesOf: (name) => highest([0, ...pods.flatMap((pod) => usage.get(`${pod.name}/${name}`) ?? [])]),
-    testsOf: () => [
-      (change) => {
-        const changed = withChange(change);
-        return predictVerdict(changed, listCandidates(changed, formula)).verdict === "held";
-      },
-    ],
+    usageBytesOf: (own) => highest([0, ...pods.flatMap((pod) => usage.get(`${pod.name}/${own}`) ?? [])]),
+    testsOf: () => [(wanted) => holdsWith(new Map([[name, wanted]]))],
+    listSpared: (change) => (holdsWith(change) ? [name] : []),
   }).find(({ change }) => {
     const changed = withChange(change);
     return (

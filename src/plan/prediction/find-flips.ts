@@ -1,14 +1,15 @@
 import { legacy } from "../../kubernetes/formulas/legacy.ts";
 import { containerId, type Pod } from "../../kubernetes/pod.ts";
-import { sum } from "../../util/numbers.ts";
+import type { PredictedVerdict } from "../../model/rule.ts";
 import { type Candidates, listCandidates } from "../../workload/candidates.ts";
-import { oomTotalBytes, usageBytesOf, type Workload } from "../../workload/workload.ts";
+import { atPodsLimit } from "../../workload/model-node.ts";
+import { oomTotalBytes, type Workload } from "../../workload/workload.ts";
 import type { Assumption, Flip, VerdictAt } from "../flip.ts";
 import { triggerOf } from "../triggers/choose-trigger.ts";
 import type { Sensitivity } from "../triggers/trigger.ts";
 import { type AssumedValue, listAssumedValues } from "./assumed-values.ts";
 import { decidingPods, podsNamedByRule } from "./deciding-pods.ts";
-import { type PredictedVerdict, predictVerdict } from "./predicted-verdict.ts";
+import { predictVerdict } from "./predicted-verdict.ts";
 
 type Verdict = PredictedVerdict["verdict"];
 
@@ -40,13 +41,6 @@ function* searchFlips(workload: Workload, candidates: Candidates, verdict: Verdi
   if (below.verdict !== verdict)
     yield () => ({ assumption: "total", subjects: [], below, above: { value: oomTotalBytes(workload), verdict } });
   else if (!isFound) yield* searchAtOneTotal(atLimit, inPods, sensitivity, verdict);
-}
-
-/** The same workload where the pods' cgroup runs out first, if its Node implies a limit that the stated usage fits in. */
-export function atPodsLimit(workload: Workload): Workload | undefined {
-  const podsLimitBytes = workload.nodeMemoryBytes - workload.reservedBytes;
-  const isPossible = workload.reservedBytes > 0 && podsLimitBytes > sum([...workload.usage.values()].map(usageBytesOf));
-  return isPossible ? { ...workload, domain: "pods", podsLimitBytes, outside: [] } : undefined;
 }
 
 function adjsOf({ containers }: Candidates): Map<string, number> {

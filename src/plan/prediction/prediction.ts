@@ -3,15 +3,17 @@ import { evictionOrder, listEvictablePods } from "../../kubernetes/eviction.ts";
 import type { Formula } from "../../kubernetes/formulas/formula.ts";
 import { legacy } from "../../kubernetes/formulas/legacy.ts";
 import { podNameOf } from "../../kubernetes/pod.ts";
+import type { PredictedVerdict } from "../../model/rule.ts";
 import { groupBy } from "../../util/group-by.ts";
 import { type CandidateContainer, type Candidates, listCandidates, processCountOf } from "../../workload/candidates.ts";
+import { atMeasuredLimit } from "../../workload/model-node.ts";
 import { PRESSURES, underNeededPressures, type Workload } from "../../workload/workload.ts";
 import { whyNodeDoesNotFit } from "../fit.ts";
 import { describeFlips, type Flip } from "../flip.ts";
 import { kernelTriggerOf, triggerOf } from "../triggers/choose-trigger.ts";
 import { adviseOnViolation } from "./advice.ts";
 import { findFlips, hasFlip } from "./find-flips.ts";
-import { type PredictedVerdict, predictVerdict } from "./predicted-verdict.ts";
+import { predictVerdict } from "./predicted-verdict.ts";
 
 type Verdict = PredictedVerdict["verdict"];
 
@@ -53,7 +55,8 @@ export interface Prediction {
   evictionOrder: string[];
 }
 
-export function predict(workload: Workload, formulas: readonly Formula[]): Prediction {
+export function predict(stated: Workload, formulas: readonly Formula[]): Prediction {
+  const workload = atMeasuredLimit(stated);
   const candidates = listCandidates(workload, legacy);
   const byKubelet =
     workload.pressure === "slow" ? candidates : listCandidates({ ...workload, pressure: "slow" }, legacy);
@@ -95,7 +98,7 @@ function checkVerdict(workload: Workload, candidates: Candidates): CheckedVerdic
 /** The verdict that `predict` gives, without the cost of its reasons and rankings. */
 export function verdictUnder(workload: Workload, formula: Formula): Verdict {
   return combineVerdicts(
-    underNeededPressures(workload).map((one) => {
+    underNeededPressures(atMeasuredLimit(workload)).map((one) => {
       if (triggerOf(one).whyPointless?.(one)) return "inconclusive";
       const candidates = listCandidates(one, formula);
       const { verdict } = predictVerdict(one, candidates);
@@ -105,7 +108,9 @@ export function verdictUnder(workload: Workload, formula: Formula): Verdict {
 }
 
 export function reasonUnder(workload: Workload, formula: Formula): string {
-  return combine(underNeededPressures(workload).map((one) => checkVerdict(one, listCandidates(one, formula)))).reason;
+  return combine(
+    underNeededPressures(atMeasuredLimit(workload)).map((one) => checkVerdict(one, listCandidates(one, formula))),
+  ).reason;
 }
 
 /** Held only if every part is. */

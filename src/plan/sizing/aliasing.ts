@@ -1,6 +1,7 @@
+import type { ProcessGroup } from "../../model/kill.ts";
 import { highest } from "../../util/numbers.ts";
 import { KiB, MiB, TiB } from "../../util/quantity.ts";
-import { type ProcessGroup, totalBytesOf } from "../../workload/candidates.ts";
+import { totalBytesOf } from "../../workload/candidates.ts";
 
 /** Each process's cgroup is really charged for its stacks and page tables. */
 const UNRESERVED_BYTES = 512 * KiB;

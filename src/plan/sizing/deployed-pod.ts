@@ -1,7 +1,8 @@
 import { type Container, containerId, type Pod, type ResourceName, type Resources } from "../../kubernetes/pod.ts";
+import type { ProcessGroup } from "../../model/kill.ts";
 import { roundUp, sum } from "../../util/numbers.ts";
 import { MiB } from "../../util/quantity.ts";
-import { type ProcessGroup, totalBytesOf } from "../../workload/candidates.ts";
+import { totalBytesOf } from "../../workload/candidates.ts";
 
 /** Enough for the runtime to start a container in, and for the kernel's bookkeeping. */
 const LIMIT_HEADROOM_BYTES = 24 * MiB;

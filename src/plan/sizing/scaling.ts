@@ -1,10 +1,10 @@
 import { countingErrorBytes, REFERENCE_KERNEL } from "../../kernel/badness.ts";
 import { findPossibleVictims, type Ranked } from "../../kernel/ranking.ts";
+import { idOf, type ProcessGroup, rankGroups } from "../../model/kill.ts";
 import { formatBytes } from "../../util/quantity.ts";
 import { SMALLEST_PROCESS_BYTES } from "../../workload/assumed-usage.ts";
-import { type ProcessGroup, totalBytesOf } from "../../workload/candidates.ts";
+import { totalBytesOf } from "../../workload/candidates.ts";
 import { type FixedSizeCapabilities, workloadFootprintBytes } from "../capabilities.ts";
-import { idOf, rankGroups } from "../rank-groups.ts";
 
 /** A workload under one formula, at its stated size. */
 export interface UnscaledOom {

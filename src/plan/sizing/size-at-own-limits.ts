@@ -1,14 +1,9 @@
 import { totalMemoryRequest } from "../../kubernetes/pod.ts";
+import type { ProcessGroup } from "../../model/kill.ts";
 import { groupBy } from "../../util/group-by.ts";
 import { roundDown, sum } from "../../util/numbers.ts";
 import { formatBytes, MiB } from "../../util/quantity.ts";
-import {
-  type Candidates,
-  overrunsLimit,
-  type ProcessGroup,
-  processCountOf,
-  totalBytesOf,
-} from "../../workload/candidates.ts";
+import { type Candidates, overrunsLimit, processCountOf, totalBytesOf } from "../../workload/candidates.ts";
 import type { Workload } from "../../workload/workload.ts";
 import {
   type Capabilities,

@@ -1,9 +1,10 @@
 import { legacy } from "../../kubernetes/formulas/legacy.ts";
 import { type Pod, totalMemoryRequest } from "../../kubernetes/pod.ts";
+import type { ProcessGroup } from "../../model/kill.ts";
 import { roundDown, roundUp } from "../../util/numbers.ts";
 import { formatBytes, GiB, MiB } from "../../util/quantity.ts";
 import { SMALLEST_PROCESS_BYTES } from "../../workload/assumed-usage.ts";
-import { type Candidates, listCandidates, type ProcessGroup, totalBytesOf } from "../../workload/candidates.ts";
+import { type Candidates, listCandidates, totalBytesOf } from "../../workload/candidates.ts";
 import type { Workload } from "../../workload/workload.ts";
 import { equalProcesses } from "../../workload/workload.ts";
 import { type Capabilities, workloadFootprintBytes } from "../capabilities.ts";

@@ -1,5 +1,6 @@
+import type { ProcessGroup } from "../../model/kill.ts";
 import { roundDown } from "../../util/numbers.ts";
-import type { Candidates, ProcessGroup } from "../../workload/candidates.ts";
+import type { Candidates } from "../../workload/candidates.ts";
 import { oomTotalBytes, type Workload } from "../../workload/workload.ts";
 import {
   type Capabilities,

@@ -9,7 +9,7 @@ export function triggerOf(workload: Workload): TriggerModel {
 }
 
 /** How the kernel would kill, whatever the pressure. */
-export function kernelTriggerOf({ domain, runaway }: Workload): KernelTriggerModel {
-  if (runaway) return runawayGrowth;
+export function kernelTriggerOf({ domain, growers }: Workload): KernelTriggerModel {
+  if (growers) return runawayGrowth;
   return domain === "container" ? ownLimit : suddenOom;
 }

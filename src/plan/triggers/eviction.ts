@@ -7,6 +7,7 @@ import {
 } from "../../kubernetes/eviction.ts";
 import { findInvertedVictims, requestSideOf } from "../../kubernetes/inversion.ts";
 import { evictionRequestBytes, podNameOf } from "../../kubernetes/pod.ts";
+import type { PlannedDeath } from "../../model/rule.ts";
 import { InputError } from "../../util/errors.ts";
 import { groupBy } from "../../util/group-by.ts";
 import { MiB } from "../../util/quantity.ts";
@@ -15,7 +16,6 @@ import type { CandidateContainer } from "../../workload/candidates.ts";
 import { describeSurvivors } from "../../workload/expectation.ts";
 import type { Workload } from "../../workload/workload.ts";
 import { resolveIds } from "../../workload/workload.ts";
-import type { PlannedDeath } from "../plan.ts";
 import { HELD_AVAILABLE_BYTES, sizeForEviction } from "../sizing/size-for-eviction.ts";
 import type { TriggerModel } from "./trigger.ts";
 

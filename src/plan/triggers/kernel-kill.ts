@@ -1,10 +1,10 @@
 import { countingErrorBytes, type Kernel } from "../../kernel/badness.ts";
+import { idOf } from "../../model/kill.ts";
+import type { PlannedDeath } from "../../model/rule.ts";
 import { MiB } from "../../util/quantity.ts";
 import { findSurvivors } from "../../workload/expectation.ts";
 import type { Workload } from "../../workload/workload.ts";
 import type { NodeConfig } from "../node-config.ts";
-import type { PlannedDeath } from "../plan.ts";
-import { idOf } from "../rank-groups.ts";
 import type { Sizing } from "../sizing/size-for-oom.ts";
 import type { TriggerPlan } from "./trigger.ts";
 

@@ -1,20 +1,15 @@
 import { countingErrorBytes, type Kernel, REFERENCE_KERNEL } from "../../kernel/badness.ts";
 import type { Ranked } from "../../kernel/ranking.ts";
+import { type ProcessGroup, rankGroups } from "../../model/kill.ts";
+import { findViolatingVictims, type PlannedDeath } from "../../model/rule.ts";
 import { InputError } from "../../util/errors.ts";
 import { roundDown, sum } from "../../util/numbers.ts";
 import { MiB } from "../../util/quantity.ts";
-import {
-  type CandidateContainer,
-  type Candidates,
-  overrunsLimit,
-  type ProcessGroup,
-} from "../../workload/candidates.ts";
-import { describeKillRule, findViolatingVictims } from "../../workload/expectation.ts";
+import { type CandidateContainer, type Candidates, overrunsLimit } from "../../workload/candidates.ts";
+import { describeKillRule, killRuleOf } from "../../workload/expectation.ts";
 import type { Workload } from "../../workload/workload.ts";
 import { resolveIds } from "../../workload/workload.ts";
 import { whyProviderDoesNotFit } from "../fit.ts";
-import type { PlannedDeath } from "../plan.ts";
-import { rankGroups } from "../rank-groups.ts";
 import { sizeAtOwnLimits } from "../sizing/size-at-own-limits.ts";
 import { nodeConfigOfKill, planKills } from "./kernel-kill.ts";
 import type { KernelTriggerModel } from "./trigger.ts";
@@ -70,20 +65,18 @@ function rankAtLimit(
 }
 
 function predictDeaths(workload: Workload, { containers, groups }: Candidates, kernel: Kernel): PlannedDeath[] {
-  const { victim, order } = workload.expect ?? {};
+  // A kill at a container's own limit is never an inversion.
+  const rule = killRuleOf(workload);
   return inBurstOrder(workload, containers.filter(overrunsLimit), groups).map(({ id, limitBytes }, position) => {
     const bytes = roundDown(limitBytes ?? 0, kernel.pageBytes);
     const own = groups.filter(({ container }) => container === id);
     const floor = (rankAtLimit(own, bytes, kernel, "least")[0]?.badness ?? 0) - countingErrorBytes(kernel);
-    const expected = order?.[position];
-    // A kill at a container's own limit is never an inversion.
-    const rule = { inverted: new Set<string>(), allowed: [victim, expected === undefined ? undefined : [expected]] };
     return {
       predictedVictims: rankAtLimit(own, bytes, kernel, "most")
         .filter(({ badness }) => badness >= floor)
         .map(({ item }) => item.id),
       marginBytes: null,
-      violatingVictims: findViolatingVictims(workload, own, rule),
+      violatingVictims: findViolatingVictims(rule, own, position),
       limit: { container: id, bytes },
     };
   });

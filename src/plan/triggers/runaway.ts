@@ -1,16 +1,26 @@
 import { countingErrorBytes, REFERENCE_KERNEL } from "../../kernel/badness.ts";
+import { legacy } from "../../kubernetes/formulas/legacy.ts";
 import { findInvertedVictims } from "../../kubernetes/inversion.ts";
+import { badnessOf, idOf, type ProcessGroup, rankGroups } from "../../model/kill.ts";
+import { findViolatingVictims, type PlannedDeath } from "../../model/rule.ts";
+import {
+  type Grower,
+  growthAtNextKill,
+  type NodeState,
+  type Pressure,
+  processGrowthOf,
+  simulate,
+} from "../../model/simulate.ts";
+import { JudgedNode } from "../../model/unknowns.ts";
+import { groupBy } from "../../util/group-by.ts";
 import { sum } from "../../util/numbers.ts";
 import { KiB } from "../../util/quantity.ts";
 import { listSome } from "../../util/spelling.ts";
-import type { Candidates, ProcessGroup } from "../../workload/candidates.ts";
-import { describeSurvivors, findSurvivors, findViolatingVictims, requestSides } from "../../workload/expectation.ts";
+import type { Candidates } from "../../workload/candidates.ts";
+import { describeSurvivors, findSurvivors, killRuleOf, requestSides } from "../../workload/expectation.ts";
+import { nodeOf } from "../../workload/model-node.ts";
 import type { Workload } from "../../workload/workload.ts";
-import type { PlannedDeath } from "../plan.ts";
-import { expectedBadnessBytes, idOf, rankGroups } from "../rank-groups.ts";
-import { predictRunaway, type RankedNode } from "../runaway/full-node.ts";
-import { processGrowthOf } from "../runaway/growth.ts";
-import { rankWorkload, type WorkloadContainer } from "../runaway/workload-node.ts";
+import type { Plan } from "../plan.ts";
 import { withAliasing } from "../sizing/aliasing.ts";
 import { sizeForOom } from "../sizing/size-for-oom.ts";
 import { suddenOom } from "./sudden-oom.ts";
@@ -19,28 +29,29 @@ import type { KernelTriggerModel } from "./trigger.ts";
 /** A full node has near ties at most kills, so no margin can set it. It is added to the counting error for each side. */
 const TOLERANCE_BYTES = 512 * KiB;
 
-/** One container grows until the node is full, and takes again what each kill frees. */
+/** A runaway or a shared burst fills the node, and takes again what each kill frees. */
 export const runawayGrowth: KernelTriggerModel = {
   ...suddenOom,
-  describeRule: ({ expect, runaway }) =>
-    `${expect?.survives ? describeSurvivors(expect.survives) : "no container within its memory request dies"} while ${listSome(runaway?.containers ?? [], 1)} runs away`,
-  predictDeaths: (workload, candidates) => predictDeaths(workload, candidates, rankWorkload(workload, candidates)),
+  describeRule: ({ expect, growers }) =>
+    `${expect?.survives ? describeSurvivors(expect.survives) : "no container within its memory request dies"} while ${listSome(growers?.containers ?? [], 1)} ${growers?.scenario === "runaway" ? "runs away" : "burst together"}`,
+  predictDeaths: (workload, candidates) => predictDeaths(workload, candidates, scenarioOf(workload, candidates)),
 
   plan(workload, candidates, _siblings, capabilities) {
     if (capabilities.sizing === "fixed")
       return { skipped: `a runaway needs a node of true size, but ${capabilities.reason}. Use kernel` };
-    const node = rankWorkload(workload, candidates);
-    const deaths = predictDeaths(workload, candidates, node);
-    if (deaths.length === 0) return { skipped: "the runaway's limits stop it before the node is full" };
-    const replicas = replicasOf(workload, node);
-    const takenBytes = node.freeBytes + sum(node.ranked.map(({ item }) => item.usageBytes));
+    const { node, pressure } = scenarioOf(workload, candidates);
+    const deaths = predictDeaths(workload, candidates, { node, pressure });
+    if (deaths.length === 0) return { skipped: "the growing containers' limits stop them before the node is full" };
+    const growers = new Map(pressure.growers.map((grower) => [grower.id, grower]));
+    const takenBytes = node.freeBytes + sum(node.containers.map(({ usageBytes }) => usageBytes));
     const groups = candidates.statedGroups.map((group) => {
-      const replica = replicas.find(({ id }) => id === group.container);
-      const steadyBytes = aliasedSizeOf(group);
+      const grower = growers.get(group.container);
+      // An aliased process has next to no page tables, so it is made that much larger to have the badness of a real one.
+      const steadyBytes = group.bytes + badnessOf(group.bytes, 0, 0) - badnessOf(group.bytes, 0, 0, group.bytes);
       return withAliasing({
         ...group,
         steadyBytes,
-        bytes: steadyBytes + (replica ? processGrowthOf(replica, takenBytes) : 0),
+        bytes: steadyBytes + (grower ? processGrowthOf(grower, takenBytes) : 0),
       });
     });
     const sizing = sizeForOom(workload, { ...candidates, groups }, [], capabilities);
@@ -51,9 +62,13 @@ export const runawayGrowth: KernelTriggerModel = {
       ...unreserved,
       trigger: {
         kind: "runaway",
-        replicas: replicas.map(({ id, processes, roomBytes }) => ({ id, processes, roomBytes })),
+        scenario: pressure.scenario,
+        replicas: groups.flatMap(({ container: id, count }) => {
+          const roomBytes = growers.get(id)?.roomBytes;
+          return roomBytes === undefined ? [] : { id, processes: count, roomBytes };
+        }),
         freeBytes: node.freeBytes,
-        ...(workload.runaway?.mostKills && { mostKills: workload.runaway.mostKills }),
+        ...(workload.growers?.mostKills && { mostKills: workload.growers.mostKills }),
       },
       deaths,
       mustSurvive: findSurvivors(workload, groups).map(idOf),
@@ -65,39 +80,74 @@ export const runawayGrowth: KernelTriggerModel = {
   sensitivity: undefined,
 };
 
-/** An aliased process has next to no page tables, so it is that much larger, and has the badness of a real one. */
-function aliasedSizeOf(group: ProcessGroup): number {
-  const badnessOf = (one: ProcessGroup): number => expectedBadnessBytes(one, 0, REFERENCE_KERNEL.pageBytes);
-  return group.bytes + badnessOf(group) - badnessOf(withAliasing(group));
-}
-
-function replicasOf({ runaway }: Workload, { ranked }: RankedNode<WorkloadContainer>): WorkloadContainer[] {
-  return ranked.map(({ item }) => item).filter(({ id }) => runaway?.containers.includes(id));
+/** Such a workload states the size and the count of every container, so the model has no ranges. */
+function scenarioOf(workload: Workload, { containers }: Candidates): { node: NodeState; pressure: Pressure } {
+  const { scenario = "runaway", containers: ids = [] } = workload.growers ?? {};
+  const adjs = new Map(containers.map(({ id, oomScoreAdj }) => [id, oomScoreAdj]));
+  const { node } = new JudgedNode(nodeOf(workload), legacy, 0).best.first;
+  const growers = node.containers.flatMap(
+    (one) => (ids.includes(one.id) && (scenario === "runaway" ? one : one.burst)) || [],
+  );
+  return {
+    node: { ...node, containers: node.containers.map((one) => ({ ...one, oomScoreAdj: adjs.get(one.id) ?? 0 })) },
+    pressure: { scenario, growers },
+  };
 }
 
 /** One for each container. The judge predicts each kill again from those that are really left, with their ties. */
 function predictDeaths(
   workload: Workload,
   { containers, statedGroups }: Candidates,
-  node: RankedNode<WorkloadContainer>,
+  { node, pressure }: { node: NodeState; pressure: Pressure },
 ): PlannedDeath[] {
-  const replicas = replicasOf(workload, node);
-  const outcome = predictRunaway(node, replicas);
-  if (!outcome) return [];
-  const replicaIds = replicas.map(({ id }) => id);
+  const growers = new Set(pressure.growers.map(({ id }) => id));
   const sideOf = requestSides(workload.pods, containers);
   const inverted = workload.expect
     ? []
-    : findInvertedVictims(containers, (one) => (replicaIds.includes(one.id) ? "above" : sideOf(one)));
-  const violatingVictims = findViolatingVictims(workload, statedGroups, {
-    inverted: new Set(inverted.map(({ id }) => id)),
-    allowed: [],
-  });
-  const ranked = rankGroups(statedGroups, node.totalBytes, REFERENCE_KERNEL).map(({ item }) => item);
-  const largestOf = (id: string): string => ranked.find(({ container }) => container === id)?.id ?? id;
-  const victims = [...outcome.bystanders.map(({ id }) => [id]), replicaIds];
-  const firstSurvivor = victims.findIndex(([id = ""]) => workload.expect?.survives?.includes(id));
+    : findInvertedVictims(containers, (one) => (growers.has(one.id) ? "above" : sideOf(one)));
+  const violatingVictims = findViolatingVictims(
+    killRuleOf(workload, new Set(inverted.map(({ id }) => id))),
+    statedGroups,
+  );
+  const ranked = groupBy(rankGroups(statedGroups, node.totalBytes, REFERENCE_KERNEL), ({ item }) => item.container);
+  const victims = simulate(node, pressure).map(({ id }) => id);
+  const firstSurvivor = victims.findIndex((id) => workload.expect?.survives?.includes(id));
   return victims
-    .slice(0, Math.min(workload.runaway?.mostKills ?? Infinity, firstSurvivor + 1 || Infinity))
-    .map((ids) => ({ predictedVictims: ids.map(largestOf), marginBytes: null, violatingVictims }));
+    .slice(0, Math.min(workload.growers?.mostKills ?? Infinity, firstSurvivor + 1 || Infinity))
+    .map((id) => ({ predictedVictims: [ranked.get(id)?.[0].item.id ?? id], marginBytes: null, violatingVictims }));
+}
+
+/**
+ * The size of each group's processes at the next kill, or undefined if there is to be none. `killed` has a group for
+ * each process that is dead, so a trial and its judge go by who really died.
+ */
+export function sizesAtNextKill(
+  { trigger, mustSurvive, containers, groups }: Plan,
+  killed: readonly ProcessGroup[],
+  killCount: number,
+): ((group: ProcessGroup) => number) | undefined {
+  if (trigger.kind !== "runaway") return undefined;
+  const { scenario = "runaway", replicas, freeBytes, mostKills = Infinity } = trigger;
+  if (killCount >= mostKills || killed.some(({ id }) => mustSurvive.includes(id))) return undefined;
+  const [dead, all] = [killed, groups].map((some) => groupBy(some, ({ container }) => container));
+  const deadShareOf = (id: string): number =>
+    sum((dead?.get(id) ?? []).map(({ steadyBytes }) => steadyBytes)) /
+    sum((all?.get(id) ?? []).map(({ count, steadyBytes }) => count * steadyBytes));
+  const growers = new Map(
+    replicas.map(({ id, processes, roomBytes }): [string, Grower] => [
+      id,
+      { id, growsInOneProcess: processes === 1, roomBytes },
+    ]),
+  );
+  // With no group kill, a container in a burst replaces a killed worker. A runaway's first loss ends the scenario.
+  const isDead = (id: string): boolean => (scenario === "runaway" ? deadShareOf(id) > 0 : deadShareOf(id) === 1);
+  const freedBytes = containers.map(({ id, usageBytes }) =>
+    growers.has(id) && !isDead(id) ? 0 : Math.round(usageBytes * deadShareOf(id)),
+  );
+  const growthOf = growthAtNextKill({ scenario, growers: [...growers.values()] }, isDead, freeBytes + sum(freedBytes));
+  if (!growthOf) return undefined;
+  return ({ container, steadyBytes }) => {
+    const grower = growers.get(container);
+    return steadyBytes + (grower ? growthOf(grower) : 0);
+  };
 }

@@ -1,13 +1,14 @@
 import { REFERENCE_KERNEL } from "../../kernel/badness.ts";
 import { type Pod, podNameOf } from "../../kubernetes/pod.ts";
+import { expectedBadnessBytes, isOutside, type ProcessGroup, rankGroups } from "../../model/kill.ts";
+import { type KillRule, predictKillOrder } from "../../model/rule.ts";
 import { groupBy } from "../../util/group-by.ts";
 import { TiB } from "../../util/quantity.ts";
-import type { CandidateContainer, Candidates, ProcessGroup } from "../../workload/candidates.ts";
-import { describeKillRule, requestSides } from "../../workload/expectation.ts";
-import { isOutside, oomTotalBytes, type Workload } from "../../workload/workload.ts";
+import type { CandidateContainer, Candidates } from "../../workload/candidates.ts";
+import { describeKillRule, findInvertedContainers, killRuleOf, requestSides } from "../../workload/expectation.ts";
+import { whyOverfull } from "../../workload/model-node.ts";
+import { oomTotalBytes, type Workload } from "../../workload/workload.ts";
 import { whyProviderDoesNotFit } from "../fit.ts";
-import { predictKillOrder } from "../kill-order.ts";
-import { expectedBadnessBytes, rankGroups } from "../rank-groups.ts";
 import { scaleGroups } from "../sizing/scaling.ts";
 import { sizeForOom } from "../sizing/size-for-oom.ts";
 import { nodeConfigOfKill, planKills } from "./kernel-kill.ts";
@@ -18,18 +19,22 @@ export const suddenOom: KernelTriggerModel = {
   usesOomScoreAdj: true,
   nodeConfigOf: nodeConfigOfKill,
   describeRule: (workload) => describeKillRule(workload, ", then "),
+  whyPointless: whyOverfull,
   whyProviderDoesNotFit,
   rank: (workload, { groups }) => rankGroups(groups, oomTotalBytes(workload), REFERENCE_KERNEL),
   predictDeaths: (workload, candidates) =>
-    predictKillOrder(workload, { ...candidates, totalBytes: oomTotalBytes(workload), kernel: REFERENCE_KERNEL }),
+    predictKillOrder(ruleOf(workload, candidates), {
+      ...candidates,
+      totalBytes: oomTotalBytes(workload),
+      kernel: REFERENCE_KERNEL,
+    }),
   plan(workload, candidates, siblings, capabilities) {
     const sizing = sizeForOom(workload, candidates, siblings, capabilities);
     if ("skipped" in sizing) return sizing;
     const { kernel } = capabilities;
-    const deaths = predictKillOrder(workload, {
+    const deaths = predictKillOrder(ruleOf(workload, candidates), {
       kernel,
       totalBytes: sizing.domain.totalBytes,
-      containers: candidates.containers,
       groups: sizing.groups,
       statedGroups: scaleGroups(candidates.statedGroups, sizing.factor ?? 1),
     });
@@ -46,6 +51,10 @@ export const suddenOom: KernelTriggerModel = {
     tieSizes,
   },
 };
+
+function ruleOf(workload: Workload, { containers }: Candidates): KillRule {
+  return killRuleOf(workload, findInvertedContainers(workload, containers));
+}
 
 /** Within and above their requests, at held and at stated sizes. */
 function rankings(workload: Workload, { containers, groups, statedGroups }: Candidates): string[][] {

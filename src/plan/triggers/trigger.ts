@@ -1,12 +1,14 @@
 import type { Ranked } from "../../kernel/ranking.ts";
 import type { Pod } from "../../kubernetes/pod.ts";
-import type { CandidateContainer, Candidates, ProcessGroup } from "../../workload/candidates.ts";
+import type { ProcessGroup } from "../../model/kill.ts";
+import type { PlannedDeath } from "../../model/rule.ts";
+import type { CandidateContainer, Candidates } from "../../workload/candidates.ts";
 import type { Workload } from "../../workload/workload.ts";
 import type { Capabilities } from "../capabilities.ts";
 import type { CellKey } from "../cell-key.ts";
 import type { Assumption } from "../flip.ts";
 import type { NodeConfig } from "../node-config.ts";
-import type { Plan, PlannedDeath, Skip } from "../plan.ts";
+import type { Plan, Skip } from "../plan.ts";
 /** The part of a plan that its trigger decides. */
 export type TriggerPlan = Omit<Plan, keyof CellKey | "assumptions" | "flips" | "kernel" | "containers" | "rule">;
 

@@ -2,8 +2,8 @@ import { randomBytes, randomUUID } from "node:crypto";
 import { waitFor } from "../../host/wait.ts";
 import { containerId, effectiveMemoryLimit, type Pod } from "../../kubernetes/pod.ts";
 import { qosClass } from "../../kubernetes/qos.ts";
+import { isOutside } from "../../model/kill.ts";
 import { shuffled } from "../../util/random.ts";
-import { isOutside } from "../../workload/workload.ts";
 import { SYSTEM_CGROUP } from "../helper.ts";
 import { type RunningProcess, TrialPods } from "../trial-pods.ts";
 

@@ -1,18 +1,16 @@
-import { findPossibleVictims } from "../../kernel/ranking.ts";
+import { findNextVictims, type ProcessGroup } from "../../model/kill.ts";
 import type { Plan } from "../../plan/plan.ts";
-import { idOf, rankGroups } from "../../plan/rank-groups.ts";
-import { sizesAtNextKill } from "../../plan/runaway/next-kill.ts";
 import { withAliasing } from "../../plan/sizing/aliasing.ts";
+import { sizesAtNextKill } from "../../plan/triggers/runaway.ts";
 import { listKilledProcesses } from "../../record/killed-processes.ts";
 import { eventsOfTrial } from "../../record/trial-events.ts";
-import type { ProcessGroup } from "../../workload/candidates.ts";
 import { observeKill, plannedProcessesOf } from "../observe-kill.ts";
 import type { JudgedDeath, Judgement, Outcome } from "../result.ts";
 import { explainMissingOom, findInvalidity } from "../validity.ts";
 import { suddenOomJudge } from "./sudden-oom.ts";
 import type { TriggerJudge } from "./trigger.ts";
 
-/** One report for each kill, until the runaway or an expected survivor dies. */
+/** One report for each kill, until the scenario ends or an expected survivor dies. */
 export const runawayJudge: TriggerJudge = {
   ...suddenOomJudge,
 
@@ -34,8 +32,7 @@ export const runawayJudge: TriggerJudge = {
       );
       const reason = findInvalidity(plan, evidence, event, { processes, totalBytes, isInMidBurst: false });
       if (reason) return { ...judgement, reason };
-      const ranked = rankGroups([...processes.values()], totalBytes, plan.kernel);
-      const predicted = findPossibleVictims(ranked, idOf, plan.countingErrorBytes).ids;
+      const predicted = findNextVictims([...processes.values()], totalBytes, plan.kernel, plan.countingErrorBytes).ids;
       if (kill.victim.group === null) {
         const victim = `${kill.victim.process} (outside the workload)`;
         return { ...judgement, deaths: [...judgement.deaths, { victim, predicted, outcome: "outsider" }] };

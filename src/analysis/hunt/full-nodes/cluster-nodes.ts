@@ -3,13 +3,16 @@ import type { Formula } from "../../../kubernetes/formulas/formula.ts";
 import { legacy } from "../../../kubernetes/formulas/legacy.ts";
 import { chooseKubernetesVersion } from "../../../kubernetes/kubelet-version.ts";
 import { readClusterState } from "../../../manifests/cluster-state.ts";
+import type { NamedPod } from "../../../manifests/name-pods.ts";
 import { readUsageOption, requireOneReaderOfInput } from "../../../manifests/usage/usage-option.ts";
-import { listPossibleRunaways, rankWorkload } from "../../../plan/runaway/workload-node.ts";
+import type { NodeState } from "../../../model/simulate.ts";
+import { JudgedNode, type State } from "../../../model/unknowns.ts";
 import { InputError } from "../../../util/errors.ts";
 import { groupBy } from "../../../util/group-by.ts";
 import { listSome, suggest } from "../../../util/spelling.ts";
 import { listCandidates } from "../../../workload/candidates.ts";
 import { type NodeWorkload, workloadsOfCluster } from "../../../workload/cluster-workloads.ts";
+import { nodeOf, whyOverfull } from "../../../workload/model-node.ts";
 import type { Workload } from "../../../workload/workload.ts";
 import type { HuntOptions } from "../hunt-options.ts";
 import { canRunAway, type PopulationNode, type ScoredContainer, SHAPES, startRunaway } from "./population-node.ts";
@@ -42,7 +45,7 @@ export async function readCluster(paths: readonly string[], options: HuntOptions
   for (const one of all.filter(({ name }) => names.length === 0 || names.includes(name))) {
     const omission = whyLeftOut(one);
     if (omission) cluster.leftOut.push({ node: one.name, ...omission });
-    else if (one.workload) cluster.nodes.push(toPopulationNode(one.workload));
+    else if (one.workload) cluster.nodes.push(toPopulationNode(one.workload, one.pods));
   }
   if (cluster.nodes.length === 0)
     throw new InputError(["--manifests: no node can be judged", ...describeLeftOut(cluster.leftOut)].join("\n"));
@@ -64,8 +67,8 @@ export function describeLeftOut(leftOut: readonly LeftOutNode[]): string[] {
 
 function whyLeftOut({ workload, mistakes }: NodeWorkload): Omit<LeftOutNode, "node"> | undefined {
   if (!workload) return { reason: listSome(mistakes, 1) || "no pod runs there", containers: [] };
-  if (!workload.groupKill)
-    return { reason: "a kill there takes one process, and hunt counts whole containers", containers: [] };
+  const overfull = whyOverfull(workload);
+  if (overfull) return { reason: overfull, containers: [] };
   const { containers } = listCandidates(workload, legacy);
   const unsized = containers.filter(({ usageAssumed }) => usageAssumed).map(({ id }) => id);
   if (unsized.length > 0)
@@ -76,13 +79,23 @@ function whyLeftOut({ workload, mistakes }: NodeWorkload): Omit<LeftOutNode, "no
   return { reason, containers: uncounted };
 }
 
-export function toPopulationNode(workload: Workload): PopulationNode {
+/** The node at the estimates that an audit's findings rest on. */
+export function toPopulationNode(workload: Workload, pods: readonly NamedPod[] = []): PopulationNode {
+  const model = nodeOf(workload, pods);
+  const statesUnder = (formula: Formula): NodeState<State> => new JudgedNode(model, formula, 0).best.first.node;
   const containersUnder = (formula: Formula): ScoredContainer[] =>
-    rankWorkload(workload, listCandidates(workload, formula)).ranked.map(({ item }) => item);
-  const { ranked, ...memory } = rankWorkload(workload, listCandidates(workload, legacy));
-  const containers = ranked.map(({ item }) => item);
-  const runaways = listPossibleRunaways(workload)
-    .flatMap((ids) => SHAPES.map((shape) => ({ ids, shape })))
-    .filter((runaway) => canRunAway(startRunaway(memory, containers, runaway)));
+    statesUnder(formula).containers.map(({ scored: { qos, requestBytes, limitBytes, container }, ...state }) => ({
+      ...state,
+      qos,
+      requestBytes,
+      limitBytes: limitBytes < Infinity ? limitBytes : null,
+      processes: container.processes ?? 1,
+      isWaiting: container.isWaiting,
+    }));
+  const { containers, ...memory } = statesUnder(legacy);
+  const scored = containersUnder(legacy);
+  const runaways = [...groupBy(containers, ({ template }) => template).values()]
+    .flatMap((replicas) => SHAPES.map((shape) => ({ ids: replicas.map(({ id }) => id), shape })))
+    .filter((runaway) => canRunAway(startRunaway(memory, scored, runaway)));
   return { ...memory, capacityBytes: workload.nodeMemoryBytes, runaways, containersUnder };
 }

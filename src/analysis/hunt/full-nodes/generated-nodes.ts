@@ -72,15 +72,20 @@ function toNode(capacity: number, pods: SampleContainer[], { processes }: Choice
     totalBytes: capacity,
     freeBytes: capacity - sum(pods.map(({ usageBytes }) => usageBytes)),
     containersUnder: (formula) =>
-      pods.map(({ qos, requestBytes, limitBytes, usageBytes }, index) => ({
-        id: CONTAINER_IDS[index] as string,
-        qos,
-        requestBytes,
-        limitBytes,
-        usageBytes,
-        processes: Math.min(processes, Math.floor(usageBytes / SMALLEST_SAMPLE_PROCESS_BYTES)),
-        roomBytes: (limitBytes ?? Number.POSITIVE_INFINITY) - usageBytes,
-        oomScoreAdj: oomScoreAdjOf(formula, qos, { request: requestBytes, limit: limitBytes ?? undefined, capacity }),
-      })),
+      pods.map(({ qos, requestBytes, limitBytes, usageBytes }, index) => {
+        const count = Math.min(processes, Math.floor(usageBytes / SMALLEST_SAMPLE_PROCESS_BYTES));
+        return {
+          id: CONTAINER_IDS[index] as string,
+          qos,
+          requestBytes,
+          limitBytes,
+          usageBytes,
+          processes: count,
+          processBytes: usageBytes / count,
+          growsInOneProcess: count === 1,
+          roomBytes: (limitBytes ?? Number.POSITIVE_INFINITY) - usageBytes,
+          oomScoreAdj: oomScoreAdjOf(formula, qos, { request: requestBytes, limit: limitBytes ?? undefined, capacity }),
+        };
+      }),
   };
 }

@@ -1,7 +1,6 @@
 import type { Formula } from "../../../kubernetes/formulas/formula.ts";
 import { isInversion, requestSideOf } from "../../../kubernetes/inversion.ts";
-import { predictRunaway, type RunawayOutcome, rankNode } from "../../../plan/runaway/full-node.ts";
-import { growthOfEach } from "../../../plan/runaway/growth.ts";
+import { growthOfEach, simulate } from "../../../model/simulate.ts";
 import { isWithinRequest } from "../sample.ts";
 import {
   type PopulationNode,
@@ -63,14 +62,13 @@ export function measureNodes(nodes: Iterable<PopulationNode>, formulas: readonly
   return { runaways, byFormula };
 }
 
-export function predictOutcome(start: RunawayStart): RunawayOutcome<ScoredContainer> {
-  const outcome = predictRunaway(rankNode(start.containers, start), start.replicas);
-  if (!outcome) throw new Error(`${start.replicas[0]?.id} was taken for a runaway, but cannot fill its node`);
-  return outcome;
+/** The bystanders in their order, and then the runaway. */
+export function predictVictims(start: RunawayStart): ScoredContainer[] {
+  return simulate(start, { scenario: "runaway", growers: start.replicas });
 }
 
 export function measureRunaway(start: RunawayStart): Record<Measure, number> {
-  const { bystanders } = predictOutcome(start);
+  const bystanders = predictVictims(start).slice(0, -1);
   let bestEffortLeft = start.containers.filter(({ qos }) => qos === "BestEffort").length;
   let burstableBeforeBestEffort = 0;
   for (const { qos } of bystanders) {

@@ -1,10 +1,12 @@
 import type { Formula } from "../../../kubernetes/formulas/formula.ts";
-import type { NodeContainer, NodeMemory } from "../../../plan/runaway/full-node.ts";
-import { canTake } from "../../../plan/runaway/growth.ts";
+import { type ContainerState, canTake, type NodeState } from "../../../model/simulate.ts";
 import { GiB, MiB } from "../../../util/quantity.ts";
 import type { SampleContainer } from "../sample.ts";
 
-export type ScoredContainer = NodeContainer & SampleContainer;
+export type ScoredContainer = ContainerState &
+  SampleContainer & { /** It waits to restart, so it can be a runaway and no bystander. */ isWaiting?: boolean };
+
+type NodeMemory = Omit<NodeState, "containers">;
 
 export interface Shape {
   name: string;
@@ -43,12 +45,20 @@ const STARTING_WORKERS = 2;
 export function startRunaway(node: NodeMemory, all: readonly ScoredContainer[], { ids, shape }: Runaway): RunawayStart {
   const replicas: ScoredContainer[] = [];
   let { freeBytes } = node;
-  const containers = all.map((container) => {
+  const present = all.filter(({ id, isWaiting }) => !isWaiting || ids.includes(id));
+  const containers = present.map((container) => {
     if (!ids.includes(container.id)) return container;
     const processes = shape.workerBytes ? STARTING_WORKERS : 1;
     const usageBytes = shape.workerBytes ? processes * shape.workerBytes : container.usageBytes;
     const addedBytes = usageBytes - container.usageBytes;
-    const replica = { ...container, processes, usageBytes, roomBytes: container.roomBytes - addedBytes };
+    const replica = {
+      ...container,
+      processes,
+      usageBytes,
+      processBytes: usageBytes / processes,
+      growsInOneProcess: processes === 1,
+      roomBytes: container.roomBytes - addedBytes,
+    };
     freeBytes -= addedBytes;
     replicas.push(replica);
     return replica;

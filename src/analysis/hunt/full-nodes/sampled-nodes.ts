@@ -70,7 +70,7 @@ export function toWorkload({ name, shape, totalBytes, containers, replicas, most
     unknownRuntimeClasses: new Map(),
     outside: [],
     pinnedFormulas: new Map(),
-    runaway: { containers: replicas.map(({ id }) => id), mostKills },
+    growers: { scenario: "runaway", containers: replicas.map(({ id }) => id), mostKills },
   };
 }
 

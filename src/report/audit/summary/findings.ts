@@ -39,7 +39,7 @@ export function describeRisk(findings: Findings, mostNames: number, quote = asIs
   runaways.delete(runaway);
   const nodes = findings.map((one) => one.node).filter((name) => name !== node);
   return [
-    `${quote(ownerContainer.slice(ownerContainer.lastIndexOf("/") + 1))} (using ${formatBytes(usageBytes)} of ${formatBytes(requestBytes)} requested)`,
+    `${quote(ownerContainer.slice(ownerContainer.lastIndexOf("/") + 1))} (using ${formatBytes(usageBytes ?? 0)} of ${formatBytes(requestBytes)} requested)`,
     `dies before a runaway ${quote(runaway)} on ${quote(node)}, by ${formatBytes(marginBytes)} of badness.`,
     findings.length > 1 &&
       `At risk in ${count(findings.length, "pod")}${nodes.length > 0 ? `, also on ${listNames(nodes, mostNames, quote)}` : ""}.`,

@@ -23,8 +23,8 @@ export const UNKNOWN = "?";
 export const NODE_COLUMNS = ["node", "memory", "pods", "requested", "used", "protected containers"];
 
 /** Under the first formula. A node passes only if some container did, and none is in doubt. */
-export function verdictOf({ predictions: [prediction] }: AuditedNode): Verdict {
-  if (!prediction) return "inconclusive";
+export function verdictOf({ predictions: [prediction], mistakes }: AuditedNode): Verdict {
+  if (!prediction) return mistakes.length > 0 ? "inconclusive" : "skipped";
   const { atRisk, unjudged, passed } = prediction.counts;
   if (atRisk > 0) return "violated";
   if (unjudged > 0) return "inconclusive";
@@ -44,12 +44,11 @@ export function totalCounts(nodes: readonly AuditedNode[], formula: string | und
     atRisk: total("atRisk"),
     unjudged: total("unjudged"),
     passed: total("passed"),
-    aboveRequest: total("aboveRequest"),
   };
 }
 
-export function describeCounts({ atRisk, unjudged, passed, aboveRequest }: Counts): string {
-  const parts = Object.entries({ "at risk": atRisk, "not judged": unjudged, passed, "above request": aboveRequest })
+export function describeCounts({ atRisk, unjudged, passed }: Counts): string {
+  const parts = Object.entries({ "at risk": atRisk, "not judged": unjudged, passed })
     .filter(([, amount]) => amount > 0)
     .map(([label, amount]) => `${groupDigits(amount)} ${label}`);
   return parts.join(", ") || "none protected";
@@ -57,7 +56,7 @@ export function describeCounts({ atRisk, unjudged, passed, aboveRequest }: Count
 
 export function describeNode(node: AuditedNode): string {
   const counts = node.predictions[0]?.counts;
-  return `${VERDICT_MARKS[verdictOf(node)]} ${counts ? describeCounts(counts) : "not judged: mistakes in the input"}`;
+  return `${VERDICT_MARKS[verdictOf(node)]} ${counts ? describeCounts(counts) : node.mistakes.length > 0 ? "not judged: mistakes in the input" : "no pods"}`;
 }
 
 /** As in "3 with a container at risk, 9 passed". */

@@ -8,6 +8,11 @@ export type UnjudgedGroup = [Unjudged, ...Unjudged[]];
 const CAUSES: Record<Unjudged["cause"], string> = {
   usage: "Unknown usage",
   processes: "Unknown process counts",
+  resize: "Resized with no restart",
+  volume: "Memory-backed volumes",
+  "process-sizes": "Unknown process sizes",
+  resident: "Unknown share of page cache",
+  "working-set": "Unknown working sets",
   total: "Unknown OOM total",
   priority: "Unknown priority",
   tie: "Too close to call",

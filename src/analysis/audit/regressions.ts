@@ -1,0 +1,70 @@
+import { podOomScoreAdjs } from "../../kubernetes/oom-score-adj.ts";
+import { effectiveMemoryLimit, QOS_CLASSES } from "../../kubernetes/pod.ts";
+import { qosClass } from "../../kubernetes/qos.ts";
+import { sum } from "../../util/numbers.ts";
+import { exactQuantity, formatBytes } from "../../util/quantity.ts";
+import { locate } from "./audit-node.ts";
+import type { Regression } from "./audit-result.ts";
+import type { NodeJudgement } from "./judge-node.ts";
+
+/** The harm that rendered templates do to protected containers, whether or not it makes a finding. */
+export function findRegressions(
+  { judged }: NodeJudgement,
+  isKnownRisk: (ownerContainer: string) => boolean,
+): Regression[] {
+  if (!judged) return [];
+  return judged.pods.flatMap(({ pod, containers }) => {
+    const before = containers[0]?.container.source.beforeChange;
+    if (!before) return [];
+    const [qosBefore, adjBefore] = [
+      qosClass(before),
+      podOomScoreAdjs(judged.formula, before, judged.node.capacityBytes, judged.node.kubelet),
+    ];
+    const specs = new Map(before.containers.map((spec) => [spec.name, spec]));
+    const podLimitBytes = pod.resources?.limits.memory || Infinity;
+    const podUsageBytes = sum(containers.map(({ container }) => container.described.usageBytes ?? 0));
+    const isPodLimitTooLow = podLimitBytes < Math.min(podUsageBytes, before.resources?.limits.memory || Infinity);
+    return containers.flatMap((scored) => {
+      const {
+        container,
+        qos,
+        limitBytes,
+        oomScoreAdj: { estimate: adj },
+      } = scored;
+      const spec = specs.get(container.name);
+      if (!spec || container.isProtected === false) return [];
+      const { ownerContainer, usageBytes } = container.described;
+      const regressions: Pick<Regression, "code" | "to" | "reason">[] = [];
+      if (QOS_CLASSES.indexOf(qos) > QOS_CLASSES.indexOf(qosBefore))
+        regressions.push({ code: "qos-falls", to: qos, reason: `its QoS class falls from ${qosBefore} to ${qos}` });
+      const oldAdj = adjBefore(spec);
+      if (adj > oldAdj && (isKnownRisk(ownerContainer) || judged.best.threatTo(scored)(undefined, oldAdj)))
+        regressions.push({
+          code: "adj-rises",
+          to: exactQuantity(scored.requestBytes),
+          reason: `it is already at risk, and its oom_score_adj rises from ${oldAdj} to ${adj}`,
+        });
+      const isLimitTooLow = limitBytes < Math.min(usageBytes ?? 0, effectiveMemoryLimit(before, spec) ?? Infinity);
+      if (isLimitTooLow || isPodLimitTooLow) {
+        const [whose, limit, usage] = isLimitTooLow
+          ? ["its", limitBytes, usageBytes ?? 0]
+          : ["its pod's", podLimitBytes, podUsageBytes];
+        regressions.push({
+          code: "limit-below-usage",
+          to: exactQuantity(limit),
+          reason: `${whose} new memory limit of ${formatBytes(limit)} is below the measured usage of ${formatBytes(usage)}`,
+        });
+      }
+      return regressions.map((one) => ({ ownerContainer, ...one, location: locate(container) }));
+    });
+  });
+}
+
+/** The same for one change to one container, in any of its replicas. */
+export function regressionKeyOf({
+  ownerContainer,
+  code,
+  to,
+}: Record<"ownerContainer" | "code" | "to", string>): string {
+  return `${ownerContainer} ${code} ${to}`;
+}

@@ -1,0 +1,92 @@
+// A node as far as it is known. Every command builds one, and the rest of this folder decides who dies on it.
+
+import type { KubeletFeatures } from "../kubernetes/kubelet-version.ts";
+import type { Pod } from "../kubernetes/pod.ts";
+
+export interface Range {
+  least: number;
+  estimate: number;
+  most: number;
+}
+
+export function exactly(value: number): Range {
+  return { least: value, estimate: value, most: value };
+}
+
+/** A container's memory at one moment, in bytes. */
+export interface Memory {
+  /** What the OOM killer counts. `most` is Infinity if only the container's limit bounds it. */
+  resident: Range;
+  /** What the container may keep from the rest of the node. Undefined if no source gives it. */
+  workingSetBytes: number | undefined;
+}
+
+export interface NodeContainer {
+  /** POD/CONTAINER. */
+  id: string;
+  name: string;
+  /** Containers with the same template are replicas, which run away together. */
+  template: string;
+  /** A container is judged at its peak, beside the usual memory of the others. Both are undefined if its usage is missing. */
+  usual: Memory | undefined;
+  peak: Memory | undefined;
+  /** Undefined if the count is missing. */
+  processes: number | undefined;
+  /** A user who states a count means equal processes. A measured count says nothing of their sizes. */
+  hasEqualProcesses: boolean;
+  /** Decides nothing. A fix that needs a CPU limit shows it. */
+  cpuMillicores?: number;
+  /** What the container can write to memory-backed volumes. */
+  volumeBytes: number;
+  /** The container was resized with no restart, so it may still have the oom_score_adj of an earlier request. */
+  wasResized: boolean;
+  /** The container waits to restart after an OOM kill. It can be a runaway, but it holds no memory now. */
+  isWaiting: boolean;
+}
+
+export interface NodePod<Container extends NodeContainer = NodeContainer> {
+  pod: Pod;
+  /** Only those that run, or that wait to restart. */
+  containers: Container[];
+}
+
+/** Where memory runs out. */
+export interface NodeLimits {
+  /** What the kernel may weigh `oom_score_adj` by: the whole node, the pods' limit, or both if either may run out first. */
+  totals: [number, ...number[]];
+  /** What the pods can use before the first kill. */
+  podsBytes: number;
+}
+
+export interface Node<Container extends NodeContainer = NodeContainer> extends NodeLimits {
+  /** What formulas go by. */
+  capacityBytes: number;
+  kubelet: KubeletFeatures;
+  pods: NodePod<Container>[];
+}
+
+export interface NodeMemory {
+  capacityBytes: number;
+  swapBytes: number;
+  /** How far the limit of the pods' cgroup lies below the capacity. */
+  reservedBytes: number;
+  hugePageBytes: number;
+  /** What is used outside pods, if that was measured. */
+  systemBytes: number | undefined;
+  podsUsageBytes: number;
+}
+
+/**
+ * The node runs out first if more is kept outside pods than is reserved. Otherwise the pods' cgroup does.
+ * The kubelet sets no swap limit on that cgroup, so swap counts in both totals.
+ */
+export function findLimits(memory: NodeMemory): NodeLimits {
+  const { capacityBytes, swapBytes, reservedBytes, hugePageBytes, systemBytes, podsUsageBytes } = memory;
+  const [nodeTotal, podsLimitBytes] = [capacityBytes + swapBytes, capacityBytes - reservedBytes];
+  const outsideBytes = hugePageBytes + (systemBytes ?? 0);
+  // With no measurement, the system is taken to use what is reserved for it.
+  const podsBytes = Math.min(podsLimitBytes, capacityBytes - hugePageBytes - (systemBytes ?? reservedBytes));
+  if (outsideBytes >= reservedBytes || podsUsageBytes >= podsLimitBytes) return { totals: [nodeTotal], podsBytes };
+  const podsTotal = podsLimitBytes + swapBytes;
+  return { totals: systemBytes === undefined ? [nodeTotal, podsTotal] : [podsTotal], podsBytes };
+}

@@ -1,0 +1,215 @@
+// Answers "would `simulate` kill a process of this badness?" for every runaway and the shared burst at once, with no kill
+// loop. A grower's badness only rises, so a process dies if it still leads after all that outrank it have died.
+// Only this folder uses it, and a property test holds it to `simulate`.
+
+import { GUARANTEED_ADJ } from "../kubernetes/oom-score-adj.ts";
+import { groupBy } from "../util/group-by.ts";
+import { badnessOf } from "./kill.ts";
+import {
+  type ContainerState,
+  type Grower,
+  growthOfEach,
+  type NodeState,
+  processGrowthOf,
+  roomOf,
+  type Scenario,
+} from "./simulate.ts";
+
+export interface OutlookContainer extends ContainerState {
+  template: string;
+  /** Its part in a shared burst, if it has one. */
+  burst: Grower | undefined;
+}
+
+/** The container whose fate is asked. It does not grow in the scenario. */
+export interface Subject<Container> {
+  container: Container;
+  badness: number;
+  /** How much more it uses than its state says. That much less is free. */
+  extraBytes: number;
+}
+
+/** A scenario in which the subject dies. */
+export interface Threat<Container> {
+  scenario: Scenario;
+  /** The runaway's replicas, or the burst's grower that is left with the most room. */
+  cause: readonly [Container, ...Container[]];
+  /** The subject's badness less that of the cause, when the subject is killed. */
+  marginBytes: number;
+  killsBefore: number;
+}
+
+interface Entry<Container> {
+  container: Container;
+  badness: number;
+  /** What its death gives the growers. */
+  freedBytes: number;
+  burst: Grower | undefined;
+  place: number;
+}
+
+interface Runaway<Container> {
+  template: string;
+  replicas: [Container, ...Container[]];
+  roomBytes: number;
+  /** At the first kill. */
+  badness: number;
+}
+
+/** Kubernetes means a container at -997 to outlive the others, so the deaths that it causes are no inversions. */
+export function isExempt(replicas: readonly ContainerState[]): boolean {
+  return replicas.every(({ oomScoreAdj }) => oomScoreAdj === GUARANTEED_ADJ);
+}
+
+/** Of the replicas' highest process, once they have taken `takenBytes`. */
+export function runawayBadness(replicas: readonly ContainerState[], takenBytes: number, totalBytes: number): number {
+  const growthBytes = growthOfEach(replicas, Math.max(0, takenBytes));
+  let most = -Infinity;
+  for (const one of replicas)
+    most = Math.max(most, badnessOf(one.processBytes, one.oomScoreAdj, totalBytes) + processGrowthOf(one, growthBytes));
+  return most;
+}
+
+export class Outlook<Container extends OutlookContainer> {
+  readonly node: NodeState<Container>;
+  /** The replicas of each container that can fill the node, the exempt ones too. */
+  readonly runaways: Container[][] = [];
+  /** The highest badness first. */
+  readonly #ranked: Entry<Container>[];
+  readonly #entries = new Map<string, Entry<Container>>();
+  /** Sums over the first N of `#ranked`. */
+  readonly #freedBytes = [0];
+  readonly #burstRoomBytes = [0];
+  /** Runaways that add workers, and those that grow in one process. The lowest badness comes first. */
+  readonly #steady: Runaway<Container>[] = [];
+  readonly #growing: Runaway<Container>[] = [];
+  /** Those that cannot fill the node unless the subject uses more. The most room comes first. */
+  readonly #limited: Runaway<Container>[] = [];
+  /** The growers of a shared burst, the most room first. */
+  readonly #bursting: (Entry<Container> & { burst: Grower })[];
+
+  /** A container that `mayBeSpared` is not counted on to die, since a fix may spare it. `freeBytes` may be negative. */
+  constructor(node: NodeState<Container>, mayBeSpared: (container: Container) => boolean = () => false) {
+    const { containers, freeBytes, totalBytes } = node;
+    this.node = node;
+    const exemptRunaways = new Set<string>();
+    for (const [template, replicas] of groupBy(containers, (one) => one.template)) {
+      const roomBytes = roomOf(replicas);
+      if (roomBytes > freeBytes) this.runaways.push(replicas);
+      if (isExempt(replicas)) {
+        if (roomBytes > freeBytes) exemptRunaways.add(template);
+        continue;
+      }
+      const grows = replicas.some(({ growsInOneProcess }) => growsInOneProcess);
+      const list = roomBytes <= freeBytes ? this.#limited : grows ? this.#growing : this.#steady;
+      list.push({ template, replicas, roomBytes, badness: runawayBadness(replicas, freeBytes, totalBytes) });
+    }
+    for (const list of [this.#steady, this.#growing]) list.sort((a, b) => a.badness - b.badness);
+    this.#limited.sort((a, b) => b.roomBytes - a.roomBytes);
+
+    this.#ranked = containers
+      .map((container) => ({
+        container,
+        badness: mayBeSpared(container)
+          ? -Infinity
+          : badnessOf(container.processBytes, container.oomScoreAdj, totalBytes),
+        freedBytes: container.usageBytes,
+        burst: exemptRunaways.has(container.template) ? undefined : container.burst,
+        place: 0,
+      }))
+      .sort((a, b) => b.badness - a.badness || 0);
+    for (const [place, entry] of this.#ranked.entries()) {
+      entry.place = place;
+      this.#entries.set(entry.container.id, entry);
+      this.#freedBytes.push((this.#freedBytes[place] ?? 0) + entry.freedBytes);
+      this.#burstRoomBytes.push((this.#burstRoomBytes[place] ?? 0) + (entry.burst?.roomBytes ?? 0));
+    }
+    this.#bursting = this.#ranked
+      .filter((entry): entry is Entry<Container> & { burst: Grower } => entry.burst !== undefined)
+      .sort((a, b) => b.burst.roomBytes - a.burst.roomBytes);
+  }
+
+  /** The growers of the shared burst in which this container is judged. */
+  burstBeside({ id }: Container): Grower[] {
+    return this.#bursting.flatMap(({ burst }) => (burst.id === id ? [] : burst));
+  }
+
+  findThreat(subject: Subject<Container>): Threat<Container> | undefined {
+    return this.listRunaways(subject, 1)[0] ?? this.findBurst(subject);
+  }
+
+  /** Up to `most` of the runaways that the subject dies before. The subject's own replicas are no runaway for it. */
+  listRunaways(subject: Subject<Container>, most: number): Threat<Container>[] {
+    const { container, badness, extraBytes } = subject;
+    const { killsBefore, takenBytes } = this.#afterHigherDeaths(subject);
+    const threats: Threat<Container>[] = [];
+    const search = (
+      list: readonly Runaway<Container>[],
+      isPastLast: (runaway: Runaway<Container>) => boolean,
+    ): void => {
+      for (const runaway of list) {
+        if (threats.length >= most || isPastLast(runaway)) return;
+        if (runaway.template === container.template) continue;
+        const marginBytes = badness - runawayBadness(runaway.replicas, takenBytes, this.node.totalBytes);
+        if (marginBytes > 0) threats.push({ scenario: "runaway", cause: runaway.replicas, marginBytes, killsBefore });
+      }
+    };
+    search(this.#steady, (runaway) => runaway.badness >= badness);
+    search(this.#growing, (runaway) => runaway.badness - extraBytes >= badness);
+    search(this.#limited, ({ roomBytes }) => roomBytes <= this.node.freeBytes - extraBytes);
+    return threats;
+  }
+
+  /** Each death raises the others' share, which may lift further growers above the subject. This repeats until none does. */
+  findBurst(subject: Subject<Container>): Threat<Container> | undefined {
+    const { container, badness } = subject;
+    const start = this.#afterHigherDeaths(subject);
+    for (let state = start; state.takenBytes < state.roomBytes; ) {
+      const share = Math.max(0, state.takenBytes) / (state.roomBytes || 1);
+      const next = { ...start };
+      let threat: Threat<Container> | undefined;
+      for (const entry of this.#bursting) {
+        if (entry.badness > badness || entry.container.id === container.id) continue;
+        const { burst } = entry;
+        const marginBytes = badness - entry.badness - processGrowthOf(burst, Math.floor(share * burst.roomBytes));
+        if (marginBytes > 0) {
+          threat ??= {
+            scenario: "shared-burst",
+            cause: [entry.container],
+            marginBytes,
+            killsBefore: state.killsBefore,
+          };
+          continue;
+        }
+        next.killsBefore += 1;
+        next.takenBytes += entry.freedBytes;
+        next.roomBytes -= burst.roomBytes;
+      }
+      if (next.killsBefore <= state.killsBefore) return threat;
+      state = next;
+    }
+    return undefined;
+  }
+
+  /** After the deaths of all that outrank the subject before any has grown. `roomBytes` is what the burst has left. */
+  #afterHigherDeaths({
+    container,
+    badness,
+    extraBytes,
+  }: Subject<Container>): Record<"killsBefore" | "takenBytes" | "roomBytes", number> {
+    let count = 0;
+    for (let end = this.#ranked.length; count < end; ) {
+      const middle = (count + end) >> 1;
+      if ((this.#ranked[middle]?.badness ?? 0) > badness) count = middle + 1;
+      else end = middle;
+    }
+    const own = this.#entries.get(container.id);
+    const isCounted = own !== undefined && own.place < count;
+    const ownRoomBytes = isCounted ? 0 : (own?.burst?.roomBytes ?? 0);
+    return {
+      killsBefore: count - Number(isCounted),
+      takenBytes: this.node.freeBytes - extraBytes + (this.#freedBytes[count] ?? 0) - (isCounted ? own.freedBytes : 0),
+      roomBytes: (this.#burstRoomBytes.at(-1) ?? 0) - (this.#burstRoomBytes[count] ?? 0) - ownRoomBytes,
+    };
+  }
+}

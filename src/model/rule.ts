@@ -1,0 +1,160 @@
+// What a rule asks of the kills, and the verdict that follows.
+
+import { z } from "zod";
+import type { Kernel } from "../kernel/badness.ts";
+import { isTooCloseToCall } from "../kernel/ranking.ts";
+import { InputError } from "../util/errors.ts";
+import { aliveAfterKill, endsContainer, findNextVictims, idOf, isOutside, type ProcessGroup } from "./kill.ts";
+
+export const VERDICTS = ["held", "violated", "inconclusive"] as const;
+
+export interface PredictedVerdict {
+  verdict: (typeof VERDICTS)[number];
+  reason: string;
+}
+
+const ids = z.array(z.string());
+
+/** One death to wait for, given that those before it met the rule. The ids are of process groups, or of evicted pods. */
+export const plannedDeathSchema = z.object({
+  /** All that the killer could pick, given how it measures. The likeliest comes first. */
+  predictedVictims: ids,
+  /** From those to the first of the rest. Null if there is no rest, or the sizes are not fixed. */
+  marginBytes: z.number().nullable(),
+  /** Those whose death would break the rule. */
+  violatingVictims: ids,
+  /** The container that runs into its own limit. */
+  limit: z.object({ container: z.string(), bytes: z.number() }).optional(),
+});
+export type PlannedDeath = z.infer<typeof plannedDeathSchema>;
+
+export type GroupTest = (group: ProcessGroup) => boolean;
+
+export interface KillRule {
+  /** For messages. */
+  name: string;
+  groupKill: boolean;
+  /** The containers whose death would be an inversion. */
+  inverted: ReadonlySet<string>;
+  mustSurvive: GroupTest;
+  /** The only victims that are allowed. */
+  mayBeVictim?: GroupTest;
+  /** The first victims. */
+  order?: { name: string; isExpected: GroupTest }[];
+}
+
+/** A node's processes at the moment of a sudden OOM. */
+export interface FullNode {
+  kernel: Kernel;
+  totalBytes: number;
+  /** As they can be held under their limits. */
+  groups: ProcessGroup[];
+  statedGroups: ProcessGroup[];
+}
+
+const MOST_SURVIVOR_SETS = 1000;
+
+/** The ids of the groups whose choice as the victim of one kill would break the rule. `position` counts kills from 0. */
+export function findViolatingVictims(rule: KillRule, alive: readonly ProcessGroup[], position = 0): string[] {
+  const withSurvivors = new Set(alive.filter(rule.mustSurvive).map(({ container }) => container));
+  const violates = (group: ProcessGroup): boolean =>
+    rule.inverted.has(group.container) ||
+    rule.mustSurvive(group) ||
+    (withSurvivors.has(group.container) && endsContainer(group, alive, rule.groupKill)) ||
+    rule.mayBeVictim?.(group) === false ||
+    rule.order?.[position]?.isExpected(group) === false;
+  return alive.filter(violates).map(idOf);
+}
+
+/** The kills that the rule speaks of. Processes that tie may go in either order, so each kill is planned for all who may be left. */
+export function predictKillOrder(rule: KillRule, node: FullNode): PlannedDeath[] {
+  const { name, order } = rule;
+  let survivorSets = [node.groups];
+  return (order ?? [undefined]).map((expected, position) => {
+    const earlier = order?.[position - 1];
+    if (earlier) survivorSets = afterExpectedKill(rule, node, survivorSets, earlier);
+    if (expected && !survivorSets.some((alive) => alive.some(expected.isExpected)))
+      throw new InputError(
+        `${name}: expect.order has ${order?.length} victims, but there can be no more than ${position} in that order`,
+      );
+    const ruleNow = position === 0 ? rule : { ...rule, mayBeVictim: undefined };
+    const predictions = survivorSets.map((alive) => predictVictims(alive, node));
+    return {
+      predictedVictims: [...new Set(predictions.flatMap(({ ids }) => ids))],
+      marginBytes: predictions[0]?.margin ?? null,
+      violatingVictims: [...new Set(survivorSets.flatMap((alive) => findViolatingVictims(ruleNow, alive, position)))],
+    };
+  });
+}
+
+/** The room under a limit and aliasing must not decide, so those who rank first at their stated sizes count too. */
+function predictVictims(
+  alive: readonly ProcessGroup[],
+  { kernel, totalBytes, statedGroups }: FullNode,
+): ReturnType<typeof findNextVictims> {
+  const { ids, margin } = findNextVictims(alive, totalBytes, kernel);
+  if (alive.length === statedGroups.length && alive.every((group, index) => group === statedGroups[index]))
+    return { ids, margin };
+  const aliveIds = new Set(alive.map(idOf));
+  const stated = statedGroups.filter(({ id }) => aliveIds.has(id));
+  return { ids: [...ids, ...findNextVictims(stated, totalBytes, kernel).ids], margin };
+}
+
+/** Each distinct set of groups that the expected kill can leave, the likeliest first. */
+function afterExpectedKill(
+  { name, groupKill }: KillRule,
+  node: FullNode,
+  survivorSets: readonly ProcessGroup[][],
+  expected: { name: string; isExpected: GroupTest },
+): ProcessGroup[][] {
+  const distinct = new Map<string, ProcessGroup[]>();
+  for (const alive of survivorSets) {
+    for (const id of new Set(predictVictims(alive.filter(expected.isExpected), node).ids)) {
+      const left = aliveAfterKill(id, alive, groupKill);
+      distinct.set(JSON.stringify(left.map((group) => [group.id, group.count])), left);
+      if (distinct.size > MOST_SURVIVOR_SETS)
+        throw new InputError(
+          `${name}: expect.order: too many processes of ${expected.name} tie. Give equal ones one name and a count`,
+        );
+    }
+  }
+  return [...distinct.values()];
+}
+
+/** `fate` is the verb in "web would die". */
+export function judgeDeaths(deaths: readonly PlannedDeath[], fate: string): PredictedVerdict {
+  // An earlier death that is too close to call either breaks the rule or leads to this one.
+  const broken = deaths.find(({ predictedVictims, violatingVictims }) =>
+    predictedVictims.every((id) => violatingVictims.includes(id)),
+  );
+  if (broken) return { verdict: "violated", reason: `${broken.predictedVictims[0]} would ${fate}` };
+  if (deaths.some(({ predictedVictims, violatingVictims }) => isTooCloseToCall(predictedVictims, violatingVictims)))
+    return { verdict: "inconclusive", reason: "too close to call" };
+  return {
+    verdict: "held",
+    reason: `${deaths.map(({ predictedVictims }) => predictedVictims[0]).join(", then ")} would ${fate}`,
+  };
+}
+
+/** With no group kill, only process 1 takes its container along. Among equal processes, chance picks it or another. */
+export function findTieWithProcessOne(
+  { deaths, groups, mustSurvive }: { deaths: PlannedDeath[]; groups: ProcessGroup[]; mustSurvive: string[] },
+  groupKill: boolean,
+): string | undefined {
+  if (groupKill) return undefined;
+  const containerOf = new Map(groups.map(({ id, container }) => [id, container]));
+  const firstGroups = new Map(groups.toReversed().map((group) => [group.container, group]));
+  for (const [position, { predictedVictims, violatingVictims }] of deaths.entries()) {
+    if (predictedVictims.some((id) => violatingVictims.includes(id))) return undefined;
+    const stillNeeded = [...mustSurvive, ...deaths.slice(position + 1).flatMap((later) => later.predictedVictims)];
+    const tied = predictedVictims.find((id) => {
+      const container = containerOf.get(id) ?? id;
+      const first = firstGroups.get(container);
+      const hasTie = first?.id === id && first.count > 1 && !isOutside(container);
+      return hasTie && stillNeeded.some((other) => containerOf.get(other) === container);
+    });
+    if (tied)
+      return `chance decides: one of the equal processes of ${tied} is process 1, whose death would end the container`;
+  }
+  return undefined;
+}

@@ -1,0 +1,64 @@
+// What a pod's resources mean for each of its containers: its oom_score_adj, and how far it may grow.
+
+import { draLimitBytesOf } from "../kubernetes/dra.ts";
+import type { Formula } from "../kubernetes/formulas/formula.ts";
+import {
+  HIGHEST_BURSTABLE_ADJ,
+  isBurstableAdj,
+  LOWEST_BURSTABLE_ADJ,
+  podOomScoreAdjs,
+} from "../kubernetes/oom-score-adj.ts";
+import { memoryRequestWithShare, type Pod, podLevelShareBytes, type Container as Spec } from "../kubernetes/pod.ts";
+import { type QosClass, qosClass } from "../kubernetes/qos.ts";
+import { exactly, type Node, type NodeContainer, type NodePod, type Range } from "./node.ts";
+
+export interface ScoredContainer<Container extends NodeContainer = NodeContainer> {
+  container: Container;
+  spec: Spec;
+  qos: QosClass;
+  oomScoreAdj: Range;
+  requestBytes: number;
+  /** The lower of its own limit and its pod's. Infinity with neither. */
+  limitBytes: number;
+  /** Its limit is above its request, so it takes part in a shared burst. */
+  canBurst: boolean;
+}
+
+export interface ScoredPod<Container extends NodeContainer = NodeContainer> {
+  pod: Pod;
+  containers: ScoredContainer<Container>[];
+}
+
+/** `changed` is the pod with other resources. Its containers have then restarted, and have the formula's value. */
+export function scorePod<Container extends NodeContainer>(
+  { capacityBytes, kubelet }: Node,
+  { pod: running, containers }: NodePod<Container>,
+  formula: Formula,
+  changed?: Pod,
+): ScoredPod<Container> {
+  const pod = changed ?? running;
+  const [adjOf, qos, shareBytes] = [
+    podOomScoreAdjs(formula, pod, capacityBytes, kubelet),
+    qosClass(pod),
+    podLevelShareBytes(pod),
+  ];
+  const specs = new Map(pod.containers.map((spec) => [spec.name, spec]));
+  const podLimitBytes = pod.resources?.limits.memory || Infinity;
+  const canPodBurst = podLimitBytes < Infinity && podLimitBytes > (pod.resources?.requests.memory ?? 0);
+  const scored = containers.flatMap((container): ScoredContainer<Container> | [] => {
+    const spec = specs.get(container.name);
+    if (!spec) return [];
+    const [adj, { requests, limits }] = [adjOf(spec), spec.resources];
+    const isStale = container.wasResized && !changed && isBurstableAdj(adj);
+    return {
+      container,
+      spec,
+      qos,
+      oomScoreAdj: isStale ? { least: LOWEST_BURSTABLE_ADJ, estimate: adj, most: HIGHEST_BURSTABLE_ADJ } : exactly(adj),
+      requestBytes: memoryRequestWithShare(spec, shareBytes),
+      limitBytes: Math.min(limits.memory ? limits.memory + draLimitBytesOf(spec) : Infinity, podLimitBytes),
+      canBurst: limits.memory ? limits.memory > (requests.memory ?? 0) : canPodBurst,
+    };
+  });
+  return { pod, containers: scored };
+}

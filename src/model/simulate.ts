@@ -1,0 +1,127 @@
+// Fills a node whose figures are all known, and lists the kills.
+//
+// A kill here takes a whole container. With no group kill the result is the same: a container's equal processes have one
+// badness, so they die in a row until process 1 is among them, and wrappers end with their main process.
+
+import { rankByBadness } from "../kernel/ranking.ts";
+import { badnessOf } from "./kill.ts";
+
+export interface Grower {
+  id: string;
+  /** Otherwise the container adds workers of their present size, and its badness stays. */
+  growsInOneProcess: boolean;
+  /** What its limits let it add. */
+  roomBytes: number;
+  /** The first part of its growth goes to a memory-backed volume, which no process is charged for. */
+  volumeBytes?: number;
+}
+
+/** A container before the node fills. */
+export interface ContainerState extends Grower {
+  oomScoreAdj: number;
+  /** What its death frees. */
+  usageBytes: number;
+  /** Of its largest process. */
+  processBytes: number;
+}
+
+export interface NodeState<Container extends ContainerState = ContainerState> {
+  /** What the kernel weighs `oom_score_adj` by. */
+  totalBytes: number;
+  /** What the growers take before the first kill. */
+  freeBytes: number;
+  containers: readonly Container[];
+}
+
+/**
+ * In a runaway, replicas grow by equal amounts until one of them is the victim. They take what each kill frees even
+ * beyond their limits, as happens when the victims restart. In a shared burst, each container grows by the same share
+ * of its room, until those that are left can no longer fill the node.
+ */
+export type Scenario = "runaway" | "shared-burst";
+
+export interface Pressure {
+  scenario: Scenario;
+  growers: readonly Grower[];
+}
+
+export function canTake(growers: readonly Grower[], bytes: number): boolean {
+  return growers.length > 0 && roomOf(growers) > bytes;
+}
+
+export function roomOf(growers: readonly Grower[]): number {
+  return growers.reduce((total, { roomBytes }) => total + roomBytes, 0);
+}
+
+/** What each replica that is below its limit has added, once all replicas together have taken `takenBytes`. */
+export function growthOfEach(replicas: readonly Grower[], takenBytes: number): number {
+  let growthBytes = takenBytes / replicas.length;
+  for (let lastCount = replicas.length; ; ) {
+    let growingCount = 0;
+    let leftBytes = takenBytes;
+    for (const { roomBytes } of replicas) {
+      if (roomBytes > growthBytes) growingCount += 1;
+      else leftBytes -= roomBytes;
+    }
+    if (growingCount === 0) return Infinity;
+    if (growingCount >= lastCount) return Math.floor(growthBytes);
+    growthBytes = leftBytes / growingCount;
+    lastCount = growingCount;
+  }
+}
+
+/** What a container's growth adds to its largest process. The growth includes page tables, which take from the same memory. */
+export function processGrowthOf(
+  { growsInOneProcess, roomBytes, volumeBytes = 0 }: Grower,
+  growthBytes: number,
+): number {
+  return growsInOneProcess ? Math.max(0, Math.min(roomBytes, growthBytes) - volumeBytes) : 0;
+}
+
+/**
+ * What each grower's largest process has added at the next kill, or undefined if there is no further kill.
+ * `takenBytes` is the free memory plus what the dead containers used before the node filled.
+ */
+export function growthAtNextKill(
+  { scenario, growers }: Pressure,
+  isDead: (id: string) => boolean,
+  takenBytes: number,
+): ((grower: Grower) => number) | undefined {
+  const alive = growers.filter(({ id }) => !isDead(id));
+  if (scenario === "runaway") {
+    const growthBytes = growthOfEach(growers, takenBytes);
+    return alive.length < growers.length ? undefined : (grower) => processGrowthOf(grower, growthBytes);
+  }
+  const share = takenBytes / roomOf(alive);
+  return share < 1 ? (grower) => processGrowthOf(grower, Math.floor(share * grower.roomBytes)) : undefined;
+}
+
+/** The victims in their order. There are none if the growers cannot fill the node. A tie goes against the grower. */
+export function simulate<Container extends ContainerState>(
+  node: NodeState<Container>,
+  pressure: Pressure,
+): Container[] {
+  if (!canTake(pressure.growers, node.freeBytes)) return [];
+  const growers = new Map(pressure.growers.map((grower) => [grower.id, grower]));
+  const ranked = rankByBadness(node.containers.toReversed(), ({ processBytes, oomScoreAdj }) =>
+    badnessOf(processBytes, oomScoreAdj, node.totalBytes),
+  );
+  const growing = ranked.filter(({ item }) => growers.has(item.id));
+  const deadGrowers = new Set<string>();
+  const isDead = (id: string): boolean => deadGrowers.has(id);
+  const victims: Container[] = [];
+  for (let next = 0, takenBytes = node.freeBytes; ; ) {
+    const growthOf = growthAtNextKill(pressure, isDead, takenBytes);
+    while (growers.has(ranked[next]?.item.id ?? "")) next += 1;
+    let victim = ranked[next];
+    for (const { item, badness } of growthOf ? growing : []) {
+      const grown = isDead(item.id) ? -Infinity : badness + (growthOf?.(growers.get(item.id) ?? item) ?? 0);
+      if (grown >= (victim?.badness ?? -Number.MAX_VALUE)) victim = { item, badness: grown };
+    }
+    if (!growthOf || !victim) return victims;
+    victims.push(victim.item);
+    takenBytes += victim.item.usageBytes;
+    if (growers.has(victim.item.id)) deadGrowers.add(victim.item.id);
+    else next += 1;
+  }
+}
