@@ -34,8 +34,7 @@ async function writeCluster(dump: string, usage: string, nodeCount: number): Pro
           const limit = [undefined, request, 4 * request, 4 * request][Math.floor(4 * ofOwner())];
           container.resources = { requests: { cpu: "100m", memory: request }, limits: { memory: limit } };
           const labels = `{namespace="shop",pod="${pod.metadata.name}",container="${container.name}"}`;
-          samples.push(`container_memory_rss${labels} ${Math.round(request * (0.4 + 0.6 * random()))}`);
-          samples.push(`container_processes${labels} ${ofOwner() < 0.2 ? 8 : 1}`);
+          samples.push(...samplesOf(labels, Math.round(request * (0.4 + 0.6 * random())), ofOwner() < 0.2 ? 8 : 1));
         }
         yield pod;
       }
@@ -57,10 +56,27 @@ await using cleanup = new Cleanup();
 const directory = await makeScratch(tmpdir(), cleanup);
 const [dump, usage] = [join(directory, "dump.json"), join(directory, "usage.prom")];
 compile();
-for (const nodeCount of process.argv.length > 2 ? process.argv.slice(2).map(Number) : [50, 500]) {
-  await writeCluster(dump, usage, nodeCount);
+function time(title: string): void {
   const words = ["audit", "--manifests", dump, "--usage", usage, "--out", join(directory, "reports")];
   const { summary, stdout, stderr } = timeCommand(words);
-  console.log(`${nodeCount} nodes, ${Math.round(statSync(dump).size / 1e6)} MB: ${summary}. ${stdout.split("\n")[0]}`);
+  console.log(`${title}, ${Math.round(statSync(dump).size / 1e6)} MB: ${summary}. ${stdout.split("\n")[0]}`);
   console.log(stderr.match(/^done .*/gm)?.join("\n"));
+}
+// Each argument is a number of nodes, or "crowded".
+for (const choice of process.argv.length > 2 ? process.argv.slice(2) : ["50", "500", "crowded"]) {
+  if (choice !== "crowded") {
+    await writeCluster(dump, usage, Number(choice));
+    time(`${choice} nodes`);
+    continue;
+  }
+  for (const [podCount, containerCount] of [
+    [200, 1],
+    [2000, 1],
+    [1, 100],
+    [1, 1000],
+    [1, 10_000],
+  ] as const) {
+    writeCrowdedNode(dump, usage, podCount, containerCount);
+    time(`One node with ${podCount} × ${containerCount} containers at risk`);
+  }
 }

@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { setMaxListeners } from "node:events";
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, onTestFinished } from "vitest";
 import { parse, stringify } from "yaml";
@@ -14,12 +15,23 @@ import { temporaryFile } from "../support/cli.ts";
 import { startRig } from "./rig/rig.ts";
 
 const signal = new AbortController().signal;
+setMaxListeners(0, signal);
+
+const LIST_SYSCTLS = `
+  walk() {
+    for one in "$1"*; do
+      case "$one" in */conf/all | */conf/default | */neigh/default) ;; */conf/*/* | */neigh/*/*) ;; */conf/* | */neigh/*) continue ;; esac
+      if [ -d "$one" ]; then walk "$one/"; elif [ -w "$one" ]; then echo "$one"; fi
+    done
+  }
+  cd /proc/sys && walk ""`;
 
 /** The user's own engine if it is fit, else the rig. */
 export function useEngine() {
   const cleanup = new Cleanup();
   let place = { env: {}, settings: {} };
   let builderImage = "";
+  let sysctlPaths;
   beforeAll(async () => {
     const shipped = await readClusterFile(packagePath("clusters/kind-worker.yaml"));
     const own = await findFitEngine(shipped, signal).catch(() => undefined);
@@ -70,11 +82,9 @@ export function useEngine() {
         cgroupOf,
         figureOf,
         tcpMem: async () => (await helper.readFile("/proc/sys/net/ipv4/tcp_mem")).split(/\s+/).map(Number),
-        /** Every writable sysctl that can be read. */
+        /** Every writable sysctl that can be read, but for those of single network devices. */
         async sysctls() {
-          const walk =
-            'walk() { for one in "$1"/*; do if [ -d "$one" ]; then walk "$one"; elif [ -w "$one" ]; then echo "$one"; fi; done; }; walk /proc/sys';
-          const paths = await lines(
+          sysctlPaths ??= await lines(
             "run",
             "--rm",
             "--privileged",
@@ -82,10 +92,12 @@ export function useEngine() {
             "--entrypoint=dash",
             builderImage,
             "-c",
-            walk,
+            LIST_SYSCTLS,
           );
-          const values = await Promise.all(paths.map((path) => helper.readFile(path).catch(() => undefined)));
-          return Object.fromEntries(paths.map((path, index) => [path.slice("/proc/sys/".length), values[index]]));
+          const values = await Promise.all(
+            sysctlPaths.map((path) => helper.readFile(`/proc/sys/${path}`).catch(() => undefined)),
+          );
+          return Object.fromEntries(sysctlPaths.map((path, index) => [path, values[index]]));
         },
         /** As `sysctl -w` does. */
         writeSysctl: (name, value) =>

@@ -56,7 +56,7 @@ async function watchEngine() {
   const changedSysctls = async () =>
     Object.fromEntries(
       Object.entries(await inspector.sysctls()).filter(
-        ([name, value]) => value !== (sysctls[name] ?? value) && !CHANGED_BY_OTHERS.test(name),
+        ([name, value]) => value !== sysctls[name] && !CHANGED_BY_OTHERS.test(name),
       ),
     );
   /** `written` has the sysctls that the test itself wrote. */
@@ -138,8 +138,9 @@ describe("a reservation", () => {
   /** `stress reserve` for a container of 64Mi that stands for a node. */
   async function reserveFor(bytes) {
     const image = engine.stressImage();
-    const id = await engine.docker("run", "--detach", "--network=none", "--memory=64m", image, "hold", "held:0:0");
+    const id = await engine.docker("run", "--detach", "--network=none", "--memory=64m", image);
     onTestFinished(() => engine.docker("rm", "--force", id));
+    await engine.docker("exec", "--detach", id, "/stress", "hold", "held:0:0");
     const pid = await engine.docker("inspect", "--format={{.State.Pid}}", id);
     const name = `oomlab-test-${pid}`;
     const options = ["--rm", "--interactive", "--privileged", "--network=host", "--cgroupns=host", "--pid=host"];
@@ -183,7 +184,7 @@ describe("a reservation", () => {
     const { id, channel } = await reserveFor(TiB);
     const cgroup = await inspector.cgroupOf(id);
     expect(await channel.ask("check")).toEqual([]);
-    // A lower limit would have the kernel kill this stand-in for a node, whose only process it may kill.
+    // A lower limit would have the kernel kill this stand-in for a node.
     await inspector.helper.writeCgroupFile(cgroup, "memory.max", 2 * TiB);
     await expect.poll(() => inspector.tcpMem(), { timeout: 30_000 }).toEqual(tcpMem);
     expect(await channel.ask("check")).toEqual([expect.stringContaining("reset the node's memory limit")]);
@@ -238,9 +239,18 @@ test("one cluster runs each node at its true size, outlives a killed holder, and
 
   await waitFor("another holder", deadline(300), async () => (await inspector.pidsOf("oomlab-holder")).length > 0);
   const theirs = tcpMem.map((pages) => pages + 7).join("\t");
+  console.error("T0", new Date());
   await inspector.writeSysctl("net/ipv4/tcp_mem", theirs);
+  console.error(
+    "T1",
+    new Date(),
+    await inspector.helper.readFile("/proc/net/sockstat"),
+    await inspector.pidsOf("oomlab-holder"),
+    new Date(),
+  );
   onTestFinished(() => inspector.writeSysctl("net/ipv4/tcp_mem", tcpMem.join(" ")));
   await run.saw(/invalid: .*another program wrote net.ipv4.tcp_mem/);
+  console.error("T2", new Date());
 
   const { code, stdout, stderr } = await run.ended;
   expect(code, stderr).toBe(1);

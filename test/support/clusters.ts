@@ -8,7 +8,7 @@ export function nodeObject(name, memory = "1Ti", more = {}) {
   return { apiVersion: "v1", kind: "Node", metadata: { name }, status: { capacity: { memory }, ...more } };
 }
 
-/** A running pod of the Deployment that its name starts with. `used` is by container: a size, or a size and a count. */
+/** A running pod of the Deployment that its name starts with. `used` is by container: a size, a size and a count, or figures by name. */
 export function runningPod(name, containers, used, { namespace = "jobs", labels, annotations, owner, ...spec } = {}) {
   const ownerReferences = [owner ?? { kind: "ReplicaSet", name: `${name.replace(/-\d+$/, "")}-5c7b9d6f48` }];
   return {
@@ -32,19 +32,26 @@ export function deployment(name, containers, { namespace = "jobs", replicas = 1,
   return { apiVersion: "apps/v1", kind: "Deployment", metadata: { name, namespace }, spec: { replicas, template } };
 }
 
+const METRICS = {
+  rss: "container_memory_rss",
+  mappedFile: "container_memory_mapped_file",
+  workingSet: "container_memory_working_set_bytes",
+  processes: "container_processes",
+};
+
 /** The options that name a dump of these objects, and a file of their usage. */
 export function clusterFiles(objects) {
   const samples = objects
     .flatMap(({ metadata: { name, namespace }, used = {} }) =>
       Object.entries(used).flatMap(([containerName, figures]) => {
-        const [size, count] = [figures].flat();
+        const [size, processes] = [figures].flat();
+        const bytes = typeof size === "string" ? parseBytes(size) : undefined;
+        const all =
+          typeof size === "object" ? size : { rss: bytes, mappedFile: bytes && 0, workingSet: bytes, processes };
         const labels = `{namespace="${namespace}",pod="${name}",container="${containerName}"}`;
-        return [
-          size && `container_memory_rss${labels} ${parseBytes(size)}`,
-          size && `container_memory_mapped_file${labels} 0`,
-          size && `container_memory_working_set_bytes${labels} ${parseBytes(size)}`,
-          count && `container_processes${labels} ${count}`,
-        ];
+        return Object.entries(all).map(
+          ([figure, value]) => value !== undefined && `${METRICS[figure]}${labels} ${value}`,
+        );
       }),
     )
     .filter(Boolean);

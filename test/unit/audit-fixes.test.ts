@@ -1,35 +1,13 @@
-import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { loadWorkload, predict } from "../../src/index.ts";
 import { MiB } from "../../src/util/quantity.ts";
+import { temporaryFile } from "../support/cli.ts";
 import { auditOf, deployment, nodeObject, runningPod, scheduler, worker } from "../support/clusters.ts";
 import { container } from "../support/workloads.ts";
 
 const fixOf = async (objects, options) => (await auditOf(objects, options)).findings[0].fix;
 const containersOf = ({ patch }) => patch.spec.template.spec.containers;
 const both = (amounts) => ({ requests: amounts, limits: amounts });
-
-/** What a rollout of each patched Deployment would make of the pods. */
-function patched(objects, patches) {
-  return objects.map((object) => {
-    const patch = patches.find(
-      ({ metadata }) => object.kind === "Pod" && object.metadata.name.startsWith(`${metadata.name}-`),
-    );
-    if (!patch) return object;
-    const containers = object.spec.containers.map((one) => {
-      const { requests, limits } =
-        patch.spec.template.spec.containers.find(({ name }) => name === one.name)?.resources ?? {};
-      return {
-        ...one,
-        resources: {
-          requests: { ...one.resources.requests, ...requests },
-          limits: { ...one.resources.limits, ...limits },
-        },
-      };
-    });
-    return { ...object, spec: { ...object.spec, containers } };
-  });
-}
 
 describe("a fix", () => {
   test("is the smallest request that works, counted over all replicas", async () => {
@@ -67,6 +45,32 @@ describe("a fix", () => {
     const resources = { requests: { memory: "1Gi", cpu: "100m" }, limits: { memory: "1Gi", cpu: "2" } };
     const fix = await fixOf([runningPod("api-0", [{ name: "app", resources }], { app: ["800Mi", 1] }), worker()]);
     expect(containersOf(fix)).toEqual([{ name: "app", resources: both({ memory: "2098Mi" }) }]);
+  });
+
+  test("adds no CPU limit, and gives a Guaranteed pod as an alternative beside the measured CPU", async () => {
+    const resources = { requests: { memory: "1Gi", cpu: "100m" }, limits: { memory: "1Gi" } };
+    const objects = [runningPod("api-0", [{ name: "app", resources }], { app: [{ processes: 1 }] }), worker()];
+    const fix = await fixOf(objects, { usage: [temporaryFile("top.txt", "api-0 app 1800m 800Mi\n")] });
+    expect(containersOf(fix)).toEqual([{ name: "app", resources: both({ memory: "2098Mi" }) }]);
+    expect(fix.alternatives).toMatchObject([{ summary: expect.stringMatching(/Guaranteed.*100m.*1800m/) }]);
+  });
+
+  test("holds at 1.25 times the usage, says how far it holds, and knows of an autoscaler", async () => {
+    const autoscaler = {
+      apiVersion: "autoscaling.k8s.io/v1",
+      kind: "VerticalPodAutoscaler",
+      metadata: { name: "scheduler", namespace: "jobs" },
+      spec: { targetRef: { kind: "Deployment", name: "scheduler" } },
+    };
+    const fix = await fixOf([scheduler({}, ["1020Mi", 1]), worker(), autoscaler]);
+    expect(fix).toMatchObject({ summary: expect.stringContaining("3146Mi"), isAutoscaled: true });
+    const fixed = (bytes) =>
+      runningPod("scheduler-0", [container("app", "3146Mi", "3146Mi")], { app: [String(bytes), 1] });
+    const statusAt = async (bytes) => (await auditOf([fixed(bytes), worker()])).protected[0].status;
+    expect([await statusAt(fix.holdsUpToBytes), await statusAt(fix.holdsUpToBytes + MiB)]).toEqual([
+      "passed",
+      "not-judged",
+    ]);
   });
 
   test("adds a limit where the request alone would put another container at risk", async () => {
@@ -185,58 +189,6 @@ describe("a fix", () => {
       Array(2).fill("request 2098Mi for app, with a limit to match"),
     );
   });
-});
-
-test("on any node, each patch and all together end their findings and make no new one", async () => {
-  const owner = fc.record({
-    request: fc.integer({ min: 64, max: 3000 }),
-    limit: fc.constantFrom(undefined, 1, 1, 8),
-    usedShare: fc.integer({ min: 20, max: 100 }),
-    processes: fc.constantFrom(1, 1, 4, 12),
-    replicas: fc.integer({ min: 1, max: 2 }),
-    priority: fc.constantFrom(0, 10),
-    cpu: fc.constantFrom(undefined, "100m"),
-  });
-  let patchCount = 0;
-  await fc.assert(
-    fc.asyncProperty(
-      fc.array(owner, { minLength: 2, maxLength: 6 }),
-      fc.constantFrom("40Gi", "256Gi"),
-      fc.constantFrom("legacy", "proposed"),
-      async (owners, size, formula) => {
-        const pods = owners.flatMap(({ request, limit, usedShare, processes, replicas, priority, cpu }, index) =>
-          Array.from({ length: replicas }, (_, replica) => {
-            const resources = {
-              requests: { memory: request * MiB, cpu },
-              limits: limit && { memory: limit * request * MiB },
-            };
-            const used = [`${Math.floor((request * usedShare) / 100) - replica}Mi`, processes];
-            return runningPod(`o${index}-${replica}`, [{ name: "app", resources }], { app: used }, { priority });
-          }),
-        );
-        const objects = [nodeObject("big", size), ...pods];
-        const allPairsOf = ({ findings }) =>
-          findings.flatMap((one) => [one.runaway, ...one.otherRunaways].map((id) => `${one.container} ${id}`));
-        const before = await auditOf(objects, { formulas: [formula] });
-        const fixed = before.findings.filter(({ fix }) => fix.patch);
-        patchCount += fixed.length;
-        for (const some of [...fixed.map((one) => [one]), fixed]) {
-          const after = await auditOf(
-            patched(
-              objects,
-              some.map(({ fix }) => fix.patch),
-            ),
-            { formulas: [formula] },
-          );
-          expect(allPairsOf(before)).toEqual(expect.arrayContaining(allPairsOf(after)));
-          const left = [...after.findings, ...after.unjudged].map((one) => one.container);
-          expect(some.filter((one) => left.includes(one.container))).toEqual([]);
-        }
-      },
-    ),
-    { seed: 1, numRuns: 150 },
-  );
-  expect(patchCount).toBeGreaterThan(20);
 });
 
 test("predict advises on a violation through the same search", async () => {

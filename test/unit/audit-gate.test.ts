@@ -41,7 +41,7 @@ describe("rendered manifests", () => {
   test("leave a container that a webhook added", async () => {
     const meshed = runningPod("worker-0", [container("app", "1Gi", "8Gi"), container("proxy", "64Mi")], {
       app: ["1Gi", 1],
-      proxy: ["64Mi", 2],
+      proxy: ["64Mi", 4],
     });
     const rendered = renderedFile(deployment("worker", [container("app", "2Gi", "8Gi")]));
     expect(pairsOf(await auditOf([scheduler(), meshed], { manifests: [rendered] }))).toEqual([
@@ -69,7 +69,7 @@ describe("rendered manifests", () => {
 
   test("need no dump, given a node's size and usage", async () => {
     const manifests = [renderedFile(unlimitedWorker(), deployment("scheduler", [container("app", "1Gi", "1Gi")]))];
-    const usage = ["worker/app=4Gi,processes=16", "scheduler/app=800Mi"];
+    const usage = ["worker/app=4Gi,processes=16", "scheduler/app=800Mi,processes=1"];
     expect(pairsOf(await audit({ manifests, usage, nodeMemory: 1024 * GiB }))).toEqual([
       "jobs/scheduler/app < jobs/worker/app",
     ]);
@@ -163,4 +163,48 @@ test("a finding is not resolved by a pod that is down, or by a request below its
     await auditOf([worker()], { baseline }),
   ];
   expect(results.map((result) => result.baseline.resolved)).toEqual([0, 0, 1]);
+});
+
+describe("a regression", () => {
+  const fixed = (memory) => ({ name: "app", resources: { limits: { memory, cpu: "1" } } });
+  const objects = [
+    runningPod("ledger-0", [fixed("4Gi")], { app: ["3Gi", 1] }, { priority: 5 }),
+    runningPod("db-0", [container("app", "3Gi", "4Gi")], { app: ["2900Mi", 1] }, { priority: 5 }),
+    runningPod("plain-0", [container("app", "3Gi", "4Gi")], { app: ["2Gi", 1] }),
+    worker(),
+  ];
+  const change = (name, app) => ({ manifests: [renderedFile(deployment(name, [app]))] });
+  const codesOf = ({ regressions }) => regressions.map(({ ownerContainer, code }) => `${ownerContainer} ${code}`);
+
+  test.each([
+    ["ledger", container("app", "8Gi", "8Gi"), ["jobs/ledger/app qos-falls"]],
+    ["ledger", fixed("2Gi"), ["jobs/ledger/app limit-below-usage"]],
+    ["db", container("app", "1Gi", "4Gi"), ["jobs/db/app adj-rises"]],
+    ["ledger", fixed("3100Mi"), []],
+    ["db", container("app", "3300Mi", "4Gi"), []],
+    ["plain", container("app", "100Mi", "1Gi"), []],
+  ])("of %s to %j is %j, and fails the gate until the baseline accepts it", async (name, app, codes) => {
+    const baseline = temporaryFile("known.json", JSON.stringify(await auditOf(objects)));
+    const result = await auditOf(objects, { ...change(name, app), baseline });
+    expect([codesOf(result), exitCodeOfAudit(result)]).toEqual([codes, codes.length]);
+    await auditOf(objects, { ...change(name, app), baseline, updateBaseline: true });
+    expect(exitCodeOfAudit(await auditOf(objects, { ...change(name, app), baseline }))).toBe(0);
+  });
+
+  test("that is worse than the accepted one fails again", async () => {
+    const baseline = join(temporaryFolder(), "known.json");
+    await auditOf(objects, { ...change("ledger", fixed("2Gi")), baseline, updateBaseline: true });
+    expect(codesOf(await auditOf(objects, { ...change("ledger", fixed("1Gi")), baseline }))).toHaveLength(1);
+  });
+
+  test("in the QoS class needs no metrics", async () => {
+    const unmeasured = objects.map((object) => ({ ...object, used: {} }));
+    const result = await auditOf(unmeasured, change("ledger", container("app")));
+    expect([codesOf(result), exitCodeOfAudit(result)]).toEqual([["jobs/ledger/app qos-falls"], 1]);
+  });
+
+  test("is judged for a container that the change no longer protects", async () => {
+    const unprotected = change("scheduler", container("app", "1Gi", "2Gi"));
+    expect(pairsOf(await auditOf([scheduler(), worker()], unprotected))).toHaveLength(1);
+  });
 });

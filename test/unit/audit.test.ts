@@ -13,7 +13,7 @@ const outcomeOf = (result) => [
   ...result.unjudged.map(({ cause }) => cause),
 ];
 
-describe("a protected container within its request", () => {
+describe("a protected container", () => {
   test("is at risk from a runaway of smaller processes", async () => {
     const result = await auditOf([scheduler(), worker()]);
     expect(outcomeOf(result)).toEqual([1, ...AT_RISK]);
@@ -55,24 +55,73 @@ describe("a protected container within its request", () => {
     expect(outcomeOf(await auditOf(replicas))).toEqual([0]);
   });
 
-  test("is judged at the worst split of counted processes, and at the equal one of typed ones", async () => {
-    const objects = [scheduler({}, ["800Mi", 8]), worker()];
-    expect((await auditOf(objects)).findings[0].split).toMatch(
-      /^one of its 8 processes holds 793Mi.*processes of 256Mi/,
-    );
-    expect(outcomeOf(await auditOf(objects, { usage: ["scheduler/app=processes=8"] }))).toEqual([0]);
+  test("is at risk at the estimated sizes of its processes, and passes only at the worst", async () => {
+    const at = async (used, options) => outcomeOf(await auditOf([scheduler({}, used), worker()], options));
+    expect(await at(["800Mi", 3])).toEqual([1, ...AT_RISK]);
+    expect(await at(["800Mi", 8])).toEqual([3, "process-sizes"]);
+    expect(await at(["200Mi", 8])).toEqual([0]);
+    expect(await at(["800Mi"])).toEqual([3, "processes"]);
+    expect(await at(["800Mi", 8], { usage: ["scheduler/app=processes=8"] })).toEqual([0]);
   });
 
-  test("is no finding once it is above its request", async () => {
+  test("is at risk above its request too", async () => {
     const greedy = runningPod("api-0", [container("app", "500Mi", "1Gi")], { app: ["800Mi", 1] }, { priority: 5 });
-    const result = await auditOf([greedy, worker()]);
-    expect([outcomeOf(result), result.nodes[0].predictions[0].counts.aboveRequest]).toEqual([[0], 1]);
+    expect((await auditOf([greedy, worker()])).findings).toMatchObject([{ isAboveRequest: true }]);
+  });
+
+  test("is at risk from a shared burst that no one container could cause", async () => {
+    const jobs = (count) =>
+      Array.from({ length: count }, (_, index) =>
+        runningPod(`job${index}-0`, [container("app", "1Gi", `${300 + index}Gi`)], { app: ["4Gi", 16] }),
+      );
+    expect(outcomeOf(await auditOf([scheduler(), ...jobs(3)]))).toEqual([0]);
+    expect((await auditOf([scheduler(), ...jobs(4)])).findings).toMatchObject([
+      { scenario: "shared-burst", runaway: "jobs/job3/app", runawayLimitBytes: null },
+    ]);
+  });
+
+  test("passes up to the size that the audit names, and the finding ends at the worker size that it names", async () => {
+    const {
+      protected: [{ safeUpToBytes }],
+      findings: [{ holdsBelowWorkerBytes }],
+    } = await auditOf([scheduler(), worker()]);
+    const codeAt = async (own, each) =>
+      exitCodeOfAudit(await auditOf([scheduler({}, [String(own), 1]), worker(0, { used: [String(16 * each), 16] })]));
+    expect([await codeAt(safeUpToBytes, 256 * MiB), await codeAt(safeUpToBytes + MiB, 256 * MiB)]).toEqual([0, 3]);
+    expect([
+      await codeAt(800 * MiB, holdsBelowWorkerBytes - MiB),
+      await codeAt(800 * MiB, holdsBelowWorkerBytes + MiB),
+    ]).toEqual([1, 3]);
+    expect((await auditOf([scheduler(), worker(0, { limit: "8Gi" })])).protected).toMatchObject([
+      { status: "passed", safeUpToBytes: null },
+    ]);
+  });
+
+  test("is not protected by default in a pod with a negative priority", async () => {
+    expect((await auditOf([scheduler({ priority: -1 }), worker()])).protected).toEqual([]);
   });
 });
 
 describe("what is missing gives no pass", () => {
   test.each([
-    ["its own usage", [scheduler({}, []), worker(0, { limit: "8Gi" })], "usage"],
+    ["its own usage", [scheduler({}, []), worker()], "usage"],
+    [
+      "its mapped files",
+      [scheduler({}, [{ rss: 99 * MiB, workingSet: 900 * MiB, processes: 1 }]), worker()],
+      "resident",
+    ],
+    [
+      "the runaway's RSS",
+      [scheduler({}, ["99Mi", 1]), worker(0, { used: [{ workingSet: 4 * GiB, processes: 16 }] })],
+      "resident",
+    ],
+    ["its working set", [scheduler({}, [{ rss: 99 * MiB, processes: 1 }]), worker()], "working-set"],
+    ["whether two processes are workers", [scheduler(), worker(0, { used: ["900Mi", 2] })], "process-sizes"],
+    [
+      "whether a memory-backed volume grows",
+      [scheduler(), worker(0, { used: ["99Mi", 1], volumes: [{ name: "tmp", emptyDir: { medium: "Memory" } }] })],
+      "volume",
+    ],
     ["the runaway's usage", [scheduler(), worker(0, { used: [] })], "usage"],
     ["the runaway's process count", [scheduler(), worker(0, { used: ["4Gi"] })], "processes"],
     [
@@ -177,14 +226,44 @@ test("a second formula's findings are compared, and do not decide the exit code"
   ]);
 });
 
-test("the runaway's limit that is offered ends the finding, and one MiB more does not", async () => {
-  const [{ runawayLimitBytes }] = (await auditOf([scheduler(), worker(0), worker(1)])).findings;
-  const at = async (bytes) =>
-    pairsOf(await auditOf([scheduler(), worker(0, { limit: bytes }), worker(1, { limit: bytes })]));
-  expect([await at(runawayLimitBytes), await at(runawayLimitBytes + MiB), runawayLimitBytes < 512 * GiB]).toEqual([
-    [],
-    AT_RISK,
-    true,
+test("the runaway's limit leaves other pods their requests, ends the finding, and says if a burst remains", async () => {
+  const [{ runawayLimitBytes, leavesSharedBurst }] = (await auditOf([scheduler(), worker(0), worker(1)])).findings;
+  expect([runawayLimitBytes, leavesSharedBurst]).toEqual([(1023 * GiB) / 2, false]);
+  const limited = [0, 1].map((index) => worker(index, { limit: runawayLimitBytes }));
+  expect(outcomeOf(await auditOf([scheduler(), ...limited]))).toEqual([0]);
+
+  const job = runningPod("job-0", [container("app", "1Gi", "50Gi")], { app: ["4Gi", 16] });
+  const [finding] = (await auditOf([scheduler(), worker(), job])).findings;
+  expect(finding).toMatchObject({ runawayLimitBytes: 1019 * GiB, leavesSharedBurst: true });
+  const after = await auditOf([scheduler(), worker(0, { limit: finding.runawayLimitBytes }), job]);
+  expect(after.findings).toMatchObject([{ scenario: "shared-burst" }]);
+});
+
+test("in a history, the judged container is at its peak and the runaway at its median", async () => {
+  const series = (pod, sizes, processes) =>
+    Object.entries({
+      rss: sizes,
+      mapped_file: sizes.map(() => 0),
+      working_set_bytes: sizes,
+      processes: sizes.map(() => processes),
+    }).map(([name, values]) => ({
+      metric: {
+        __name__: `container_${name === "processes" ? "" : "memory_"}${name}`,
+        namespace: "jobs",
+        pod,
+        container: "app",
+      },
+      values: values.map((value, second) => [second, String(value)]),
+    }));
+  const result = [
+    ...series("scheduler-0", [99 * MiB, 800 * MiB, 99 * MiB], 1),
+    ...series("worker-0", [4 * GiB, 4 * GiB, 90 * GiB], 16),
+  ];
+  const usage = [
+    temporaryFile("range.json", JSON.stringify({ status: "success", data: { resultType: "matrix", result } })),
+  ];
+  expect((await auditOf([scheduler({}, []), worker(0, { used: [] })], { usage })).findings).toMatchObject([
+    { usageBytes: 800 * MiB },
   ]);
 });
 

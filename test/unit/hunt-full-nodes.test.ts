@@ -79,7 +79,8 @@ describe("the measures", () => {
     usageBytes: usageMi * MiB,
     requestBytes: requestMi * MiB,
     limitBytes: limitMi && limitMi * MiB,
-    processes: 1,
+    processBytes: usageMi * MiB,
+    growsInOneProcess: true,
     roomBytes: limitMi ? (limitMi - usageMi) * MiB : Infinity,
   });
   // One unit of oom_score_adj is 1,048Mi, so they rank in this order.

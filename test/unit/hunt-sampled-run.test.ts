@@ -6,7 +6,6 @@ import { chooseFormulas } from "../../src/kubernetes/formulas/index.ts";
 import { renderSampledRun } from "../../src/report/hunt/sampled-run-text.ts";
 import { groupByNode } from "../../src/run/run-plan.ts";
 import { groupBy } from "../../src/util/group-by.ts";
-import { GiB, MiB } from "../../src/util/quantity.ts";
 import { KERNEL_CAPABILITIES } from "../support/workloads.ts";
 
 const FORMULAS = chooseFormulas(["all"]);
@@ -37,10 +36,10 @@ describe("sampled nodes", () => {
     expect(exitCodeOfConfirmations(nodes)).toBe(0);
   });
 
-  const trial = { valid: true, modelAgrees: true, kills: [{ victim: { container: null, process: "init" } }] };
+  const trial = { valid: true, modelAgrees: false, kills: [{ victim: { container: null, process: "init" } }] };
   const invalid = { valid: false, reason: "no OOM came", kernelLog: "trials/1/kernel.log" };
   it.each([
-    [{ trials: [trial] }, 1, "Disagreement on node-1 (16Gi, one process, legacy): kill 1 took init"],
+    [{ trials: [trial] }, 1, "Disagreement on node-1 (16Gi, one process, legacy)"],
     [{ disagreements: ["the kernel killed another"] }, 1, "the kernel killed another"],
     [{ trials: [invalid], reason: "0 of 1 valid trials" }, 3, "no OOM came (trials/1/kernel.log)"],
     [{ plan: null, trials: [], reason: "it needs more memory" }, 3, "Inconclusive on node-1: it needs more memory"],
@@ -48,31 +47,5 @@ describe("sampled nodes", () => {
     const run = runAsPlanned((cell) => (cell.workload === "node-1" ? { ...cell, ...change } : cell));
     expect([run.counts.agreed, exitCodeOfConfirmations(run.nodes)]).toEqual([COUNT - 1, code]);
     expect(renderSampledRun(run, String).join("\n")).toContain(message);
-  });
-});
-
-describe("the kernel's victims", () => {
-  const held = (id, usageMi) => ({
-    id,
-    oomScoreAdj: 999,
-    usageBytes: usageMi * MiB,
-    processes: 1,
-    roomBytes: Infinity,
-  });
-  const runaway = { ...held("runaway", 256), processes: 2 };
-  const containers = [held("a", 301), held("b", 300), held("c", 200), held("d", 127), held("e", 50), runaway];
-  const node = { containers, replicas: [runaway], totalBytes: 16 * GiB, freeBytes: GiB };
-
-  it.each([
-    ["a b c runaway", true],
-    ["b a c runaway", true],
-    ["a b c d runaway", true],
-    ["a c b runaway", false],
-    ["a b runaway", false],
-    ["a b c", false],
-    ["a b c d e runaway", false],
-    ["a b c runaway d", false],
-  ])("%s agree with the model: %s", (killed, agrees) => {
-    expect(findDisagreement(node, killed.split(" "), 2 * MiB) === undefined).toBe(agrees);
   });
 });

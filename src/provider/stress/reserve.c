@@ -101,9 +101,11 @@ static void wait_until(bool (*is_done)(void)) {
 
 /* In any other order, processes could grow into the freed charge, the node would be killed, or TCP would starve. */
 static bool undo_reservations(void) {
-  wait_until(have_stress_processes_ended);
+  /* A process that has been sent SIGKILL grows no further, so the holders need not wait for its slow exit. */
+  for_each_process(kill_if_stress_in_node);
   for (int index = 0; index < holder_count; index++) kill(holders[index], SIGKILL);
   while (wait(NULL) > 0) continue;
+  wait_until(have_stress_processes_ended);
   holder_count = 0;
   reserved_bytes = 0;
   wait_until(is_node_within_limit);
