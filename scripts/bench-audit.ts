@@ -49,7 +49,49 @@ async function writeCluster(dump: string, usage: string, nodeCount: number): Pro
     yield "]}\n";
   }
   await pipeline(parts, createWriteStream(dump));
-  writeFileSync(usage, `${samples.join("\n")}\n`);
+  writeFileSync(usage, samples.join(""));
+}
+
+function samplesOf(labels: string, bytes: number, processes: number): string[] {
+  const values = { memory_rss: bytes, memory_mapped_file: 0, memory_working_set_bytes: bytes, processes };
+  return Object.entries(values).map(([name, value]) => `container_${name}${labels} ${value}\n`);
+}
+
+/** One node on which every protected container is at risk. A fifth of the others are runaways, and the rest can burst. */
+function writeCrowdedNode(dump: string, usage: string, podCount: number, containerCount: number): void {
+  const samples: string[] = [];
+  const podOn = (
+    name: string,
+    priority: number,
+    count: number,
+    limit: string | undefined,
+    processes: number,
+  ): object => {
+    const containers = Array.from({ length: count }, (_, index) => {
+      samples.push(
+        ...samplesOf(
+          `{namespace="shop",pod="${name}",container="c${index}"}`,
+          (100 + (samples.length % 97)) * MiB,
+          processes,
+        ),
+      );
+      return { name: `c${index}`, resources: { requests: { memory: "200Mi" }, limits: { memory: limit } } };
+    });
+    return { kind: "Pod", metadata: { name, namespace: "shop" }, spec: { nodeName: "node", priority, containers } };
+  };
+  const items = [
+    {
+      kind: "Node",
+      metadata: { name: "node" },
+      status: { capacity: { memory: podCount * containerCount * 30 * GiB, cpu: 8 } },
+    },
+    ...Array.from({ length: podCount }, (_, index) => podOn(`app-${index}`, 1000, containerCount, "400Mi", 1)),
+    ...Array.from({ length: Math.ceil(podCount / 4) }, (_, index) =>
+      podOn(`job-${index}`, 0, 1, index % 5 ? "200Gi" : undefined, 8),
+    ),
+  ];
+  writeFileSync(dump, JSON.stringify({ kind: "List", items }));
+  writeFileSync(usage, samples.join(""));
 }
 
 await using cleanup = new Cleanup();

@@ -31,7 +31,7 @@ export function useEngine() {
   const cleanup = new Cleanup();
   let place = { env: {}, settings: {} };
   let builderImage = "";
-  let sysctlPaths;
+  let sysctlPaths = [];
   beforeAll(async () => {
     const shipped = await readClusterFile(packagePath("clusters/kind-worker.yaml"));
     const own = await findFitEngine(shipped, signal).catch(() => undefined);
@@ -84,16 +84,17 @@ export function useEngine() {
         tcpMem: async () => (await helper.readFile("/proc/sys/net/ipv4/tcp_mem")).split(/\s+/).map(Number),
         /** Every writable sysctl that can be read, but for those of single network devices. */
         async sysctls() {
-          sysctlPaths ??= await lines(
-            "run",
-            "--rm",
-            "--privileged",
-            "--network=host",
-            "--entrypoint=dash",
-            builderImage,
-            "-c",
-            LIST_SYSCTLS,
-          );
+          if (sysctlPaths.length === 0)
+            sysctlPaths = await lines(
+              "run",
+              "--rm",
+              "--privileged",
+              "--network=host",
+              "--entrypoint=dash",
+              builderImage,
+              "-c",
+              LIST_SYSCTLS,
+            );
           const values = await Promise.all(
             sysctlPaths.map((path) => helper.readFile(`/proc/sys/${path}`).catch(() => undefined)),
           );

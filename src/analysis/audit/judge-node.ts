@@ -250,7 +250,9 @@ function findingWriter(
       killsBefore,
       marginBytes: Math.round(marginBytes),
       split: describeEstimates(judged, scored, threat),
-      holdsBelowWorkerBytes: isWorkerSizeKnown ? Math.round(processBytes + marginBytes / (1 + PAGE_TABLE_SHARE)) : null,
+      holdsBelowWorkerBytes: isWorkerSizeKnown
+        ? Math.round(processBytes + (marginBytes - judged.errorBytes) / (1 + PAGE_TABLE_SHARE))
+        : null,
       runawayLimitBytes: limit?.limitBytes ?? null,
       leavesSharedBurst: limit ? limit.view.diesInBurst(scored) : null,
       location: locate(container),
