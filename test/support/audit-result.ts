@@ -4,6 +4,11 @@ export const PATCH = {
   spec: { template: { spec: { containers: [{ name: "on", resources: { requests: { memory: "3095Mi" } } }] } } },
 };
 
+export const FIX = {
+  ...{ summary: "request 3095Mi for app", reservedBytes: 4 * GiB, replicas: 2, patch: PATCH, alternatives: [] },
+  ...{ holdsUpToBytes: 1200 * MiB, isAutoscaled: false },
+};
+
 function container(id, usageBytes, isProtected = false) {
   return {
     id,
@@ -31,7 +36,7 @@ export function auditedNode(name, counts = {}, { formulas = ["legacy"], others =
     badnessBytes: containers.map(({ usageBytes }) => usageBytes + 0.999 * TiB),
     runaways: ["jobs/worker-0/app"],
     exemptRunaways: [],
-    counts: { atRisk: 0, unjudged: 0, passed: 0, aboveRequest: 0, ...counts },
+    counts: { atRisk: 0, unjudged: 0, passed: 0, ...counts },
   }));
   const sizes = { capacityBytes: TiB, requestedBytes: 512 * GiB, usedBytes: 256 * GiB };
   return { name, ...sizes, pods: containers.length, containers, predictions, mistakes: [] };
@@ -46,9 +51,11 @@ export function finding(owner, overrides = {}) {
     ...{ node: "batch-1", formula: "legacy", owner: `jobs/${owner}`, ownerKind: "StatefulSet", priority: 1000 },
     ...{ container: `jobs/${owner}-0/app`, ownerContainer: `jobs/${owner}/app` },
     ...{ requestBytes: GiB, usageBytes: 900 * MiB, killsBefore: 0, marginBytes: 800 * MiB },
-    ...{ runaway: "jobs/worker/app", otherRunaways: [], split: "one process, against 32 equal ones" },
-    fix: { summary: "request 3095Mi for app", reservedBytes: 4 * GiB, replicas: 2, patch: PATCH, alternatives: [] },
-    ...{ runawayLimitBytes: 20_479 * MiB, location: null, confirmed: null },
+    ...{ scenario: "runaway", oomScoreAdj: 999, isAboveRequest: false, holdsBelowWorkerBytes: 850 * MiB },
+    ...{ runaway: "jobs/worker/app", runawayContainers: ["jobs/worker-0/app"], runawayOomScoreAdj: 998 },
+    ...{ otherRunaways: [], hasMoreRunaways: false, split: "The runaway adds workers of 32Mi." },
+    fix: FIX,
+    ...{ runawayLimitBytes: 20_479 * MiB, leavesSharedBurst: false, location: null, confirmed: null },
     ...overrides,
   };
 }
@@ -61,8 +68,26 @@ export function unjudged(owner, overrides = {}) {
   };
 }
 
+export function regression(owner, overrides = {}) {
+  const change = { code: "qos-falls", to: "BestEffort", reason: "its QoS class falls to BestEffort" };
+  return { ownerContainer: `jobs/${owner}/app`, ...change, location: null, ...overrides };
+}
+
+/** As many for each node as its counts say. */
+function listProtected(nodes) {
+  const statuses = { atRisk: "at-risk", unjudged: "not-judged", passed: "passed" };
+  return nodes.flatMap(({ name: node, predictions }) =>
+    predictions.flatMap(({ formula, counts, killOrder }) =>
+      Object.entries(statuses)
+        .flatMap(([key, status]) => Array(counts[key]).fill(status))
+        .map((status, index) => ({ node, formula, status, container: killOrder[index], safeUpToBytes: 777 * MiB })),
+    ),
+  );
+}
+
 export function auditResult(overrides = {}) {
-  return {
+  const result = {
+    ...{ usageSources: ["usage.prom"], assumptions: [], regressions: [] },
     ...{ source: "cluster.json", formulas: ["legacy"], protects: "pods with a priority above 0", comparisons: [] },
     nodes: [
       auditedNode("web-1", { passed: 1 }),
@@ -74,6 +99,7 @@ export function auditResult(overrides = {}) {
     unjudged: [unjudged("postgres")],
     ...overrides,
   };
+  return { protected: listProtected(result.nodes), ...result };
 }
 
 /** Each node has 100 pods, and findings of owners that no other node has. */
@@ -91,7 +117,7 @@ export function auditWithText(text) {
   const location = { file: text, line: 3 };
   const names = { node: text, formula: text, container: text, ownerContainer: text, location };
   const named = { ...names, owner: text, ownerKind: text, runaway: text, otherRunaways: [`${text}2`], split: text };
-  const fix = { summary: text, reservedBytes: 0, replicas: 1, patch: { name: text }, alternatives: [] };
+  const fix = { ...FIX, summary: text, patch: { name: text }, alternatives: [{ summary: text, reservedBytes: 0 }] };
   const move = { node: text, container: text, isProtected: true, from: 9, to: 1 };
   const node = auditedNode(text, { atRisk: 1 }, { formulas: [text] });
   node.containers[0].id = text;
@@ -99,8 +125,19 @@ export function auditWithText(text) {
   node.predictions[0].exemptRunaways = [text];
   return {
     ...{ source: text, protects: text, formulas: [text], nodes: [node, mistakenNode(`${text}2`, text)] },
+    ...{ usageSources: [text], assumptions: [text] },
+    protected: ["at-risk", "passed"].map((status) => ({ ...names, status, safeUpToBytes: GiB })),
+    regressions: [regression("", { ownerContainer: text, to: text, reason: text, location })],
     findings: [
-      finding("", { ...named, fix, isNew: true, confirmed: false, observation: text }),
+      finding("", { ...named, scenario: "shared-burst", runawayContainers: [text] }),
+      finding("", {
+        ...named,
+        runawayContainers: [`${text}/app`],
+        fix,
+        isNew: true,
+        confirmed: false,
+        observation: text,
+      }),
       finding("", { ...named, fix: { patch: null, reason: `${text}2` } }),
     ],
     unjudged: [unjudged("", { ...names, reason: text })],

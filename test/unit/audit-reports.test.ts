@@ -4,17 +4,21 @@ import { describe, expect, test } from "vitest";
 import { renderAuditHtml } from "../../src/report/audit/html/page.ts";
 import { renderAuditJunit } from "../../src/report/audit/junit.ts";
 import { renderAuditMarkdown } from "../../src/report/audit/markdown.ts";
+import { listProblems, RESTART_NOTE } from "../../src/report/audit/problems.ts";
 import { renderAuditSarif } from "../../src/report/audit/sarif.ts";
 import { renderAudit } from "../../src/report/audit/terminal.ts";
 import { requireWritableReports, writeAuditReports } from "../../src/report/audit/write-reports.ts";
+import { GiB, MiB } from "../../src/util/quantity.ts";
 import { visible } from "../../src/util/text.ts";
 import {
   auditedNode,
   auditResult,
   auditWithText,
+  FIX,
   finding,
   largeAudit,
   mistakenNode,
+  regression,
   unjudged,
 } from "../support/audit-result.ts";
 import { temporaryFolder } from "../support/cli.ts";
@@ -57,64 +61,137 @@ const TWO_FORMULAS = auditResult({
   ],
 });
 
+const FORMATS = Object.entries({
+  terminal,
+  markdown: renderAuditMarkdown,
+  html: renderAuditHtml,
+  junit: renderAuditJunit,
+  sarif: renderAuditSarif,
+});
+const withFindings = (...findings) => auditResult({ findings, unjudged: [] });
+const REGRESSED = auditResult({
+  nodes: [auditedNode("web-1", { passed: 1 })],
+  ...{ findings: [], unjudged: [] },
+  regressions: [regression("scheduler"), regression("scheduler", { code: "limit-below-usage", to: "64Mi" })],
+});
+
+test("findings that share a runaway, or a burst on one node, are one problem, and the highest priority is first", () => {
+  const burst = { scenario: "shared-burst", priority: 5 };
+  const problems = listProblems(
+    withFindings(
+      finding("a"),
+      finding("b", { ...burst, runaway: "jobs/x/app" }),
+      finding("c", { node: "batch-2", priority: 1 }),
+      finding("d", burst),
+      finding("e", { ...burst, node: "batch-2" }),
+      finding("f", { runaway: "jobs/x/app", priority: 2000 }),
+    ),
+  );
+  expect(problems.map(({ findings }) => findings.map(({ owner }) => owner.at(-1)).join(""))).toEqual([
+    "f",
+    "ac",
+    "bd",
+    "e",
+  ]);
+});
+
+describe.each(FORMATS)("%s", (_, render) => {
+  test("leads with the smallest limit of the runaway, and has none if one node has none", () => {
+    const elsewhere = (runawayLimitBytes) =>
+      render(withFindings(finding("a"), finding("b", { node: "batch-2", runawayLimitBytes })));
+    expect(elsewhere(9001 * MiB)).toMatch(/9001Mi.*3095Mi/s);
+    for (const limit of [9001 * MiB, null]) expect(elsewhere(limit)).not.toContain("20479Mi");
+  });
+
+  test("gives a finding's pods and figures, and its fix's", () => {
+    const fix = { ...FIX, alternatives: [{ summary: "request 7Gi", reservedBytes: 6 * GiB }] };
+    const text = render(withFindings(finding("scheduler", { fix })));
+    const parts = "jobs/scheduler-0/app jobs/worker-0 900Mi 999 998 32Mi 850Mi 777Mi 3095Mi 1.172Gi 4Gi 7Gi 6Gi";
+    expect(parts.split(" ").filter((part) => !text.includes(part))).toEqual([]);
+  });
+
+  test.each([
+    { isAboveRequest: true },
+    { usageBytes: null },
+    { leavesSharedBurst: true },
+    { hasMoreRunaways: true },
+    { scenario: "shared-burst" },
+    { fix: { ...FIX, isAutoscaled: true } },
+  ])("tells a finding apart by its fields (%#)", (fields) => {
+    const text = render(withFindings(finding("a", fields)));
+    expect(text).not.toEqual(render(withFindings(finding("a"))));
+    expect(text).not.toMatch(/null|undefined|NaN/);
+  });
+
+  test("says once what it was made from, and that a fix needs a restart", () => {
+    const text = render({ ...largeAudit(2), assumptions: ["--processes 4"] });
+    for (const part of ["cluster.json", "usage.prom", "--processes 4", RESTART_NOTE])
+      expect(text.split(part)).toHaveLength(2);
+  });
+
+  test("has no tick where there is a regression", () => {
+    expect(render(REGRESSED)).toContain("BestEffort");
+    expect(render(REGRESSED)).not.toContain("✓");
+  });
+});
+
 describe("the terminal", () => {
   test("lists the worst node first, and passes only a node on which something passed and nothing is in doubt", () => {
     const result = auditResult();
-    result.nodes.push(mistakenNode("odd-1", "no Node gives its memory"), auditedNode("hot-1", { aboveRequest: 2 }));
-    const rows = [...terminal(result).matchAll(/^(\w+-1) .* {2}([✗?✓–] .*)$/gm)].map(
-      ([, name, state]) => `${name} ${state}`,
-    );
-    expect(rows).toEqual([
-      "batch-1 ✗ 1 at risk",
-      "db-1 ? 1 not judged, 1 passed",
-      "odd-1 ? not judged: mistakes in the input",
-      "web-1 ✓ 1 passed",
-      "spare-1 – none protected",
-      "hot-1 – 2 above request",
-    ]);
+    result.nodes.push(mistakenNode("odd-1", "no Node gives its memory"));
+    const rows = [...terminal(result, { isFull: true }).matchAll(/^(\w+-1) .* {2}([✗?✓–]) .*$/gm)];
+    expect(rows.map(([, name, mark]) => name + mark)).toEqual(["batch-1✗", "db-1?", "odd-1?", "web-1✓", "spare-1–"]);
     expect(terminal(result)).toContain("odd-1: no Node gives its memory");
   });
 
-  test("a finding has its runaway, node, split and fix, and then the exact limit as an alternative", () => {
-    expect(terminal(auditResult())).toMatch(
-      /A prediction.*StatefulSet jobs\/scheduler.*before a runaway jobs\/worker\/app on batch-1.*32 equal ones.*Fix: request 3095Mi for app \(reserves 4Gi more across 2 replicas\).*Alternative: .* 20479Mi/s,
-    );
+  test("a node with no pods leaves the headline as it is", () => {
+    const nodes = [auditedNode("web-1", { passed: 1 })];
+    const empty = { ...auditedNode("new-1"), pods: 0, containers: [], predictions: [] };
+    const headOf = (some) => terminal(auditResult({ nodes: some, findings: [], unjudged: [] })).split("\n")[0];
+    expect(headOf([...nodes, empty])).toBe(headOf(nodes));
+  });
+
+  test("names the first protected container to die, with no usage at all", () => {
+    const node = auditedNode("db-1", { unjudged: 1 });
+    for (const container of node.containers) container.usageBytes = null;
+    node.predictions[0].killOrder.reverse();
+    expect(terminal(auditResult({ nodes: [node], findings: [] }))).toMatch(/scheduler-0\/app +999 +4 of 4 +db-1/);
+  });
+
+  test("orders the containers that passed by their room", () => {
+    const result = auditResult({ nodes: [auditedNode("web-1", { passed: 3 })], findings: [], unjudged: [] });
+    for (const [index, size] of [8000, 600, 1000].entries()) result.protected[index].safeUpToBytes = size * MiB;
+    expect(terminal(result)).toMatch(/shop-0\/app +500Mi +600Mi.*\n.*shop-1.*1000Mi.*\n.*scheduler-0/);
   });
 
   test("a fix that works on one node does not hide that there is none on another", () => {
     const noFix = { container: "jobs/scheduler-1/app", fix: { patch: null, reason: "the node is full" } };
-    const text = terminal(auditResult({ findings: [finding("scheduler"), finding("scheduler", noFix)] }));
-    expect(text).toContain("Fix for jobs/scheduler-0/app: request");
-    expect(text).toContain("No patch for jobs/scheduler-1/app: the node is full");
+    const text = terminal(withFindings(finding("scheduler"), finding("scheduler", noFix)));
+    expect(text).toMatch(/scheduler-0\/app: .*3095Mi.*\n.*scheduler-1\/app: .*the node is full/);
   });
 
-  test.each([80, 120])("500 nodes fit one screen of %i columns, which counts what it leaves out", (width) => {
+  test.each([80, 120])("1,000 findings fit one screen of %i columns, which counts what it leaves out", (width) => {
     const text = terminal(largeAudit(500), { width });
     const lines = text.trimEnd().split("\n");
-    expect(lines.length).toBeLessThanOrEqual(40);
+    expect(lines.findIndex((line) => line.startsWith("? "))).toBeLessThanOrEqual(40);
     expect(lines.filter((line) => line.length > width)).toEqual([]);
-    expect(text).toContain("495 more nodes: 495 with a container at risk");
-    expect(text.match(/^✗ StatefulSet/gm).length + Number(/(\d+) more owners/.exec(text)[1])).toBe(1000);
+    expect(text).toMatch(/1,000 .* 996\s+more.* 497 more nodes/s);
   });
 
   test("long names are kept whole within the width", () => {
     const text = terminal(largeAudit(2, "x".repeat(90)), { width: 80 });
     expect(text.split("\n").filter((line) => line.length > 80)).toEqual([]);
-    expect(text.replace(/\s/g, "")).toContain(`node-1${"x".repeat(90)}:✗2atrisk`);
+    expect(text.replace(/\s/g, "")).toContain(`node-1${"x".repeat(90)}:`);
   });
 
-  test("--full lists every node, owner and reason", () => {
+  test("--full lists every node, fix and reason", () => {
     const text = terminal(largeAudit(30), { isFull: true });
-    expect([/^node-\d+ /gm, /^✗ StatefulSet/gm, /it depends on/g].map((part) => text.match(part).length)).toEqual([
-      30, 60, 30,
-    ]);
+    expect([/^node-\d+ /gm, /3095Mi/g, /it depends on/g].map((part) => text.match(part).length)).toEqual([30, 60, 30]);
     expect(text).not.toContain("…");
   });
 
   test("new findings come first", () => {
-    const text = terminal(WITH_BASELINE);
-    expect(text).toContain("1 new finding, 3 known, 3 resolved, 2 lost verdicts");
-    expect(text).toMatch(/NEW StatefulSet jobs\/spread.*on batch-2.*known StatefulSet jobs\/old/s);
+    expect(terminal(WITH_BASELINE)).toMatch(/1 new.* 3 known, 3 resolved.*NEW: jobs\/spread.*batch-2.*jobs\/old/s);
   });
 
   test("another formula's findings appear only in the comparison", () => {
@@ -182,6 +259,13 @@ describe("Markdown", () => {
 });
 
 describe("JUnit", () => {
+  test("each regression fails, and its node does not pass", () => {
+    expect(junitOutcomes(REGRESSED)).toEqual({
+      "jobs/scheduler/app qos-falls BestEffort": "failure",
+      "jobs/scheduler/app limit-below-usage 64Mi": "failure",
+    });
+  });
+
   test("a finding fails, what is not judged is an error, and only a clean node passes", () => {
     const result = auditResult();
     result.nodes.push(mistakenNode("odd-1", "no memory"));
@@ -223,6 +307,16 @@ describe("JUnit", () => {
 });
 
 describe("SARIF", () => {
+  test("each regression is an error with a rule and a fingerprint of its own", () => {
+    const results = sarifResults({ ...REGRESSED, findings: [finding("scheduler")] });
+    expect(results.map(({ ruleId, level }) => `${ruleId} ${level}`)).toEqual([
+      "qos-falls error",
+      "limit-below-usage error",
+      "dies-before-runaway error",
+    ]);
+    expect(new Set(results.map((one) => one.partialFingerprints.primaryLocationLineHash)).size).toBe(3);
+  });
+
   test("every result has a relative, encoded file and a line", () => {
     const findings = [
       finding("a", { location: { file: resolve("deploy/my app#1.yaml"), line: 12 } }),

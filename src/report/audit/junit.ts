@@ -2,28 +2,39 @@ import type { AuditResult } from "../../analysis/audit/audit-result.ts";
 import { VERSION } from "../../host/version.ts";
 import { visible } from "../../util/text.ts";
 import { newJunitBuilder, toStandardOutput } from "../junit.ts";
-import { listGateCases } from "./summary/gate.ts";
-import { describeNode, verdictOf } from "./summary/nodes.ts";
+import { listGateCases } from "./gate.ts";
+import { rankNodes } from "./nodes.ts";
+import { FILE } from "./outline.ts";
+import { listNotes } from "./sections.ts";
 
 export function renderAuditJunit(result: AuditResult): string {
   const builder = newJunitBuilder();
   const suite = builder.testSuite().name("oomlab audit");
-  suite.property("oomlabVersion", VERSION).property("formula", visible(result.formulas[0] ?? ""));
-  for (const { ownerContainer, outcome, lines } of listGateCases(result)) {
-    const testCase = suite.testCase().className("container").name(visible(ownerContainer));
-    const shown = lines.map(visible);
+  const properties = {
+    oomlabVersion: [VERSION],
+    formula: result.formulas.slice(0, 1),
+    source: [result.source],
+    usageSource: result.usageSources,
+    protects: [result.protects],
+    assumption: new Set(result.assumptions),
+    note: listNotes(result, FILE),
+  };
+  for (const [name, values] of Object.entries(properties))
+    for (const value of values) suite.property(name, visible(value));
+  for (const { ownerContainer, change, outcome, lines } of listGateCases(result)) {
+    const testCase = suite.testCase().className(change ? "regression" : "container");
+    testCase.name(visible(change ? `${ownerContainer} ${change}` : ownerContainer));
     testCase.standardOutput(toStandardOutput(lines));
-    if (outcome === "failure") testCase.failure(shown[0]);
-    else if (outcome === "error") testCase.error(shown.at(-1));
+    if (outcome === "failure") testCase.failure(visible(lines[0] ?? ""));
+    else if (outcome === "error") testCase.error(visible(lines.at(-1) ?? ""));
     else testCase.skipped();
   }
-  for (const node of result.nodes) {
-    const verdict = verdictOf(node);
+  for (const { node, verdict, summary } of rankNodes(result)) {
     const hasMistakes = node.mistakes.length > 0;
     // Its containers have cases of their own.
     if (!hasMistakes && (verdict === "violated" || verdict === "inconclusive")) continue;
     const testCase = suite.testCase().className("node").name(visible(node.name));
-    testCase.standardOutput(toStandardOutput([`Predicted: ${describeNode(node)}`, ...node.mistakes]));
+    testCase.standardOutput(toStandardOutput([`Predicted: ${summary}`, ...node.mistakes]));
     if (hasMistakes) testCase.error(visible(node.mistakes.join("; ")));
     else if (verdict !== "held") testCase.skipped();
   }

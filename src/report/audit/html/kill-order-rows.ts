@@ -36,13 +36,9 @@ export function chooseRows(
   const atRisk = new Set(findings.map(({ container }) => container));
   const inDoubt = new Set(unjudged.map(({ container }) => container));
   const runaways = new Set(prediction.runaways);
-  const possibleRunaways = killOrder.filter((id) => runaways.has(id));
   const wanted = new Set([
     ...killOrder.slice(0, FIRST_VICTIMS),
-    ...findings.flatMap(({ container, runaway }) => [
-      container,
-      possibleRunaways.find((id) => containers.get(id)?.ownerContainer === runaway) ?? container,
-    ]),
+    ...findings.flatMap(({ container, runawayContainers }) => [container, runawayContainers[0] ?? container]),
     ...killOrder.filter((id) => inDoubt.has(id)).slice(0, most / 4),
     ...killOrder.filter((id) => containers.get(id)?.isProtected).slice(0, FIRST_VICTIMS),
     ...killOrder,

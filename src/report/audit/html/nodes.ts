@@ -1,20 +1,12 @@
+import { createHash } from "node:crypto";
 import type { AuditedNode, AuditResult, NodePrediction } from "../../../analysis/audit/audit-result.ts";
 import { groupBy } from "../../../util/group-by.ts";
 import { type Content, html, type Markup } from "../../html/markup.ts";
 import { VERDICT_MARKS } from "../../summary/cell-facts.ts";
-import { count } from "../summary/names.ts";
-import {
-  describeCounts,
-  describeNode,
-  describeOtherNodes,
-  nodeFigures,
-  UNKNOWN,
-  verdictOf,
-  worstFirst,
-} from "../summary/nodes.ts";
+import { describeCounts, describeOtherNodes, type NodeState, nodeFigures, UNKNOWN } from "../nodes.ts";
+import { count, firstOf } from "../outline.ts";
 import { killOrderChart } from "./kill-order-chart.ts";
 import { chooseRows, type Found } from "./kill-order-rows.ts";
-import { cappedList, nodeAnchor } from "./parts.ts";
 
 const MOST_LARGE_TILES = 9;
 const MOST_OPEN_NODES = 3;
@@ -22,16 +14,20 @@ const MOST_MISTAKES = 5;
 /** The charts share the page's rows, which keeps it to a few MB. */
 const ROWS = { onPage: 8000, leastInChart: 6, mostInChart: 24 };
 
-export function nodeTiles({ nodes }: AuditResult): Markup {
-  const sorted = worstFirst(nodes);
+/** Made from the name alone, so that a link to a node still finds it in the next audit's page. */
+export function nodeAnchor(name: string): string {
+  return `node-${createHash("sha256").update(name).digest("hex").slice(0, 12)}`;
+}
+
+export function nodeTiles(sorted: readonly NodeState[]): Markup {
   const large = sorted.slice(0, MOST_LARGE_TILES).map(
-    (node) => html`<a class="tile ${verdictOf(node)}" href="#${nodeAnchor(node.name)}"><b>${node.name}</b>
-      <span class="state">${describeNode(node)}</span><small>${describeFigures(node)}</small></a>`,
+    ({ node, verdict, summary }) => html`<a class="tile ${verdict}" href="#${nodeAnchor(node.name)}"><b>${node.name}</b>
+      <span class="state">${summary}</span><small>${describeFigures(node)}</small></a>`,
   );
   const rest = sorted.slice(MOST_LARGE_TILES);
   const small = rest.map(
-    (node) =>
-      html`<a class="tile ${verdictOf(node)}" href="#${nodeAnchor(node.name)}" title="${node.name}: ${describeNode(node)}">${VERDICT_MARKS[verdictOf(node)]}${node.predictions[0]?.counts.atRisk || ""}</a>`,
+    ({ node, verdict, summary }) =>
+      html`<a class="tile ${verdict}" href="#${nodeAnchor(node.name)}" title="${node.name}: ${summary}">${VERDICT_MARKS[verdict]}${node.predictions[0]?.counts.atRisk || ""}</a>`,
   );
   return html`<div class="tiles">${large}</div>${rest.length > 0 && html`<p>${describeOtherNodes(rest)}.</p><div class="small-tiles">${small}</div>`}`;
 }
@@ -41,11 +37,14 @@ function describeFigures(node: AuditedNode): string {
   return `${memory}, ${count(node.pods, "pod")}, ${requested} requested, ${used === UNKNOWN ? "usage unknown" : `${used} used`}`;
 }
 
-export function nodeSections({ nodes, formulas, findings, unjudged }: AuditResult): Content {
+export function nodeSections(
+  { nodes, formulas, findings, unjudged }: AuditResult,
+  states: readonly NodeState[],
+): Content {
   const keyOf = ({ node, formula }: { node: string; formula: string }): string => `${formula}\n${node}`;
   const [findingsAt, unjudgedAt] = [groupBy(findings, keyOf), groupBy(unjudged, keyOf)];
   const share = Math.floor(ROWS.onPage / (nodes.length * formulas.length));
-  return worstFirst(nodes).map((node, index) => {
+  return states.map(({ node, verdict, summary }, index) => {
     const mostRows =
       index < MOST_LARGE_TILES ? ROWS.mostInChart : Math.min(ROWS.mostInChart, Math.max(ROWS.leastInChart, share));
     const figures = node.predictions.map((prediction) => {
@@ -57,10 +56,11 @@ export function nodeSections({ nodes, formulas, findings, unjudged }: AuditResul
         mostRows,
       );
     });
+    const mistakes = firstOf(node.mistakes, MOST_MISTAKES, "mistake", (text) => ({ text }));
     // A browser opens a <details> for a link to something within it.
-    return html`<details class="node"${index < MOST_OPEN_NODES && " open"}><summary class="${verdictOf(node)}"><b>${node.name}</b>
-      <span class="state">${describeNode(node)}</span> <small>${describeFigures(node)}</small></summary>
-      <div id="${nodeAnchor(node.name)}">${cappedList(node.mistakes, MOST_MISTAKES)}${figures}</div></details>`;
+    return html`<details class="node"${index < MOST_OPEN_NODES && " open"}><summary class="${verdict}"><b>${node.name}</b>
+      <span class="state">${summary}</span> <small>${describeFigures(node)}</small></summary>
+      <div id="${nodeAnchor(node.name)}">${mistakes.map(({ text }) => html`<p>${text}</p>`)}${figures}</div></details>`;
   });
 }
 

@@ -1,76 +1,69 @@
-import type { AuditResult } from "../../../analysis/audit/audit-result.ts";
-import { type Content, html } from "../../html/markup.ts";
+import { stringify } from "yaml";
+import type { AuditResult, Finding } from "../../../analysis/audit/audit-result.ts";
+import { type Content, html, type Markup } from "../../html/markup.ts";
 import { renderPage } from "../../html/page.ts";
-import { describeComparison, listChanges } from "../summary/comparison.ts";
-import { describeObservation, triedFindings } from "../summary/findings.ts";
-import {
-  AT_RISK_MEANING,
-  describeAudit,
-  describeBaseline,
-  describeExemptRunaways,
-  describeOutcome,
-  overallVerdict,
-  TITLE,
-} from "../summary/overview.ts";
-import { byCause, decidingUnjudged, describeCause, listMistakes, listReasons } from "../summary/unjudged.ts";
-import { nodeSections, nodeTiles } from "./nodes.ts";
-import { ownerSections } from "./owners.ts";
-import { cappedList } from "./parts.ts";
+import { rankNodes } from "../nodes.ts";
+import { FILE, type Item, type Section } from "../outline.ts";
+import { listProblems } from "../problems.ts";
+import { AT_RISK_MEANING, failureSections, headline, otherSections, TITLE } from "../sections.ts";
+import { nodeAnchor, nodeSections, nodeTiles } from "./nodes.ts";
 import { AUDIT_STYLE } from "./style.ts";
 
-const MOST_ITEMS = 10;
-const MOST_NAMES = 4;
+const MOST_PROBLEMS = 100;
+/** The problems share these. */
+const MOST_CONTAINERS = 500;
+const MOST_LINKS = 4;
 
-const CHART_LEGEND = html`<p class="muted">The kernel kills the process with the highest badness: its usage, plus a thousandth of the node's
-  memory for each unit of oom_score_adj (adj). Each chart has today's usage, split equally among a container's processes ("in 4").
-  Its bars start from the badness of its middle row, and a bar further to the right dies earlier. A dotted line stands for rows left out.
-  A runaway is drawn at today's size, so it rises as it grows.</p>`;
+const CHART_LEGEND = html`<p class="muted">The kernel kills the process with the highest badness. That is its usage, plus a thousandth of the node's
+  memory for each unit of oom_score_adj (adj). Each chart divides a container's usage equally among its processes.
+  The bars start from the badness of the middle row. A container whose bar ends further to the right dies earlier. A dotted line marks rows that are left out.
+  A runaway is drawn at today's size, and moves up as it grows.</p>`;
 
 export function renderAuditHtml(result: AuditResult): string {
+  const [problems, states] = [listProblems(result), rankNodes(result)];
+  const share = Math.floor(MOST_CONTAINERS / Math.min(problems.length, MOST_PROBLEMS));
+  const detail = { problems: MOST_PROBLEMS, explained: () => share, brief: 10 };
   const sections = [
-    { id: "observed", title: "Observed on a real kernel", body: observations(result) },
-    { id: "nodes", title: "Nodes", body: nodeTiles(result) },
-    { id: "findings", title: "Predicted to be at risk", body: ownerSections(result) },
-    { id: "unjudged", title: "Could not be judged", body: unjudgedLists(result) },
-    { id: "formulas", title: "Other formulas", body: comparisons(result) },
-    { id: "kill-order", title: "Predicted kill order", body: [CHART_LEGEND, nodeSections(result)] },
-  ].filter(({ body }) => body);
+    ...[...failureSections(result, problems, detail, FILE), ...otherSections(result, FILE)].map((section) => ({
+      ...section,
+      body: section.id === "nodes" ? nodeTiles(states) : [toTable(section), toList(section.items)],
+    })),
+    { id: "kill-order", title: "Predicted kill order", body: [CHART_LEGEND, nodeSections(result, states)] },
+  ];
+  const [outcome, ...baseline] = headline(result, FILE);
   const body = html`<h1>${TITLE}</h1>
-    <p class="muted">${describeAudit(result)} Protected: ${result.protects}.</p>
-    <p class="notice outcome ${overallVerdict(result)}"><b>${describeOutcome(result)}</b>${describeBaseline(result).map((text) => html`<br>${text}`)}</p>
-    <p class="muted">${AT_RISK_MEANING} ${describeExemptRunaways(result, 1)}</p>
-    <nav>${sections.map(({ id, title }) => html`<a href="#${id}">${title}</a>`)}</nav>
+    <p class="notice outcome ${outcome.tone}"><b>${outcome.text}</b>${baseline.map(({ text }) => html`<br>${text}`)}</p>
+    <p class="muted">${AT_RISK_MEANING}</p>
+    <nav>${sections.map(({ id, title }) => html`<a href="#${id}">${title.replace(/ \(.*/, "")}</a>`)}</nav>
     ${sections.map(({ id, title, body }) => html`<h2 id="${id}">${title}</h2>${body}`)}`;
   return renderPage(`oomlab audit: ${TITLE}`, body, AUDIT_STYLE);
 }
 
-function observations(result: AuditResult): Content {
-  const tried = triedFindings(result);
-  return (
-    tried.length > 0 &&
-    tried.map(
-      (finding) =>
-        html`<p class="notice${finding.confirmed === false && " alarm"}">${describeObservation(finding)}</p>`,
-    )
-  );
+function toTable({ table }: Section): Content {
+  if (!table) return false;
+  const rows = table.rows.map(({ cells }) => html`<tr>${cells.map((cell) => html`<td>${cell}</td>`)}</tr>`);
+  return html`<div class="scrolls"><table class="stated"><tr>${table.columns.map(({ title }) => html`<th>${title}</th>`)}</tr>${rows}</table></div>`;
 }
 
-function unjudgedLists(result: AuditResult): Content {
-  const mistakes = listMistakes(result, MOST_NAMES);
-  const lists = byCause(decidingUnjudged(result)).map(
-    (group) => html`<h4>${describeCause(group)}</h4>${cappedList(listReasons(group, MOST_NAMES), MOST_ITEMS)}`,
-  );
-  if (mistakes.length > 0)
-    lists.push(html`<h4>Nodes with mistakes in the input</h4>${cappedList(mistakes, MOST_ITEMS)}`);
-  return lists.length > 0 && lists;
+function toList(items: readonly Item[] = []): Content {
+  return items.length > 0 && html`<ul class="items">${items.map(toListItem)}</ul>`;
 }
 
-function comparisons(result: AuditResult): Content {
-  const blocks = result.comparisons.map((comparison) => {
-    const cards = listChanges(comparison).map(
-      ([label, items]) => html`<div class="card"><b>${label}</b>${cappedList(items, MOST_ITEMS)}</div>`,
-    );
-    return html`<p><b>${describeComparison(comparison, result)}</b></p><div class="cards changes">${cards}</div>`;
-  });
-  return blocks.length > 0 && blocks;
+function toListItem({ text, tone, isVerbatim, children, findings }: Item): Markup {
+  const line = isVerbatim ? html`<code>${text}</code>` : html`<span class="${tone}">${text}</span>`;
+  if (!findings) return html`<li>${line}${toList(children)}</li>`;
+  return html`<li class="cell owner"><div>${line}${toList(children)}${nodeLinks(findings)}</div><div>${patchesOf(findings)}</div></li>`;
+}
+
+function nodeLinks(findings: readonly Finding[]): Markup {
+  const nodes = [...new Set(findings.map(({ node }) => node))];
+  const links = nodes.slice(0, MOST_LINKS).map((name) => html`<a href="#${nodeAnchor(name)}">${name}</a>`);
+  return html`<nav class="muted">Kill order: ${links}${nodes.length > MOST_LINKS && `and ${nodes.length - MOST_LINKS} more`}</nav>`;
+}
+
+/** kubectl reads YAML 1.1, in which a container named "on" needs quotes. */
+function patchesOf(findings: readonly Finding[]): Markup[] {
+  return [...new Set(findings.flatMap(({ fix }) => fix.patch ?? []))]
+    .slice(0, MOST_LINKS)
+    .map((patch) => html`<pre class="patch">${stringify(patch, { version: "1.1" })}</pre>`);
 }

@@ -15,11 +15,15 @@ nav { display: flex; flex-wrap: wrap; gap: 2px 16px; margin: 8px 0; }
 .small-tiles { display: flex; flex-wrap: wrap; gap: 3px; }
 .small-tiles .tile { width: 30px; padding: 2px 0; border: 0; color: var(--mark); font-size: 12px; text-align: center; white-space: nowrap; }
 .owner { display: grid; gap: 0 24px; grid-template-columns: minmax(0, 3fr) minmax(0, 2fr); content-visibility: auto; contain-intrinsic-size: auto 300px; }
-.owner h3, .owner > div:only-of-type { grid-column: 1 / -1; }
+.owner:has(> div:empty) { display: block; }
 .owner pre { margin: 6px 0; max-height: none; }
-.fix { font-weight: 600; }
-.changes { grid-template-columns: minmax(0, 1fr); font-size: 14px; }
+.items span.violated, .items span.inconclusive, .strong { font-weight: 600; }
+.items span.violated, .items span.inconclusive { color: var(--mark); }
+.stated td:first-child { min-width: 200px; }
+.stated tr > * + * { white-space: nowrap; }
 .items { margin: 4px 0; padding-left: 20px; }
+h2 + .items:has(> li > .violated, > li > .inconclusive) { list-style: none; padding: 0; }
+.owner { margin-left: -20px; }
 .node { border-top: 1px solid var(--line); }
 .node > div { padding-bottom: 16px; scroll-margin-top: 44px; }
 .node figure + figure { margin-top: 14px; }
