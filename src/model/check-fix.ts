@@ -19,6 +19,9 @@ import { BEST, JudgedNode, type Judgement, type State, statesOf, View, WORST } f
 /** A request sized against a container that nothing measured would be as large as the node. */
 const MEASURED_WORST = new Set([...WORST].filter((doubt) => doubt !== "usage" && doubt !== "working-set"));
 
+/** The search, the check and the report each ask for the same pods under one change. */
+const rescored = new WeakMap<ResourceChange, Map<object, ScoredPod>>();
+
 export interface FixSetting<Container extends NodeContainer> {
   /** For messages. */
   nodeName: string;
@@ -99,14 +102,14 @@ export class NodeFixes<Container extends NodeContainer> {
     };
   }
 
-  rescore({ pod, containers }: ScoredPod<Container>, change: ResourceChange): ScoredPod<Container> {
-    const { node, formula } = this.#today;
-    return scorePod(
-      node,
-      { pod, containers: containers.map(({ container }) => container) },
-      formula,
-      applyChange(pod, change),
-    );
+  rescore(present: ScoredPod<Container>, change: ResourceChange): ScoredPod<Container> {
+    const known = rescored.get(change) ?? new Map<object, ScoredPod>();
+    if (!known.has(present)) {
+      const { node, formula } = this.#today;
+      const pod = { pod: present.pod, containers: present.containers.map(({ container }) => container) };
+      rescored.set(change, known.set(present, scorePod(node, pod, formula, applyChange(present.pod, change))));
+    }
+    return known.get(present) as ScoredPod<Container>;
   }
 
   isSpared(changed: ScoredContainer<Container>): boolean {

@@ -14,6 +14,7 @@ import { asNewPod } from "../kubernetes/qos.ts";
 import { groupBy } from "../util/group-by.ts";
 import { highest, roundUp, sum } from "../util/numbers.ts";
 import { exactQuantity, GiB, MiB } from "../util/quantity.ts";
+import { listSome } from "../util/spelling.ts";
 import { findLast } from "./unknowns.ts";
 
 /** A fix must hold at this multiple of the usage, and no limit that it sets is below that. */
@@ -21,6 +22,8 @@ export const HEADROOM = 1.25;
 
 /** A Guaranteed pod may also reserve CPU. It is weighed as on a general-purpose machine, with 4Gi to a core. */
 const BYTES_PER_MILLICORE = (4 * GiB) / 1000;
+
+const MOST_CONTAINERS_NAMED = 12;
 
 /** By container name, the amounts that it gets. Other amounts stay as they are. */
 export type ResourceChange = ReadonlyMap<string, Resources>;
@@ -201,10 +204,12 @@ export function describeFix({ kind, change }: Fix, pod: Pod): string {
     const hasNewLimit = limits.memory !== pod.containers[index]?.resources.limits.memory;
     return `${exactQuantity(requests.memory ?? 0)} for ${name}${hasNewLimit ? ", with a limit to match" : ""}`;
   });
+  const rest =
+    parts.length > MOST_CONTAINERS_NAMED ? [`more for ${parts.length - MOST_CONTAINERS_NAMED} other containers`] : [];
   const podRequest = fixed.resources?.requests.memory;
   const forPod =
     podRequest && podRequest !== pod.resources?.requests.memory ? [`${exactQuantity(podRequest)} for the pod`] : [];
-  return `request ${[...parts, ...forPod].join(", and ")}`;
+  return `request ${[...parts.slice(0, MOST_CONTAINERS_NAMED), ...rest, ...forPod].join(", and ")}`;
 }
 
 function describeGuaranteed(pod: Pod, fixed: Pod): string {
@@ -215,8 +220,8 @@ function describeGuaranteed(pod: Pod, fixed: Pod): string {
     });
   const addedMillicores = podCpuRequest(fixed) - podCpuRequest(pod);
   const parts = [
-    lacking("memory").length > 0 && `new memory limits (${lacking("memory").join(", ")})`,
-    lacking("cpu").length > 0 && `new CPU limits, which throttle (${lacking("cpu").join(", ")})`,
+    lacking("memory").length > 0 && `new memory limits (${listSome(lacking("memory"), MOST_CONTAINERS_NAMED)})`,
+    lacking("cpu").length > 0 && `new CPU limits, which throttle (${listSome(lacking("cpu"), MOST_CONTAINERS_NAMED)})`,
     addedMillicores > 0 && `${addedMillicores}m more CPU requested for each pod`,
   ].filter(Boolean);
   return `make the pod Guaranteed, with ${["requests equal to limits", ...parts].join(" and ")}`;

@@ -134,6 +134,11 @@ export class Outlook<Container extends OutlookContainer> {
     return this.#bursting.flatMap(({ burst }) => (burst.id === id ? [] : burst));
   }
 
+  /** The growers of a shared burst that have the most room. */
+  listBursting(most: number): Container[] {
+    return this.#bursting.slice(0, most).map(({ container }) => container);
+  }
+
   findThreat(subject: Subject<Container>): Threat<Container> | undefined {
     return this.listRunaways(subject, 1)[0] ?? this.findBurst(subject);
   }

@@ -18,9 +18,7 @@ export type Doubt = (typeof DOUBTS)[number];
 export type Assumptions = ReadonlySet<Doubt>;
 
 export const BEST: Assumptions = new Set();
-/** Each has one more doubt at its worst end than the one before it. */
-const EVER_WORSE = DOUBTS.map((_, index): Assumptions => new Set(DOUBTS.slice(0, index + 1)));
-export const WORST: Assumptions = EVER_WORSE.at(-1) ?? BEST;
+export const WORST: Assumptions = new Set(DOUBTS);
 
 /** Up to this count, a container is probably one main process beside wrappers such as tini. */
 const MOST_WITH_WRAPPERS = 3;
@@ -42,18 +40,16 @@ export function hasDoubt(
   { usual, processes, hasEqualProcesses, volumeBytes, wasResized }: NodeContainer,
   doubt: Doubt,
 ): boolean {
-  const facts: Record<Doubt, boolean> = {
-    usage: !usual,
-    processes: processes === undefined,
-    resize: wasResized,
-    volume: volumeBytes > 0,
-    "process-sizes": !hasEqualProcesses && (processes ?? 1) > 1,
-    resident:
-      usual !== undefined &&
-      (usual.resident.least < usual.resident.most || usual.workingSetBytes !== usual.resident.estimate),
-    "working-set": usual !== undefined && usual.workingSetBytes === undefined,
-  };
-  return facts[doubt];
+  if (doubt === "usage") return !usual;
+  if (doubt === "processes") return processes === undefined;
+  if (doubt === "resize") return wasResized;
+  if (doubt === "volume") return volumeBytes > 0;
+  if (doubt === "process-sizes") return !hasEqualProcesses && (processes ?? 1) > 1;
+  if (!usual) return false;
+  const { resident, workingSetBytes } = usual;
+  return doubt === "working-set"
+    ? workingSetBytes === undefined
+    : resident.least < resident.most || workingSetBytes !== resident.estimate;
 }
 
 /** The sizes of a container that are assumed. `isSubject` says whether a larger process is worse, or a smaller one. */
@@ -244,7 +240,9 @@ export class JudgedNode<Container extends NodeContainer = NodeContainer> {
   readonly formula: Formula;
   readonly errorBytes: number;
   readonly pods: readonly ScoredPod<Container>[];
-  readonly #views = new Map<Assumptions | string, View<Container>>();
+  readonly #views = new Map<string, View<Container>>();
+  /** Those that any container on the node has. */
+  #doubts: Doubt[] | undefined;
 
   /** `errorBytes` is the kernel's counting error. `pods` replaces the scores, as after a fix. */
   constructor(node: Node<Container>, formula: Formula, errorBytes: number, pods?: readonly ScoredPod<Container>[]) {
@@ -259,11 +257,11 @@ export class JudgedNode<Container extends NodeContainer = NodeContainer> {
   }
 
   get worst(): View<Container> {
-    return this.view(WORST, { worst: WORST, isTieFatal: true });
+    return this.view("worst", { worst: WORST, isTieFatal: true });
   }
 
   /** Builds a view once for each key. */
-  view(key: Assumptions | string, options: ViewOptions<Container>): View<Container> {
+  view(key: string, options: ViewOptions<Container>): View<Container> {
     const view = this.#views.get(key) ?? new View(this, options);
     this.#views.set(key, view);
     return view;
@@ -286,11 +284,16 @@ export class JudgedNode<Container extends NodeContainer = NodeContainer> {
       };
     const atOneTotal = this.best.threatTo(scored)();
     if (atOneTotal) return { status: "not-judged", doubt: "total", threat: atOneTotal };
-    for (const [index, worst] of [BEST, ...EVER_WORSE].entries()) {
-      const threat = this.view(worst, { worst, isTieFatal: true }).threatTo(scored)();
-      if (threat) return { status: "not-judged", doubt: DOUBTS[index - 1] ?? "tie", threat };
+    // The doubt that is named is the first one with which the container can die.
+    this.#doubts ??= DOUBTS.filter((doubt) =>
+      this.node.pods.some(({ containers }) => containers.some((one) => hasDoubt(one, doubt))),
+    );
+    for (const doubt of ["tie", ...this.#doubts.slice(0, -1)] as const) {
+      const worst = new Set(doubt === "tie" ? [] : DOUBTS.slice(0, DOUBTS.indexOf(doubt) + 1));
+      const threat = this.view(doubt, { worst, isTieFatal: true }).threatTo(scored)();
+      if (threat) return { status: "not-judged", doubt, threat };
     }
-    return { status: "not-judged", doubt: "tie", threat: worstThreat };
+    return { status: "not-judged", doubt: this.#doubts.at(-1) ?? "tie", threat: worstThreat };
   }
 
   /** The threats at the first total, if the container dies at every total. A shared burst counts only where no runaway does. */

@@ -26,7 +26,7 @@ export interface NodeWorkload {
 /** Every Linux node, in time that grows with the pods alone. It throws the mistakes that bear on all nodes. */
 export function* workloadsOfCluster(
   state: ClusterState,
-  overrides: Pick<Overrides, "nodeMemory" | "kubernetesVersion" | "allowsLoweredLimits">,
+  overrides: Pick<Overrides, "nodeMemory" | "kubernetesVersion">,
   diagnostics: Diagnostics,
 ): Generator<NodeWorkload> {
   const faulty = groupBy(state.faultyObjects, ({ nodeName }) => nodeName);
@@ -55,7 +55,9 @@ export function* workloadsOfCluster(
   for (const { name, node, nodePods, own } of nodes) {
     const file = { name, document: fieldAt(name, {}), outline: { manifests: [] } };
     const workload = nodePods?.pods.length
-      ? unlessRefused(own, () => workloadOf(nodePods, file, { ...overrides, usage: usageOn(name) }, own))
+      ? unlessRefused(own, () =>
+          workloadOf(nodePods, file, { ...overrides, usage: usageOn(name), isOneOfCluster: true }, own),
+        )
       : undefined;
     yield { name, node, pods: nodePods?.pods ?? [], workload, mistakes: own.mistakes };
   }

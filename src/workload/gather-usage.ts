@@ -133,9 +133,14 @@ function containerMatcher(
   nodePods: NodePods,
   diagnostics: Diagnostics,
 ): <Entry extends { id: string; field: Field }>(entries: readonly Entry[]) => Map<string, Entry> {
-  const replicas = listContainersByOwner(nodePods.pods);
-  const known = new KnownIds([...nodePods.containerIds, ...replicas.keys()], "running container", nodePods.unreadable);
   return (entries) => {
+    if (entries.length === 0) return new Map();
+    const replicas = listContainersByOwner(nodePods.pods);
+    const known = new KnownIds(
+      [...nodePods.containerIds, ...replicas.keys()],
+      "running container",
+      nodePods.unreadable,
+    );
     for (const { id, field } of entries) known.check(id, field, diagnostics);
     const all = [
       ...entries.flatMap((one) => (replicas.get(one.id) ?? []).map((id) => ({ ...one, id }))),

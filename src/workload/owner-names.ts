@@ -40,14 +40,17 @@ export function listContainersByOwner(pods: readonly NamedPod[]): Map<string, st
 
 /** The ids of each container that several pods of one template run. */
 export function listReplicas(pods: readonly NamedPod[]): string[][] {
-  const entries = pods.flatMap(({ pod, source }) => {
+  const byTemplate = groupBy(pods, ({ source }) => {
     const { kind, name } = topOwnerOf(source);
-    return runningContainers(pod).map((one) => ({
-      key: [source.identity.namespace, kind, name, source.templateKey, one.name].join("/"),
-      id: containerId(pod, one),
-    }));
+    return [source.identity.namespace, kind, name, source.templateKey].join("/");
   });
-  return [...groupBy(entries, ({ key }) => key).values()]
-    .filter(({ length }) => length > 1)
-    .map((alike) => alike.map(({ id }) => id));
+  return [...byTemplate.values()].flatMap((replicas) => {
+    const containers =
+      replicas.length > 1
+        ? replicas.flatMap(({ pod }) => runningContainers(pod).map(({ name }) => ({ name, pod })))
+        : [];
+    return [...groupBy(containers, ({ name }) => name).values()]
+      .filter(({ length }) => length > 1)
+      .map((alike) => alike.map((one) => containerId(one.pod, one)));
+  });
 }

@@ -19,8 +19,8 @@ export interface Overrides extends NodeChoice {
   usage?: UsageOption;
   nodeMemory?: number;
   pressure?: Pressure;
-  /** A template may then set a limit below the measured usage. The caller reports that itself. */
-  allowsLoweredLimits?: boolean;
+  /** Such a node has no expectations. A template may set a limit below its measured usage, which `audit` reports. */
+  isOneOfCluster?: boolean;
 }
 
 /** A workload file. Manifests alone have one with nothing else in it. */
@@ -56,7 +56,7 @@ export function workloadOf(
   const mistakesBeforeUsage = diagnostics.mistakeCount;
   const { stated, processCounts } = gatherUsage(document.at("usage"), overrides.usage, nodePods, diagnostics);
   const isUsageWhole = diagnostics.mistakeCount === mistakesBeforeUsage && nodePods.unreadable.length === 0;
-  const checked = nodePods.pods.filter(({ source }) => !(overrides.allowsLoweredLimits && source.beforeChange));
+  const checked = nodePods.pods.filter(({ source }) => !(overrides.isOneOfCluster && source.beforeChange));
   const { overruns } = checkLimits(checked, stated, node.domain, diagnostics);
   if (node.domain === "container" && isUsageWhole && !overruns)
     diagnostics.refuse(
@@ -69,7 +69,9 @@ export function workloadOf(
     diagnostics.refuse(document.at("outside"), `these compete only with domain: node, not ${node.domain}`);
   const pinnedFormulas = readPinnedFormulas(document.at("formulas"), nodePods, diagnostics);
   const expect = outline.expect ?? {};
-  const owned = checkExpectation(expect, document, nodePods, stated, diagnostics);
+  const owned = overrides.isOneOfCluster
+    ? new Map()
+    : checkExpectation(expect, document, nodePods, stated, diagnostics);
   if (diagnostics.mistakeCount > 0) throw diagnostics.refusal();
 
   return {

@@ -290,3 +290,11 @@ test("a signal stops it while it reads", async () => {
   const progress = { say() {}, step: (_name, work) => Promise.resolve(stop.abort(new Error("stopped"))).then(work) };
   await expect(auditOf([scheduler()], { signal: stop.signal, progress })).rejects.toThrow("stopped");
 });
+
+test("no limit is offered that a replica of the runaway on another node is above", async () => {
+  const nodes = [nodeObject("big"), nodeObject("huge", "4Ti")];
+  const limitWith = async (used) =>
+    (await auditOf([...nodes, scheduler(), worker(), worker(1, { nodeName: "huge", used: [used, 16] })])).findings[0]
+      .runawayLimitBytes;
+  expect([await limitWith("1000Gi"), await limitWith("2000Gi")]).toEqual([1023 * GiB, null]);
+});

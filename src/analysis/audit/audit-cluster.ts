@@ -1,5 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import type { Formula } from "../../kubernetes/formulas/formula.ts";
+import { measuredBytesOf } from "../../model/check-fix.ts";
 import { groupBy } from "../../util/group-by.ts";
 import type { Context } from "../../util/progress.ts";
 import { plural } from "../../util/text.ts";
@@ -36,10 +37,26 @@ export async function auditCluster(
     const found = await mapInStep(`Find fixes under ${formula.name}`, "owner", owners, context, (own) =>
       fixer.fix(own),
     );
+    dropFatalLimits(found.flat(), nodes);
     cluster.judgements = cluster.judgements.concat(judgements);
     cluster.found = cluster.found.concat(found.flat());
   }
   return cluster;
+}
+
+/** A limit applies to the runaway's replicas on every node, so it must not be below what any of them requests or uses. */
+function dropFatalLimits(found: readonly FixedRisk[], nodes: readonly AuditNode[]): void {
+  const neededBytes = new Map<string, number>();
+  for (const container of nodes.flatMap(({ containers }) => containers)) {
+    const { ownerContainer, requestBytes } = container.described;
+    neededBytes.set(
+      ownerContainer,
+      Math.max(neededBytes.get(ownerContainer) ?? 0, requestBytes, measuredBytesOf(container) ?? 0),
+    );
+  }
+  for (const { finding } of found)
+    if ((finding.runawayLimitBytes ?? Infinity) < (neededBytes.get(finding.runaway) ?? 0))
+      Object.assign(finding, { runawayLimitBytes: null, leavesSharedBurst: null });
 }
 
 /** The highest priority comes first, and within a priority the container that dies soonest. */

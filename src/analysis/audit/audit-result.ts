@@ -66,9 +66,7 @@ export interface Change {
   reservedBytes: number;
 }
 
-export interface WorkingFix extends Change {
-  /** A strategic merge patch for the owner. All findings of one owner share it. */
-  patch: object;
+export interface CheckedChange extends Change {
   replicas: number;
   /** The usage up to which the fix keeps this container safe. */
   holdsUpToBytes: number;
@@ -78,9 +76,16 @@ export interface WorkingFix extends Change {
   alternatives: Change[];
 }
 
+export interface WorkingFix extends CheckedChange {
+  /** A strategic merge patch for the owner. All findings of one owner share it. */
+  patch: object;
+}
+
 export interface NoFix {
   patch: null;
   reason: string;
+  /** The change that the reason asks for, where one works but no patch can make it. */
+  byHand?: CheckedChange;
 }
 
 export interface Finding {
@@ -100,7 +105,7 @@ export interface Finding {
   isAboveRequest: boolean;
   /** The runaway that the container leads by most. In a shared burst, the grower with the most room that outlives the container. */
   runaway: string;
-  /** The ids of that runaway's containers on the node. */
+  /** The ids of that runaway's containers on the node. In a shared burst, up to ten growers with the most room. */
   runawayContainers: string[];
   runawayOomScoreAdj: number;
   /** Up to 100 other runaways that the container dies before. `hasMoreRunaways` says that the list is cut. */

@@ -67,11 +67,7 @@ export async function runAudit(
     context,
   );
   if (diagnostics.mistakeCount === 0) requireMatches(state, protect, selectors);
-  const workloads = workloadsOfCluster(
-    state,
-    { nodeMemory, kubernetesVersion, allowsLoweredLimits: true },
-    diagnostics,
-  );
+  const workloads = workloadsOfCluster(state, { nodeMemory, kubernetesVersion }, diagnostics);
   const cluster = await auditCluster(
     workloads,
     formulas,

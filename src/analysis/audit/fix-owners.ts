@@ -5,8 +5,6 @@ import { describeFix, type Fix, listFixes, type ResourceChange } from "../../mod
 import type { ScoredPod } from "../../model/score.ts";
 import { groupBy } from "../../util/group-by.ts";
 import { highest, lowest } from "../../util/numbers.ts";
-import { formatBytes } from "../../util/quantity.ts";
-import { plural } from "../../util/text.ts";
 import { type AuditContainer, protectionIn, type Selector } from "./audit-node.ts";
 import type { Change, Finding } from "./audit-result.ts";
 import type { NodeJudgement, Risk } from "./judge-node.ts";
@@ -123,40 +121,25 @@ export class OwnerFixer {
       ? "only a new CPU limit would spare it, and a patch never adds one"
       : target.whyNoPatch(fix);
     if (!whyNoPatch) for (const accept of chosen.accepts) accept();
-    const spared = new Set(fix.spared);
-    const rescored = rescore(fix.change);
-    const holdsUpTo = groupBy(rescored, ({ changed }) => changed.container.name);
     const { kind, namespace, name } = container.owner;
-    const written = whyNoPatch
-      ? undefined
-      : {
-          patch: target.patchFor(fix),
-          ...change,
-          replicas: pods.length,
-          alternatives,
-          isAutoscaled: this.#facts.autoscaled.has(`${namespace}/${kind}/${name}`),
-        };
-    const byHand = {
-      patch: null,
-      reason: `${whyNoPatch}: ${[change, ...alternatives].map((one) => describeByHand(one, pods.length)).join("; or ")}`,
-    };
+    const isAutoscaled = this.#facts.autoscaled.has(`${namespace}/${kind}/${name}`);
+    const patch = whyNoPatch ? undefined : target.patchFor(fix);
+    const rescored = groupBy(rescore(fix.change), ({ changed }) => changed.container.name);
     const described = new Map(
-      [...holdsUpTo].map(([own, some]): [string, Finding["fix"]] => [
-        own,
-        !spared.has(own)
-          ? noFix
-          : written
-            ? { ...written, holdsUpToBytes: lowest(some.map(({ fixes, changed }) => fixes.holdsUpToBytes(changed))) }
-            : byHand,
-      ]),
+      fix.spared.map((own): [string, Finding["fix"]] => {
+        const holdsUpToBytes = lowest(
+          (rescored.get(own) ?? []).map(({ fixes, changed }) => fixes.holdsUpToBytes(changed)),
+        );
+        const details = { ...change, replicas: pods.length, holdsUpToBytes, isAutoscaled, alternatives };
+        return [
+          own,
+          patch ? { patch, ...details } : { patch: null, reason: `${whyNoPatch}: ${change.summary}`, byHand: details },
+        ];
+      }),
     );
     return risks.map((risk) => {
-      const own = risk.scored.container.name;
-      return {
-        ...risk,
-        finding: { ...risk.finding, fix: described.get(own) ?? noFix },
-        fix: spared.has(own) ? fix : undefined,
-      };
+      const own = described.get(risk.scored.container.name);
+      return Object.assign(risk, { finding: Object.assign(risk.finding, { fix: own ?? noFix }), fix: own && fix });
     });
   }
 
@@ -177,10 +160,6 @@ export class OwnerFixer {
     judged.forgetViews();
     return fixes;
   }
-}
-
-function describeByHand({ summary, reservedBytes }: Change, podCount: number): string {
-  return `${summary}, which reserves ${reservedBytes > 0 ? `${formatBytes(reservedBytes)} more` : "no more memory"} for ${plural(podCount, "pod")}`;
 }
 
 /** Lets the reader see how hard a new CPU limit would throttle. */

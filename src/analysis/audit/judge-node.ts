@@ -40,6 +40,7 @@ export interface NodeJudgement {
 
 const ASSUMED_CPUS = 64;
 const MOST_NAMED = 3;
+const MOST_GROWERS_LISTED = 10;
 
 /** A real process may run on every CPU, but it mostly fills one counter. */
 function countingErrorOf({ node }: AuditNode): number {
@@ -187,7 +188,7 @@ function doubtWriter(
     if (doubt === "total")
       return `the answer depends on whether the whole node or the pods' cgroup runs out first. Pass this file to --usage, since it also measures the node: ${COLLECT_METRICS.replace("NODE", () => name)}`;
     if (doubt === "tie")
-      return `its badness is within the kernel's counting error of ${formatBytes(judged.errorBytes)} of that of ${namesOf(cause)}. Raise its request${known}`;
+      return `the container's badness is within the kernel's counting error of ${formatBytes(judged.errorBytes)} of that of ${namesOf(cause)}. Raise its request${known}`;
     const involved = [scored.container, ...cause].filter((one) => hasDoubt(one, doubt));
     if (involved.length === 0 && !namesOnNode.has(doubt))
       namesOnNode.set(doubt, namesOf(containers.filter((one) => hasDoubt(one, doubt))));
@@ -213,6 +214,11 @@ function findingWriter(
   const allocatableBytes = (node?.allocatable.memory ?? Infinity) - beyondReservationBytes;
   const limits = new Map<string, ReturnType<typeof findRunawayLimit<AuditContainer>>>();
   const podsWithinRequest = new Map<ScoredPod<AuditContainer>, boolean>();
+  const listGrowers = ({ id }: AuditContainer): string[] =>
+    judged.best.first
+      .listBursting(MOST_GROWERS_LISTED + 1)
+      .flatMap(({ scored: { container } }) => (container.id === id ? [] : container.described.id))
+      .slice(0, MOST_GROWERS_LISTED);
   const idOf = ({ cause: [first] }: NodeThreat): string => first.scored.container.described.ownerContainer;
   return (scoredPod, scored, { threats: [threat, ...others], isCut }) => {
     const { container, requestBytes } = scored;
@@ -243,7 +249,8 @@ function findingWriter(
       usageBytes,
       isAboveRequest: (usageBytes ?? 0) > requestBytes && !podsWithinRequest.get(scoredPod),
       runaway: idOf(threat),
-      runawayContainers: cause.map((one) => one.scored.container.described.id),
+      runawayContainers:
+        scenario === "runaway" ? cause.map((one) => one.scored.container.described.id) : listGrowers(container),
       runawayOomScoreAdj: oomScoreAdj,
       otherRunaways: [...new Set(others.map(idOf))].filter((other) => other !== idOf(threat)),
       hasMoreRunaways: isCut,
@@ -275,14 +282,14 @@ function describeEstimates(
   const size = formatBytes(processBytes);
   const own =
     !peak || processes === undefined
-      ? "It dies first however small its processes are"
+      ? "This container dies first however small its processes are"
       : processes === 1
-        ? `It is one process of ${size}`
+        ? `This container is one process of ${size}`
         : hasEqualProcesses
-          ? `It is ${processes} equal processes of ${size}`
+          ? `This container is ${processes} equal processes of ${size}`
           : growsInOneProcess
-            ? `It has ${processes} processes, and its main process is estimated at ${size}`
-            : `It has ${processes} processes, estimated at their average of ${size}`;
+            ? `This container has ${processes} processes, and its main process is estimated at ${size}`
+            : `This container has ${processes} processes, estimated at their average of ${size}`;
   const [grower] = cause;
   const subject = scenario === "runaway" ? "The runaway" : "The largest grower";
   const isEstimate = !grower.scored.container.hasEqualProcesses;

@@ -36,19 +36,23 @@ export function findRegressions(
       const { ownerContainer, usageBytes } = container.described;
       const regressions: Pick<Regression, "code" | "to" | "reason">[] = [];
       if (QOS_CLASSES.indexOf(qos) > QOS_CLASSES.indexOf(qosBefore))
-        regressions.push({ code: "qos-falls", to: qos, reason: `its QoS class falls from ${qosBefore} to ${qos}` });
+        regressions.push({
+          code: "qos-falls",
+          to: qos,
+          reason: `the pod's QoS class falls from ${qosBefore} to ${qos}`,
+        });
       const oldAdj = adjBefore(spec);
       if (adj > oldAdj && (isKnownRisk(ownerContainer) || judged.best.threatTo(scored)(undefined, oldAdj)))
         regressions.push({
           code: "adj-rises",
           to: exactQuantity(scored.requestBytes),
-          reason: `it is already at risk, and its oom_score_adj rises from ${oldAdj} to ${adj}`,
+          reason: `the container is already at risk, and its oom_score_adj rises from ${oldAdj} to ${adj}`,
         });
       const isLimitTooLow = limitBytes < Math.min(usageBytes ?? 0, effectiveMemoryLimit(before, spec) ?? Infinity);
       if (isLimitTooLow || isPodLimitTooLow) {
         const [whose, limit, usage] = isLimitTooLow
-          ? ["its", limitBytes, usageBytes ?? 0]
-          : ["its pod's", podLimitBytes, podUsageBytes];
+          ? ["the container's", limitBytes, usageBytes ?? 0]
+          : ["the pod's", podLimitBytes, podUsageBytes];
         regressions.push({
           code: "limit-below-usage",
           to: exactQuantity(limit),

@@ -1,6 +1,6 @@
 // Findings, grouped by their cause, and the sentences that explain them.
 
-import type { AuditResult, Finding } from "../../analysis/audit/audit-result.ts";
+import type { AuditResult, CheckedChange, Finding } from "../../analysis/audit/audit-result.ts";
 import { groupBy } from "../../util/group-by.ts";
 import { lowest } from "../../util/numbers.ts";
 import { exactQuantity, formatBytes } from "../../util/quantity.ts";
@@ -97,7 +97,7 @@ function describeLimit(findings: Findings, format: Format): Item[] {
   if (unlimited.length > 0)
     return [
       {
-        text: `No memory limit is advised for the runaway. On ${listNames(unlimited, format)}, it already requests or may use all the memory that the other pods leave.`,
+        text: `No memory limit is advised for the runaway. The other pods on ${listNames(unlimited, format)} may leave less than one of its replicas already requests or uses.`,
       },
     ];
   const limit = exactQuantity(lowest(findings.flatMap((one) => one.runawayLimitBytes ?? [])));
@@ -142,7 +142,7 @@ export function explainContainer(findings: Findings, problem: Problem, format: F
       ...firstOf(fixes, most(2, 5), "answer", ([text, group]) => ({
         text: fixes.length > 1 ? `For ${nameContainers(group, format)}: ${text}` : text,
         tone: "strong",
-        children: ("reason" in group[0].fix ? [] : group[0].fix.alternatives).map(({ summary, reservedBytes }) => ({
+        children: (changeOf(group[0])?.alternatives ?? []).map(({ summary, reservedBytes }) => ({
           text: `Alternative: ${quote(summary)}. That reserves ${describeReserved(reservedBytes)}.`,
           tone: "muted",
         })),
@@ -171,12 +171,17 @@ function describeRisk(findings: Findings, format: Format): string {
   );
 }
 
-function describeFix({ fix }: Finding, { quote }: Format): string {
-  if ("reason" in fix) return `No patch: ${quote(fix.reason)}.`;
+function changeOf({ fix }: Finding): CheckedChange | undefined {
+  return "reason" in fix ? fix.byHand : fix;
+}
+
+function describeFix(finding: Finding, { quote }: Format): string {
+  const [{ fix }, change] = [finding, changeOf(finding)];
   return sentences(
-    `Fix: ${quote(fix.summary)}.`,
-    `The fix holds up to a usage of ${formatBytes(fix.holdsUpToBytes)}, and reserves ${describeReserved(fix.reservedBytes)} for ${count(fix.replicas, "pod")}.`,
-    fix.isAutoscaled && "Warning: a VerticalPodAutoscaler manages these pods, and would undo the fix.",
+    "reason" in fix ? `No patch: ${quote(fix.reason)}.` : `Fix: ${quote(fix.summary)}.`,
+    change !== undefined &&
+      `The fix holds up to a usage of ${formatBytes(change.holdsUpToBytes)}, and reserves ${describeReserved(change.reservedBytes)} for ${count(change.replicas, "pod")}.`,
+    change?.isAutoscaled === true && "Warning: a VerticalPodAutoscaler manages these pods, and would undo the fix.",
   );
 }
 

@@ -61,8 +61,7 @@ function tableItems({ columns, rows }: NonNullable<Section["table"]>, width: num
 function wrap({ text, tone, isVerbatim }: Item, indent: string, width: number, paint: Paint): string[] {
   const painted = tone ? paint(text, STYLES[tone]) : paint(text);
   const columns = width - indent.length;
-  // wrap-ansi is slow, and the width of ASCII is its length.
-  if (isVerbatim || (text.length <= columns && /^[ -~]*$/.test(text))) return [indent + painted];
+  if (isVerbatim) return [indent + painted];
   return wrapAnsi(painted, columns - INDENT.length, { hard: true })
     .split("\n")
     .map((line, index) => indent + (index > 0 ? INDENT : "") + line);

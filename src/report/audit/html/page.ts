@@ -61,9 +61,17 @@ function nodeLinks(findings: readonly Finding[]): Markup {
   return html`<nav class="muted">Kill order: ${links}${nodes.length > MOST_LINKS && `and ${nodes.length - MOST_LINKS} more`}</nav>`;
 }
 
+/** A pod may have hundreds of containers at risk, which all share one patch. */
+const MOST_PATCH_CHARACTERS = 4000;
+const patchTexts = new WeakMap<object, string>();
+
 /** kubectl reads YAML 1.1, in which a container named "on" needs quotes. */
 function patchesOf(findings: readonly Finding[]): Markup[] {
-  return [...new Set(findings.flatMap(({ fix }) => fix.patch ?? []))]
-    .slice(0, MOST_LINKS)
-    .map((patch) => html`<pre class="patch">${stringify(patch, { version: "1.1" })}</pre>`);
+  return [...new Set(findings.flatMap(({ fix }) => fix.patch ?? []))].slice(0, MOST_LINKS).map((patch) => {
+    const text = patchTexts.get(patch) ?? stringify(patch, { version: "1.1" });
+    patchTexts.set(patch, text);
+    return text.length > MOST_PATCH_CHARACTERS
+      ? html`<p class="muted">The patch is too long to show. --write-patches writes it.</p>`
+      : html`<pre class="patch">${text}</pre>`;
+  });
 }
