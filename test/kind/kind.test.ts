@@ -239,18 +239,9 @@ test("one cluster runs each node at its true size, outlives a killed holder, and
 
   await waitFor("another holder", deadline(300), async () => (await inspector.pidsOf("oomlab-holder")).length > 0);
   const theirs = tcpMem.map((pages) => pages + 7).join("\t");
-  console.error("T0", new Date());
   await inspector.writeSysctl("net/ipv4/tcp_mem", theirs);
-  console.error(
-    "T1",
-    new Date(),
-    await inspector.helper.readFile("/proc/net/sockstat"),
-    await inspector.pidsOf("oomlab-holder"),
-    new Date(),
-  );
   onTestFinished(() => inspector.writeSysctl("net/ipv4/tcp_mem", tcpMem.join(" ")));
   await run.saw(/invalid: .*another program wrote net.ipv4.tcp_mem/);
-  console.error("T2", new Date());
 
   const { code, stdout, stderr } = await run.ended;
   expect(code, stderr).toBe(1);

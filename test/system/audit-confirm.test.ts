@@ -35,3 +35,23 @@ test("a finding is played before and after its fix, while the runaway takes what
     "held",
   ]);
 });
+
+test("a container above its request dies in a shared burst, and outlives the burst once it is fixed", async () => {
+  const job = (name, request, used) => runningPod(`${name}-0`, [container("app", request, "9Gi")], { app: used });
+  const { manifests, usage } = clusterFiles([
+    nodeObject("big", "16Gi", { capacity: { memory: "16Gi", cpu: "2" } }),
+    runningPod("db-0", [container("app", "300Mi", "600Mi")], { app: ["400Mi", 1] }, { priority: 5 }),
+    job("build", "200Mi", ["500Mi", 1]),
+    job("lint", "400Mi", ["600Mi", 6]),
+    job("test", "500Mi", ["400Mi", 8]),
+  ]);
+  const words = ["--manifests", manifests[0], "--usage", usage[0], "--confirm", "--jobs", "1", "--json"];
+  const { code, stdout, stderr } = await oomlab(["audit", ...words]);
+  expect(code, stderr).toBe(1);
+  const { findings, run } = JSON.parse(stdout);
+  expect(findings).toMatchObject([{ scenario: "shared-burst", isAboveRequest: true, killsBefore: 1, confirmed: true }]);
+  expect(run.results.map(({ trials: [{ kills }] }) => kills.map(({ victim }) => victim.container))).toEqual([
+    ["build-0/app", "db-0/app"],
+    ["build-0/app", "lint-0/app"],
+  ]);
+});

@@ -42,7 +42,7 @@ export function defineAudit(program: Command, setExitCode: SetExitCode): void {
     .option("--update-baseline", "write this audit's findings into the baseline")
     .option(
       "--confirm [count]",
-      "play the worst findings on a real kernel, before and after the fix (default: 3)",
+      "try the first findings on a real kernel, before and after the fix (default: 3)",
       countValue,
     )
     .option("--cluster <cluster>", "with --confirm, the test cluster (default: kernel where it can run, else kind)")

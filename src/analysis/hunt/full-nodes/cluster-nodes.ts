@@ -65,15 +65,16 @@ export function describeLeftOut(leftOut: readonly LeftOutNode[]): string[] {
   });
 }
 
-function whyLeftOut({ workload, mistakes }: NodeWorkload): Omit<LeftOutNode, "node"> | undefined {
+function whyLeftOut({ workload, pods, mistakes }: NodeWorkload): Omit<LeftOutNode, "node"> | undefined {
   if (!workload) return { reason: listSome(mistakes, 1) || "no pod runs there", containers: [] };
   const overfull = whyOverfull(workload);
   if (overfull) return { reason: overfull, containers: [] };
-  const { containers } = listCandidates(workload, legacy);
-  const unsized = containers.filter(({ usageAssumed }) => usageAssumed).map(({ id }) => id);
+  // A container that waits to restart can only be a runaway, and each shape gives a runaway its sizes.
+  const running = nodeOf(workload, pods).pods.flatMap(({ containers }) => containers.filter(({ isWaiting }) => !isWaiting));
+  const idsWith = (doubt: Doubt): string[] => running.filter((one) => hasDoubt(one, doubt)).map(({ id }) => id);
+  const [unsized, uncounted] = [idsWith("usage"), idsWith("processes")];
   if (unsized.length > 0)
     return { reason: "sizes are missing. Give --usage with cAdvisor's container_memory_rss", containers: unsized };
-  const uncounted = containers.filter(({ processesAssumed }) => processesAssumed).map(({ id }) => id);
   if (uncounted.length === 0) return undefined;
   const reason = "process counts are missing. Give --processes N, or --usage with cAdvisor's container_processes";
   return { reason, containers: uncounted };
