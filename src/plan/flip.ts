@@ -1,10 +1,11 @@
 import { z } from "zod";
 import { VERDICTS } from "../model/rule.ts";
+import { groupBy } from "../util/group-by.ts";
 import { formatBytes } from "../util/quantity.ts";
 import { listSome } from "../util/spelling.ts";
 import { plural } from "../util/text.ts";
 
-export const ASSUMPTIONS = ["processes", "split", "usage", "total", "priority", "overhead"] as const;
+const ASSUMPTIONS = ["processes", "split", "usage", "total", "priority", "overhead"] as const;
 export type Assumption = (typeof ASSUMPTIONS)[number];
 
 /** A split's value is the share of a container's usage that its largest process holds, in thousandths. */
@@ -20,11 +21,17 @@ export const flipSchema = z.object({
   subjects: z.array(z.string()),
   below: verdictAtSchema,
   above: verdictAtSchema,
+  /** Other assumed values that must change too, each with a value at which the flip happens. */
+  together: z
+    .array(z.object({ assumption: z.enum(ASSUMPTIONS), subjects: z.array(z.string()), value: z.number() }))
+    .optional(),
 });
 export type Flip = z.infer<typeof flipSchema>;
 
 interface Wording {
   range(flip: Flip, subject: string): string;
+  /** Follows "if". */
+  condition(subject: string, value: number): string;
   remedy(subjects: string): string;
 }
 
@@ -32,11 +39,13 @@ const WORDINGS: Record<Assumption, Wording> = {
   processes: {
     range: ({ below, above }, subject) =>
       `${below.verdict} up to ${plural(below.value, "process", "processes")} in ${subject}, ${above.verdict} from ${above.value}`,
+    condition: (subject, value) => `${subject} runs ${plural(value, "process", "processes")}`,
     remedy: (subjects) => `Count the processes of ${subjects}, and give --usage ID=processes=N or --processes N`,
   },
   split: {
     range: ({ below, above }, subject) =>
       `${below.verdict} if one process holds up to ${percentOf(below)} of the usage in ${subject}, ${above.verdict} from ${percentOf(above)}`,
+    condition: (subject, value) => `one process holds ${percentOf({ value })} of the usage in ${subject}`,
     remedy: (subjects) =>
       `Measure the processes of ${subjects}. Give equal ones as --usage ID=processes=N, and others by name in a workload file`,
   },
@@ -45,41 +54,54 @@ const WORDINGS: Record<Assumption, Wording> = {
       const [upTo, from] = [formatBytes(below.value), formatBytes(above.value)];
       return `${below.verdict} up to a usage of ${upTo} in ${subject}, ${above.verdict} ${upTo === from ? "above that" : `from ${from}`}`;
     },
+    condition: (subject, value) => `${subject} uses ${formatBytes(value)}`,
     remedy: (subjects) => `Measure ${subjects}, and give --usage ID=SIZE`,
   },
   total: {
     range: ({ below, above }) =>
       `${above.verdict} if the whole node runs out at ${formatBytes(above.value)}, ${below.verdict} if the pods' cgroup does at ${formatBytes(below.value)}`,
-    remedy: () => "Say which in a workload file, with domain: node or node.podsLimit",
+    condition: (_, value) => `the pods' cgroup runs out at ${formatBytes(value)}`,
+    remedy: () => "Say where memory runs out in a workload file, with domain: node or node.podsLimit",
   },
   priority: {
     range: ({ below, above }, subject) =>
       `${below.verdict} up to a priority of ${below.value} for ${subject}, ${above.verdict} from ${above.value}`,
+    condition: (subject, value) => `${subject} has a priority of ${value}`,
     remedy: (subjects) => `Add the PriorityClass ${subjects} to the manifests`,
   },
   overhead: {
     range: ({ below, above }, subject) =>
       `${below.verdict} up to an overhead of ${formatBytes(below.value)} for ${subject}, ${above.verdict} from ${formatBytes(above.value)}`,
+    condition: (subject, value) => `${subject} has an overhead of ${formatBytes(value)}`,
     remedy: (subjects) => `Add the RuntimeClass ${subjects} to the manifests`,
   },
 };
 
-function percentOf({ value }: VerdictAt): string {
+function percentOf({ value }: { value: number }): string {
   return `${(100 * value) / WHOLE_SHARE}%`;
 }
 
 const MOST_REPLICAS_NAMED = 2;
 const MOST_SUBJECTS_NAMED = 4;
 
-/** For each sort of assumption: where the first one flips the verdict, and all that the user must supply. */
+/** Says where the first flip of each sort of assumption lies, and then what the user must supply. */
 export function describeFlips(flips: readonly Flip[]): string | undefined {
-  const parts = ASSUMPTIONS.flatMap((assumption) => {
-    const alike = flips.filter((flip) => flip.assumption === assumption);
-    const [first] = alike;
+  const nameOf = (subjects: readonly string[]): string =>
+    `${subjects.length > 1 ? "each of " : ""}${listSome(subjects, MOST_REPLICAS_NAMED)}`;
+  const ranges = ASSUMPTIONS.flatMap((assumption) => {
+    const first = flips.find((flip) => flip.assumption === assumption);
     if (!first) return [];
-    const { range, remedy } = WORDINGS[assumption];
-    const subject = `${first.subjects.length > 1 ? "each of " : ""}${listSome(first.subjects, MOST_REPLICAS_NAMED)}`;
-    return `${range(first, subject)}. ${remedy(listSome([...new Set(alike.flatMap(({ subjects }) => subjects))], MOST_SUBJECTS_NAMED))}`;
+    const conditions = (first.together ?? []).map((one) =>
+      WORDINGS[one.assumption].condition(nameOf(one.subjects), one.value),
+    );
+    const range = WORDINGS[assumption].range(first, nameOf(first.subjects));
+    return conditions.length > 0 ? `if ${listSome(conditions, MOST_SUBJECTS_NAMED)}, then the rule is ${range}` : range;
   });
-  return parts.length > 0 ? `it depends on what is assumed: ${parts.join(". Also, ")}` : undefined;
+  const missing = flips.flatMap((flip) => [flip, ...(flip.together ?? [])]);
+  const remedies = [...groupBy(missing, ({ assumption }) => assumption)].map(([assumption, alike]) =>
+    WORDINGS[assumption].remedy(listSome([...new Set(alike.flatMap(({ subjects }) => subjects))], MOST_SUBJECTS_NAMED)),
+  );
+  return flips.length > 0
+    ? `it depends on what is assumed: ${[ranges.join(". Also, "), ...remedies].join(". ")}`
+    : undefined;
 }

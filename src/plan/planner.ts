@@ -9,7 +9,7 @@ import { type CellKey, cellKeyOf } from "./cell-key.ts";
 import { whyNodeDoesNotFit, whyTooManyPods } from "./fit.ts";
 import { softwareOfTestNode, whyKubeletCannotBeTested, whyKubeletCannotKillOneProcess } from "./kubelet-choice.ts";
 import type { Cell, Skip, SkippedCell } from "./plan.ts";
-import { findFlips } from "./prediction/find-flips.ts";
+import { findFlips } from "./prediction/verdict.ts";
 import { labelOf, plannedFormulaOf, type ScoreSource } from "./score-source.ts";
 import { triggerOf } from "./triggers/choose-trigger.ts";
 export class DoesNotFitError extends InputError {

@@ -60,7 +60,7 @@ describe("a process count", () => {
       expect: { victim: ["build/make/cc"] },
     };
     const { usage } = await load(fields, { usage: [measured()], processes: 9 });
-    expect(usage.get("build/agent")).toEqual({ processes: [{ count: 2, bytes: 150 * MiB, burstBytes: 150 * MiB }] });
+    expect(usage.get("build/agent").processes).toEqual([{ count: 2, bytes: 150 * MiB, burstBytes: 150 * MiB }]);
     expect(usage.get("build/make").processes).toMatchObject([
       { name: "make", count: 1, bytes: 200 * MiB },
       { name: "cc", count: 4, bytes: 200 * MiB, oomScoreAdj: 1000 },
@@ -108,6 +108,18 @@ describe("an assumed size", () => {
     };
     expect((await underLegacy(fields)).flips).toMatchObject([{ subjects: ["b/app"], below: { verdict: "violated" } }]);
   });
+});
+
+test("two assumed sizes cannot decide an order that they would meet only together", async () => {
+  const fields = {
+    node: { memory: "16Gi" },
+    pods: ["a", "b", "c", "d"].map((name) => pod(name, [container("app", "10Mi")])),
+    usage: { "a/app": "300Mi", "d/app": "200Mi" },
+    expect: { order: ["a/app", "b/app", "c/app", "d/app"] },
+  };
+  expect((await underLegacy(fields)).flips).toMatchObject([
+    { subjects: ["c/app"], above: { verdict: "held" }, together: [{ assumption: "usage", subjects: ["b/app"] }] },
+  ]);
 });
 
 test("a PriorityClass that no manifest has cannot decide an eviction", async () => {

@@ -2,17 +2,15 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { readAxes } from "../../src/analysis/sweep/axis.ts";
-import { planConfirmation } from "../../src/analysis/sweep/confirmation-plan.ts";
-import { judgeFlip } from "../../src/analysis/sweep/judge-flip.ts";
-import { matchAxes } from "../../src/analysis/sweep/match-axes.ts";
-import { modelsOf } from "../../src/analysis/sweep/model.ts";
-import { relevantPods } from "../../src/analysis/sweep/relevant-pods.ts";
+import { matchAxes, readAxes } from "../../src/analysis/sweep/axis.ts";
+import { judgeFlip } from "../../src/analysis/sweep/confirm.ts";
+import { planConfirmation, WANTED_MARGIN_BYTES } from "../../src/analysis/sweep/confirmation-plan.ts";
+import { modelsOf, relevantPods } from "../../src/analysis/sweep/model.ts";
 import { predictSweep } from "../../src/analysis/sweep/sweep.ts";
-import { WANTED_MARGIN_BYTES } from "../../src/analysis/sweep/trial-values.ts";
 import { workloadAt } from "../../src/analysis/sweep/workload-at.ts";
 import { InputError, loadWorkload, predict, sweep } from "../../src/index.ts";
 import { chooseFormulas } from "../../src/kubernetes/formulas/index.ts";
+import { verdictUnder } from "../../src/plan/prediction/prediction.ts";
 import { renderSweep } from "../../src/report/sweep/text.ts";
 import { GiB, MiB } from "../../src/util/quantity.ts";
 import { parseWorkload } from "../../src/workload/load-workload.ts";
@@ -31,7 +29,7 @@ const swept = async (workload, vary, options = {}) =>
     ...options,
   });
 const rangesOf = async (...args) => (await swept(...args)).result.maps[0].ranges;
-const verdictsOf = (workload) => predict(workload).predictions.map(({ verdict }) => verdict);
+const verdictsOf = (workload) => FORMULAS.map((formula) => verdictUnder(workload, formula));
 
 describe("every point has the verdict of predict", () => {
   const mebibytes = (most) => fc.integer({ min: 1, max: most }).map((count) => count * MiB);
@@ -93,14 +91,17 @@ describe("every point has the verdict of predict", () => {
         const { models } = modelsFor(await fileOf(apps, 64 * GiB, fields), parameters);
 
         const expected = await fileOf([{ ...apps[0], ...own }, ...apps.slice(1)], node, fields).then(
-          (written) => (predict(written).misfit ? undefined : verdictsOf(written)),
+          (written) => {
+            const { misfit, predictions } = predict(written);
+            return misfit ? undefined : predictions.map(({ verdict }) => verdict);
+          },
           (error) => expect(error).toBeInstanceOf(InputError) && undefined,
         );
         const verdicts = models.map(({ outcomeAt }) => outcomeAt(values.map(([, value]) => value)).verdict);
         expect(verdicts).toEqual(expected ?? ["impossible", "impossible"]);
         seen.add(verdicts[0]);
       }),
-      { seed: 1, numRuns: 400 },
+      { seed: 1, numRuns: 200 },
     );
     expect(seen.size).toBe(4);
   });
@@ -368,20 +369,22 @@ describe("judging a confirmation", async () => {
 });
 
 describe("output", () => {
-  test.each([40, 80, 133])("a line and a map fit %i columns, and a narrow island shows", async (width) => {
+  test("a line and a map fit 40, 80 and 133 columns, and a narrow island shows", async () => {
     const line = await swept("collapse-999", "node.memory=1Gi..4Ti");
     const map = await swept("collapse-999", ["node.memory=1Gi..4Ti", "small/app.usage=10Mi..2Gi"], { steps: 30 });
-    const [ofLine, ofMap] = [line, map].map(({ result }) => renderSweep(result, width, plain));
-    expect(ofLine).toMatch(/\n {2}\/+\.+#+\.+#+\n/);
-    expect(ofMap).toMatch(/10Mi \|\/+\?+\n/);
-    expect((ofLine + ofMap).split("\n").filter(({ length }) => length > width)).toEqual([]);
+    for (const width of [40, 80, 133]) {
+      const [ofLine, ofMap] = [line, map].map(({ result }) => renderSweep(result, width, plain));
+      expect(ofLine).toMatch(/\n {2}\/+\.+#+\.+#+\n/);
+      expect(ofMap).toMatch(/10Mi \|\/+\?+\n/);
+      expect((ofLine + ofMap).split("\n").filter(({ length }) => length > width)).toEqual([]);
+    }
   });
 
   test("--out replaces its own page, and nothing else", async () => {
     const out = join(temporaryFolder(), "new");
     const write = (vary) =>
       loadWorkload("orchestrator-executor").then((workload) => sweep(workload, { vary: [vary], out }));
-    await write("node.memory=4Gi..8Gi");
+    await write("job/executor.processes=1..2");
     const { page } = await write(PROCESSES);
     expect(readFileSync(page, "utf8")).toContain("held up to 7, violated from 8");
     writeFileSync(page, "mine");

@@ -1,12 +1,15 @@
+import { NO_KUBELET } from "../../plan/method.ts";
+import { combineVerdicts } from "../../plan/prediction/prediction.ts";
+import { scoreSourceKindOf } from "../../plan/score-source.ts";
 import { chooseForConfirmation } from "../../provider/choose-provider.ts";
 import { type RunOutcome, runCells } from "../../run/run.ts";
 import type { Context } from "../../util/progress.ts";
+import type { CellResult } from "../../verdict/result.ts";
 import { underNeededPressures } from "../../workload/workload.ts";
-import { planConfirmation } from "./confirmation-plan.ts";
-import { judgeFlip } from "./judge-flip.ts";
+import { type FlipTrials, planConfirmation } from "./confirmation-plan.ts";
 import { describeFlip } from "./search.ts";
 import type { Sweep, SweepOptions } from "./sweep.ts";
-import type { SweepResult } from "./sweep-result.ts";
+import type { Confirmation, ObservedSide, SweepResult, SweptFlip } from "./sweep-result.ts";
 
 /** Runs both sides of the flips, all in one run folder. There is no outcome if nothing could be run. */
 export async function confirmSweep(
@@ -26,4 +29,46 @@ export async function confirmSweep(
     return { ...flip, ...(chosen && judgeFlip(flip, chosen, outcome?.result.results ?? [])) };
   });
   return { result: { ...sweep.result, flips, ...(outcome && { run: outcome.result }) }, outcome };
+}
+
+const SIDES = ["below", "above"] as const;
+
+/** One side that contradicts the model is enough to refute a flip, and it takes both to confirm it. */
+export function judgeFlip(flip: SweptFlip, trials: FlipTrials, results: readonly CellResult[]): Confirmation {
+  if ("whyNot" in trials) return { confirmed: null, reason: trials.whyNot };
+  const cellsOf = (side: (typeof SIDES)[number]): CellResult[] =>
+    results.filter(
+      (cell) =>
+        cell.workload === trials[side].workload.name &&
+        (cell.formula === flip.formula || scoreSourceKindOf(cell) === "none"),
+    );
+  const observe = (side: (typeof SIDES)[number]): ObservedSide => {
+    const verdicts = cellsOf(side).map(({ verdict }) => (verdict === "skipped" ? "inconclusive" : verdict));
+    return {
+      value: trials[side].value,
+      workload: trials[side].workload.name,
+      verdict: verdicts.length > 0 ? combineVerdicts(verdicts) : "inconclusive",
+      victims: [...new Set(cellsOf(side).flatMap(({ kills }) => Object.keys(kills)))],
+    };
+  };
+  const observed = { below: observe("below"), above: observe("above") };
+  const cells = SIDES.flatMap(cellsOf);
+
+  const opposite = SIDES.find((side) => ![flip[side].verdict, "inconclusive"].includes(observed[side].verdict));
+  const disagreement =
+    cells.flatMap(({ disagreements }) => disagreements)[0] ??
+    (opposite && `${opposite} the flip it was ${observed[opposite].verdict}, not ${flip[opposite].verdict}`);
+  if (disagreement) return { confirmed: false, reason: `the node and the model disagree: ${disagreement}`, observed };
+
+  const undecided = SIDES.find((side) => observed[side].verdict === "inconclusive");
+  if (undecided) {
+    const cell = cellsOf(undecided).find(({ verdict }) => verdict !== "held");
+    return {
+      confirmed: null,
+      reason: `the run ${undecided} it gave no verdict: ${cell?.reason ?? "no trial"}`,
+      observed,
+    };
+  }
+  const node = cells.some(({ plan }) => plan?.withoutKubelet) ? `a real kernel, with ${NO_KUBELET},` : "a real node";
+  return { confirmed: true, reason: `${node} gave the predicted verdict on each side`, observed };
 }

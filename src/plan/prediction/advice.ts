@@ -8,8 +8,7 @@ import { type Candidates, listCandidates } from "../../workload/candidates.ts";
 import type { Workload } from "../../workload/workload.ts";
 import { triggerOf } from "../triggers/choose-trigger.ts";
 import { suddenOom } from "../triggers/sudden-oom.ts";
-import { findFlips } from "./find-flips.ts";
-import { predictVerdict } from "./predicted-verdict.ts";
+import { hasFlip, predictVerdict } from "./verdict.ts";
 
 /** The change to the kernel's first victim that makes a violated rule hold. Null where no request has a say in that. */
 export function adviseOnViolation(workload: Workload, formula: Formula, candidates: Candidates): string | null {
@@ -41,9 +40,7 @@ export function adviseOnViolation(workload: Workload, formula: Formula, candidat
     listSpared: (change) => (holdsWith(change) ? [name] : []),
   }).find(({ change }) => {
     const changed = withChange(change);
-    return (
-      totalMemoryRequest(changed.pods) <= roomBytes && findFlips(changed, listCandidates(changed, formula)).length === 0
-    );
+    return totalMemoryRequest(changed.pods) <= roomBytes && !hasFlip(changed, listCandidates(changed, formula), "held");
   });
   if (!fix || !pods[0]) return `no change to ${victim.container} alone, that the node would admit, makes it hold`;
   const where = pods.length > 1 ? `in ${pods[0].name} and its ${pods.length - 1} other replicas` : `in ${pods[0].name}`;

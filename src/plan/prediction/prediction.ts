@@ -12,8 +12,7 @@ import { whyNodeDoesNotFit } from "../fit.ts";
 import { describeFlips, type Flip } from "../flip.ts";
 import { kernelTriggerOf, triggerOf } from "../triggers/choose-trigger.ts";
 import { adviseOnViolation } from "./advice.ts";
-import { findFlips, hasFlip } from "./find-flips.ts";
-import { predictVerdict } from "./predicted-verdict.ts";
+import { findFlips, hasFlip, predictVerdict } from "./verdict.ts";
 
 type Verdict = PredictedVerdict["verdict"];
 

@@ -50,19 +50,12 @@ export const eviction: TriggerModel = {
     };
   },
   sensitivity: {
-    assumptions: ["usage", "priority", "overhead"],
     rankings: ({ pods }, { containers }) =>
       [...groupBy(listEvictablePods(pods, containers), requestSideOf).values()].flatMap((side) =>
         [side, side.map((one) => measuredAt(1, one)), side.map((one) => measuredAt(-1, one))].map(evictionOrder),
       ),
     depth: MOST_EVICTIONS_AWAITED + 1,
-    requestBoundaries: (pod, _own, siblingBytes) => [evictionRequestBytes(pod) - siblingBytes],
-    tieSizes(_workload, { containers }, own, others) {
-      const excesses = new Map(
-        listEvictablePods(others, containers).map((one) => [one.pod, one.usageBytes - one.requestBytes]),
-      );
-      return [...excesses.values()].map((excess) => own.usageBytes + excess - (excesses.get(podNameOf(own.id)) ?? 0));
-    },
+    mostWithin: (pod, _own, siblingBytes) => evictionRequestBytes(pod) - siblingBytes,
   },
 };
 

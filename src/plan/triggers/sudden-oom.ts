@@ -1,10 +1,9 @@
 import { REFERENCE_KERNEL } from "../../kernel/badness.ts";
-import { type Pod, podNameOf } from "../../kubernetes/pod.ts";
-import { expectedBadnessBytes, isOutside, type ProcessGroup, rankGroups } from "../../model/kill.ts";
+import { podNameOf } from "../../kubernetes/pod.ts";
+import { rankGroups } from "../../model/kill.ts";
 import { type KillRule, predictKillOrder } from "../../model/rule.ts";
 import { groupBy } from "../../util/group-by.ts";
-import { TiB } from "../../util/quantity.ts";
-import type { CandidateContainer, Candidates } from "../../workload/candidates.ts";
+import type { Candidates } from "../../workload/candidates.ts";
 import { describeKillRule, findInvertedContainers, killRuleOf, requestSides } from "../../workload/expectation.ts";
 import { whyOverfull } from "../../workload/model-node.ts";
 import { oomTotalBytes, type Workload } from "../../workload/workload.ts";
@@ -41,14 +40,10 @@ export const suddenOom: KernelTriggerModel = {
     return { ...planKills(workload, sizing, deaths, kernel), trigger: { kind: "sudden-oom" } };
   },
   sensitivity: {
-    assumptions: ["processes", "split", "usage", "total"],
     rankings,
     depth: 1,
-    requestBoundaries: (pod, own, siblingBytes) => [
-      own.requestBytes,
-      (pod.resources?.requests.memory ?? 0) - siblingBytes,
-    ],
-    tieSizes,
+    mostWithin: (pod, own, siblingBytes) =>
+      Math.max(own.requestBytes, (pod.resources?.requests.memory ?? 0) - siblingBytes),
   },
 };
 
@@ -68,22 +63,4 @@ function rankings(workload: Workload, { containers, groups, statedGroups }: Cand
       ).map(({ item }) => podNameOf(item.id)),
     );
   });
-}
-
-function tieSizes(
-  workload: Workload,
-  { groups }: Candidates,
-  own: CandidateContainer,
-  others: readonly Pod[],
-): number[] {
-  const badnessOf = (group: ProcessGroup): number =>
-    expectedBadnessBytes(group, oomTotalBytes(workload), REFERENCE_KERNEL.pageBytes);
-  const ownGroup = groups.find(({ container }) => container === own.id);
-  if (!ownGroup) return [];
-  const emptyBytes = badnessOf({ ...ownGroup, bytes: 0 });
-  const badnessPerByte = (badnessOf({ ...ownGroup, bytes: TiB }) - emptyBytes) / TiB;
-  const names = new Set(others.map(({ name }) => name));
-  return groups
-    .filter(({ id }) => isOutside(id) || names.has(podNameOf(id)))
-    .map((other) => (ownGroup.count * (badnessOf(other) - emptyBytes)) / badnessPerByte);
 }

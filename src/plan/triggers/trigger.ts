@@ -6,7 +6,6 @@ import type { CandidateContainer, Candidates } from "../../workload/candidates.t
 import type { Workload } from "../../workload/workload.ts";
 import type { Capabilities } from "../capabilities.ts";
 import type { CellKey } from "../cell-key.ts";
-import type { Assumption } from "../flip.ts";
 import type { NodeConfig } from "../node-config.ts";
 import type { Plan, Skip } from "../plan.ts";
 /** The part of a plan that its trigger decides. */
@@ -43,14 +42,11 @@ export interface KernelTriggerModel extends TriggerModel {
   rank(workload: Workload, candidates: Candidates): Ranked<ProcessGroup>[];
 }
 
-/** Where a search for assumed values that change the verdict must look. */
+/** What the search for assumed values that change a verdict needs to know of a trigger. */
 export interface Sensitivity {
-  assumptions: readonly Assumption[];
   /** Lists of pod names. Beside the pods that the rule names, only the first `depth` of each list can decide. */
   rankings(workload: Workload, candidates: Candidates): string[][];
   depth: number;
-  /** The sizes of a container at which it or its pod passes a request, if the pod's other containers hold `siblingBytes`. */
-  requestBoundaries(pod: Pod, own: CandidateContainer, siblingBytes: number): number[];
-  /** The sizes at which a container would tie with each of these pods. */
-  tieSizes(workload: Workload, candidates: Candidates, own: CandidateContainer, others: readonly Pod[]): number[];
+  /** The largest usage at which a container is within its request, if the pod's other containers use `siblingBytes`. */
+  mostWithin(pod: Pod, own: CandidateContainer, siblingBytes: number): number;
 }
