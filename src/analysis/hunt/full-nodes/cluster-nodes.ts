@@ -6,11 +6,10 @@ import { readClusterState } from "../../../manifests/cluster-state.ts";
 import type { NamedPod } from "../../../manifests/name-pods.ts";
 import { readUsageOption, requireOneReaderOfInput } from "../../../manifests/usage/usage-option.ts";
 import type { NodeState } from "../../../model/simulate.ts";
-import { JudgedNode, type State } from "../../../model/unknowns.ts";
+import { type Doubt, hasDoubt, JudgedNode, type State } from "../../../model/unknowns.ts";
 import { InputError } from "../../../util/errors.ts";
 import { groupBy } from "../../../util/group-by.ts";
 import { listSome, suggest } from "../../../util/spelling.ts";
-import { listCandidates } from "../../../workload/candidates.ts";
 import { type NodeWorkload, workloadsOfCluster } from "../../../workload/cluster-workloads.ts";
 import { nodeOf, whyOverfull } from "../../../workload/model-node.ts";
 import type { Workload } from "../../../workload/workload.ts";
@@ -70,7 +69,9 @@ function whyLeftOut({ workload, pods, mistakes }: NodeWorkload): Omit<LeftOutNod
   const overfull = whyOverfull(workload);
   if (overfull) return { reason: overfull, containers: [] };
   // A container that waits to restart can only be a runaway, and each shape gives a runaway its sizes.
-  const running = nodeOf(workload, pods).pods.flatMap(({ containers }) => containers.filter(({ isWaiting }) => !isWaiting));
+  const running = nodeOf(workload, pods).pods.flatMap(({ containers }) =>
+    containers.filter(({ isWaiting }) => !isWaiting),
+  );
   const idsWith = (doubt: Doubt): string[] => running.filter((one) => hasDoubt(one, doubt)).map(({ id }) => id);
   const [unsized, uncounted] = [idsWith("usage"), idsWith("processes")];
   if (unsized.length > 0)

@@ -44,7 +44,7 @@ const VARIATIONS: Record<string, Partial<Choices>> = {
 const GENERATED_CAVEAT =
   "Pods are fitted to one real cluster (Mass Open Cloud, June 2021). Packing, process counts and runaways are made up (docs/hunt.md), and the intervals cover sampling alone.";
 const CLUSTER_CAVEAT =
-  "Every possible runaway counts once in each shape, so there is no sampling and no interval. A container's processes are taken as equal, and the whole node as what runs out (docs/hunt.md).";
+  "Every possible runaway counts once in each shape, so there is no sampling and no interval. Each node is taken at the estimates that an audit uses (docs/hunt.md).";
 
 export function withLegacyFirst(formulas: readonly Formula[]): Formula[] {
   return [...new Set([legacy, ...formulas])];
