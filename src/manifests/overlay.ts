@@ -59,7 +59,13 @@ export function layOverRunningPods(
       for (const one of earlier ? [] : (next?.pod.containers ?? []))
         if (!inTemplate.has(one.name)) keptContainers.add(`${name}/${one.name}`);
     }
-    replaced.set(source, stays && pods.length > 0 ? undefined : template);
+    const [moved] = count > 0 ? pods : [];
+    const before = moved && {
+      identity: { ...template.identity, namespace: moved.identity.namespace },
+      beforeChange: moved.pod,
+      labelsBeforeChange: moved.labels,
+    };
+    replaced.set(source, stays && pods.length > 0 ? undefined : { ...template, ...before });
     if (stays && count > pods.length && pods.length > 0)
       diagnostics.note(
         `warning: ${kind} ${name} asks for ${count} replicas. Only the ${pods.length} that already have a node are counted`,

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { type Container, HIGHEST_USER_PRIORITY, type Pod, type Resources } from "../kubernetes/pod.ts";
 import type { PodSource } from "./pod-source.ts";
 
@@ -13,9 +14,16 @@ export function withTemplate(running: PodSource, template: PodSource, earlier: P
     return {
       ...container,
       ...(old?.isRunning !== undefined && old.role === container.role && { isRunning: old.isRunning }),
+      // Only a running pod's status shows what its DRA claims have allocated.
+      ...(old?.draMemoryBytes !== undefined && {
+        draMemoryBytes: old.draMemoryBytes,
+        draLimitBytes: old.draLimitBytes,
+      }),
       resources,
     };
   });
+  // A template with the same resources may start no new pod.
+  const isUnchanged = stated.every(({ name, resources }) => isDeepStrictEqual(resources, present.get(name)?.resources));
   // With no earlier template, only a whole new set of containers shows that the old ones were not a webhook's.
   const isRenamed = stated.every(({ name, role }) => role !== "regular" || !present.has(name));
   const [inTemplate, inEarlier] = [containerNamesOf(template.pod), earlier && containerNamesOf(earlier.pod)];
@@ -46,7 +54,7 @@ export function withTemplate(running: PodSource, template: PodSource, earlier: P
     statedQos: undefined,
     templateKey: template.templateKey,
     restartingAfterOom: running.restartingAfterOom.filter((name) => names.has(name)),
-    resizedInPlace: [],
+    resizedInPlace: isUnchanged ? running.resizedInPlace : [],
     memoryVolumeBytes: new Map([...keptVolumes, ...template.memoryVolumeBytes]),
     labelsBeforeChange: running.labels,
     beforeChange: running.pod,

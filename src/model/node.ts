@@ -17,6 +17,8 @@ export function exactly(value: number): Range {
 export interface Memory {
   /** What the OOM killer counts. `most` is Infinity if only the container's limit bounds it. */
   resident: Range;
+  /** The part of `resident` that is in swap. The container's memory limit does not count this part. */
+  swap?: Range;
   /** What the container may keep from the rest of the node. Undefined if no source gives it. */
   workingSetBytes: number | undefined;
 }

@@ -61,12 +61,15 @@ function assumeSizes(
   const mostBytes = Math.min(limitBytes, podsBytes);
   let usageBytes = worst.has("usage") ? mostBytes : 0;
   let residentBytes = worst.has("usage") === isSubject ? mostBytes : 0;
+  const swapBytes = (worst.has("resident") ? memory?.swap?.most : memory?.swap?.estimate) ?? 0;
   if (memory) {
     const { resident, workingSetBytes } = memory;
     const unboundedBytes = worst.has("working-set") ? mostBytes : 0;
     const highBytes = resident.most < Infinity ? resident.most : Math.max(resident.estimate, unboundedBytes);
     const isWorst = worst.has("resident");
-    usageBytes = isWorst ? Math.max(highBytes, workingSetBytes ?? unboundedBytes) : resident.estimate;
+    usageBytes = isWorst
+      ? Math.max(highBytes - swapBytes, workingSetBytes ?? unboundedBytes)
+      : resident.estimate - swapBytes;
     residentBytes = isWorst ? (isSubject ? highBytes : resident.least) : resident.estimate;
   }
   const count = container.processes;
@@ -77,7 +80,7 @@ function assumeSizes(
         (!container.hasEqualProcesses && (worst.has("process-sizes") ? isSubject : count <= MOST_WITH_WRAPPERS));
   return {
     usageBytes: Math.min(usageBytes, limitBytes),
-    processBytes: Math.min(residentBytes, limitBytes) / (isOneProcess ? 1 : (count ?? Infinity)),
+    processBytes: Math.min(residentBytes, limitBytes + swapBytes) / (isOneProcess ? 1 : (count ?? Infinity)),
     growsInOneProcess: isOneProcess,
   };
 }

@@ -19,6 +19,8 @@ export interface NodeWorkload {
   pods: NamedPod[];
   /** Absent if it has mistakes, or no pod. */
   workload?: Workload;
+  /** Why the node may run pods that the input lacks. No container can pass there. */
+  missingPods?: string;
   /** They spoil only this node. */
   mistakes: string[];
 }
@@ -54,12 +56,11 @@ export function* workloadsOfCluster(
 
   for (const { name, node, nodePods, own } of nodes) {
     const file = { name, document: fieldAt(name, {}), outline: { manifests: [] } };
+    const usage = usageOn(name);
     const workload = nodePods?.pods.length
-      ? unlessRefused(own, () =>
-          workloadOf(nodePods, file, { ...overrides, usage: usageOn(name), isOneOfCluster: true }, own),
-        )
+      ? unlessRefused(own, () => workloadOf(nodePods, file, { ...overrides, usage, isOneOfCluster: true }, own))
       : undefined;
-    yield { name, node, pods: nodePods?.pods ?? [], workload, mistakes: own.mistakes };
+    yield { name, node, pods: nodePods?.pods ?? [], workload, missingPods: usage.missingPods, mistakes: own.mistakes };
   }
 }
 

@@ -100,8 +100,10 @@ function memoryOf(usage: Usage, figures: Figures | undefined, mostSwapBytes: num
         ? { least: rss, estimate: rss, most: Math.max(rss, workingSetBytes ?? Infinity) }
         : exactly(rss + mappedFile);
   const { least, estimate, most } = inMemory;
+  const inSwap = swap === undefined ? { least: 0, estimate: 0, most: mostSwapBytes } : exactly(swap);
   return {
-    resident: { least: least + (swap ?? 0), estimate: estimate + (swap ?? 0), most: most + (swap ?? mostSwapBytes) },
+    resident: { least: least + inSwap.least, estimate: estimate + inSwap.estimate, most: most + inSwap.most },
+    swap: inSwap,
     workingSetBytes,
   };
 }

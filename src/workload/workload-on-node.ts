@@ -104,8 +104,8 @@ function listUnknownRuntimeClasses({ pods }: NodePods): Workload["unknownRuntime
   return new Map([...byClass].flatMap(([name, own]) => (name ? [[name, own.map(({ pod }) => pod.name)]] : [])));
 }
 
-/** A file that names no node is about the only one. */
-function systemBytesOf({ node, nodeNames }: NodePods, { systemBytes, files }: UsageOption): number | undefined {
-  const names = [node?.name ?? "", ...(nodeNames.length <= 1 ? [""] : [])];
+/** A file that names no node is about the node whose containers it measures. */
+function systemBytesOf({ node }: NodePods, { systemBytes, files }: UsageOption): number | undefined {
+  const names = [node?.name ?? "", ""];
   return systemBytes ?? files.flatMap((file) => names.flatMap((name) => file.systemBytes?.get(name) ?? [])).at(-1);
 }

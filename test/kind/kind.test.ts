@@ -18,7 +18,8 @@ const deadline = (seconds) => ({ seconds, signal: new AbortController().signal }
 const fullTest = process.env.OOMLAB_TEST_FULL ? test : () => {};
 
 /** The kernel counts process ids in this sysctl. */
-const CHANGED_BY_OTHERS = /^kernel\/ns_last_pid$/;
+// Docker turns on IPv6 forwarding when it creates the network of kind.
+const CHANGED_BY_OTHERS = /^(kernel\/ns_last_pid|net\/ipv6\/conf\/\w+\/forwarding)$/;
 
 async function startRun(cluster, args) {
   const [TMPDIR, out] = [temporaryFolder(), temporaryFolder()];

@@ -36,6 +36,7 @@ const METRICS = {
   rss: "container_memory_rss",
   mappedFile: "container_memory_mapped_file",
   workingSet: "container_memory_working_set_bytes",
+  swap: "container_memory_swap",
   processes: "container_processes",
 };
 

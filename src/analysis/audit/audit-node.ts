@@ -122,7 +122,7 @@ export function protectionIn(
 const containerFields = new WeakMap<PodSource, Map<unknown, Field>>();
 
 /** Where a container's resources are stated. Null for a pod that came from an API server. */
-export function locate({ source, name }: AuditContainer): Location | null {
+export function locate({ source, name }: Pick<AuditContainer, "source" | "name">): Location | null {
   const { specField } = source;
   const fields =
     containerFields.get(source) ??

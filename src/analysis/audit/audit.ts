@@ -18,7 +18,7 @@ import type { AuditResult } from "./audit-result.ts";
 import { compareFormulas } from "./compare-formulas.ts";
 import { listTemplates } from "./patch.ts";
 import { type InputOptions, readAuditInput } from "./read-input.ts";
-import { findRegressions, regressionKeyOf } from "./regressions.ts";
+import { findQosFalls, findRegressions, regressionKeyOf } from "./regressions.ts";
 import { requireEmptyFolder, writePatches } from "./write-patches.ts";
 
 export interface AuditOptions extends InputOptions {
@@ -92,9 +92,15 @@ export async function runAudit(
       formula === formulas[0]?.name ? ownerContainer : [],
     ),
   );
-  const regressions = judgements
-    .filter(({ judged }) => judged?.formula === formulas[0])
-    .flatMap((one) => findRegressions(one, (id) => knownRisks.has(id)));
+  const regressions = [
+    ...findQosFalls(
+      state.sources.filter(({ identity }) => isShown(identity.nodeName ?? node ?? "")),
+      selectors,
+    ),
+    ...judgements
+      .filter(({ judged }) => judged?.formula === formulas[0])
+      .flatMap((one) => findRegressions(one, (id) => knownRisks.has(id))),
+  ];
 
   const { confirmations, outcome } = confirm
     ? await (await import("./confirm.ts")).confirmFindings(

@@ -1,6 +1,6 @@
 // Finds one fix for each owner that is at risk, and checks it on every node that runs the owner.
 
-import { NodeFixes } from "../../model/check-fix.ts";
+import { measuredBytesOf, NodeFixes } from "../../model/check-fix.ts";
 import { describeFix, type Fix, listFixes, type ResourceChange } from "../../model/fix.ts";
 import type { ScoredPod } from "../../model/score.ts";
 import { groupBy } from "../../util/group-by.ts";
@@ -76,8 +76,16 @@ export class OwnerFixer {
       containers: [...byName.keys()],
       mostBytes: lowest(placed.map(({ node }) => node.judged?.node.capacityBytes ?? 0)),
       raisesTightLimits: true,
+      // Page cache fills a limit that a container has, but a new limit must hold the whole working set.
       usageBytesOf: (name) =>
-        highest([0, ...(replicas.get(name) ?? []).map((one) => one.container.described.usageBytes ?? Infinity)]),
+        highest(
+          replicas
+            .get(name)
+            ?.map(
+              ({ container: one, spec }) =>
+                (spec.resources.limits.memory ? one.described.usageBytes : measuredBytesOf(one)) ?? Infinity,
+            ) ?? [Infinity],
+        ),
       testsOf: (name) => (byName.get(name) ?? []).flatMap((risk) => nodeOf.get(risk.pod)?.testOf(risk.scored) ?? []),
       listSpared: (change) => {
         const unspared = new Set(

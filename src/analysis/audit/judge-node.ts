@@ -49,7 +49,7 @@ function countingErrorOf({ node }: AuditNode): number {
 }
 
 export function judgeNode(node: AuditNode, formula: Formula): NodeJudgement {
-  const { model, workload, name, mistakes } = node;
+  const { model, workload, name, mistakes, missingPods } = node;
   const judged = model && new JudgedNode(model, formula, countingErrorOf(node));
   const result: NodeJudgement = { node, judged, statuses: new Map(), containers: [], risks: [], unjudged: [] };
   const record = (
@@ -98,10 +98,11 @@ export function judgeNode(node: AuditNode, formula: Formula): NodeJudgement {
       const { container } = scored;
       if (container.isProtected === false) continue;
       const judgement = judged.judge(scored);
-      if (container.isProtected === null && judgement.status === "passed" && !overfull) continue;
-      const safeUpToBytes = overfull ? null : (judged.worst.safeUpToBytes(scored) ?? null);
+      const inputFault = overfull ?? (judgement.status === "at-risk" ? undefined : missingPods);
+      if (container.isProtected === null && judgement.status === "passed" && !inputFault) continue;
+      const safeUpToBytes = inputFault ? null : (judged.worst.safeUpToBytes(scored) ?? null);
       let status: ProtectedContainer["status"] = "not-judged";
-      if (overfull) recordDoubt(container, "input", overfull, null);
+      if (inputFault) recordDoubt(container, "input", inputFault, null);
       else if (container.isProtected === null) {
         const reason = `the pod's priority is unknown. Add the PriorityClass ${container.source.unknownPriorityClass} to the manifests`;
         recordDoubt(container, "priority", reason, safeUpToBytes || null);

@@ -38,6 +38,9 @@ type Samples = number[];
 interface ContainerSamples extends Omit<UsageRow, "figures" | "usual"> {
   samples: Partial<Record<Figure, Samples>>;
   isHistory: boolean;
+  /** After a restart, one scrape may still show the old cgroup beside the new cgroup. */
+  cgroup: string | undefined;
+  hasSeveralCgroups?: boolean;
 }
 
 /** Collects series one at a time, and keeps only their values. */
@@ -70,12 +73,26 @@ export class SeriesCollector {
     let own = this.#containers.get(key);
     if (!own) {
       // A substring would keep the text around it in memory, so the names are copied.
-      const [ownNamespace, ownPod, ownContainer] = structuredClone([namespace, pod, container] as const);
+      const [ownNamespace, ownPod, ownContainer, cgroup] = structuredClone([
+        namespace,
+        pod,
+        container,
+        labels.id,
+      ] as const);
       const field = fieldAt(place, undefined, [`${ownPod}/${ownContainer}`]);
-      own = { namespace: ownNamespace, pod: ownPod, container: ownContainer, field, samples: {}, isHistory: false };
+      own = {
+        namespace: ownNamespace,
+        pod: ownPod,
+        container: ownContainer,
+        field,
+        samples: {},
+        isHistory: false,
+        cgroup,
+      };
       this.#containers.set(key, own);
     }
     own.isHistory ||= values.length > 1;
+    own.hasSeveralCgroups ||= Boolean(own.cgroup && labels.id && own.cgroup !== labels.id);
     const earlier = own.samples[figure];
     if (earlier) for (const value of samples) earlier.push(value);
     else own.samples[figure] = samples.slice();
@@ -127,15 +144,24 @@ export class SeriesCollector {
   }
 }
 
-function toRow({ namespace, pod, container, field, samples, isHistory }: ContainerSamples): UsageRow {
+function toRow({
+  namespace,
+  pod,
+  container,
+  field,
+  samples,
+  isHistory,
+  hasSeveralCgroups,
+}: ContainerSamples): UsageRow {
   const [peaks, usual]: [Figures, Figures] = [{}, {}];
   for (const [figure, values] of Object.entries(samples) as [Figure, Samples][]) {
     const ascending = sorted(values);
     peaks[figure] = quantile(ascending, 1);
-    usual[figure] = quantile(ascending, usualQuantileOf(figure));
+    // Of two cgroups, the smaller size and the higher count give the smaller workers, which harm others more.
+    usual[figure] = quantile(ascending, isHistory ? usualQuantileOf(figure) : Number(figure === "processes"));
   }
   const row = { namespace, pod, container, field, figures: withoutFalseZeros(peaks) };
-  return isHistory ? { ...row, usual: withoutFalseZeros(usual) } : row;
+  return isHistory || hasSeveralCgroups ? { ...row, usual: withoutFalseZeros(usual) } : row;
 }
 
 function sorted(values: Samples): ArrayLike<number> {

@@ -1,14 +1,18 @@
 import type { Diagnostics } from "../../input/diagnostics.ts";
 import { containerId, runningContainers } from "../../kubernetes/pod.ts";
 import { groupBy } from "../../util/group-by.ts";
-import { suggest } from "../../util/spelling.ts";
+import { sum } from "../../util/numbers.ts";
+import { listSome, suggest } from "../../util/spelling.ts";
 import type { NamedPod } from "../name-pods.ts";
 import { topOwnerOf } from "../owners.ts";
 import { assignToReplicas } from "./generated-names.ts";
 import { reportStrangers } from "./match-usage.ts";
 import type { UsageFile } from "./usage-file.ts";
 import type { TypedUsage, UsageOption } from "./usage-option.ts";
-import { describeDoubt, inNamespaceOf, type UsageRow } from "./usage-row.ts";
+import { describeDoubt, inNamespaceOf, sizesOf, type UsageRow } from "./usage-row.ts";
+
+/** Of the memory that one node's metrics show, this much may belong to pods that started or ended since the dump. */
+const MOST_UNKNOWN_SHARE = 0.1;
 
 interface PlacedContainer {
   node: string;
@@ -33,11 +37,13 @@ export function splitUsage(
     ),
   );
   const byKey = groupBy(containers, ({ pod, name }) => `${pod.identity.name}/${name}`);
-  const fileParts = files.map((file) => ({ file: file.file, parts: splitFile(file, byKey, podsByNode, diagnostics) }));
+  const fileParts = files.map((file) => ({ ...file, ...splitFile(file, byKey, podsByNode, diagnostics) }));
   const typedParts = groupBy(resolveTyped(typed, containers, diagnostics), ({ node }) => node);
   const systemBytesOn = (node: string): number | undefined => {
-    const measured = files.flatMap(
-      ({ systemBytes }) => systemBytes?.get(node) ?? (podsByNode.size === 1 ? systemBytes?.get("") : undefined) ?? [],
+    // A file that names no node is about the node that runs all of the file's containers.
+    const measured = fileParts.flatMap(
+      ({ systemBytes, parts }) =>
+        systemBytes?.get(node) ?? (parts.size === 1 && parts.has(node) ? systemBytes?.get("") : undefined) ?? [],
     );
     return measured.length > 0 ? Math.max(...measured) : undefined;
   };
@@ -50,6 +56,7 @@ export function splitUsage(
     typed: typedParts.get(node) ?? [],
     processes,
     systemBytes: systemBytesOn(node),
+    missingPods: fileParts.find(({ parts, missingPods }) => missingPods && parts.has(node))?.missingPods,
     isTypedCountOpen: true,
   });
 }
@@ -59,7 +66,7 @@ function splitFile(
   byKey: ReadonlyMap<string, PlacedContainer[]>,
   podsByNode: ReadonlyMap<string, readonly NamedPod[]>,
   diagnostics: Diagnostics,
-): Map<string, { row: UsageRow }[]> {
+): { parts: Map<string, { row: UsageRow }[]>; missingPods: string | undefined } {
   const placed: { node: string; row: UsageRow }[] = [];
   const unnamed: UsageRow[] = [];
   for (const row of file.rows) {
@@ -79,7 +86,32 @@ function splitFile(
   }
   const strangers = unnamed.filter((row) => !ofReplicas.has(row));
   reportStrangers(file, strangers, () => [...byKey.keys()], diagnostics);
-  return groupBy(placed, ({ node }) => node);
+  const parts = groupBy(placed, ({ node }) => node);
+  const isOfOneNode = parts.size === 1 && file.systemBytes?.size === 1;
+  const missing = listMissing(file.rows, strangers, [...podsByNode.values()].flat(), isOfOneNode);
+  const names = listSome(
+    missing.map(({ namespace, pod }) => `${namespace}/${pod}`),
+    1,
+  );
+  const missingPods = `${file.file} measures pods that the dump lacks (${names}), and any of them could fill the node. Dump the pods with --all-namespaces, at the time of the metrics`;
+  return { parts, missingPods: missing.length > 0 ? missingPods : undefined };
+}
+
+/** The rows that show a dump to be incomplete. A few pods always come and go, and a history has every pod that ended. */
+function listMissing(
+  rows: readonly UsageRow[],
+  strangers: readonly UsageRow[],
+  pods: readonly NamedPod[],
+  isOfOneNode: boolean,
+): readonly UsageRow[] {
+  const namespaces = new Set(pods.flatMap(({ source, identity }) => (source.phase && identity.namespace) || []));
+  const present = strangers.filter(({ usual }) => !usual);
+  if (namespaces.size === 0 || (namespaces.size > 1 && !isOfOneNode)) return [];
+  const bytesOf = (some: readonly UsageRow[]): number =>
+    sum(some.map(({ figures }) => sizesOf(figures)?.evictionBytes ?? 0));
+  return isOfOneNode && bytesOf(present) > MOST_UNKNOWN_SHARE * bytesOf(rows)
+    ? present
+    : present.filter(({ namespace }) => namespace && !namespaces.has(namespace));
 }
 
 /** An id is [NAMESPACE/]POD/CONTAINER, or has an owner for the pod. What is said of a pod comes last, and so wins. */

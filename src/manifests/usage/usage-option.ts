@@ -24,6 +24,8 @@ export interface UsageOption {
   processes?: number;
   /** The working set outside pods. `splitUsage` sets it for each node that a file measured. */
   systemBytes?: number;
+  /** Why the node may run pods that the input lacks. `splitUsage` sets it. */
+  missingPods?: string;
   /** A typed size says nothing of the count. Else it means one process. */
   isTypedCountOpen?: boolean;
 }

@@ -35,7 +35,7 @@ export function adviseOnViolation(workload: Workload, formula: Formula, candidat
     containers: [name],
     raisesTightLimits: false,
     mostBytes: roomBytes,
-    usageBytesOf: (own) => highest([0, ...pods.flatMap((pod) => usage.get(`${pod.name}/${own}`) ?? [])]),
+    usageBytesOf: (own) => highest(pods.map((pod) => usage.get(`${pod.name}/${own}`) ?? Infinity)),
     testsOf: () => [(wanted) => holdsWith(new Map([[name, wanted]]))],
     listSpared: (change) => (holdsWith(change) ? [name] : []),
   }).find(({ change }) => {
