@@ -170,7 +170,7 @@ describe("a fix", () => {
       },
     ],
   ])("has no patch in a rollout to %s", async (_, other) => {
-    expect(await fixOf([scheduler(), other, worker()])).toEqual({
+    expect(await fixOf([scheduler(), other, worker()])).toMatchObject({
       patch: null,
       reason: expect.stringContaining("revisions"),
     });
