@@ -66,7 +66,7 @@ describe("a real API server", () => {
   test("the smallest role lists every page, and reaches no kubelet", async () => {
     const { objects, usage, said } = await read((await makeServiceAccount(admin, AUDIT_ROLE)).kubeconfig);
     expect(new Set(objects.map(({ field }) => field.place)).size).toBe(POD_COUNT + 2);
-    expect(JSON.stringify(objects)).not.toMatch(/hunter2|managedFields/);
+    expect(JSON.stringify(objects)).not.toMatch(/hunter2|fieldsV1/);
     expect(said).toContain("pods, 500 so far");
     expect(said).toContain("Access to the kubelets is denied");
     // A role without the right to it would get a denial instead.

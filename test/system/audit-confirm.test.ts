@@ -16,7 +16,7 @@ test("a finding is played before and after its fix, while the runaway takes what
   ]);
   const out = join(temporaryFolder(), "run");
   const words = ["--manifests", manifests[0], "--usage", usage[0], "--confirm", "--jobs", "1", "--out", out, "--json"];
-  const { code, stdout, stderr } = await oomlab(["audit", ...words]);
+  const { code, stdout, stderr } = await oomlab(["audit", ...words, "--usage", "api/app=processes=3"]);
   expect(code, stderr).toBe(1);
   const { findings, run } = JSON.parse(stdout);
   expect(findings).toMatchObject([{ container: "jobs/api-0/app", runaway: "jobs/cache/app", confirmed: true }]);

@@ -70,12 +70,15 @@ async function startPods() {
   for (const { pid, name } of started) await helper.grow(pid, Number(name.slice("held-".length)) * MiB);
 }
 
-/** Exit code and result, without what names the input. */
+/** These name the input, or follow the memory outside pods, which differs between any two readings. */
+const VARYING = ["source", "location", "usageSources", "systemBytes", "runawayLimitBytes"];
+
+/** Exit code and result. */
 async function auditWith(...words) {
   const { code, stdout, stderr } = await oomlab(["audit", "--json", ...words]);
   expect(stdout + stderr).not.toContain("hunter2");
   if (!stdout) throw new Error(stderr);
-  return { code, ...JSON.parse(stdout, (key, value) => (["source", "location"].includes(key) ? undefined : value)) };
+  return { code, ...JSON.parse(stdout, (key, value) => (VARYING.includes(key) ? undefined : value)) };
 }
 
 let dump: string;
@@ -92,7 +95,7 @@ test("a live audit equals that of a dump under each role, and only reads", async
   await startPods();
   // The kubelet's figures lag by up to 20 s.
   const ofDump = await waitFor("the kubelet's figures", { seconds: 120, signal }, async () => {
-    dump = await kubectl("get", "nodes,pods", "--all-namespaces", "--output=json");
+    dump = await kubectl("get", "nodes,pods", "--all-namespaces", "--show-managed-fields", "--output=json");
     metrics = await kubectl("get", "--raw", `/api/v1/nodes/${node.name}/proxy/metrics/cadvisor`);
     const result = await auditWith(...dumpOptions());
     const [{ containers, usedBytes }] = result.nodes;
