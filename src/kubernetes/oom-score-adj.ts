@@ -20,8 +20,10 @@ export const HIGHEST_BURSTABLE_ADJ = 999;
 
 /** The `oom_score_adj` of a container by its class alone. Every other function that gives one calls this. */
 export function oomScoreAdjOf(formula: Formula, qos: QosClass, input: FormulaInput): number {
-  if (qos !== "Burstable") return qos === "Guaranteed" ? GUARANTEED_ADJ : BEST_EFFORT_ADJ;
-  return Math.max(LOWEST_BURSTABLE_ADJ, Math.min(Math.round(formula.burstable(input)), HIGHEST_BURSTABLE_ADJ));
+  if (qos === "Guaranteed") return GUARANTEED_ADJ;
+  if (qos === "BestEffort" && !formula.scoresBestEffort) return BEST_EFFORT_ADJ;
+  const adj = Math.round(formula.burstable(qos === "BestEffort" ? { ...input, isBestEffort: true } : input));
+  return Math.max(LOWEST_BURSTABLE_ADJ, Math.min(adj, qos === "BestEffort" ? BEST_EFFORT_ADJ : HIGHEST_BURSTABLE_ADJ));
 }
 
 /** What a kubelet with this formula gives a container of a pod. */
@@ -41,20 +43,24 @@ export function podOomScoreAdjs(
   pod: Pod,
   capacity: number,
   { capsSidecars }: KubeletFeatures = CURRENT_KUBELET,
-): (container: Container) => number {
+  isPriorityKnown = true,
+): (container: Container, usage?: number) => number {
   if (pod.priorityClassName === "system-node-critical" && isCritical(pod)) return () => GUARANTEED_ADJ;
   const qos = qosClass(pod);
   const shareBytes = podLevelShareBytes(pod);
-  const uncapped = (container: Container): number =>
+  const uncapped = (container: Container, usage?: number): number =>
     oomScoreAdjOf(formula, qos, {
       request: memoryRequestWithShare(container, shareBytes),
       limit: limitWithClaims(pod, container),
       capacity,
+      usage,
+      priority: isPriorityKnown ? pod.priority : undefined,
     });
   let sidecarCap: number | undefined;
-  return (container) => {
-    if (container.role !== "sidecar" || !capsSidecars) return uncapped(container);
-    sidecarCap ??= highest(pod.containers.filter(({ role }) => role === "regular").map(uncapped));
+  return (container, usage) => {
+    // The cap would shield a sidecar that leaks, and an agent that sees usage has no need of it.
+    if (container.role !== "sidecar" || !capsSidecars || formula.followsUsage) return uncapped(container, usage);
+    sidecarCap ??= highest(pod.containers.filter(({ role }) => role === "regular").map((one) => uncapped(one)));
     return Math.min(uncapped(container), sidecarCap);
   };
 }

@@ -96,6 +96,7 @@ export class NodeFixes<Container extends NodeContainer> {
         request: memory + (spec.draMemoryBytes ?? 0),
         limit: limitBytes < Infinity ? Math.max(limitBytes, memory) : undefined,
         capacity: node.capacityBytes,
+        priority: scored.priority,
       });
       if (!isSafeAt.has(adj)) isSafeAt.set(adj, scored.container.peak !== undefined && !threatAt(processBytes, adj));
       return isSafeAt.get(adj) === true;

@@ -1,6 +1,6 @@
 // Answers "would `simulate` kill a process of this badness?" for every runaway and the shared burst at once, with no kill
 // loop. A grower's badness only rises, so a process dies if it still leads after all that outrank it have died.
-// Only this folder uses it, and a property test holds it to `simulate`.
+// It takes each oom_score_adj as fixed. Only this folder uses it, and a property test holds it to `simulate`.
 
 import { GUARANTEED_ADJ } from "../kubernetes/oom-score-adj.ts";
 import { groupBy } from "../util/group-by.ts";

@@ -16,7 +16,10 @@ export interface ScoredContainer<Container extends NodeContainer = NodeContainer
   container: Container;
   spec: Spec;
   qos: QosClass;
+  priority: number;
   oomScoreAdj: Range;
+  /** Only under a formula that follows usage. */
+  adjAt: ((usageBytes: number) => number) | undefined;
   requestBytes: number;
   /** The lower of its own limit and its pod's. Infinity with neither. */
   limitBytes: number;
@@ -48,12 +51,14 @@ export function scorePod<Container extends NodeContainer>(
   const scored = containers.flatMap((container): ScoredContainer<Container> | [] => {
     const spec = specs.get(container.name);
     if (!spec) return [];
-    const [adj, { requests, limits }] = [adjOf(spec), spec.resources];
+    const [adj, { requests, limits }] = [adjOf(spec, container.usual?.resident.estimate ?? 0), spec.resources];
     const isStale = container.wasResized && !changed && isBurstableAdj(adj);
     return {
       container,
       spec,
       qos,
+      priority: pod.priority,
+      adjAt: formula.followsUsage ? (usageBytes) => adjOf(spec, usageBytes) : undefined,
       oomScoreAdj: isStale ? { least: LOWEST_BURSTABLE_ADJ, estimate: adj, most: HIGHEST_BURSTABLE_ADJ } : exactly(adj),
       requestBytes: memoryRequestWithShare(spec, shareBytes),
       limitBytes: Math.min(limits.memory ? limits.memory + draLimitBytesOf(spec) : Infinity, podLimitBytes),

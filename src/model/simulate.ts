@@ -19,6 +19,8 @@ export interface Grower {
 /** A container before the node fills. */
 export interface ContainerState extends Grower {
   oomScoreAdj: number;
+  /** Under a formula that follows usage: the value that is applied before each kill. */
+  adjAt?: (usageBytes: number) => number;
   /** What its death frees. */
   usageBytes: number;
   /** Of its largest process. */
@@ -79,7 +81,7 @@ export function processGrowthOf(
 }
 
 /**
- * What each grower's largest process has added at the next kill, or undefined if there is no further kill.
+ * What each grower has added at the next kill, or undefined if there is no further kill.
  * `takenBytes` is the free memory plus what the dead containers used before the node filled.
  */
 export function growthAtNextKill(
@@ -90,10 +92,10 @@ export function growthAtNextKill(
   const alive = growers.filter(({ id }) => !isDead(id));
   if (scenario === "runaway") {
     const growthBytes = growthOfEach(growers, takenBytes);
-    return alive.length < growers.length ? undefined : (grower) => processGrowthOf(grower, growthBytes);
+    return alive.length < growers.length ? undefined : ({ roomBytes }) => Math.min(roomBytes, growthBytes);
   }
   const share = takenBytes / roomOf(alive);
-  return share < 1 ? (grower) => processGrowthOf(grower, Math.floor(share * grower.roomBytes)) : undefined;
+  return share < 1 ? ({ roomBytes }) => Math.floor(share * roomBytes) : undefined;
 }
 
 /** The victims in their order. There are none if the growers cannot fill the node. A tie goes against the grower. */
@@ -112,13 +114,18 @@ export function simulate<Container extends ContainerState>(
   const victims: Container[] = [];
   for (let next = 0, takenBytes = node.freeBytes; ; ) {
     const growthOf = growthAtNextKill(pressure, isDead, takenBytes);
+    if (!growthOf) return victims;
     while (growers.has(ranked[next]?.item.id ?? "")) next += 1;
     let victim = ranked[next];
-    for (const { item, badness } of growthOf ? growing : []) {
-      const grown = isDead(item.id) ? -Infinity : badness + (growthOf?.(growers.get(item.id) ?? item) ?? 0);
-      if (grown >= (victim?.badness ?? -Number.MAX_VALUE)) victim = { item, badness: grown };
+    for (const { item } of growing) {
+      if (isDead(item.id)) continue;
+      const grower = growers.get(item.id) ?? item;
+      const growthBytes = growthOf(grower);
+      const adj = item.adjAt?.(item.usageBytes + growthBytes) ?? item.oomScoreAdj;
+      const badness = badnessOf(item.processBytes, adj, node.totalBytes) + processGrowthOf(grower, growthBytes);
+      if (!victim || badness >= victim.badness) victim = { item, badness };
     }
-    if (!growthOf || !victim) return victims;
+    if (!victim) return victims;
     victims.push(victim.item);
     takenBytes += victim.item.usageBytes;
     if (growers.has(victim.item.id)) deadGrowers.add(victim.item.id);

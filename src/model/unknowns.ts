@@ -104,6 +104,7 @@ export function statesOf<Container extends NodeContainer>(
       template,
       scored,
       oomScoreAdj: worst.has("resize") ? scored.oomScoreAdj.least : scored.oomScoreAdj.estimate,
+      adjAt: scored.adjAt,
       usageBytes: heldBytes,
       // Its one process starts again from nothing.
       processBytes: isWaiting && growsInOneProcess ? 0 : processBytes,

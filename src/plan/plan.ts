@@ -26,6 +26,8 @@ const triggerSchema = z.discriminatedUnion("kind", [
     kind: z.literal("runaway"),
     /** The default is a runaway. */
     scenario: z.enum(["runaway", "shared-burst"]).optional(),
+    /** As `--formula` takes it. Only a formula that follows usage is stored, since a trial applies that before each kill. */
+    formula: z.string().optional(),
     /** The containers that grow. With one process, that process grows. With several, the container adds more of them. */
     replicas: z.array(z.object({ id: z.string(), processes: z.number(), roomBytes: z.number() })),
     freeBytes: z.number(),

@@ -4,6 +4,7 @@ import { podOomScoreAdjs } from "../kubernetes/oom-score-adj.ts";
 import { containerId, effectiveMemoryLimit, effectiveMemoryRequest, runningContainers } from "../kubernetes/pod.ts";
 import { QOS_CLASSES, qosClass } from "../kubernetes/qos.ts";
 import { outsideId, type ProcessGroup } from "../model/kill.ts";
+import { InputError } from "../util/errors.ts";
 import { highest, sum } from "../util/numbers.ts";
 import { KiB, MiB } from "../util/quantity.ts";
 import { assumeUsage } from "./assumed-usage.ts";
@@ -27,6 +28,7 @@ export type CandidateContainer = z.infer<typeof candidateContainerSchema>;
 
 /** Whom the kernel can choose from. */
 export interface Candidates {
+  formula: Formula;
   containers: CandidateContainer[];
   /** As they can be held. A container's first group has its process 1. */
   groups: ProcessGroup[];
@@ -40,13 +42,18 @@ export function listCandidates(
   formula: Formula,
   knownAdjs?: ReadonlyMap<string, number>,
 ): Candidates {
-  const candidates: Candidates = { containers: [], groups: [], statedGroups: [] };
+  if (formula.followsUsage && !workload.groupKill && (workload.expect?.order?.length ?? 0) > 1)
+    throw new InputError(
+      `--formula ${formula.name}: U cannot be used with expect.order and no group kill, since each kill changes a container's usage`,
+    );
+  const candidates: Candidates = { formula, containers: [], groups: [], statedGroups: [] };
   for (const pod of workload.pods) {
     const adj = podOomScoreAdjs(
       workload.pinnedFormulas.get(pod.name) ?? formula,
       pod,
       workload.nodeMemoryBytes,
       workload.kubelet,
+      !workload.unknownPriorityClasses.includes(pod.priorityClassName ?? ""),
     );
     const qos = qosClass(pod);
     let overruns = false;
@@ -62,7 +69,7 @@ export function listCandidates(
         usageAssumed: !workload.usage.has(id),
         processesAssumed: usage.isCountAssumed ?? false,
         ...(usage.isSplitAssumed && { splitAssumed: true as const }),
-        oomScoreAdj: knownAdjs?.get(id) ?? adj(container),
+        oomScoreAdj: knownAdjs?.get(id) ?? adj(container, workload.usage.has(id) ? usageBytesOf(usage) : undefined),
       };
       const groups = groupsOf(candidate, usage);
       candidates.containers.push(candidate);

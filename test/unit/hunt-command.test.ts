@@ -53,6 +53,8 @@ describe("oomlab hunt", () => {
     [["--samples", "0"], "--samples: it must be a whole number"],
     [["--seed", "4294967296"], "--seed: it must be a whole number"],
     [["--out", "somewhere"], "need --confirm"],
+    [["--fullness", "99"], "--fullness: it must be a whole number"],
+    [["--worker-size", "1Ki"], "from 4Mi to 64Gi"],
     [["--nodes", "0"], "--nodes: it must be a whole number"],
     [["--confirm", "0"], "--confirm: it must be a whole number"],
     [["--confirm", "--until-runaway-dies", "1"], "needs --confirm N"],

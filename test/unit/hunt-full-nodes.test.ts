@@ -2,9 +2,9 @@ import { describe, expect, it } from "vitest";
 import { toPopulationNode } from "../../src/analysis/hunt/full-nodes/cluster-nodes.ts";
 import { rankFormulas } from "../../src/analysis/hunt/full-nodes/compare.ts";
 import { drawPod } from "../../src/analysis/hunt/full-nodes/draw-pod.ts";
-import { generateNodes } from "../../src/analysis/hunt/full-nodes/generated-nodes.ts";
-import { measureNodes, measureRunaway } from "../../src/analysis/hunt/full-nodes/measures.ts";
-import { SHAPES, startRunaway } from "../../src/analysis/hunt/full-nodes/population-node.ts";
+import { DEFAULT_CHOICES, generateNodes } from "../../src/analysis/hunt/full-nodes/generated-nodes.ts";
+import { MEASURES, measureNodes, measureRunaway } from "../../src/analysis/hunt/full-nodes/measures.ts";
+import { shapesOf, startRunaway } from "../../src/analysis/hunt/full-nodes/population-node.ts";
 import { sampleNodes, toWorkload } from "../../src/analysis/hunt/full-nodes/sampled-nodes.ts";
 import { estimateCount, estimateShare } from "../../src/analysis/hunt/full-nodes/statistics.ts";
 import { surveyGenerated } from "../../src/analysis/hunt/full-nodes/survey.ts";
@@ -58,8 +58,17 @@ describe("the generated nodes", () => {
     expect(sum(largest.map(requestedShareOf)) / largest.length).toBeGreaterThan(0.1);
   });
 
+  it("are as full as asked, and meet each size with each shape", () => {
+    const nodes = [...generateNodes(1, 32, { ...DEFAULT_CHOICES, fullness: 0.8, shapes: shapesOf([64 * MiB]) })];
+    expect(Math.max(...nodes.map(({ freeBytes, capacityBytes }) => freeBytes / capacityBytes))).toBeCloseTo(0.2);
+    expect(new Set(nodes.map(({ capacityBytes, runaways }) => `${capacityBytes} ${runaways[0].shape.name}`)).size).toBe(
+      16,
+    );
+  });
+
   it("are scored and measured as the same pods in a workload would be", () => {
-    for (const node of sampleNodes(3, FORMULAS, 120, 0)) {
+    const formulas = chooseFormulas(["all", "excess=500 + 500*(U - R)/C + 0*B"]);
+    for (const node of sampleNodes(3, formulas, 120, 0, { shapes: shapesOf(), fullness: 0.5 })) {
       const ofWorkload = toPopulationNode(toWorkload(node));
       const runaway = { ids: node.replicas.map(({ id }) => id), shape: node.shape };
       const containers = ofWorkload.containersUnder(node.formula);
@@ -79,6 +88,7 @@ describe("the measures", () => {
     usageBytes: usageMi * MiB,
     requestBytes: requestMi * MiB,
     limitBytes: limitMi && limitMi * MiB,
+    priority: id === "calm" ? 5 : 0,
     processBytes: usageMi * MiB,
     growsInOneProcess: true,
     roomBytes: limitMi ? (limitMi - usageMi) * MiB : Infinity,
@@ -91,17 +101,34 @@ describe("the measures", () => {
     scored("calm", "Burstable", 999, 200, 500),
     scored("runaway", "Burstable", 999, 50, 100),
   ];
-  const measure = (shape) =>
-    Object.values(
-      measureRunaway(startRunaway({ totalBytes: TiB, freeBytes: 500 * GiB }, containers, { ids: ["runaway"], shape })),
-    );
+  const node = { totalBytes: TiB, freeBytes: 500 * GiB };
+  const measure = (runaway, all = containers, seenShare = 1) =>
+    measureRunaway(startRunaway(node, all, { ids: ["runaway"], ...runaway }, seenShare));
+  const [, large, small] = shapesOf();
 
   it("count each kind of bystander, for each shape", () => {
-    expect(SHAPES.map(measure)).toEqual([
-      [1, 0, 0, 0, 0, 0, 0],
-      [0, 2, 1, 1, 1, 1, 1],
-      [0, 4, 2, 1, 1, 1, 1],
+    expect(shapesOf().map((shape) => MEASURES.map((name) => measure({ shape })[name]))).toEqual([
+      [0, 0, 0, 0, 0, 0, 1, 1, 0, 0, 0],
+      [1, 1910 * MiB, 0, 1, 1, 1, 0, 0, 2, 1, 1],
+      [3, 2710 * MiB, 1, 2, 1, 1, 0, 0, 4, 1, 1],
     ]);
+  });
+
+  it("do not take a node-critical pod for BestEffort", () => {
+    const critical = containers.map((one) => (one.id === "idle" ? { ...one, oomScoreAdj: -997 } : one));
+    expect(measure({ shape: large }, critical)).toMatchObject({ bystanders: 1, burstableBeforeBestEffort: 0 });
+  });
+
+  it("stop counting once a burst has all that it wants", () => {
+    expect([GiB, 2 * GiB].map((overshootBytes) => measure({ shape: small, overshootBytes }).bystanders)).toEqual([
+      1, 3,
+    ]);
+  });
+
+  it("follow the runaway's usage only as far as the formula has seen it", () => {
+    const adjAt = (usageBytes) => (usageBytes > 100 * GiB ? 1002 : 999);
+    const following = containers.map((one) => (one.id === "runaway" ? { ...one, adjAt } : one));
+    expect([1, 0.5, 0.1].map((share) => measure({ shape: small }, following, share).bystanders)).toEqual([0, 0, 4]);
   });
 });
 
@@ -140,13 +167,17 @@ describe("a survey", () => {
     const [old, copy, exact] = total.formulas.map(({ measures }) => measures.bystanders);
     expect([copy.againstLegacy.direction, exact.againstLegacy.direction]).toEqual(["same", "better"]);
     expect(exact.mean).toBeGreaterThan(old.interval[0]);
-    expect(variations[0].ranks.map(({ bystanders }) => bystanders)).toEqual([2, 2, 1]);
+    expect(variations[0].ranks.map((one) => one.nonBestEffortBystanders)).toEqual([2, 2, 1]);
   });
 
   it("changes one choice in each variation", () => {
     const meanOf = (name, measure) => variations.find((one) => one.name === name).formulas[0].measures[measure].mean;
     expect(meanOf("no BestEffort", "burstableBeforeBestEffort")).toBe(0);
     expect(meanOf("16 processes", "bystanders")).toBeLessThan(meanOf("default", "bystanders"));
+    expect(meanOf("a burst just past full", "bystanders")).toBeLessThan(meanOf("default", "bystanders"));
+    expect(meanOf("busy nodes", "runawayDiesFirst")).toBeLessThan(meanOf("default", "runawayDiesFirst"));
+    const exactIn = (name) => variations.find((one) => one.name === name).formulas[2].measures.limitEqualsRequest.mean;
+    expect([exactIn("default"), exactIn("half a rollout") > 0]).toEqual([0, true]);
   });
 
   it("does not rank formulas by a few nodes", () => {
@@ -182,6 +213,14 @@ describe("a cluster as the population", () => {
     expect(leftOut).toEqual([
       { node: "b", reason: expect.stringContaining("sizes are missing"), containers: ["other/app"] },
     ]);
+  });
+
+  it("counts a node-critical runaway apart", async () => {
+    const critical = pod("agent", "a", "10Mi");
+    critical.spec.priorityClassName = "system-node-critical";
+    const manifests = [temporaryFile("dump.json", JSON.stringify({ kind: "List", items: [...items, critical] }))];
+    const { total, exemptRunaways } = await huntOn({ manifests, usage: [...usage, "agent/app=9Mi"], processes: 1 });
+    expect([total.runaways, exemptRunaways]).toEqual([3, 1]);
   });
 
   it("refuses where every node lacks something, or a node is unknown", async () => {

@@ -44,14 +44,8 @@ it("keeps the formulas that no other beats, and the first of equals", () => {
     formula,
     measures: Object.fromEntries(RANKED_MEASURES.map((measure, index) => [measure, { mean: means[index] ?? 0 }])),
   });
-  const all = [
-    of("slow", 0.4, 5),
-    of("quick", 0.5, 5),
-    of("equal", 0.5, 5),
-    of("gentle", 0.1, 2),
-    of("harsh", 0.1, 2, 1),
-  ];
-  expect([...listUnbeaten(all)]).toEqual(["quick", "gentle"]);
+  const all = [of("worse", 2, 5), of("good", 1, 5), of("equal", 1, 5), of("gentle", 3, 2), of("harsh", 3, 2, 1)];
+  expect([...listUnbeaten(all)]).toEqual(["good", "gentle"]);
 });
 
 it("gives choices that repeat their figures on both seeds", async () => {

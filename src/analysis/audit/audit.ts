@@ -50,6 +50,11 @@ export async function runAudit(
   const { protect = [], node, nodeMemory, confirm = false } = options;
   requireSoundOptions(options);
   const formulas = chooseFormulas(options.formula?.length ? options.formula : ["legacy"]);
+  const following = formulas.find(({ followsUsage }) => followsUsage);
+  if (following)
+    throw new InputError(
+      `--formula ${following.name}: audit judges the fixed values that a kubelet sets. To try a formula with U, use oomlab hunt --manifests`,
+    );
   const kubernetesVersion = chooseKubernetesVersion(options.kubernetes);
   const selectors = protect.map((text) => parseSelector(text, "--protect"));
   const baseline =

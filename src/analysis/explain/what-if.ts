@@ -42,6 +42,7 @@ interface Possibility extends Range {
 export function askWhatIf(incident: Incident, formula: Formula): WhatIf {
   const { event, rows, victim, capacityBytes } = incident;
   const cannotTell = (reason: string): WhatIf => ({ formula: formula.name, dies: null, victimSpared: null, reason });
+  if (formula.followsUsage) return cannotTell("the formula uses U, and a log does not give each container's usage");
   if (!victim.row) return cannotTell("the log lacks the whole task table or the total");
   if (!event.tableIsComplete) return cannotTell(describeMissingRows(event));
   if (event.totalIsAssumed && event.swapInUse) return cannotTell("the log does not say how much swap was in the total");

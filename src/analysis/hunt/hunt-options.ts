@@ -1,4 +1,7 @@
 import { InputError, requireWholeNumber } from "../../util/errors.ts";
+import { GiB } from "../../util/quantity.ts";
+import { type Filling, shapesOf } from "./full-nodes/population-node.ts";
+import { SMALLEST_SAMPLE_PROCESS_BYTES } from "./sample.ts";
 
 export interface HuntOptions {
   formula?: string[];
@@ -7,6 +10,10 @@ export interface HuntOptions {
   samples?: number;
   /** Generated full nodes. */
   nodes?: number;
+  /** In percent: how much of each node is in use at least, before the runaway grows. */
+  fullness?: number;
+  /** In bytes. Each size is one shape of runaway. */
+  workerSize?: number[];
   /** A dump of a cluster, in place of generated nodes. */
   manifests?: string[];
   usage?: string[];
@@ -25,12 +32,14 @@ export interface HuntOptions {
   jobs?: number;
 }
 
-export type HuntSizes = Required<Pick<HuntOptions, "seed" | "samples" | "nodes">>;
+export type HuntSizes = Required<Pick<HuntOptions, "seed" | "samples" | "nodes">> & { filling: Filling };
 
 export const LARGEST_SEED = 2 ** 32 - 1;
 const MOST_SAMPLES = 10_000_000;
 const MOST_NODES = 100_000;
 const MOST_CONFIRMED_NODES = 2000;
+const MOST_FULLNESS = 95;
+const MOST_WORKER_SIZES = 8;
 
 /** Refuses what is out of range or would go unused, and gives the defaults. */
 export function checkHuntOptions(options: HuntOptions): HuntSizes {
@@ -38,6 +47,12 @@ export function checkHuntOptions(options: HuntOptions): HuntSizes {
   requireWholeNumber("--seed", seed, 0, LARGEST_SEED);
   requireWholeNumber("--samples", samples, 1, MOST_SAMPLES);
   requireWholeNumber("--nodes", nodes, 1, MOST_NODES);
+  const { fullness = 0, workerSize } = options;
+  requireWholeNumber("--fullness", fullness, 0, MOST_FULLNESS);
+  if (workerSize?.some((bytes) => !(bytes >= SMALLEST_SAMPLE_PROCESS_BYTES && bytes <= 64 * GiB)))
+    throw new InputError("--worker-size: it must be from 4Mi to 64Gi");
+  if ((workerSize?.length ?? 0) > MOST_WORKER_SIZES)
+    throw new InputError(`--worker-size: give at most ${MOST_WORKER_SIZES} sizes`);
   if (typeof confirm === "number") {
     requireWholeNumber("--confirm", confirm, 1, MOST_CONFIRMED_NODES);
     requireWholeNumber("--until-runaway-dies", untilRunawayDies ?? 0, 0, confirm);
@@ -54,5 +69,5 @@ export function checkHuntOptions(options: HuntOptions): HuntSizes {
   } else if (typeof confirm === "number") {
     throw new InputError("--confirm N runs generated nodes. To run those of --manifests, use oomlab audit --confirm");
   }
-  return { seed, samples, nodes };
+  return { seed, samples, nodes, filling: { shapes: shapesOf(workerSize), fullness: fullness / 100 } };
 }

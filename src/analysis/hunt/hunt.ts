@@ -20,6 +20,7 @@ import { planCounterexample, writeCounterexample } from "./counterexample.ts";
 import { planSampledNodes, sampleNodes } from "./full-nodes/sampled-nodes.ts";
 import { judgeSampledRun } from "./full-nodes/sampled-run.ts";
 import type { HuntOptions } from "./hunt-options.ts";
+import { checkHuntOptions } from "./hunt-options.ts";
 import { type Confirmation, type HuntResult, RATES_CAVEAT, type ReportedCounterexample } from "./hunt-result.ts";
 import type { Search } from "./search.ts";
 import type { Searches } from "./search-formulas.ts";
@@ -60,7 +61,13 @@ export async function concludeHunt(
   const request = { provider, trials: 1, out: options.out, jobs: options.jobs };
   if (typeof options.confirm === "number") {
     const formulas = searches.map(({ formula }) => formula);
-    const sampled = sampleNodes(seed, formulas, options.confirm, options.untilRunawayDies ?? 0);
+    const sampled = sampleNodes(
+      seed,
+      formulas,
+      options.confirm,
+      options.untilRunawayDies ?? 0,
+      checkHuntOptions(options).filling,
+    );
     const outcome = await runCells({ ...request, runPlan: planSampledNodes(sampled, capabilities) }, context);
     return { result: { ...result, sampledRun: judgeSampledRun(sampled, outcome.result) }, outcome };
   }

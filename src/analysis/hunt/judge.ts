@@ -42,7 +42,13 @@ export function judgeSample({ nodeMemoryBytes, containers }: Sample, formula: Fo
 function groupOf(source: SampleContainer, formula: Formula, capacity: number): SampleGroup {
   const { qos, requestBytes, limitBytes, usageBytes, processes: count } = source;
   const bytes = Math.floor(usageBytes / count);
-  const oomScoreAdj = oomScoreAdjOf(formula, qos, { request: requestBytes, limit: limitBytes ?? undefined, capacity });
+  const oomScoreAdj = oomScoreAdjOf(formula, qos, {
+    request: requestBytes,
+    limit: limitBytes ?? undefined,
+    capacity,
+    usage: usageBytes,
+    priority: 0,
+  });
   return { id: "", container: "", count, steadyBytes: bytes, bytes, oomScoreAdj, source };
 }
 

@@ -2,7 +2,7 @@ import type { Say } from "../../input/diagnostics.ts";
 import type { Formula } from "../../kubernetes/formulas/formula.ts";
 import { legacy } from "../../kubernetes/formulas/legacy.ts";
 import { readCluster } from "./full-nodes/cluster-nodes.ts";
-import { generateNodes } from "./full-nodes/generated-nodes.ts";
+import { DEFAULT_CHOICES, generateNodes } from "./full-nodes/generated-nodes.ts";
 import { type FullNodes, surveyCluster, surveyGenerated } from "./full-nodes/survey.ts";
 import { readCandidates, type Tuning, type TuningPopulation, tune } from "./full-nodes/tuning.ts";
 import { checkHuntOptions, type HuntOptions, LARGEST_SEED } from "./hunt-options.ts";
@@ -21,13 +21,14 @@ const TUNED_IN_REPORT = 2;
 
 /** The first half of a hunt. The search never yields, so a caller that handles signals should start to only after it. */
 export async function searchFormulas(options: HuntOptions, say: Say): Promise<Searches> {
-  const { seed, samples, nodes } = checkHuntOptions(options);
+  const { seed, samples, nodes, filling } = checkHuntOptions(options);
   const { fixed, candidates } = readCandidates(options.formula ?? []);
-  const cluster = options.manifests?.length ? await readCluster(options.manifests, options, say) : undefined;
+  const cluster = options.manifests?.length ? await readCluster(options.manifests, options, say, filling) : undefined;
+  const choices = { ...DEFAULT_CHOICES, ...filling };
   const secondSeed = seed === LARGEST_SEED ? 0 : seed + 1;
   const population: TuningPopulation = cluster ?? {
-    nodes: generateNodes(seed, nodes),
-    second: { seed: secondSeed, nodes: generateNodes(secondSeed, nodes) },
+    nodes: generateNodes(seed, nodes, choices),
+    second: { seed: secondSeed, nodes: generateNodes(secondSeed, nodes, choices) },
   };
   const tuning = candidates.length > 0 ? tune(candidates, fixed, population) : undefined;
   const best = (tuning?.ranking ?? [])
@@ -38,7 +39,7 @@ export async function searchFormulas(options: HuntOptions, say: Say): Promise<Se
   return {
     seed,
     samples,
-    fullNodes: cluster ? surveyCluster(formulas, cluster) : surveyGenerated(formulas, seed, nodes),
+    fullNodes: cluster ? surveyCluster(formulas, cluster) : surveyGenerated(formulas, seed, nodes, filling),
     ...(tuning && { tuning }),
     searches: formulas.map((formula) => search(formula, seed, samples)),
   };

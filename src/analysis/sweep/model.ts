@@ -154,7 +154,7 @@ function impossibilityTest(workload: Workload, axes: readonly Axis[]): (point: P
       return "no container bursts past its own limit, which domain: container needs";
     const whole = { ...varied, pods: [...varied.pods, allOthers] };
     const groups = [...listed.groups, ...fixed.groups];
-    return whyNodeDoesNotFit(whole, { containers, groups, statedGroups: groups }) ?? whyReservationDoesNotFit(whole);
+    return whyNodeDoesNotFit(whole, { ...listed, containers, groups }) ?? whyReservationDoesNotFit(whole);
   };
 }
 

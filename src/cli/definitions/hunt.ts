@@ -1,5 +1,5 @@
 import { type Command, Option } from "@commander-js/extra-typings";
-import { collect, countValue, digitsValue, once } from "../option-values.ts";
+import { collect, countValue, digitsValue, once, sizesValue } from "../option-values.ts";
 import {
   DUMP_KUBERNETES_HELP,
   JOBS_HELP,
@@ -21,6 +21,12 @@ export function defineHunt(program: Command, setExitCode: SetExitCode): void {
     )
     .option("--seed <number>", "chooses the nodes and the small workloads (default: 1)", once(digitsValue))
     .option("--nodes <count>", "how many full nodes to generate (default: 2000)", once(digitsValue))
+    .option("--fullness <percent>", "fill each node to at least this share before the runaway grows", once(digitsValue))
+    .option(
+      "--worker-size <quantity>",
+      "the size of a runaway's workers; repeatable (default: 1Gi and 128Mi)",
+      sizesValue,
+    )
     .option("--samples <count>", "how many small workloads to judge (default: 200000)", once(digitsValue))
     .option("--manifests <file>", "a dump of your cluster, in place of generated nodes; repeatable", collect)
     .option("--usage <usage>", `with --manifests, ${USAGE_HELP}`, collect)

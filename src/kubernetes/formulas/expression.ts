@@ -15,7 +15,14 @@ import { type Formula, reachableLimit } from "./formula.ts";
 interface Source {
   text: string;
   blame: Blame;
+  /** The names of the values that have been read so far. */
+  values: Set<string>;
 }
+
+const UNKNOWN_VALUES = new Map([
+  ["U", "U needs the usage of every container. Give --usage"],
+  ["P", "P needs the priority of every pod. Add each PriorityClass to the manifests"],
+]);
 
 /** A user's formula. Its text is never executed: the syntax tree becomes closures, once. */
 export function expressionFormula(name: string, expression: string): Formula {
@@ -26,7 +33,11 @@ export function expressionFormula(name: string, expression: string): Formula {
   if (text.length > LONGEST_EXPRESSION)
     throw fail(`the expression has ${text.length} characters, and the most is ${LONGEST_EXPRESSION}`);
   const blame: Blame = (offset, message) => fail(`${message}\n  ${text}\n  ${" ".repeat(offset)}^`);
-  return { name, summary: text, burstable: compile(parseExpression(text, blame), { text, blame }) };
+  const values = new Set<string>();
+  const burstable = compile(parseExpression(text, blame), { text, blame, values });
+  if (values.has("B") && !values.has("U"))
+    throw fail("B needs U, since only a formula that follows usage can score BestEffort containers");
+  return { name, summary: text, burstable, followsUsage: values.has("U"), scoresBestEffort: values.has("B") };
 }
 
 function compile(node: AnyNode, source: Source): Evaluate {
@@ -36,9 +47,14 @@ function compile(node: AnyNode, source: Source): Evaluate {
     case "Literal":
       return compileNumber(node, source);
     case "Identifier": {
-      const value = VALUES.get(node.name);
-      if (value) return value;
-      throw source.blame(node.start, `there is no value "${node.name}". Choose from ${[...VALUES.keys()].join(", ")}`);
+      const [value, whyUnknown] = [VALUES.get(node.name), UNKNOWN_VALUES.get(node.name)];
+      if (!value)
+        throw source.blame(
+          node.start,
+          `there is no value "${node.name}". Choose from ${[...VALUES.keys()].join(", ")}`,
+        );
+      source.values.add(node.name);
+      return whyUnknown ? refusingNaN(value, node.start, source, whyUnknown) : value;
     }
     case "UnaryExpression": {
       const apply = PREFIXES.get(node.operator);
@@ -68,7 +84,7 @@ function compile(node: AnyNode, source: Source): Evaluate {
         "a comma only separates a function's arguments; write numbers as 1000 or 0.5",
       );
     default:
-      throw source.blame(node.start, "a formula has only numbers, R, L, C, units, operators and functions");
+      throw source.blame(node.start, "a formula has only numbers, R, L, C, U, P, B, units, operators and functions");
   }
 }
 
@@ -108,11 +124,14 @@ function compileCall({ callee, arguments: given }: CallExpression, source: Sourc
 }
 
 /** Checked at every step, because a comparison would turn NaN into a plausible oom_score_adj. */
-function refusingNaN(evaluate: Evaluate, offset: number, { blame }: Source): Evaluate {
+function refusingNaN(evaluate: Evaluate, offset: number, { blame }: Source, cause?: string): Evaluate {
   return (input) => {
     const value = evaluate(input);
     if (!Number.isNaN(value)) return value;
-    throw blame(offset, `this is not a number for R=${input.request}, L=${reachableLimit(input)}, C=${input.capacity}`);
+    throw blame(
+      offset,
+      cause ?? `this is not a number for R=${input.request}, L=${reachableLimit(input)}, C=${input.capacity}`,
+    );
   };
 }
 

@@ -1,6 +1,8 @@
 import { countingErrorBytes, REFERENCE_KERNEL } from "../../kernel/badness.ts";
-import { legacy } from "../../kubernetes/formulas/legacy.ts";
+import { formulaChoice, readStoredFormula } from "../../kubernetes/formulas/index.ts";
 import { findInvertedVictims } from "../../kubernetes/inversion.ts";
+import { podOomScoreAdjs } from "../../kubernetes/oom-score-adj.ts";
+import { containerId, podNameOf } from "../../kubernetes/pod.ts";
 import { badnessOf, idOf, type ProcessGroup, rankGroups } from "../../model/kill.ts";
 import { findViolatingVictims, type PlannedDeath } from "../../model/rule.ts";
 import {
@@ -63,6 +65,7 @@ export const runawayGrowth: KernelTriggerModel = {
       trigger: {
         kind: "runaway",
         scenario: pressure.scenario,
+        ...(candidates.formula.followsUsage && { formula: formulaChoice(candidates.formula) }),
         replicas: groups.flatMap(({ container: id, count }) => {
           const roomBytes = growers.get(id)?.roomBytes;
           return roomBytes === undefined ? [] : { id, processes: count, roomBytes };
@@ -81,17 +84,13 @@ export const runawayGrowth: KernelTriggerModel = {
 };
 
 /** Such a workload states the size and the count of every container, so the model has no ranges. */
-function scenarioOf(workload: Workload, { containers }: Candidates): { node: NodeState; pressure: Pressure } {
+function scenarioOf(workload: Workload, { formula }: Candidates): { node: NodeState; pressure: Pressure } {
   const { scenario = "runaway", containers: ids = [] } = workload.growers ?? {};
-  const adjs = new Map(containers.map(({ id, oomScoreAdj }) => [id, oomScoreAdj]));
-  const { node } = new JudgedNode(nodeOf(workload), legacy, 0).best.first;
+  const { node } = new JudgedNode(nodeOf(workload), formula, 0).best.first;
   const growers = node.containers.flatMap(
     (one) => (ids.includes(one.id) && (scenario === "runaway" ? one : one.burst)) || [],
   );
-  return {
-    node: { ...node, containers: node.containers.map((one) => ({ ...one, oomScoreAdj: adjs.get(one.id) ?? 0 })) },
-    pressure: { scenario, growers },
-  };
+  return { node, pressure: { scenario, growers } };
 }
 
 /** One for each container. The judge predicts each kill again from those that are really left, with their ties. */
@@ -118,14 +117,14 @@ function predictDeaths(
 }
 
 /**
- * The size of each group's processes at the next kill, or undefined if there is to be none. `killed` has a group for
+ * Gives each group with its size and its `oom_score_adj` at the next kill, or undefined if there is to be none. `killed` has a group for
  * each process that is dead, so a trial and its judge go by who really died.
  */
-export function sizesAtNextKill(
-  { trigger, mustSurvive, containers, groups }: Plan,
+export function groupsAtNextKill(
+  { trigger, mustSurvive, containers, groups, pods, nodeMemoryBytes }: Plan,
   killed: readonly ProcessGroup[],
   killCount: number,
-): ((group: ProcessGroup) => number) | undefined {
+): ((group: ProcessGroup) => ProcessGroup) | undefined {
   if (trigger.kind !== "runaway") return undefined;
   const { scenario = "runaway", replicas, freeBytes, mostKills = Infinity } = trigger;
   if (killCount >= mostKills || killed.some(({ id }) => mustSurvive.includes(id))) return undefined;
@@ -146,8 +145,18 @@ export function sizesAtNextKill(
   );
   const growthOf = growthAtNextKill({ scenario, growers: [...growers.values()] }, isDead, freeBytes + sum(freedBytes));
   if (!growthOf) return undefined;
-  return ({ container, steadyBytes }) => {
-    const grower = growers.get(container);
-    return steadyBytes + (grower ? growthOf(grower) : 0);
+  const formula = trigger.formula === undefined ? undefined : readStoredFormula(trigger.formula);
+  const adjAt = (id: string, growthBytes: number): number | undefined => {
+    const pod = pods.find(({ name }) => name === podNameOf(id));
+    const spec = pod?.containers.find((one) => containerId(pod, one) === id);
+    const usageBytes = containers.find((one) => one.id === id)?.usageBytes ?? 0;
+    return formula && pod && spec && podOomScoreAdjs(formula, pod, nodeMemoryBytes)(spec, usageBytes + growthBytes);
+  };
+  return (group) => {
+    const grower = growers.get(group.container);
+    if (!grower) return { ...group, bytes: group.steadyBytes };
+    const growthBytes = growthOf(grower);
+    const oomScoreAdj = adjAt(grower.id, growthBytes) ?? group.oomScoreAdj;
+    return { ...group, bytes: group.steadyBytes + processGrowthOf(grower, growthBytes), oomScoreAdj };
   };
 }

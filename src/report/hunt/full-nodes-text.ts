@@ -1,34 +1,52 @@
 import { describeLeftOut } from "../../analysis/hunt/full-nodes/cluster-nodes.ts";
-import type { Comparison } from "../../analysis/hunt/full-nodes/compare.ts";
-import { MEASURES, RANKED_MEASURES } from "../../analysis/hunt/full-nodes/measures.ts";
+import type { Comparison, FormulaMeasures } from "../../analysis/hunt/full-nodes/compare.ts";
+import { MEASURES, type Measure, RANKED_MEASURES } from "../../analysis/hunt/full-nodes/measures.ts";
 import type { FullNodes, Variation } from "../../analysis/hunt/full-nodes/survey.ts";
 import { groupBy } from "../../util/group-by.ts";
+import { plural } from "../../util/text.ts";
 import { groupDigits } from "../text.ts";
 import { type Layout, paragraph, table } from "./layout.ts";
 import { formatDifference, formatEstimate, formatMean, MARKS_LEGEND, MEASURE_TITLES, markOf } from "./numbers.ts";
 
 const MOST_REASONS_SHOWN = 5;
 
-/** Sections, each a list of lines. */
+/** Sections, each a list of lines. Formulas differ more between shapes than in their total, so the shapes lead. */
 export function renderFullNodes(fullNodes: FullNodes, layout: Layout): string[][] {
-  const { total, byShape, byNodeSize, variations } = fullNodes;
+  const { population, total, byShape, byNodeSize, variations } = fullNodes;
   const { isFull, hasBreakdowns } = layout;
-  const headline = renderHeadline(fullNodes, layout);
-  if (!hasBreakdowns) return [headline];
+  // Generated pods all have one priority.
+  const measures = (isFull ? MEASURES : RANKED_MEASURES).filter(
+    (one) => one !== "higherPriorityBystanders" || population === "manifests",
+  );
+  const tableOf = (part: Comparison, format = formatEstimate): string[] =>
+    renderMeasures(part, measures, layout, format);
+  const headline = renderHeadline(
+    fullNodes,
+    hasBreakdowns ? byShape.flatMap((part) => tableOf(part)) : renderBrief(byShape, layout),
+    layout,
+  );
+  const stale = fullNodes.staleUsage.length > 0 ? [renderStale(fullNodes, layout)] : [];
+  if (!hasBreakdowns) return [headline, ...stale];
   const ranks = variations.length > 0 ? [renderRanks(variations, layout)] : [];
-  const shapes = byShape.map((part) => renderMeasures(part, layout));
-  if (!isFull) return [headline, shapes.flat(), renderSizes(byNodeSize, layout), ...ranks];
+  if (!isFull) return [headline, ...stale, renderSizes(byNodeSize, layout), ...ranks];
   return [
     headline,
-    renderMeasures({ ...total, name: "less legacy" }, layout, formatDifference),
-    ...shapes,
-    ...byNodeSize.map((part) => renderMeasures({ ...part, name: `nodes of ${part.name}` }, layout)),
+    ...stale,
+    tableOf({ ...total, name: "all shapes" }),
+    tableOf({ ...total, name: "less legacy" }, formatDifference),
+    ...byNodeSize.map((part) => tableOf({ ...part, name: `nodes of ${part.name}` })),
     ...ranks,
-    ...variations.slice(1).map((part) => renderMeasures(part, layout)),
+    ...variations
+      .slice(1)
+      .flatMap(({ name, byShape }) => byShape.map((part) => tableOf({ ...part, name: `${name}, ${part.name}` }))),
   ];
 }
 
-function renderHeadline({ population, nodes, total, caveat, leftOut }: FullNodes, layout: Layout): string[] {
+function renderHeadline(
+  { population, nodes, caveat, leftOut, exemptRunaways }: FullNodes,
+  tables: string[],
+  layout: Layout,
+): string[] {
   const { paint } = layout;
   const isGenerated = population === "generated";
   const what = isGenerated
@@ -36,20 +54,30 @@ function renderHeadline({ population, nodes, total, caveat, leftOut }: FullNodes
     : `${groupDigits(nodes)} of your ${groupDigits(nodes + leftOut.length)}, with each possible runaway in turn`;
   const reasons = describeLeftOut(leftOut);
   const omissions = layout.isFull ? reasons : reasons.slice(0, MOST_REASONS_SHOWN);
+  const exempt =
+    exemptRunaways > 0
+      ? [
+          `Not tried as runaways: ${plural(exemptRunaways, "container")} with an oom_score_adj of -997, such as node-critical pods. Such a runaway outlives every Burstable pod under any formula.`,
+        ]
+      : [];
   return [
     paint(`Full nodes: ${what}`, "bold"),
     ...paragraph(
-      "A runaway grows until the kernel kills it. Bystanders die before it; the three columns after theirs count kinds of them. " +
-        `Counts are means for one runaway${isGenerated ? ", and ± is a 95% interval" : ""}. ${MARKS_LEGEND}`,
+      "A runaway is a container that grows until the kernel kills it. A bystander is a container that the kernel kills before the runaway. " +
+        `Each figure is the mean for one runaway${isGenerated ? ", and ± is a 95% interval" : ""}. ${MARKS_LEGEND}`,
       paint,
     ),
-    ...renderMeasures(total, layout),
-    ...[...omissions, caveat].flatMap((text) => paragraph(text, paint, "yellow")),
+    ...tables,
+    ...[...omissions, ...exempt, caveat].flatMap((text) => paragraph(text, paint, "yellow")),
   ];
 }
 
-function renderMeasures({ name, runaways, formulas }: Comparison, layout: Layout, format = formatEstimate): string[] {
-  const measures = layout.isFull ? MEASURES : RANKED_MEASURES;
+function renderMeasures(
+  { name, runaways, formulas }: Comparison,
+  measures: readonly Measure[],
+  layout: Layout,
+  format: typeof formatEstimate,
+): string[] {
   return table(
     [
       `${name}\n${groupDigits(runaways)} ${runaways === 1 ? "runaway" : "runaways"}`,
@@ -60,30 +88,61 @@ function renderMeasures({ name, runaways, formulas }: Comparison, layout: Layout
   );
 }
 
+function cellOf(measure: Measure, one: FormulaMeasures | undefined): string {
+  return one ? `${formatMean(measure, one)} ${markOf(measure, one)}` : "";
+}
+
+/** For many formulas: two measures for each shape, in one table. */
+function renderBrief(shapes: readonly Comparison[], layout: Layout): string[] {
+  const titles = shapes.flatMap(({ name }) => [`${name}:\nnot BestEffort`, "their memory\nwith BestEffort"]);
+  const rows = (shapes[0]?.formulas ?? []).map(({ formula }, row) => [
+    formula,
+    ...shapes.flatMap(({ formulas }) => [
+      cellOf("nonBestEffortBystanders", formulas[row]),
+      cellOf("bytesKilled", formulas[row]),
+    ]),
+  ]);
+  return table(["bystanders", ...titles], rows, layout);
+}
+
+function renderStale({ byShape, staleUsage }: FullNodes, layout: Layout): string[] {
+  const columns = [{ seenShare: 1, byShape }, ...staleUsage];
+  const rows = byShape.flatMap(({ name, formulas }, shape) =>
+    formulas.flatMap(({ formula }, row) => {
+      const cells = columns.map((one) => cellOf("nonBestEffortBystanders", one.byShape[shape]?.formulas[row]));
+      return staleUsage[0]?.formulas.includes(formula) ? [[`${formula}, ${name}`, ...cells]] : [];
+    }),
+  );
+  return [
+    "Bystanders that are not BestEffort, if the formula has seen only a share of the runaway's growth at each kill.",
+    ...table(["growth seen", ...columns.map(({ seenShare }) => `${100 * seenShare}%`)], rows, layout),
+  ];
+}
+
 function renderSizes(sizes: readonly Comparison[], layout: Layout): string[] {
   const rows = groupBy(
     sizes.flatMap(({ formulas }) => formulas),
     ({ formula }) => formula,
   );
-  return table(
-    ["bystanders by node size", ...sizes.map(({ name }) => name)],
-    [...rows].map(([formula, cells]) => [
-      formula,
-      ...cells.map((one) => `${formatMean("bystanders", one)} ${markOf("bystanders", one)}`),
-    ]),
-    layout,
-  );
+  return [
+    "Bystanders that are not BestEffort, by the node's size, over all shapes.",
+    ...table(
+      ["", ...sizes.map(({ name }) => name)],
+      [...rows].map(([formula, cells]) => [formula, ...cells.map((one) => cellOf("nonBestEffortBystanders", one))]),
+      layout,
+    ),
+  ];
 }
 
 function renderRanks(variations: readonly Variation[], layout: Layout): string[] {
-  const names = variations[0]?.formulas.map(({ formula }) => formula) ?? [];
+  const measures = RANKED_MEASURES.filter((one) => one !== "higherPriorityBystanders");
   return [
-    "Ranks on the five measures as the made-up choices change. A formula ranks below only those that are clearly better.",
+    "Ranks on the five measures above, over all shapes, as one choice changes. Only a clearly better formula ranks higher.",
     ...table(
-      ["", ...variations.map(({ name }) => name.replace(" ", "\n"))],
-      names.map((name, row) => [
+      ["", ...(variations[0]?.formulas.map(({ formula }) => formula) ?? [])],
+      variations.map(({ name, ranks }) => [
         name,
-        ...variations.map(({ ranks }) => ` ${RANKED_MEASURES.map((measure) => ranks[row]?.[measure]).join(" ")}`),
+        ...ranks.map((own) => ` ${measures.map((measure) => own[measure]).join(" ")}`),
       ]),
       layout,
     ),

@@ -1,11 +1,16 @@
 import type { Difference, FormulaMeasures } from "../../analysis/hunt/full-nodes/compare.ts";
 import { type Measure, SHARES } from "../../analysis/hunt/full-nodes/measures.ts";
 import type { Estimate } from "../../analysis/hunt/full-nodes/statistics.ts";
+import { GiB } from "../../util/quantity.ts";
 
 export const MEASURE_TITLES: Record<Measure, string> = {
+  nonBestEffortBystanders: "bystanders, not\nBestEffort",
+  bytesKilled: "memory of\nall bystanders",
+  higherPriorityBystanders: "higher priority\nthan the runaway",
+  onlyBestEffortDies: "only BestEffort\nbystanders",
   runawayDiesFirst: "runaway\ndies first",
-  bystanders: "bystanders",
-  withinRequest: "within\nrequest",
+  bystanders: "all\nbystanders",
+  withinRequest: "within their\nrequest",
   limitEqualsRequest: "limit =\nrequest",
   burstableBeforeBestEffort: "Burstable before\nBestEffort",
   anyWithinRequest: "some bystander is\nwithin its request",
@@ -26,8 +31,13 @@ function formatCount(count: number): string {
   return count > 0 && count < 0.005 ? "<0.01" : count.toFixed(2);
 }
 
+function formatAmount(measure: Measure, amount: number): string {
+  if (measure === "bytesKilled") return `${formatCount(amount / GiB)}Gi`;
+  return SHARES.includes(measure) ? formatPercent(amount) : formatCount(amount);
+}
+
 export function formatMean(measure: Measure, { measures }: Pick<FormulaMeasures, "measures">): string {
-  return (SHARES.includes(measure) ? formatPercent : formatCount)(measures[measure].mean);
+  return formatAmount(measure, measures[measure].mean);
 }
 
 export function markOf(measure: Measure, { measures }: Pick<FormulaMeasures, "measures">): string {
@@ -42,13 +52,13 @@ export function formatDifference(measure: Measure, one: FormulaMeasures): string
   const difference = one.measures[measure].againstLegacy;
   if (difference.direction === "same") return "0 =";
   const size = Math.abs(difference.mean);
-  const text = SHARES.includes(measure) ? formatPercent(size) : formatCount(size);
+  const text = formatAmount(measure, size);
   return `${difference.mean < 0 ? "-" : "+"}${text}${formatMargin(measure, difference)} ${markOf(measure, one)}`;
 }
 
 /** The wider side of the interval, rounded up, so that what is printed covers it. */
 function formatMargin(measure: Measure, { mean, interval }: Estimate): string {
   if (!interval) return "";
-  const margin = Math.max(mean - interval[0], interval[1] - mean);
+  const margin = Math.max(mean - interval[0], interval[1] - mean) / (measure === "bytesKilled" ? GiB : 1);
   return ` ±${SHARES.includes(measure) ? (Math.ceil(1000 * margin) / 10).toFixed(1) : (Math.ceil(100 * margin) / 100).toFixed(2)}`;
 }

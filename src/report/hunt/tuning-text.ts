@@ -23,7 +23,7 @@ export function renderTuning({ tried, secondSeed, ranking }: Tuning, layout: Lay
   return [
     title,
     ...paragraph(
-      "No other is at least as good on all five measures. First come those worse than legacy on the fewest." +
+      "No other is at least as good on every measure of harm, over all shapes. First come those worse than legacy on the fewest." +
         (secondSeed === null ? "" : ` The second mark is from seed ${secondSeed}.`),
       paint,
     ),

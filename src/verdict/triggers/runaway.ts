@@ -1,7 +1,7 @@
 import { findNextVictims, type ProcessGroup } from "../../model/kill.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { withAliasing } from "../../plan/sizing/aliasing.ts";
-import { sizesAtNextKill } from "../../plan/triggers/runaway.ts";
+import { groupsAtNextKill } from "../../plan/triggers/runaway.ts";
 import { listKilledProcesses } from "../../record/killed-processes.ts";
 import { eventsOfTrial } from "../../record/trial-events.ts";
 import { observeKill, plannedProcessesOf } from "../observe-kill.ts";
@@ -21,15 +21,13 @@ export const runawayJudge: TriggerJudge = {
     const judgement: Judgement = { reason: null, kills: [], deaths: [], evictions: [] };
     const { totalBytes } = plan.domain;
     for (let position = 0; ; position += 1) {
-      const sizeOf = sizesAtNextKill(plan, killed, position);
-      if (!sizeOf) break;
+      const atKill = groupsAtNextKill(plan, killed, position);
+      if (!atKill) break;
       const event = events[position];
       if (!event) return { ...judgement, reason: explainMissingOom(evidence) };
       const kill = observeKill(plan, evidence, event, plan.deaths[0]?.violatingVictims);
       judgement.kills.push(kill);
-      const processes = new Map(
-        [...alive].map(([name, group]) => [name, withAliasing({ ...group, bytes: sizeOf(group) })]),
-      );
+      const processes = new Map([...alive].map(([name, group]) => [name, withAliasing(atKill(group))]));
       const reason = findInvalidity(plan, evidence, event, { processes, totalBytes, isInMidBurst: false });
       if (reason) return { ...judgement, reason };
       const predicted = findNextVictims([...processes.values()], totalBytes, plan.kernel, plan.countingErrorBytes).ids;

@@ -5,7 +5,9 @@ import { chooseKubernetesVersion } from "../../../kubernetes/kubelet-version.ts"
 import { readClusterState } from "../../../manifests/cluster-state.ts";
 import type { NamedPod } from "../../../manifests/name-pods.ts";
 import { readUsageOption, requireOneReaderOfInput } from "../../../manifests/usage/usage-option.ts";
+import { isExempt } from "../../../model/outlook.ts";
 import type { NodeState } from "../../../model/simulate.ts";
+import { canTake } from "../../../model/simulate.ts";
 import { type Doubt, hasDoubt, JudgedNode, type State } from "../../../model/unknowns.ts";
 import { InputError } from "../../../util/errors.ts";
 import { groupBy } from "../../../util/group-by.ts";
@@ -14,11 +16,20 @@ import { type NodeWorkload, workloadsOfCluster } from "../../../workload/cluster
 import { nodeOf, whyOverfull } from "../../../workload/model-node.ts";
 import type { Workload } from "../../../workload/workload.ts";
 import type { HuntOptions } from "../hunt-options.ts";
-import { canRunAway, type PopulationNode, type ScoredContainer, SHAPES, startRunaway } from "./population-node.ts";
+import {
+  canRunAway,
+  DEFAULT_FILLING,
+  freeBytesAt,
+  type PopulationNode,
+  type ScoredContainer,
+  startRunaway,
+} from "./population-node.ts";
 
 export interface Cluster {
   nodes: PopulationNode[];
   leftOut: LeftOutNode[];
+  /** How many containers at -997 could run away. Kubernetes means those to outlive the others, so they are not tried. */
+  exemptRunaways: number;
 }
 
 export interface LeftOutNode {
@@ -29,7 +40,12 @@ export interface LeftOutNode {
 }
 
 /** The nodes of a dump on which nothing has to be assumed, each with all its possible runaways. */
-export async function readCluster(paths: readonly string[], options: HuntOptions, say: Say): Promise<Cluster> {
+export async function readCluster(
+  paths: readonly string[],
+  options: HuntOptions,
+  say: Say,
+  filling = DEFAULT_FILLING,
+): Promise<Cluster> {
   const { usage = [], processes, node: names = [] } = options;
   const kubernetesVersion = chooseKubernetesVersion(options.kubernetes);
   requireOneReaderOfInput(paths, usage);
@@ -40,11 +56,15 @@ export async function readCluster(paths: readonly string[], options: HuntOptions
   const unknown = names.find((name) => !known.includes(name));
   if (unknown !== undefined) throw new InputError(`--node: there is no node "${unknown}"${suggest(unknown, known)}`);
 
-  const cluster: Cluster = { nodes: [], leftOut: [] };
+  const cluster: Cluster = { nodes: [], leftOut: [], exemptRunaways: 0 };
   for (const one of all.filter(({ name }) => names.length === 0 || names.includes(name))) {
     const omission = whyLeftOut(one);
     if (omission) cluster.leftOut.push({ node: one.name, ...omission });
-    else if (one.workload) cluster.nodes.push(toPopulationNode(one.workload, one.pods));
+    else if (one.workload) {
+      const { exemptRunaways, ...node } = toPopulationNode(one.workload, one.pods, filling);
+      cluster.nodes.push(node);
+      cluster.exemptRunaways += exemptRunaways;
+    }
   }
   if (cluster.nodes.length === 0)
     throw new InputError(["--manifests: no node can be judged", ...describeLeftOut(cluster.leftOut)].join("\n"));
@@ -66,6 +86,11 @@ export function describeLeftOut(leftOut: readonly LeftOutNode[]): string[] {
 
 function whyLeftOut({ workload, pods, mistakes }: NodeWorkload): Omit<LeftOutNode, "node"> | undefined {
   if (!workload) return { reason: listSome(mistakes, 1) || "no pod runs there", containers: [] };
+  if (workload.unknownPriorityClasses.length > 0)
+    return {
+      reason: "priorities are missing. Add the PriorityClass to the manifests",
+      containers: workload.unknownPriorityClasses,
+    };
   const overfull = whyOverfull(workload);
   if (overfull) return { reason: overfull, containers: [] };
   // A container that waits to restart can only be a runaway, and each shape gives a runaway its sizes.
@@ -82,22 +107,35 @@ function whyLeftOut({ workload, pods, mistakes }: NodeWorkload): Omit<LeftOutNod
 }
 
 /** The node at the estimates that an audit's findings rest on. */
-export function toPopulationNode(workload: Workload, pods: readonly NamedPod[] = []): PopulationNode {
+export function toPopulationNode(
+  workload: Workload,
+  pods: readonly NamedPod[] = [],
+  { shapes, fullness } = DEFAULT_FILLING,
+): PopulationNode & { exemptRunaways: number } {
   const model = nodeOf(workload, pods);
   const statesUnder = (formula: Formula): NodeState<State> => new JudgedNode(model, formula, 0).best.first.node;
   const containersUnder = (formula: Formula): ScoredContainer[] =>
-    statesUnder(formula).containers.map(({ scored: { qos, requestBytes, limitBytes, container }, ...state }) => ({
-      ...state,
-      qos,
-      requestBytes,
-      limitBytes: limitBytes < Infinity ? limitBytes : null,
-      processes: container.processes ?? 1,
-      isWaiting: container.isWaiting,
-    }));
-  const { containers, ...memory } = statesUnder(legacy);
+    statesUnder(formula).containers.map(
+      ({ scored: { qos, priority, requestBytes, limitBytes, container }, ...state }) => ({
+        ...state,
+        qos,
+        priority,
+        requestBytes,
+        limitBytes: limitBytes < Infinity ? limitBytes : null,
+        processes: container.processes ?? 1,
+        isWaiting: container.isWaiting,
+      }),
+    );
+  const { containers, totalBytes, freeBytes } = statesUnder(legacy);
+  const memory = { totalBytes, freeBytes: freeBytesAt(fullness, model.capacityBytes, freeBytes) };
   const scored = containersUnder(legacy);
-  const runaways = [...groupBy(containers, ({ template }) => template).values()]
-    .flatMap((replicas) => SHAPES.map((shape) => ({ ids: replicas.map(({ id }) => id), shape })))
+  const templates = [...groupBy(containers, ({ template }) => template).values()];
+  const runaways = templates
+    .filter((replicas) => !isExempt(replicas))
+    .flatMap((replicas) => shapes.map((shape) => ({ ids: replicas.map(({ id }) => id), shape })))
     .filter((runaway) => canRunAway(startRunaway(memory, scored, runaway)));
-  return { ...memory, capacityBytes: workload.nodeMemoryBytes, runaways, containersUnder };
+  const exemptRunaways = templates
+    .filter((replicas) => isExempt(replicas) && canTake(replicas, memory.freeBytes))
+    .flat().length;
+  return { ...memory, capacityBytes: model.capacityBytes, runaways, containersUnder, exemptRunaways };
 }

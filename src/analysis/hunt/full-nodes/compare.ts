@@ -12,7 +12,6 @@ import {
   type Series,
   SHARES,
 } from "./measures.ts";
-import { SHAPES } from "./population-node.ts";
 import { census, type Estimate, estimateCount, estimateMean, estimateShare } from "./statistics.ts";
 
 /** Between two formulas on the same runaways. */
@@ -42,7 +41,13 @@ export function compareFormulas(name: string, { runaways, byFormula }: Measured,
   const baseline = byFormula.get(legacy);
   if (!baseline) throw new Error("legacy was not measured");
   const estimatorOf = (measure: Measure): ((values: number[]) => Estimate) =>
-    coverage === "census" ? census : SHARES.includes(measure) ? estimateShare : estimateCount;
+    coverage === "census"
+      ? census
+      : SHARES.includes(measure)
+        ? estimateShare
+        : measure === "bytesKilled"
+          ? estimateMean
+          : estimateCount;
   return {
     name,
     runaways: runaways.length,
@@ -86,9 +91,10 @@ export function compareBySize(measured: Measured, coverage: Coverage): Compariso
   );
 }
 
+/** One process comes first, and then the largest workers. */
 export function compareByShape(measured: Measured, coverage: Coverage): Comparison[] {
-  return splitBy(measured, ({ shape }) => SHAPES.indexOf(shape)).map(([index, part]) =>
-    compareFormulas(SHAPES[index]?.name ?? "", part, coverage),
+  return splitBy(measured, ({ shape }) => -(shape.workerBytes ?? Number.MAX_SAFE_INTEGER)).map(([, part]) =>
+    compareFormulas(part.runaways[0]?.shape.name ?? "", part, coverage),
   );
 }
 

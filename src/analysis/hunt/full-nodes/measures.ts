@@ -1,6 +1,8 @@
 import type { Formula } from "../../../kubernetes/formulas/formula.ts";
 import { isInversion, requestSideOf } from "../../../kubernetes/inversion.ts";
+import { GUARANTEED_ADJ } from "../../../kubernetes/oom-score-adj.ts";
 import { growthOfEach, simulate } from "../../../model/simulate.ts";
+import { highest, sum } from "../../../util/numbers.ts";
 import { isWithinRequest } from "../sample.ts";
 import {
   type PopulationNode,
@@ -10,20 +12,33 @@ import {
   startRunaway,
 } from "./population-node.ts";
 
-/** Formulas are ranked by these. More is better for the first, and less for every other. */
+/** The measures of harm, by which formulas are ranked. Kubernetes means BestEffort containers to die first, so their count is not one. */
 export const RANKED_MEASURES = [
-  "runawayDiesFirst",
-  "bystanders",
+  "nonBestEffortBystanders",
+  "bytesKilled",
+  "higherPriorityBystanders",
   "withinRequest",
   "limitEqualsRequest",
   "burstableBeforeBestEffort",
 ] as const;
-export const MEASURES = [...RANKED_MEASURES, "anyWithinRequest", "firstKillInverted"] as const;
+export const MEASURES = [
+  ...RANKED_MEASURES,
+  "onlyBestEffortDies",
+  "runawayDiesFirst",
+  "bystanders",
+  "anyWithinRequest",
+  "firstKillInverted",
+] as const;
 export type RankedMeasure = (typeof RANKED_MEASURES)[number];
 export type Measure = (typeof MEASURES)[number];
 
-/** These are 0 or 1 for a runaway, so their mean is a share. The others count bystanders. */
-export const SHARES: readonly Measure[] = ["runawayDiesFirst", "anyWithinRequest", "firstKillInverted"];
+/** These are 0 or 1 for a runaway, so their mean is a share. The others count bystanders or their bytes. */
+export const SHARES: readonly Measure[] = [
+  "onlyBestEffortDies",
+  "runawayDiesFirst",
+  "anyWithinRequest",
+  "firstKillInverted",
+];
 
 /** One formula's value for each runaway. */
 export type Series = Record<Measure, number[]>;
@@ -42,11 +57,11 @@ export function forEachOf<Key extends Measure, Value>(
 
 /** A change in the measure, turned so that above 0 is better. */
 export function gainOf(measure: Measure, change: number): number {
-  return measure === "runawayDiesFirst" ? change : -change;
+  return measure === "runawayDiesFirst" || measure === "onlyBestEffortDies" ? change : -change;
 }
 
 /** Every formula sees the same runaways, in the same order. */
-export function measureNodes(nodes: Iterable<PopulationNode>, formulas: readonly Formula[]): Measured {
+export function measureNodes(nodes: Iterable<PopulationNode>, formulas: readonly Formula[], seenShare = 1): Measured {
   const runaways: Measured["runaways"] = [];
   const byFormula = new Map(formulas.map((formula) => [formula, forEachOf(MEASURES, (): number[] => [])]));
   for (const node of nodes) {
@@ -54,7 +69,7 @@ export function measureNodes(nodes: Iterable<PopulationNode>, formulas: readonly
     for (const [formula, series] of byFormula) {
       const containers = node.containersUnder(formula);
       for (const runaway of node.runaways) {
-        const values = measureRunaway(startRunaway(node, containers, runaway));
+        const values = measureRunaway(startRunaway(node, containers, runaway, seenShare));
         for (const measure of MEASURES) series[measure].push(values[measure]);
       }
     }
@@ -62,22 +77,36 @@ export function measureNodes(nodes: Iterable<PopulationNode>, formulas: readonly
   return { runaways, byFormula };
 }
 
-/** The bystanders in their order, and then the runaway. */
+/** The bystanders in their order, and then the runaway, unless that stops growing before its turn. */
 export function predictVictims(start: RunawayStart): ScoredContainer[] {
-  return simulate(start, { scenario: "runaway", growers: start.replicas });
+  const { replicas, freeBytes, overshootBytes } = start;
+  if (overshootBytes === undefined) return simulate(start, { scenario: "runaway", growers: replicas });
+  const growers = replicas.map((one) => ({ ...one, roomBytes: Math.min(one.roomBytes, freeBytes + overshootBytes) }));
+  return simulate(start, { scenario: "shared-burst", growers });
+}
+
+/** A node-critical pod is at -997 whatever its class, so it is not meant to die first. */
+function isMeantToDieFirst({ qos, oomScoreAdj }: ScoredContainer): boolean {
+  return qos === "BestEffort" && oomScoreAdj !== GUARANTEED_ADJ;
 }
 
 export function measureRunaway(start: RunawayStart): Record<Measure, number> {
-  const bystanders = predictVictims(start).slice(0, -1);
-  let bestEffortLeft = start.containers.filter(({ qos }) => qos === "BestEffort").length;
-  let burstableBeforeBestEffort = 0;
-  for (const { qos } of bystanders) {
-    if (qos === "BestEffort") bestEffortLeft -= 1;
-    if (qos === "Burstable" && bestEffortLeft > 0) burstableBeforeBestEffort += 1;
+  const bystanders = predictVictims(start).filter((one) => !start.replicas.includes(one));
+  const runawayPriority = highest(start.replicas.map(({ priority }) => priority));
+  let bestEffortLeft = start.containers.filter(isMeantToDieFirst).length;
+  let [burstableBeforeBestEffort, nonBestEffortBystanders] = [0, 0];
+  for (const one of bystanders) {
+    if (isMeantToDieFirst(one)) bestEffortLeft -= 1;
+    else nonBestEffortBystanders += 1;
+    if (one.qos === "Burstable" && bestEffortLeft > 0) burstableBeforeBestEffort += 1;
   }
   const withinRequest = bystanders.filter(isWithinRequest).length;
   const [first] = bystanders;
   return {
+    nonBestEffortBystanders,
+    bytesKilled: sum(bystanders.map(({ usageBytes }) => usageBytes)),
+    higherPriorityBystanders: bystanders.filter(({ priority }) => priority > runawayPriority).length,
+    onlyBestEffortDies: Number(nonBestEffortBystanders === 0),
     runawayDiesFirst: Number(!first),
     bystanders: bystanders.length,
     withinRequest,

@@ -1,10 +1,13 @@
 import type { Formula } from "../../../kubernetes/formulas/formula.ts";
 import { type ContainerState, canTake, type NodeState } from "../../../model/simulate.ts";
-import { GiB, MiB } from "../../../util/quantity.ts";
+import { formatBytes, GiB, MiB } from "../../../util/quantity.ts";
 import type { SampleContainer } from "../sample.ts";
 
-export type ScoredContainer = ContainerState &
-  SampleContainer & { /** It waits to restart, so it can be a runaway and no bystander. */ isWaiting?: boolean };
+export interface ScoredContainer extends ContainerState, SampleContainer {
+  priority: number;
+  /** It waits to restart, so it can be a runaway and no bystander. */
+  isWaiting?: boolean;
+}
 
 type NodeMemory = Omit<NodeState, "containers">;
 
@@ -18,6 +21,8 @@ export interface Runaway {
   /** Of its replicas. */
   ids: string[];
   shape: Shape;
+  /** With this, the runaway wants only so much more than is free, and then stops. */
+  overshootBytes?: number;
 }
 
 /** A generated node or one of the user's, with the runaways to try on it, one at a time. */
@@ -31,18 +36,40 @@ export interface PopulationNode extends NodeMemory {
 export interface RunawayStart extends NodeMemory {
   containers: ScoredContainer[];
   replicas: ScoredContainer[];
+  overshootBytes?: number;
 }
 
-export const SHAPES: readonly Shape[] = [
-  { name: "one process" },
-  { name: "workers of 1Gi", workerBytes: GiB },
-  { name: "workers of 128Mi", workerBytes: 128 * MiB },
-];
+export function shapesOf(workerSizes: readonly number[] = [GiB, 128 * MiB]): Shape[] {
+  const workers = [...new Set(workerSizes)].map((bytes) => ({
+    name: `workers of ${formatBytes(bytes)}`,
+    workerBytes: bytes,
+  }));
+  return [{ name: "one process" }, ...workers];
+}
+
+/** What the user chooses, for generated nodes and for a cluster alike. */
+export interface Filling {
+  shapes: readonly Shape[];
+  /** The share of each node that is in use at least. Memory that no kill frees is added up to it, as a Guaranteed pod would add it. */
+  fullness: number;
+}
+
+export const DEFAULT_FILLING: Filling = { shapes: shapesOf(), fullness: 0 };
+
+export function freeBytesAt(fullness: number, capacityBytes: number, freeBytes: number): number {
+  return Math.min(freeBytes, Math.floor((1 - fullness) * capacityBytes));
+}
 
 /** The node fills up whatever their number at the start, so the fewest that are several will do. */
 const STARTING_WORKERS = 2;
 
-export function startRunaway(node: NodeMemory, all: readonly ScoredContainer[], { ids, shape }: Runaway): RunawayStart {
+/** `seenShare` is how much of the runaway's growth a formula that follows usage has seen at each kill. */
+export function startRunaway(
+  node: NodeMemory,
+  all: readonly ScoredContainer[],
+  { ids, shape, overshootBytes }: Runaway,
+  seenShare = 1,
+): RunawayStart {
   const replicas: ScoredContainer[] = [];
   let { freeBytes } = node;
   const present = all.filter(({ id, isWaiting }) => !isWaiting || ids.includes(id));
@@ -51,8 +78,14 @@ export function startRunaway(node: NodeMemory, all: readonly ScoredContainer[], 
     const processes = shape.workerBytes ? STARTING_WORKERS : 1;
     const usageBytes = shape.workerBytes ? processes * shape.workerBytes : container.usageBytes;
     const addedBytes = usageBytes - container.usageBytes;
+    const adjAt =
+      container.adjAt &&
+      ((bytes: number): number =>
+        container.adjAt?.(container.usageBytes + seenShare * (bytes - container.usageBytes)) ?? 0);
     const replica = {
       ...container,
+      adjAt,
+      oomScoreAdj: adjAt?.(usageBytes) ?? container.oomScoreAdj,
       processes,
       usageBytes,
       processBytes: usageBytes / processes,
@@ -63,7 +96,7 @@ export function startRunaway(node: NodeMemory, all: readonly ScoredContainer[], 
     replicas.push(replica);
     return replica;
   });
-  return { totalBytes: node.totalBytes, freeBytes, containers, replicas };
+  return { totalBytes: node.totalBytes, freeBytes, containers, replicas, overshootBytes };
 }
 
 /** Its workers fit, and its limits let it fill the node. No formula has a say in that. */

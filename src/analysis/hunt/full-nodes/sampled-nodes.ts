@@ -5,10 +5,17 @@ import type { Capabilities } from "../../../plan/capabilities.ts";
 import { fromFormula } from "../../../plan/score-source.ts";
 import { joinRunPlans, planRun, type RunPlan } from "../../../run/run-plan.ts";
 import { groupBy } from "../../../util/group-by.ts";
+import { sum } from "../../../util/numbers.ts";
 import { equalProcesses, type Workload } from "../../../workload/workload.ts";
 import { CONTAINER_NAME, GUARANTEED_MILLICORES } from "../sample.ts";
-import { generateNodes, NODE_SIZES } from "./generated-nodes.ts";
-import { type RunawayStart, type ScoredContainer, SHAPES, type Shape, startRunaway } from "./population-node.ts";
+import { DEFAULT_CHOICES, generateNodes, NODE_SIZES } from "./generated-nodes.ts";
+import {
+  DEFAULT_FILLING,
+  type RunawayStart,
+  type ScoredContainer,
+  type Shape,
+  startRunaway,
+} from "./population-node.ts";
 
 /** A generated node under the one formula that it is run with. */
 export interface SampledNode extends RunawayStart {
@@ -25,9 +32,10 @@ export function sampleNodes(
   formulas: readonly Formula[],
   count: number,
   untilRunawayDies: number,
+  filling = DEFAULT_FILLING,
 ): SampledNode[] {
-  const round = NODE_SIZES.length * SHAPES.length;
-  return [...generateNodes(seed, count)].map((node, index) => {
+  const round = NODE_SIZES.length * filling.shapes.length;
+  return [...generateNodes(seed, count, { ...DEFAULT_CHOICES, ...filling })].map((node, index) => {
     // Each round of sizes and shapes starts one formula later, so that every formula meets every pair.
     const formula = formulas[((index % round) + Math.floor(index / round)) % formulas.length] as Formula;
     const [runaway] = node.runaways;
@@ -48,7 +56,15 @@ export function planSampledNodes(nodes: readonly SampledNode[], capabilities: Ca
 }
 
 /** Built directly: writing and reading it as YAML would take longer than planning it. */
-export function toWorkload({ name, shape, totalBytes, containers, replicas, mostKills }: SampledNode): Workload {
+export function toWorkload({
+  name,
+  shape,
+  totalBytes,
+  freeBytes,
+  containers,
+  replicas,
+  mostKills,
+}: SampledNode): Workload {
   return {
     name,
     description: `A generated node. Its runaway has ${shape.name}.`,
@@ -56,6 +72,8 @@ export function toWorkload({ name, shape, totalBytes, containers, replicas, most
     nodeMemorySource: "--confirm",
     domain: "node",
     reservedBytes: 0,
+    // What fills a busy node is never freed. In a trial, the filler stands for it.
+    hugePageBytes: totalBytes - freeBytes - sum(containers.map(({ usageBytes }) => usageBytes)),
     swapBytes: 0,
     kubelet: CURRENT_KUBELET,
     groupKill: true,
