@@ -56,7 +56,7 @@ it("gives choices that repeat their figures on both seeds", async () => {
   });
   const [best] = tuning.ranking;
   expect([tuning.tried, hunts[0].formula]).toEqual([6, best.formula]);
-  expect(best.choice).toBe("a-6=1000 - trunc(1000*R/C) - (L <= R ? 50 : 0)");
+  expect(best.choice).toBe("a-2=800 - trunc(1000*R/C) - (L <= R ? 50 : 0)");
   const measuresAt = async (seed) =>
     (await hunt({ ...sizes, seed, formulas: [best.choice] })).fullNodes.total.formulas[1].measures;
   expect([await measuresAt(1), await measuresAt(2)]).toEqual([best.measures, best.secondSeed.measures]);
