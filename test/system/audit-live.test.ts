@@ -71,7 +71,7 @@ async function startPods() {
 }
 
 /** These name the input, or follow the memory outside pods, which differs between any two readings. */
-const VARYING = ["source", "location", "usageSources", "systemBytes", "runawayLimitBytes"];
+const VARYING = ["source", "location", "usageSources", "systemBytes", "runawayLimitBytes", "safeUpToBytes"];
 
 /** Exit code and result. */
 async function auditWith(...words) {
