@@ -128,7 +128,10 @@ test("a live audit equals that of a dump under each role, and only reads", async
     await makeServiceAccount(node.kubeConfig, KUBELETS_ROLE),
   ];
   expect(await auditWith("--kubeconfig", withKubelets.kubeconfig)).toEqual(ofDump);
-  expect(await auditWith("--kubeconfig", least.kubeconfig, "--prometheus", url, "--window", "1m")).toEqual(ofDump);
+  expect(await auditWith("--kubeconfig", least.kubeconfig, "--prometheus", url, "--window", "1m")).toEqual({
+    ...ofDump,
+    assumptions: [expect.stringContaining("at its peak"), ...ofDump.assumptions],
+  });
   expect(await auditWith("--kubeconfig", least.kubeconfig)).toMatchObject({ code: 3, findings: [] });
 
   const requests = readFileSync(auditLog, "utf8")
