@@ -32,6 +32,16 @@ export function useEngine() {
   let place = { env: {}, settings: {} };
   let builderImage = "";
   let sysctlPaths = [];
+  const inHostShell = (script) => [
+    "run",
+    "--rm",
+    "--privileged",
+    "--network=host",
+    "--entrypoint=dash",
+    builderImage,
+    "-c",
+    script,
+  ];
   beforeAll(async () => {
     const shipped = await readClusterFile(packagePath("clusters/kind-worker.yaml"));
     const own = await findFitEngine(shipped, signal).catch(() => undefined);
@@ -84,34 +94,14 @@ export function useEngine() {
         tcpMem: async () => (await helper.readFile("/proc/sys/net/ipv4/tcp_mem")).split(/\s+/).map(Number),
         /** Every writable sysctl that can be read, but for those of single network devices. */
         async sysctls() {
-          if (sysctlPaths.length === 0)
-            sysctlPaths = await lines(
-              "run",
-              "--rm",
-              "--privileged",
-              "--network=host",
-              "--entrypoint=dash",
-              builderImage,
-              "-c",
-              LIST_SYSCTLS,
-            );
+          if (sysctlPaths.length === 0) sysctlPaths = await lines(...inHostShell(LIST_SYSCTLS));
           const values = await Promise.all(
             sysctlPaths.map((path) => helper.readFile(`/proc/sys/${path}`).catch(() => undefined)),
           );
           return Object.fromEntries(sysctlPaths.map((path, index) => [path, values[index]]));
         },
         /** As `sysctl -w` does. */
-        writeSysctl: (name, value) =>
-          docker(
-            "run",
-            "--rm",
-            "--privileged",
-            "--network=host",
-            "--entrypoint=dash",
-            builderImage,
-            "-c",
-            `echo "${value}" >/proc/sys/${name}`,
-          ),
+        writeSysctl: (name, value) => docker(...inHostShell(`echo "${value}" >/proc/sys/${name}`)),
         /** How often TCP has been short of memory since the engine booted. */
         async tcpPressures() {
           const [names, values] = (await helper.readFile("/proc/net/netstat"))

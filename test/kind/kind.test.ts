@@ -180,6 +180,18 @@ describe("a reservation", () => {
     await expectUnharmed();
   });
 
+  test("is released when another program writes tcp_mem, and that program's value stays", async () => {
+    const { inspector, tcpMem, expectUnharmed } = await watchEngine();
+    const { child, channel } = await reserveFor(TiB);
+    const theirs = tcpMem.map((pages) => pages + 7).join("\t");
+    await inspector.writeSysctl("net/ipv4/tcp_mem", theirs);
+    onTestFinished(() => inspector.writeSysctl("net/ipv4/tcp_mem", tcpMem.join(" ")));
+    await expect.poll(() => channel.ask("check"), { timeout: 30_000 }).toEqual([expect.stringContaining("tcp_mem")]);
+    child.stdin.end();
+    await once(child, "close");
+    await expectUnharmed({ "net/ipv4/tcp_mem": theirs });
+  });
+
   test("is released when another program resets the node's limit, as a daemon-reload does", async () => {
     const { inspector, tcpMem, expectUnharmed } = await watchEngine();
     const { id, channel } = await reserveFor(TiB);
@@ -293,27 +305,30 @@ async function limitAncestor({ helper, cgroupOf }) {
   onTestFinished(() => helper.writeFile(path, before));
 }
 
-test("under a limited ancestor it scales and says why, and the filler refuses without the pods' limit", async () => {
-  const { inspector, expectUnharmed } = await watchEngine();
-  await limitAncestor(inspector);
-  const run = await startRun("kind", ["orchestrator-executor"]);
-  await run.saw(/start +Trial 1\/1/);
-  await setPodsLimit(run, "infinity");
-  await run.saw(/invalid: the filler refused to run/);
-  await setPodsLimit(run, 2 * GiB);
-  const { code, stdout, stderr } = await run.ended;
-  expect(code, stderr).toBe(1);
-  expect(stderr).toContain("scaled to 2Gi, because a cgroup above the engine's containers has a memory limit");
-  expect(
-    JSON.parse(stdout).results.map(({ method, verdict, kills }) => [method, verdict, kills]),
-    stderr,
-  ).toEqual([
-    ["stand-in", "violated", { "job/orchestrator": 1 }],
-    ["stand-in", "held", { "job/executor": 1 }],
-  ]);
-  expect(await expectUnharmed()).toHaveLength(2);
-  await run.expectNothingLeft();
-});
+fullTest(
+  "under a limited ancestor it scales and says why, and the filler refuses without the pods' limit",
+  async () => {
+    const { inspector, expectUnharmed } = await watchEngine();
+    await limitAncestor(inspector);
+    const run = await startRun("kind", ["orchestrator-executor"]);
+    await run.saw(/start +Trial 1\/1/);
+    await setPodsLimit(run, "infinity");
+    await run.saw(/invalid: the filler refused to run/);
+    await setPodsLimit(run, 2 * GiB);
+    const { code, stdout, stderr } = await run.ended;
+    expect(code, stderr).toBe(1);
+    expect(stderr).toContain("scaled to 2Gi, because a cgroup above the engine's containers has a memory limit");
+    expect(
+      JSON.parse(stdout).results.map(({ method, verdict, kills }) => [method, verdict, kills]),
+      stderr,
+    ).toEqual([
+      ["stand-in", "violated", { "job/orchestrator": 1 }],
+      ["stand-in", "held", { "job/executor": 1 }],
+    ]);
+    expect(await expectUnharmed()).toHaveLength(2);
+    await run.expectNothingLeft();
+  },
+);
 
 fullTest("on a worker, the kubelet's own values count, and Ctrl-C in mid-trial leaves nothing", async () => {
   const { inspector, expectUnharmed } = await watchEngine();
