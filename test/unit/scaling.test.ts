@@ -87,6 +87,7 @@ test("whatever the method, a scaled plan predicts the victims of the true-size o
           reservedBytes: 0,
           swapBytes: 0,
           pinnedFormulas: new Map(),
+          unknownPriorityClasses: [],
           nodeMemoryBytes: nodeGib * GiB,
           pods: [
             {
