@@ -1,7 +1,7 @@
-import { topOwnerOf } from "../../manifests/owners.ts";
 import type { PodSource } from "../../manifests/pod-source.ts";
 import { type AuditBaseline, readAuditBaseline, writeAuditBaseline } from "../../record/audit-baseline.ts";
 import { isNewBaseline } from "../../record/baseline-file.ts";
+import { ownerContainerOf } from "./audit-node.ts";
 import type { AuditResult } from "./audit-result.ts";
 import { regressionKeyOf } from "./regressions.ts";
 
@@ -67,6 +67,5 @@ export async function holdAgainstBaseline(
 }
 
 function ownerContainersOf(source: PodSource): string[] {
-  const owner = `${source.identity.namespace ?? "default"}/${topOwnerOf(source).name}`;
-  return source.pod.containers.map(({ name }) => `${owner}/${name}`);
+  return source.pod.containers.map(({ name }) => ownerContainerOf(source, name));
 }

@@ -103,6 +103,11 @@ function toAuditContainers(
   });
 }
 
+/** NAMESPACE/OWNER/CONTAINER, which is the same in every replica. */
+export function ownerContainerOf(source: PodSource, container: string): string {
+  return `${source.identity.namespace ?? "default"}/${topOwnerOf(source).name}/${container}`;
+}
+
 /** Whether each container of a pod is protected, by its name. */
 export function protectionIn(
   pod: Pod,

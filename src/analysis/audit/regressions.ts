@@ -1,20 +1,19 @@
 import { podOomScoreAdjs } from "../../kubernetes/oom-score-adj.ts";
 import { effectiveMemoryLimit, QOS_CLASSES } from "../../kubernetes/pod.ts";
 import { qosClass } from "../../kubernetes/qos.ts";
-import { topOwnerOf } from "../../manifests/owners.ts";
 import type { PodSource } from "../../manifests/pod-source.ts";
 import { containerNamesOf } from "../../manifests/with-template.ts";
 import { measuredBytesOf } from "../../model/check-fix.ts";
 import { sum } from "../../util/numbers.ts";
 import { exactQuantity, formatBytes } from "../../util/quantity.ts";
-import { locate, protectionIn, type Selector } from "./audit-node.ts";
+import { locate, ownerContainerOf, protectionIn, type Selector } from "./audit-node.ts";
 import type { Regression } from "./audit-result.ts";
 import type { NodeJudgement } from "./judge-node.ts";
 
 /** Also covers a pod that no node would take, and a container that is renamed or not running. */
 export function findQosFalls(sources: readonly PodSource[], selectors: readonly Selector[]): Regression[] {
   return sources.flatMap((source) => {
-    const { pod, beforeChange: before, labelsBeforeChange: labels = source.labels, identity } = source;
+    const { pod, beforeChange: before, labelsBeforeChange: labels = source.labels } = source;
     if (!before) return [];
     const [qosBefore, qos] = [qosClass(before), qosClass(pod)];
     if (QOS_CLASSES.indexOf(qos) <= QOS_CLASSES.indexOf(qosBefore)) return [];
@@ -28,7 +27,7 @@ export function findQosFalls(sources: readonly PodSource[], selectors: readonly 
     return pod.containers
       .filter(({ name, role }) => role !== "init" && mattered(name))
       .map(({ name }) => ({
-        ownerContainer: `${identity.namespace ?? "default"}/${topOwnerOf(source).name}/${name}`,
+        ownerContainer: ownerContainerOf(source, name),
         code: "qos-falls" as const,
         to: qos,
         reason: `the pod's QoS class falls from ${qosBefore} to ${qos}`,
