@@ -37,7 +37,10 @@ export function splitUsage(
     ),
   );
   const byKey = groupBy(containers, ({ pod, name }) => `${pod.identity.name}/${name}`);
-  const fileParts = files.map((file) => ({ ...file, ...splitFile(file, byKey, podsByNode, diagnostics) }));
+  const namespaces = new Set(
+    [...podsByNode.values()].flat().flatMap(({ source, identity }) => (source.phase && identity.namespace) || []),
+  );
+  const fileParts = files.map((file) => ({ ...file, ...splitFile(file, byKey, podsByNode, namespaces, diagnostics) }));
   const typedParts = groupBy(resolveTyped(typed, containers, diagnostics), ({ node }) => node);
   const systemBytesOn = (node: string): number | undefined => {
     // A file that names no node is about the node that runs all of the file's containers.
@@ -65,6 +68,7 @@ function splitFile(
   file: UsageFile,
   byKey: ReadonlyMap<string, PlacedContainer[]>,
   podsByNode: ReadonlyMap<string, readonly NamedPod[]>,
+  namespaces: ReadonlySet<string>,
   diagnostics: Diagnostics,
 ): { parts: Map<string, { row: UsageRow }[]>; missingPods: string | undefined } {
   const placed: { node: string; row: UsageRow }[] = [];
@@ -88,7 +92,7 @@ function splitFile(
   reportStrangers(file, strangers, () => [...byKey.keys()], diagnostics);
   const parts = groupBy(placed, ({ node }) => node);
   const isOfOneNode = parts.size === 1 && file.systemBytes?.size === 1;
-  const missing = listMissing(file.rows, strangers, [...podsByNode.values()].flat(), isOfOneNode);
+  const missing = listMissing(file.rows, strangers, namespaces, isOfOneNode);
   const names = listSome(
     missing.map(({ namespace, pod }) => `${namespace}/${pod}`),
     1,
@@ -101,10 +105,9 @@ function splitFile(
 function listMissing(
   rows: readonly UsageRow[],
   strangers: readonly UsageRow[],
-  pods: readonly NamedPod[],
+  namespaces: ReadonlySet<string>,
   isOfOneNode: boolean,
 ): readonly UsageRow[] {
-  const namespaces = new Set(pods.flatMap(({ source, identity }) => (source.phase && identity.namespace) || []));
   const present = strangers.filter(({ usual }) => !usual);
   if (namespaces.size === 0 || (namespaces.size > 1 && !isOfOneNode)) return [];
   const bytesOf = (some: readonly UsageRow[]): number =>
