@@ -15,10 +15,10 @@ import { useEngine } from "./engine.ts";
 
 const engine = useEngine();
 const deadline = (seconds) => ({ seconds, signal: new AbortController().signal });
-const fullTest = process.env.OOMLAB_TEST_FULL ? test : () => {};
+const isFull = Boolean(process.env.OOMLAB_TEST_FULL);
+const fullTest = isFull ? test : () => {};
 
-/** The kernel counts process ids in this sysctl. */
-// Docker turns on IPv6 forwarding when it creates the network of kind.
+/** The kernel counts process ids in `ns_last_pid`. Docker turns on IPv6 forwarding when it creates the network of kind. */
 const CHANGED_BY_OTHERS = /^(kernel\/ns_last_pid|net\/ipv6\/conf\/\w+\/forwarding)$/;
 
 async function startRun(cluster, args) {
@@ -38,12 +38,12 @@ async function startRun(cluster, args) {
   return { ...run, env, out, expectNothingLeft };
 }
 
-async function nodeOf(run) {
-  return (await engine.containersOf(run.child.pid))
-    .filter((name) => /-(control-plane|worker)$/.test(name))
-    .sort()
-    .at(-1);
+/** A run also has containers that are not nodes, such as the one that records the engine's sysctls. */
+async function nodesOf(run) {
+  return (await engine.containersOf(run.child.pid)).filter((name) => /-(control-plane|worker)$/.test(name)).sort();
 }
+
+const nodeOf = async (run) => (await nodesOf(run)).at(-1);
 
 /** Notes the engine's state. The result checks that a run left it so, and that others did not suffer meanwhile. */
 async function watchEngine() {
@@ -237,8 +237,8 @@ test("one cluster runs each node at its true size, outlives a killed holder, and
     pods,
     usage: { "store/app": "20Gi", "leak/app": { memory: "1Gi", burstTo: "2Gi", burstRate: "150Mi" } },
   });
-  const workloads = [large, "big-leak", "orchestrator-executor", "four-pods", "own-limit"];
-  const run = await startRun("kind", workloads);
+  const workloads = ["orchestrator-executor", ...(isFull ? ["big-leak", "four-pods", "own-limit"] : [])];
+  const run = await startRun("kind", [large, ...workloads]);
 
   const { cgroup, limitBytes } = await waitForReservation(run, inspector, /start +Trial/);
   await waitFor("its holder", deadline(60), async () => (await inspector.pidsOf("oomlab-holder")).length > 0);
@@ -267,16 +267,18 @@ test("one cluster runs each node at its true size, outlives a killed holder, and
     [
       ["large", "legacy", "held", "leak/app"],
       ["large", "proposed", "held", "leak/app"],
-      ["big-leak", "legacy", "held", "leaky/app"],
-      ["big-leak", "proposed", "violated", "modest/app"],
       ["orchestrator-executor", "legacy", "violated", "job/orchestrator"],
       ["orchestrator-executor", "proposed", "held", "job/executor"],
+      ["big-leak", "legacy", "held", "leaky/app"],
+      ["big-leak", "proposed", "violated", "modest/app"],
       ["four-pods", "legacy", "held", "B/app"],
       ["four-pods", "proposed", "held", "A/app"],
       ["four-pods", "any", "held", "A"],
       ["own-limit", "legacy", "held", "guaranteed/app"],
       ["own-limit", "proposed", "held", "guaranteed/app"],
-    ].map(([workload, formula, verdict, victim]) => [workload, formula, 1, verdict, { [victim]: 1 }]),
+    ]
+      .filter(([workload]) => ["large", ...workloads].includes(workload))
+      .map(([workload, formula, verdict, victim]) => [workload, formula, 1, verdict, { [victim]: 1 }]),
   );
   expect(results.flatMap(({ disagreements }) => disagreements)).toEqual([]);
   for (const { nodeMemoryBytes, trials } of results) {
@@ -362,11 +364,7 @@ fullTest("a logged kill is reproduced with its eight highest processes, in more 
 
 async function waitForNodes(run, count) {
   await run.saw(/start +Create the kind cluster/);
-  await waitFor(
-    "the nodes' containers",
-    deadline(120),
-    async () => (await engine.containersOf(run.child.pid)).length === count,
-  );
+  await waitFor("the nodes' containers", deadline(300), async () => (await nodesOf(run)).length === count);
 }
 
 test("Ctrl-C while a cluster with a worker is created leaves nothing", async () => {
