@@ -392,7 +392,8 @@ async function expectCleanAfterKill(run) {
   }
   await run.ended;
   const node = await nodeOf(run);
-  expect((await clean()).stdout).toContain(`Removed ${node}\n`);
+  const { stdout, stderr } = await clean();
+  expect(stdout, stderr).toContain(`Removed ${node}\n`);
   await run.expectNothingLeft();
   expect(await engine.docker("inspect", "--format={{.State.Running}}", other)).toBe("true");
 }

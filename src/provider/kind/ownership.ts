@@ -1,6 +1,8 @@
 import { createHash, randomBytes } from "node:crypto";
 import { existsSync, readlinkSync } from "node:fs";
 import { homedir, hostname } from "node:os";
+import { setTimeout } from "node:timers/promises";
+import { ProgramError } from "../../host/programs.ts";
 import { isRunning } from "../../host/scratch.ts";
 import { docker, type Engine } from "./engine.ts";
 
@@ -8,6 +10,7 @@ export const KIND_LABEL = "io.x-k8s.kind.cluster";
 export const OWNER_LABEL = "oomlab.owner";
 
 const REMOVAL_TIMEOUT_MS = 180_000;
+const REMOVAL_PAUSE_MS = 500;
 const PID_NAMESPACE = "/proc/self/ns/pid";
 
 /** Several machines and users can share an engine, and a process id means something only where it came from. */
@@ -37,11 +40,21 @@ export function removeAbandoned(engine: Engine): Promise<string[]> {
 async function removeContainers(engine: Engine, isDue: (owner: string) => boolean): Promise<string[]> {
   const signal = AbortSignal.timeout(REMOVAL_TIMEOUT_MS);
   const format = `{{.Names}} {{.Label "${KIND_LABEL}"}}{{.Label "${OWNER_LABEL}"}}`;
-  const listing = await docker(engine, ["ps", "--all", "--filter", "name=oomlab-", "--format", format], signal);
-  const names = listing.split("\n").flatMap((line) => {
-    const [name = "", owner = ""] = line.split(" ");
-    return isDue(owner) ? [name] : [];
-  });
-  if (names.length > 0) await docker(engine, ["rm", "--force", "--volumes", ...names], signal);
-  return names;
+  const removed = new Set<string>();
+  for (;;) {
+    const listing = await docker(engine, ["ps", "--all", "--filter", "name=oomlab-", "--format", format], signal);
+    const names = listing.split("\n").flatMap((line) => {
+      const [name = "", owner = ""] = line.split(" ");
+      return isDue(owner) ? [name] : [];
+    });
+    for (const name of names) removed.add(name);
+    try {
+      if (names.length > 0) await docker(engine, ["rm", "--force", "--volumes", ...names], signal);
+      return [...removed];
+    } catch (error) {
+      // The engine removes a container that was started with --rm as soon as its run is killed.
+      if (!(error instanceof ProgramError && error.output.includes("already in progress"))) throw error;
+      await setTimeout(REMOVAL_PAUSE_MS);
+    }
+  }
 }
