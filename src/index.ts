@@ -122,6 +122,11 @@ export async function audit(options: AuditOptions = {}): Promise<AuditResult> {
   return result;
 }
 
+/** The POSIX script that prints a node's process table. Nothing is run. */
+export async function collect(): Promise<{ script: string }> {
+  return { script: (await import("./manifests/usage/collect-script.ts")).readCollectScript() };
+}
+
 /** Compares and tunes formulas in the model, and finds their smallest inversions. */
 export async function hunt(options: HuntOptions = {}): Promise<HuntResult> {
   const { searchFormulas } = await import("./analysis/hunt/search-formulas.ts");

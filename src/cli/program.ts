@@ -132,6 +132,12 @@ export async function runCommand(words: string[]): Promise<number> {
   defineSweep(program, setExitCode);
 
   program
+    .command("collect")
+    .description("print a script that lists a node's processes, for --usage: oomlab collect | ssh NODE sh > NODE.txt")
+    .option("--json", JSON_HELP)
+    .action(async (options) => (await import("./commands/collect.ts")).collect(options));
+
+  program
     .command("setup")
     .description("install and build what a cluster needs")
     .option("--cluster <cluster>", CLUSTER_HELP)

@@ -11,7 +11,7 @@ export const PRESSURE_OPTION = new Option(
   "whether the kernel (sudden) or the kubelet (slow) acts first",
 ).choices(PRESSURES);
 export const USAGE_HELP =
-  "POD/CONTAINER=SIZE[,processes=N], or a file: kubectl top pod --containers, PodMetrics, /stats/summary, Prometheus text or JSON; repeatable";
+  "POD/CONTAINER=SIZE[,processes=N], or a file or folder: a process table, kubectl top pod --containers, PodMetrics, /stats/summary, Prometheus text or JSON; repeatable";
 export const PROCESSES_HELP = "equal processes in every container whose usage gives no count";
 export const OUT_HELP = "the run folder (default: a new one under runs/)";
 export const NODE_MEMORY_HELP = "the node's capacity, whatever the files say";

@@ -15,6 +15,12 @@ export function badness(usedPages: number, oomScoreAdj: number, totalPages: numb
   return usedPages + oomScoreAdj * Math.floor(totalPages / 1000);
 }
 
+/** What /proc/PID/oom_score shows for a badness in pages: from Linux 5.9, and before it. */
+export function oomScoresOf(badnessPages: number, totalPages: number): [number, number] {
+  const thousandths = Math.trunc((badnessPages * 1000) / totalPages);
+  return [Math.trunc(((1000 + thousandths) * 2) / 3), Math.max(0, thousandths)];
+}
+
 /** Two processes each have three resident counters: anonymous, file and shared. */
 const COUNTERS_OF_TWO_PROCESSES = 6;
 

@@ -77,6 +77,45 @@ export async function listObjects(api: ApiServer, list: List, step: Step): Promi
   );
 }
 
+const NODES_AT_ONCE = 6;
+/** If this many fail before any answers, the API server most likely reaches no kubelet. */
+const MOST_FAILURES_AT_FIRST = 12;
+
+/** Sends one request for each item, through the item's kubelet. `isDenied` says that RBAC let no request through. */
+export async function askEach<Item>(
+  items: readonly Item[],
+  noun: string,
+  step: Step,
+  ask: (item: Item) => Promise<{ reply: Reply; read(): Promise<void> }>,
+): Promise<{ isDenied: boolean; failures: string[] }> {
+  const waiting = items.toReversed();
+  const failures: string[] = [];
+  let [answerCount, isDenied] = [0, false];
+  const askNext = async (): Promise<void> => {
+    const item = waiting.pop();
+    if (item === undefined) return;
+    step.update(`${noun}, ${answerCount + failures.length} of ${items.length}`);
+    try {
+      const { reply, read } = await ask(item);
+      isDenied ||= reply.status === 403 && answerCount === 0;
+      await read();
+      answerCount += 1;
+    } catch (error) {
+      if (!(error instanceof InputError || error instanceof MachineError)) throw error;
+      failures.push(error.message);
+    }
+  };
+  const isHopeless = (): boolean => answerCount === 0 && (isDenied || failures.length >= MOST_FAILURES_AT_FIRST);
+  // The first request goes alone, so that a missing role causes one denial in the cluster's audit log.
+  await askNext();
+  await Promise.all(
+    Array.from({ length: NODES_AT_ONCE }, async () => {
+      while (waiting.length > 0 && !isHopeless()) await askNext();
+    }),
+  );
+  return { isDenied: isDenied && answerCount === 0, failures };
+}
+
 /** NAMESPACE/NAME, or a name alone. */
 export function nameOf(object: unknown): string {
   return ["namespace", "name"].flatMap((key) => valueAt(object, ["metadata", key]) ?? []).join("/");

@@ -1,5 +1,6 @@
 import { Readable } from "node:stream";
 import type { Field } from "../input/field.ts";
+import { COLLECTOR_MANIFEST } from "../manifests/usage/collect-script.ts";
 import { readPrometheusText } from "../manifests/usage/prometheus.ts";
 import { rowsOfPodMetrics, type UsageFile } from "../manifests/usage/usage-file.ts";
 import type { UsageRow } from "../manifests/usage/usage-row.ts";
@@ -8,7 +9,7 @@ import { groupBy } from "../util/group-by.ts";
 import type { Context, Step } from "../util/progress.ts";
 import { listSome } from "../util/spelling.ts";
 import { plural } from "../util/text.ts";
-import { type ApiServer, KUBELETS_ROLE, listObjects, nameOf } from "./api-server.ts";
+import { type ApiServer, askEach, KUBELETS_ROLE, listObjects, nameOf } from "./api-server.ts";
 import { CredentialsError, NotFoundError, textOf } from "./http-client.ts";
 
 const POD_METRICS = {
@@ -26,18 +27,17 @@ interface KubeletUsage {
   failures: string[];
 }
 
-const KUBELETS_AT_ONCE = 6;
 const KUBELET_SECONDS = 20;
-/** If this many fail before any answers, the API server most likely reaches none. */
-const MOST_FAILURES_AT_FIRST = 12;
 
 /** Each pod's figures are all from its kubelet, or else all from the metrics API, so no figure has two values. */
 export async function readClusterUsage(
   api: ApiServer,
   pods: readonly Field[],
+  nodesWithTable: ReadonlySet<string>,
   { progress }: Context,
 ): Promise<UsageFile[]> {
   const running = pods.filter(mayUseMemory);
+  const withoutTable = running.filter((pod) => !nodesWithTable.has(String(pod.at("spec", "nodeName").value)));
   if (running.length === 0) return [];
   const byNode = groupBy(running, (pod) => String(pod.at("spec", "nodeName").value));
   const podsByNode = new Map([...byNode].map(([node, own]) => [node, new Set(own.map(({ value }) => nameOf(value)))]));
@@ -46,7 +46,7 @@ export async function readClusterUsage(
     const kubelets = await readKubelets(api, podsByNode, step);
     const unmeasured = podsWithout(
       kubelets.rows,
-      running.map(({ value }) => nameOf(value)),
+      withoutTable.map(({ value }) => nameOf(value)),
     );
     const metrics = unmeasured.length > 0 ? await readMetricsApi(api, new Set(unmeasured), step) : { rows: [] };
     step.conclude(
@@ -55,12 +55,12 @@ export async function readClusterUsage(
     return { kubelets, metrics, missing: podsWithout(metrics.rows, unmeasured) };
   });
 
-  for (const line of describeKubelets(kubelets, podsByNode.size)) progress.say(line);
+  for (const line of withoutTable.length > 0 ? describeKubelets(kubelets, podsByNode.size) : []) progress.say(line);
   if (metrics.failure) progress.say(`warning: ${metrics.failure}`);
   if (missing.length > 0)
     progress.say(
       `warning: there is no usage for ${missing.length} of ${plural(running.length, "pod")} (${listSome(missing, 1)}). ` +
-        "Give --prometheus URL or --usage FILE, or let this user read the kubelets or a metrics-server",
+        `To measure every node, run: kubectl apply -f ${COLLECTOR_MANIFEST}`,
     );
   const sources = [kubelets.rows.length > 0 && "kubelets", metrics.rows.length > 0 && "metrics API"].filter(Boolean);
   if (sources.length === 0) return [];
@@ -99,7 +99,7 @@ async function readMetricsApi(
 function describeKubelets({ rows, isDenied, failures }: KubeletUsage, nodeCount: number): string[] {
   if (isDenied)
     return [
-      `Access to the kubelets is denied, so RSS and process counts are unknown. --prometheus URL gives them, as does the role in ${KUBELETS_ROLE}`,
+      `Access to the kubelets is denied, so RSS and process counts are unknown. The DaemonSet in ${COLLECTOR_MANIFEST} gives them, as do --prometheus URL and the role in ${KUBELETS_ROLE}`,
     ];
   if (failures.length === 0) return [];
   const rest = rows.length === 0 && failures.length < nodeCount ? ", and the rest were not asked" : "";
@@ -114,41 +114,23 @@ async function readKubelets(
   podsByNode: ReadonlyMap<string, ReadonlySet<string>>,
   step: Step,
 ): Promise<KubeletUsage> {
-  const waiting = [...podsByNode.keys()];
   const answers = new Map<string, UsageRow[]>();
   const systemBytes = new Map<string, number>();
-  const failures: string[] = [];
-  let isDenied = false;
-
-  const readNext = async (): Promise<void> => {
-    const node = waiting.shift();
-    if (node === undefined) return;
-    step.update(`kubelets, ${answers.size + failures.length} of ${podsByNode.size}`);
+  const outcome = await askEach([...podsByNode.keys()], "kubelets", step, async (node) => {
     const subject = `the metrics of kubelet ${node}`;
     const path = `/api/v1/nodes/${encodeURIComponent(node)}/proxy/metrics/cadvisor`;
-    const place = `${api.source}: kubelet ${node}`;
-    try {
-      const reply = await api.get({ path, subject, seconds: KUBELET_SECONDS });
-      isDenied ||= reply.status === 403 && answers.size === 0;
-      const usage = await readPrometheusText(Readable.from([textOf(reply, subject, api.client)]), place);
+    const reply = await api.get({ path, subject, seconds: KUBELET_SECONDS });
+    const read = async (): Promise<void> => {
+      const usage = await readPrometheusText(
+        Readable.from([textOf(reply, subject, api.client)]),
+        `${api.source}: kubelet ${node}`,
+      );
       // A kubelet still reports a pod for a while after its namesake has started on another node.
       const own = usage.rows.filter(({ namespace, pod }) => podsByNode.get(node)?.has(`${namespace}/${pod}`));
       answers.set(node, own);
       for (const bytes of usage.systemBytes?.values() ?? []) systemBytes.set(node, bytes);
-    } catch (error) {
-      if (!(error instanceof InputError || error instanceof MachineError)) throw error;
-      failures.push(error.message);
-    }
-  };
-  const isHopeless = (): boolean => answers.size === 0 && (isDenied || failures.length >= MOST_FAILURES_AT_FIRST);
-
-  // The first goes alone, so that a role without nodes/proxy causes one denial in the cluster's audit log.
-  await readNext();
-  await Promise.all(
-    Array.from({ length: KUBELETS_AT_ONCE }, async () => {
-      while (waiting.length > 0 && !isHopeless()) await readNext();
-    }),
-  );
-  const rows = [...podsByNode.keys()].flatMap((node) => answers.get(node) ?? []);
-  return { rows, systemBytes, isDenied: isDenied && answers.size === 0, failures };
+    };
+    return { reply, read };
+  });
+  return { ...outcome, rows: [...podsByNode.keys()].flatMap((node) => answers.get(node) ?? []), systemBytes };
 }

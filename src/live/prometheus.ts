@@ -11,7 +11,7 @@ import {
   usualQuantileOf,
 } from "../manifests/usage/prometheus.ts";
 import type { UsageFile } from "../manifests/usage/usage-file.ts";
-import type { Figures, UsageRow } from "../manifests/usage/usage-row.ts";
+import type { Figure, UsageRow } from "../manifests/usage/usage-row.ts";
 import { InputError, MachineError } from "../util/errors.ts";
 import type { Context } from "../util/progress.ts";
 import { suggest } from "../util/spelling.ts";
@@ -32,7 +32,7 @@ export interface PrometheusOptions extends ServerOptions, QueryOptions {}
 const QUERY_SECONDS = 130;
 
 interface Query {
-  figure: keyof Figures;
+  figure: Figure;
   /** A user's own query gives both the peak and the usual value. `system` is the working set outside pods. */
   gives: "peak" | "usual" | "both" | "system";
   promql: string;
@@ -99,7 +99,7 @@ export async function queryPrometheus(options: PrometheusOptions, { progress, si
     return { ...ofUsual, rows: rows.map((row) => ({ ...row, usual: usualByKey.get(keyOf(row)) ?? {} })) };
   });
 
-  const has = (figure: keyof Figures): boolean => usage.rows.some(({ figures }) => figures[figure] !== undefined);
+  const has = (figure: Figure): boolean => usage.rows.some(({ figures }) => figures[figure] !== undefined);
   const missing = [...new Set(queries.map(({ figure }) => figure))].filter((figure) => !has(figure));
   if (missing.length > 0)
     progress.say(`warning: ${name}: it has no series for ${missing.join(", ")}. Its scrapes may drop those metrics`);
@@ -167,7 +167,7 @@ function chooseQueries({ window, prometheusQuery = [], prometheusSelector }: Que
   });
 }
 
-function defaultQueries(metric: string, figure: keyof Figures): Query[] {
+function defaultQueries(metric: string, figure: Figure): Query[] {
   const range = `${metric}{$selector}[$window]`;
   const quantile = `quantile_over_time(${usualQuantileOf(figure)}, ${range})`;
   // Each restart begins a new series. The longest one gives the usual value, so that a short run's spike does not.
@@ -181,7 +181,7 @@ function defaultQueries(metric: string, figure: keyof Figures): Query[] {
 }
 
 function chooseTemplates(settings: readonly string[]): Query[] {
-  const defaults = new Map<keyof Figures, Query[]>();
+  const defaults = new Map<Figure, Query[]>();
   for (const [metric, figure] of METRICS)
     if (!defaults.has(figure)) defaults.set(figure, defaultQueries(metric, figure));
   const figures: string[] = [...defaults.keys()];

@@ -7,6 +7,7 @@ import type { Context } from "../util/progress.ts";
 import { plural } from "../util/text.ts";
 import { type ApiServer, connectToApiServer, listObjects } from "./api-server.ts";
 import { readClusterUsage } from "./cluster-usage.ts";
+import { readCollectorLogs } from "./collector-logs.ts";
 
 export interface LiveOptions {
   context?: string;
@@ -18,16 +19,18 @@ export interface LiveOptions {
 const NODES = { kind: "Node", path: "/api/v1/nodes", subject: "nodes" };
 const PODS = { kind: "Pod", path: "/api/v1/pods", subject: "pods" };
 
-/** `source` is "context NAME". `objects` has the Nodes and the Pods. `usage` has one file for all nodes, or none. */
+/** `source` is "context NAME". `objects` has the Nodes and the Pods. */
 export async function readLiveCluster(
-  options: LiveOptions & { withUsage: boolean },
+  options: LiveOptions & { withTables: boolean; withMetrics: boolean },
   context: Context,
 ): Promise<{ source: string; objects: ManifestObject[]; usage: UsageFile[] }> {
   const node = fieldAt("--node", options.node, ["the name"]).parse(nameSchema.optional());
   await using api = await connectToApiServer(options, context.signal);
   const objects = await readNodesAndPods(api, node, context);
   const pods = objects.filter(({ kind }) => kind === "Pod").map(({ field }) => field);
-  return { source: api.source, objects, usage: options.withUsage ? await readClusterUsage(api, pods, context) : [] };
+  const tables = await readCollectorLogs(api, options.withTables ? pods : [], context);
+  const metrics = options.withMetrics ? await readClusterUsage(api, pods, tables.nodes, context) : [];
+  return { source: api.source, objects, usage: [...tables.files, ...metrics] };
 }
 
 function readNodesAndPods(api: ApiServer, node: string | undefined, { progress }: Context): Promise<ManifestObject[]> {

@@ -10,6 +10,7 @@ import { listScaledDown, podGroupsOf, seemsToMakePods } from "./operators.ts";
 import { layOverRunningPods } from "./overlay.ts";
 import { markUnowned } from "./owners.ts";
 import { type Admission, type PodSource, type Priorities, readPodSource } from "./pod-source.ts";
+import { matchTables } from "./usage/match-tables.ts";
 import type { UsageOption } from "./usage/usage-option.ts";
 
 /** Manifests or a dump, read once. `podsOn` takes one node out of it. */
@@ -100,7 +101,8 @@ export async function readClusterState(
     }
   }
   markUnowned(state.sources);
-  return { ...state, sources: layOverRunningPods(state, diagnostics) };
+  const sources = layOverRunningPods(state, diagnostics);
+  return { ...state, sources, usage: matchTables(usage, sources, state.nodes, diagnostics) };
 }
 
 function addPodSource(

@@ -120,11 +120,11 @@ export class NodeFixes<Container extends NodeContainer> {
 
   /** The usage up to which a changed container stays safe. */
   holdsUpToBytes(changed: ScoredContainer<Container>): number {
-    const { hasEqualProcesses, processes = 1 } = changed.container;
+    const { hasEqualProcesses, processes = 1, shape, peak } = changed.container;
+    const usagePerProcess =
+      shape && peak ? peak.resident.estimate / shape.main.bytes : hasEqualProcesses ? processes : 1;
     const processBytes = Math.max(this.#view.safeUpToBytes(changed) ?? Infinity, this.#withHeadroom(changed));
-    return Math.floor(
-      Math.min(changed.limitBytes, this.#today.node.podsBytes, processBytes * (hasEqualProcesses ? processes : 1)),
-    );
+    return Math.floor(Math.min(changed.limitBytes, this.#today.node.podsBytes, processBytes * usagePerProcess));
   }
 
   /** Why a change to one template's pods will not do, or else a function that adds it to the fixes. */

@@ -56,6 +56,11 @@ export function badnessOf(
   return badness(usedPages, oomScoreAdj, Math.floor(totalBytes / pageBytes)) * pageBytes;
 }
 
+/** The size of a process whose badness, at an `oom_score_adj` of 0, is `badnessBytes`. */
+export function bytesWithBadness(badnessBytes: number): number {
+  return Math.round((badnessBytes - SMALLEST_PAGE_TABLES_BYTES) / (1 + 1 / ENTRIES_PER_TABLE));
+}
+
 export function expectedBadnessBytes(group: ProcessGroup, totalBytes: number, pageBytes: number): number {
   return badnessOf(group.bytes, group.oomScoreAdj, totalBytes, group.aliasedBytes, pageBytes);
 }

@@ -23,6 +23,23 @@ export interface Memory {
   workingSetBytes: number | undefined;
 }
 
+/** `ownAdj` is an `oom_score_adj` that the process set itself. Without it, the process has its container's value. */
+export interface RankedProcess {
+  bytes: number;
+  ownAdj?: number;
+}
+
+/** A container's processes, from a process table. Only the largest process of each `oom_score_adj` can be a victim. */
+export interface ProcessShape {
+  /** The largest process with the `oom_score_adj` of the processes that grow. */
+  main: RankedProcess;
+  others: RankedProcess[];
+  /** The container grows by workers of this size. Without it, `main` grows. */
+  workerBytes: number | undefined;
+  /** Without group kill, the death of one of the `others` leaves the container running. */
+  groupKill: boolean;
+}
+
 export interface NodeContainer {
   /** POD/CONTAINER. */
   id: string;
@@ -36,6 +53,10 @@ export interface NodeContainer {
   processes: number | undefined;
   /** A user who states a count means equal processes. A measured count says nothing of their sizes. */
   hasEqualProcesses: boolean;
+  /** `unseenBytes` is how much larger than the table shows a process can be, by swap or by another source's figure. */
+  shape?: ProcessShape & { unseenBytes: Range };
+  /** A measured `oom_score_adj` that today's formula does not give. With `mayBeOwn`, another formula may not replace it. */
+  staleAdj?: { oomScoreAdj: number; mayBeOwn: boolean };
   /** Decides nothing. A fix that needs a CPU limit shows it. */
   cpuMillicores?: number;
   /** What the container can write to memory-backed volumes. */
@@ -65,6 +86,8 @@ export interface Node<Container extends NodeContainer = NodeContainer> extends N
   capacityBytes: number;
   kubelet: KubeletFeatures;
   pods: NodePod<Container>[];
+  /** Processes outside pods. The kernel ranks them only if the whole node runs out, which is at `totalBytes`. */
+  daemons?: { totalBytes: number; processes: { id: string; bytes: number; oomScoreAdj: number }[] };
 }
 
 export interface NodeMemory {
@@ -75,6 +98,8 @@ export interface NodeMemory {
   hugePageBytes: number;
   /** What is used outside pods, if that was measured. */
   systemBytes: number | undefined;
+  /** A process table shows that at least `least` is used outside pods, and with /proc/meminfo at most `most`. */
+  tableSystemBytes?: { least: number; most: number | undefined };
   podsUsageBytes: number;
 }
 
@@ -83,12 +108,19 @@ export interface NodeMemory {
  * The kubelet sets no swap limit on that cgroup, so swap counts in both totals.
  */
 export function findLimits(memory: NodeMemory): NodeLimits {
-  const { capacityBytes, swapBytes, reservedBytes, hugePageBytes, systemBytes, podsUsageBytes } = memory;
+  const { capacityBytes, swapBytes, reservedBytes, hugePageBytes, systemBytes, tableSystemBytes, podsUsageBytes } =
+    memory;
   const [nodeTotal, podsLimitBytes] = [capacityBytes + swapBytes, capacityBytes - reservedBytes];
-  const outsideBytes = hugePageBytes + (systemBytes ?? 0);
+  const leastBytes = systemBytes ?? tableSystemBytes?.least ?? 0;
+  const mostBytes = systemBytes ?? tableSystemBytes?.most;
   // With no measurement, the system is taken to use what is reserved for it.
-  const podsBytes = Math.min(podsLimitBytes, capacityBytes - hugePageBytes - (systemBytes ?? reservedBytes));
-  if (outsideBytes >= reservedBytes || podsUsageBytes >= podsLimitBytes) return { totals: [nodeTotal], podsBytes };
+  const usedBytes = Math.max(leastBytes, mostBytes ?? reservedBytes);
+  const podsBytes = Math.min(podsLimitBytes, capacityBytes - hugePageBytes - usedBytes);
+  if (hugePageBytes + leastBytes >= reservedBytes || podsUsageBytes >= podsLimitBytes)
+    return { totals: [nodeTotal], podsBytes };
   const podsTotal = podsLimitBytes + swapBytes;
-  return { totals: systemBytes === undefined ? [nodeTotal, podsTotal] : [podsTotal], podsBytes };
+  return {
+    totals: hugePageBytes + (mostBytes ?? Infinity) < reservedBytes ? [podsTotal] : [nodeTotal, podsTotal],
+    podsBytes,
+  };
 }

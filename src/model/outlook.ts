@@ -4,9 +4,9 @@
 
 import { GUARANTEED_ADJ } from "../kubernetes/oom-score-adj.ts";
 import { groupBy } from "../util/group-by.ts";
-import { badnessOf } from "./kill.ts";
 import {
   type ContainerState,
+  containerBadness,
   type Grower,
   growthOfEach,
   type NodeState,
@@ -58,7 +58,9 @@ interface Runaway<Container> {
 
 /** Kubernetes means a container at -997 to outlive the others, so the deaths that it causes are no inversions. */
 export function isExempt(replicas: readonly ContainerState[]): boolean {
-  return replicas.every(({ oomScoreAdj }) => oomScoreAdj === GUARANTEED_ADJ);
+  return replicas.every(
+    ({ oomScoreAdj, ownAdj = oomScoreAdj }) => oomScoreAdj === GUARANTEED_ADJ && ownAdj <= GUARANTEED_ADJ,
+  );
 }
 
 /** Of the replicas' highest process, once they have taken `takenBytes`. */
@@ -66,12 +68,14 @@ export function runawayBadness(replicas: readonly ContainerState[], takenBytes: 
   const growthBytes = growthOfEach(replicas, Math.max(0, takenBytes));
   let most = -Infinity;
   for (const one of replicas)
-    most = Math.max(most, badnessOf(one.processBytes, one.oomScoreAdj, totalBytes) + processGrowthOf(one, growthBytes));
+    most = Math.max(most, containerBadness(one, totalBytes, processGrowthOf(one, growthBytes)));
   return most;
 }
 
 export class Outlook<Container extends OutlookContainer> {
   readonly node: NodeState<Container>;
+  /** Processes outside pods. None of them grows. */
+  readonly daemons: readonly ContainerState[];
   /** The replicas of each container that can fill the node, the exempt ones too. */
   readonly runaways: Container[][] = [];
   /** The highest badness first. */
@@ -89,9 +93,14 @@ export class Outlook<Container extends OutlookContainer> {
   readonly #bursting: (Entry<Container> & { burst: Grower })[];
 
   /** A container that `mayBeSpared` is not counted on to die, since a fix may spare it. `freeBytes` may be negative. */
-  constructor(node: NodeState<Container>, mayBeSpared: (container: Container) => boolean = () => false) {
+  constructor(
+    node: NodeState<Container>,
+    mayBeSpared: (container: Container) => boolean = () => false,
+    daemons: readonly ContainerState[] = [],
+  ) {
     const { containers, freeBytes, totalBytes } = node;
     this.node = node;
+    this.daemons = daemons;
     const exemptRunaways = new Set<string>();
     for (const [template, replicas] of groupBy(containers, (one) => one.template)) {
       const roomBytes = roomOf(replicas);
@@ -110,9 +119,7 @@ export class Outlook<Container extends OutlookContainer> {
     this.#ranked = containers
       .map((container) => ({
         container,
-        badness: mayBeSpared(container)
-          ? -Infinity
-          : badnessOf(container.processBytes, container.oomScoreAdj, totalBytes),
+        badness: mayBeSpared(container) ? -Infinity : containerBadness(container, totalBytes),
         freedBytes: container.usageBytes,
         burst: exemptRunaways.has(container.template) ? undefined : container.burst,
         place: 0,
@@ -176,7 +183,14 @@ export class Outlook<Container extends OutlookContainer> {
       for (const entry of this.#bursting) {
         if (entry.badness > badness || entry.container.id === container.id) continue;
         const { burst } = entry;
-        const marginBytes = badness - entry.badness - processGrowthOf(burst, Math.floor(share * burst.roomBytes));
+        const growthBytes = processGrowthOf(burst, Math.floor(share * burst.roomBytes));
+        const hasOwnAdjs =
+          entry.badness > -Infinity && (entry.container.others ?? entry.container.ownAdj) !== undefined;
+        const marginBytes =
+          badness -
+          (hasOwnAdjs
+            ? containerBadness(entry.container, this.node.totalBytes, growthBytes)
+            : entry.badness + growthBytes);
         if (marginBytes > 0) {
           threat ??= {
             scenario: "shared-burst",
@@ -211,9 +225,15 @@ export class Outlook<Container extends OutlookContainer> {
     const own = this.#entries.get(container.id);
     const isCounted = own !== undefined && own.place < count;
     const ownRoomBytes = isCounted ? 0 : (own?.burst?.roomBytes ?? 0);
+    let [killsBefore, freeBytes] = [count - Number(isCounted), this.node.freeBytes];
+    for (const daemon of this.daemons) {
+      if (containerBadness(daemon, this.node.totalBytes) <= badness) continue;
+      killsBefore += 1;
+      freeBytes += daemon.usageBytes;
+    }
     return {
-      killsBefore: count - Number(isCounted),
-      takenBytes: this.node.freeBytes - extraBytes + (this.#freedBytes[count] ?? 0) - (isCounted ? own.freedBytes : 0),
+      killsBefore,
+      takenBytes: freeBytes - extraBytes + (this.#freedBytes[count] ?? 0) - (isCounted ? own.freedBytes : 0),
       roomBytes: (this.#burstRoomBytes.at(-1) ?? 0) - (this.#burstRoomBytes[count] ?? 0) - ownRoomBytes,
     };
   }

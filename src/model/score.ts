@@ -2,6 +2,7 @@
 
 import { draLimitBytesOf } from "../kubernetes/dra.ts";
 import type { Formula } from "../kubernetes/formulas/formula.ts";
+import { legacy } from "../kubernetes/formulas/legacy.ts";
 import {
   HIGHEST_BURSTABLE_ADJ,
   isBurstableAdj,
@@ -52,18 +53,27 @@ export function scorePod<Container extends NodeContainer>(
     const spec = specs.get(container.name);
     if (!spec) return [];
     const [adj, { requests, limits }] = [adjOf(spec, container.usual?.resident.estimate ?? 0), spec.resources];
-    const isStale = container.wasResized && !changed && isBurstableAdj(adj);
     return {
       container,
       spec,
       qos,
       priority: pod.priority,
       adjAt: formula.followsUsage ? (usageBytes) => adjOf(spec, usageBytes) : undefined,
-      oomScoreAdj: isStale ? { least: LOWEST_BURSTABLE_ADJ, estimate: adj, most: HIGHEST_BURSTABLE_ADJ } : exactly(adj),
+      oomScoreAdj: changed ? exactly(adj) : runningAdjOf(container, formula, adj),
       requestBytes: memoryRequestWithShare(spec, shareBytes),
       limitBytes: Math.min(limits.memory ? limits.memory + draLimitBytesOf(spec) : Infinity, podLimitBytes),
       canBurst: limits.memory ? limits.memory > (requests.memory ?? 0) : canPodBurst,
     };
   });
   return { pod, containers: scored };
+}
+
+/** The value of a container that has not restarted. `adj` is what the formula gives it. */
+function runningAdjOf({ staleAdj, wasResized }: NodeContainer, formula: Formula, adj: number): Range {
+  if (staleAdj && formula === legacy) return exactly(staleAdj.oomScoreAdj);
+  if (staleAdj?.mayBeOwn)
+    return { least: Math.min(adj, staleAdj.oomScoreAdj), estimate: adj, most: Math.max(adj, staleAdj.oomScoreAdj) };
+  return wasResized && isBurstableAdj(adj)
+    ? { least: LOWEST_BURSTABLE_ADJ, estimate: adj, most: HIGHEST_BURSTABLE_ADJ }
+    : exactly(adj);
 }

@@ -3,8 +3,9 @@
 // A kill here takes a whole container. With no group kill the result is the same: a container's equal processes have one
 // badness, so they die in a row until process 1 is among them, and wrappers end with their main process.
 
-import { rankByBadness } from "../kernel/ranking.ts";
+import { UNKILLABLE_ADJ } from "../kernel/ranking.ts";
 import { badnessOf } from "./kill.ts";
+import type { RankedProcess } from "./node.ts";
 
 export interface Grower {
   id: string;
@@ -25,6 +26,26 @@ export interface ContainerState extends Grower {
   usageBytes: number;
   /** Of its largest process. */
   processBytes: number;
+  /** The `oom_score_adj` that the largest process set itself, and the container's processes that have another value. */
+  ownAdj?: number;
+  others?: readonly RankedProcess[];
+}
+
+export type Ranking = Pick<ContainerState, "processBytes" | "oomScoreAdj" | "ownAdj" | "others">;
+
+/** Below the badness of every process that the kernel may kill. */
+export const UNKILLABLE_BADNESS = -(2 ** 52);
+
+/** Of the container's highest process, once its largest process has grown by `growthBytes`. */
+export function containerBadness(container: Ranking, totalBytes: number, growthBytes = 0): number {
+  const { processBytes, oomScoreAdj, ownAdj = oomScoreAdj, others } = container;
+  const most =
+    ownAdj === UNKILLABLE_ADJ ? UNKILLABLE_BADNESS : badnessOf(processBytes, ownAdj, totalBytes) + growthBytes;
+  if (!others) return most;
+  return Math.max(
+    most,
+    ...others.map(({ bytes, ownAdj }) => containerBadness({ processBytes: bytes, oomScoreAdj, ownAdj }, totalBytes)),
+  );
 }
 
 export interface NodeState<Container extends ContainerState = ContainerState> {
@@ -105,9 +126,9 @@ export function simulate<Container extends ContainerState>(
 ): Container[] {
   if (!canTake(pressure.growers, node.freeBytes)) return [];
   const growers = new Map(pressure.growers.map((grower) => [grower.id, grower]));
-  const ranked = rankByBadness(node.containers.toReversed(), ({ processBytes, oomScoreAdj }) =>
-    badnessOf(processBytes, oomScoreAdj, node.totalBytes),
-  );
+  const ranked = node.containers
+    .map((item) => ({ item, badness: containerBadness(item, node.totalBytes) }))
+    .sort((a, b) => b.badness - a.badness);
   const growing = ranked.filter(({ item }) => growers.has(item.id));
   const deadGrowers = new Set<string>();
   const isDead = (id: string): boolean => deadGrowers.has(id);
@@ -122,10 +143,11 @@ export function simulate<Container extends ContainerState>(
       const grower = growers.get(item.id) ?? item;
       const growthBytes = growthOf(grower);
       const adj = item.adjAt?.(item.usageBytes + growthBytes) ?? item.oomScoreAdj;
-      const badness = badnessOf(item.processBytes, adj, node.totalBytes) + processGrowthOf(grower, growthBytes);
+      const rescored = adj === item.oomScoreAdj ? item : { ...item, oomScoreAdj: adj };
+      const badness = containerBadness(rescored, node.totalBytes, processGrowthOf(grower, growthBytes));
       if (!victim || badness >= victim.badness) victim = { item, badness };
     }
-    if (!victim) return victims;
+    if (!victim || victim.badness === UNKILLABLE_BADNESS) return victims;
     victims.push(victim.item);
     takenBytes += victim.item.usageBytes;
     if (growers.has(victim.item.id)) deadGrowers.add(victim.item.id);

@@ -5,10 +5,10 @@ import type { Formula } from "../kubernetes/formulas/formula.ts";
 import { GUARANTEED_ADJ } from "../kubernetes/oom-score-adj.ts";
 import { sum } from "../util/numbers.ts";
 import { MiB } from "../util/quantity.ts";
-import { badnessOf } from "./kill.ts";
 import type { Memory, Node, NodeContainer } from "./node.ts";
 import { Outlook, type OutlookContainer, type Subject, type Threat } from "./outlook.ts";
 import { type ScoredContainer, type ScoredPod, scorePod } from "./score.ts";
+import { type ContainerState, containerBadness, UNKILLABLE_BADNESS } from "./simulate.ts";
 
 /** What can be unknown, in the order in which a user should collect it. */
 export const DOUBTS = ["usage", "processes", "resize", "volume", "process-sizes", "resident", "working-set"] as const;
@@ -37,14 +37,15 @@ export type Judgement<Container extends NodeContainer> =
   | { status: "not-judged"; doubt: Doubt | "tie" | "total"; threat: Threat<State<Container>> };
 
 export function hasDoubt(
-  { usual, processes, hasEqualProcesses, volumeBytes, wasResized }: NodeContainer,
+  { usual, processes, hasEqualProcesses, volumeBytes, wasResized, shape, staleAdj }: NodeContainer,
   doubt: Doubt,
 ): boolean {
   if (doubt === "usage") return !usual;
   if (doubt === "processes") return processes === undefined;
-  if (doubt === "resize") return wasResized;
+  if (doubt === "resize") return wasResized || Boolean(staleAdj?.mayBeOwn);
   if (doubt === "volume") return volumeBytes > 0;
-  if (doubt === "process-sizes") return !hasEqualProcesses && (processes ?? 1) > 1;
+  if (doubt === "process-sizes")
+    return shape ? shape.unseenBytes.most > shape.unseenBytes.estimate : !hasEqualProcesses && (processes ?? 1) > 1;
   if (!usual) return false;
   const { resident, workingSetBytes } = usual;
   return doubt === "working-set"
@@ -57,7 +58,7 @@ function assumeSizes(
   { container, limitBytes }: ScoredContainer,
   memory: Memory | undefined,
   { worst, podsBytes, isSubject }: { worst: Assumptions; podsBytes: number; isSubject: boolean },
-): Pick<State, "usageBytes" | "processBytes" | "growsInOneProcess"> {
+): Pick<State, "usageBytes" | "processBytes" | "growsInOneProcess" | "ownAdj" | "others"> {
   const mostBytes = Math.min(limitBytes, podsBytes);
   let usageBytes = worst.has("usage") ? mostBytes : 0;
   let residentBytes = worst.has("usage") === isSubject ? mostBytes : 0;
@@ -72,7 +73,18 @@ function assumeSizes(
       : resident.estimate - swapBytes;
     residentBytes = isWorst ? (isSubject ? highBytes : resident.least) : resident.estimate;
   }
-  const count = container.processes;
+  const { processes: count, shape } = container;
+  if (shape) {
+    const { main, others, workerBytes, groupKill, unseenBytes } = shape;
+    const addedBytes = worst.has("process-sizes") ? unseenBytes.most : unseenBytes.estimate;
+    return {
+      usageBytes: Math.min(usageBytes, limitBytes),
+      processBytes: main.bytes + (isSubject ? addedBytes : 0),
+      growsInOneProcess: workerBytes === undefined,
+      ownAdj: main.ownAdj,
+      others: others.length > 0 && (isSubject || groupKill) ? others : undefined,
+    };
+  }
   const isOneProcess =
     count === undefined
       ? worst.has(memory ? "processes" : "usage") === isSubject
@@ -93,7 +105,7 @@ export function statesOf<Container extends NodeContainer>(
 ): State<Container>[] {
   const states = containers.map((scored): State<Container> => {
     const { id, template, usual, volumeBytes, isWaiting } = scored.container;
-    const { usageBytes, processBytes, growsInOneProcess } = assumeSizes(scored, usual, {
+    const { usageBytes, processBytes, growsInOneProcess, ownAdj, others } = assumeSizes(scored, usual, {
       worst,
       podsBytes,
       isSubject: false,
@@ -109,6 +121,8 @@ export function statesOf<Container extends NodeContainer>(
       // Its one process starts again from nothing.
       processBytes: isWaiting && growsInOneProcess ? 0 : processBytes,
       growsInOneProcess,
+      ownAdj,
+      others,
       // A plan cannot store Infinity, and no container can take more than the node has.
       roomBytes: Math.min(scored.limitBytes - heldBytes, capacityBytes + 1),
       volumeBytes: worst.has("volume") ? volumeBytes : 0,
@@ -131,6 +145,17 @@ export function statesOf<Container extends NodeContainer>(
   return states;
 }
 
+function daemonsAt({ daemons }: Node, totalBytes: number): ContainerState[] {
+  return (daemons?.totalBytes === totalBytes ? daemons.processes : []).map(({ id, bytes, oomScoreAdj }) => ({
+    id,
+    oomScoreAdj,
+    usageBytes: bytes,
+    processBytes: bytes,
+    growsInOneProcess: true,
+    roomBytes: 0,
+  }));
+}
+
 export interface ViewOptions<Container extends NodeContainer> {
   worst: Assumptions;
   /** Whether a tie within the kernel's counting error counts as the subject's death. */
@@ -151,6 +176,8 @@ export class View<Container extends NodeContainer> {
   readonly #node: Node;
   readonly #worst: Assumptions;
   readonly #errorBytes: number;
+  /** Whether any process on the node set its own `oom_score_adj`. */
+  readonly #hasOwnAdjs: boolean;
 
   constructor({ node, pods, errorBytes }: JudgedNode<Container>, options: ViewOptions<Container>) {
     const { worst, isTieFatal, mayBeSpared, extraBytes = 0, change = (state) => state } = options;
@@ -162,10 +189,19 @@ export class View<Container extends NodeContainer> {
       new Outlook(
         { containers, totalBytes, freeBytes: this.freeBytes },
         mayBeSpared && (({ scored }) => mayBeSpared(scored.container)),
+        // A pass does not count on the death of a daemon, since systemd restarts it.
+        isTieFatal ? [] : daemonsAt(node, totalBytes),
       );
     this.first = outlookAt(node.totals[0]);
     this.outlooks = [this.first, ...node.totals.slice(1).map(outlookAt)];
     this.#states = new Map(containers.map((state) => [state.id, state]));
+    this.#hasOwnAdjs = containers.some(
+      ({
+        scored: {
+          container: { shape },
+        },
+      }) => shape?.others.length || shape?.main.ownAdj !== undefined,
+    );
     this.#node = node;
     this.#worst = worst;
     this.#errorBytes = isTieFatal ? errorBytes : -errorBytes;
@@ -188,16 +224,20 @@ export class View<Container extends NodeContainer> {
   ): (totalBytes: number, processBytes?: number, oomScoreAdj?: number) => Subject<State<Container>> {
     const container = this.stateOf(scored.container);
     const peak = this.sizesOf(scored);
-    const ownAdj = this.#worst.has("resize") ? scored.oomScoreAdj.most : scored.oomScoreAdj.estimate;
+    const runningAdj = this.#worst.has("resize") ? scored.oomScoreAdj.most : scored.oomScoreAdj.estimate;
     const mostExtraBytes = this.#errorBytes < 0 ? this.freeBytes : Infinity;
-    return (totalBytes, processBytes = peak.processBytes, oomScoreAdj = ownAdj) => ({
-      container,
-      badness: badnessOf(processBytes, oomScoreAdj, totalBytes) + this.#errorBytes,
-      extraBytes: Math.min(
-        mostExtraBytes,
-        Math.max(0, peak.usageBytes - container.usageBytes + Math.max(0, processBytes - peak.processBytes)),
-      ),
-    });
+    return (totalBytes, processBytes = peak.processBytes, oomScoreAdj = runningAdj) => {
+      const ownAdj = oomScoreAdj === ABOVE_ALL_ADJ ? undefined : peak.ownAdj;
+      const badness = containerBadness({ processBytes, oomScoreAdj, ownAdj, others: peak.others }, totalBytes);
+      return {
+        container,
+        badness: badness === UNKILLABLE_BADNESS ? badness : badness + this.#errorBytes,
+        extraBytes: Math.min(
+          mostExtraBytes,
+          Math.max(0, peak.usageBytes - container.usageBytes + Math.max(0, processBytes - peak.processBytes)),
+        ),
+      };
+    };
   }
 
   /** Gives a threat to the container at any total, for any size of its largest process and any `oom_score_adj`. */
@@ -207,7 +247,7 @@ export class View<Container extends NodeContainer> {
     const subjectAt = this.subjectOf(scored);
     return (processBytes, oomScoreAdj) => {
       // No Burstable container can rank below -997, and the other containers at -997 are exempt.
-      if ((oomScoreAdj ?? scored.oomScoreAdj.most) === GUARANTEED_ADJ) return undefined;
+      if ((oomScoreAdj ?? scored.oomScoreAdj.most) === GUARANTEED_ADJ && !this.#hasOwnAdjs) return undefined;
       for (const outlook of this.outlooks) {
         const threat = outlook.findThreat(subjectAt(outlook.node.totalBytes, processBytes, oomScoreAdj));
         if (threat) return threat;

@@ -83,9 +83,9 @@ function whySizeDoesNotFit(
   );
 }
 
-function peakBytesOf({ containers, groups }: Candidates): number {
+function peakBytesOf({ containers, groups, sharedBytes = 0 }: Candidates): number {
   const unreached = containers
     .filter(overrunsLimit)
     .map(({ usageBytes, limitBytes }) => usageBytes - (limitBytes ?? 0));
-  return totalBytesOf(groups) - sum(unreached);
+  return totalBytesOf(groups) - sharedBytes - sum(unreached);
 }

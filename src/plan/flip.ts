@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { COLLECT_COMMAND } from "../manifests/usage/process-table.ts";
 import { VERDICTS } from "../model/rule.ts";
 import { groupBy } from "../util/group-by.ts";
 import { formatBytes } from "../util/quantity.ts";
@@ -101,6 +102,8 @@ export function describeFlips(flips: readonly Flip[]): string | undefined {
   const remedies = [...groupBy(missing, ({ assumption }) => assumption)].map(([assumption, alike]) =>
     WORDINGS[assumption].remedy(listSome([...new Set(alike.flatMap(({ subjects }) => subjects))], MOST_SUBJECTS_NAMED)),
   );
+  if (missing.some(({ assumption }) => ["processes", "split", "usage"].includes(assumption)))
+    remedies.push(`For running pods, give --usage a process table: ${COLLECT_COMMAND}`);
   return flips.length > 0
     ? `it depends on what is assumed: ${[ranges.join(". Also, "), ...remedies].join(". ")}`
     : undefined;

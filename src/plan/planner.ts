@@ -1,5 +1,6 @@
 import { legacy } from "../kubernetes/formulas/legacy.ts";
 import { podNameOf } from "../kubernetes/pod.ts";
+import { isOutside, type ProcessGroup } from "../model/kill.ts";
 import { InputError } from "../util/errors.ts";
 import { type Candidates, listCandidates } from "../workload/candidates.ts";
 import { atMeasuredLimit } from "../workload/model-node.ts";
@@ -76,6 +77,14 @@ function planCell(
   const key = keyFor(workload, source, capabilities);
   const trigger = triggerOf(workload);
   const planned = trigger.plan(workload, candidates, siblings, capabilities);
+  if ("skipped" in planned && workload.measuredNode && workload.outside.length > 0) {
+    // Not every node can run a table's daemons. They can be left out if the kernel would kill none of them.
+    const victims = trigger.predictDeaths(workload, candidates).flatMap(({ predictedVictims }) => predictedVictims);
+    const inPods = (all: ProcessGroup[]): ProcessGroup[] => all.filter(({ id }) => !isOutside(id));
+    const without = { ...candidates, groups: inPods(candidates.groups), statedGroups: inPods(candidates.statedGroups) };
+    if (!victims.some(isOutside))
+      return planCell({ ...workload, outside: [] }, source, without, siblings, capabilities);
+  }
   const skip = source.kind === "kubelet" && whyKubeletCannotBeTested(workload, capabilities);
   if (skip) return { ...key, ...skip };
   if ("skipped" in planned) return { ...key, ...planned };

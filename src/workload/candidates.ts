@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Formula } from "../kubernetes/formulas/formula.ts";
+import { legacy } from "../kubernetes/formulas/legacy.ts";
 import { podOomScoreAdjs } from "../kubernetes/oom-score-adj.ts";
 import { containerId, effectiveMemoryLimit, effectiveMemoryRequest, runningContainers } from "../kubernetes/pod.ts";
 import { QOS_CLASSES, qosClass } from "../kubernetes/qos.ts";
@@ -8,6 +9,7 @@ import { InputError } from "../util/errors.ts";
 import { highest, sum } from "../util/numbers.ts";
 import { KiB, MiB } from "../util/quantity.ts";
 import { assumeUsage } from "./assumed-usage.ts";
+import { staleAdjOf } from "./measured-processes.ts";
 import { equalProcesses, type ProcessSpec, processId, type Usage, usageBytesOf, type Workload } from "./workload.ts";
 
 /** A running container as the workload states it, whatever size it is later run at. */
@@ -34,6 +36,8 @@ export interface Candidates {
   groups: ProcessGroup[];
   /** As the workload states them, which may be right at a limit. */
   statedGroups: ProcessGroup[];
+  /** Only with a process table: how much more the groups' sizes add up to than their containers hold. */
+  sharedBytes?: number;
 }
 
 /** What the OOM killer chooses from, at what size and oom_score_adj. `knownAdjs`, by container id, overrule the formula. */
@@ -48,18 +52,20 @@ export function listCandidates(
     );
   const candidates: Candidates = { formula, containers: [], groups: [], statedGroups: [] };
   for (const pod of workload.pods) {
+    const ownFormula = workload.pinnedFormulas.get(pod.name) ?? formula;
     const adj = podOomScoreAdjs(
-      workload.pinnedFormulas.get(pod.name) ?? formula,
+      ownFormula,
       pod,
       workload.nodeMemoryBytes,
       workload.kubelet,
       !workload.unknownPriorityClasses.includes(pod.priorityClassName ?? ""),
     );
     const qos = qosClass(pod);
-    let overruns = false;
+    let keepsPodSizes = false;
     const podGroups = runningContainers(pod).flatMap((container) => {
       const id = containerId(pod, container);
       const usage = asMeasuredBy(workload, workload.usage.get(id) ?? assumeUsage(workload, pod, container));
+      const stale = ownFormula === legacy ? staleAdjOf(workload, usage, pod, container) : undefined;
       const candidate = {
         id,
         qos,
@@ -69,15 +75,22 @@ export function listCandidates(
         usageAssumed: !workload.usage.has(id),
         processesAssumed: usage.isCountAssumed ?? false,
         ...(usage.isSplitAssumed && { splitAssumed: true as const }),
-        oomScoreAdj: knownAdjs?.get(id) ?? adj(container, workload.usage.has(id) ? usageBytesOf(usage) : undefined),
+        oomScoreAdj:
+          knownAdjs?.get(id) ??
+          stale?.oomScoreAdj ??
+          adj(container, workload.usage.has(id) ? usageBytesOf(usage) : undefined),
       };
       const groups = groupsOf(candidate, usage);
       candidates.containers.push(candidate);
       candidates.statedGroups.push(...groups);
-      overruns ||= overrunsLimit(candidate);
-      return overrunsLimit(candidate) ? groups : holdUnderLimit(groups, candidate.limitBytes);
+      if (usage.heldShare !== undefined)
+        candidates.sharedBytes = (candidates.sharedBytes ?? 0) + totalBytesOf(groups) - candidate.usageBytes;
+      // Processes that a table measured do fit under their limit.
+      const keepsSizes = overrunsLimit(candidate) || usage.heldShare !== undefined;
+      keepsPodSizes ||= keepsSizes;
+      return keepsSizes ? groups : holdUnderLimit(groups, candidate.limitBytes);
     });
-    candidates.groups.push(...holdUnderLimit(podGroups, (!overruns && pod.resources?.limits.memory) || null));
+    candidates.groups.push(...holdUnderLimit(podGroups, (!keepsPodSizes && pod.resources?.limits.memory) || null));
   }
   for (const { name, ...spec } of workload.outside) {
     const groups = groupsOf(
@@ -91,7 +104,8 @@ export function listCandidates(
 }
 
 function asMeasuredBy({ pressure }: Workload, usage: Usage): Usage {
-  return pressure === "slow" && usage.workingSetBytes !== undefined ? equalProcesses(usage.workingSetBytes, 1) : usage;
+  const bytes = usage.workingSetBytes ?? (usage.heldShare === undefined ? undefined : usageBytesOf(usage));
+  return pressure === "slow" && bytes !== undefined ? equalProcesses(bytes, 1) : usage;
 }
 
 /** Only a workload whose domain is `container` may have one that does. */

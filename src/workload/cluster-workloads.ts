@@ -19,8 +19,8 @@ export interface NodeWorkload {
   pods: NamedPod[];
   /** Absent if it has mistakes, or no pod. */
   workload?: Workload;
-  /** Why the node may run pods that the input lacks. No container can pass there. */
-  missingPods?: string;
+  /** Why no container on the node can pass: the input lacks pods, or the node's kernel disagrees with the model. */
+  whyNoPass?: string;
   /** They spoil only this node. */
   mistakes: string[];
 }
@@ -60,7 +60,8 @@ export function* workloadsOfCluster(
     const workload = nodePods?.pods.length
       ? unlessRefused(own, () => workloadOf(nodePods, file, { ...overrides, usage, isOneOfCluster: true }, own))
       : undefined;
-    yield { name, node, pods: nodePods?.pods ?? [], workload, missingPods: usage.missingPods, mistakes: own.mistakes };
+    const whyNoPass = workload?.measuredNode?.fault ?? usage.missingPods;
+    yield { name, node, pods: nodePods?.pods ?? [], workload, whyNoPass, mistakes: own.mistakes };
   }
 }
 

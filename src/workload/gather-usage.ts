@@ -9,6 +9,7 @@ import { sizesOf } from "../manifests/usage/usage-row.ts";
 import { sum } from "../util/numbers.ts";
 import { atMostProcesses, SMALLEST_PROCESS_BYTES } from "./assumed-usage.ts";
 import { KnownIds } from "./known-ids.ts";
+import { usageOfProcesses } from "./measured-processes.ts";
 import { listContainersByOwner } from "./owner-names.ts";
 import { checkSizes, readUsage, type StatedUsage } from "./read-usage.ts";
 import { type Usage, usageBytesOf, withCount } from "./workload.ts";
@@ -33,13 +34,14 @@ export function gatherUsage(
   { typed, files, processes, isTypedCountOpen }: UsageOption,
   nodePods: NodePods,
   diagnostics: Diagnostics,
+  nodeMemoryBytes = Infinity,
 ): GatheredUsage {
   const byContainer = containerMatcher(nodePods, diagnostics);
   const inFile = byContainer(mapping.entries().map(([id, field]) => readUsage(id, field, diagnostics)));
   const measured = matchUsage(nodePods.unreadable.length > 0 ? [] : files, nodePods.pods, diagnostics);
-  const limits = new Map(
-    nodePods.pods.flatMap(({ pod }) =>
-      pod.containers.map((one) => [containerId(pod, one), effectiveMemoryLimit(pod, one)]),
+  const specs = new Map(
+    nodePods.pods.flatMap((named) =>
+      named.pod.containers.map((spec) => [containerId(named.pod, spec), { named, spec }]),
     ),
   );
   const sizes = byContainer(
@@ -53,12 +55,20 @@ export function gatherUsage(
   const gathered: GatheredUsage = { stated: new Map(), processCounts: new Map() };
   let usesProcesses = false;
   for (const id of new Set([...inFile.keys(), ...nodePods.containerIds])) {
-    const [written, typedSize, typedCount] = [inFile.get(id), sizes.get(id), counts.get(id)];
-    const size: Size | undefined = typedSize ?? measuredSize(measured.get(id), limits.get(id));
+    const [written, typedSize, typedCount, own] = [inFile.get(id), sizes.get(id), counts.get(id), specs.get(id)];
+    const fromFile = measuredSize(measured.get(id), own && effectiveMemoryLimit(own.named.pod, own.spec));
+    const size: Size | undefined = typedSize ?? fromFile;
+    const table = measured.get(id)?.figures.table;
+    const inTable =
+      table &&
+      own &&
+      fromFile &&
+      usageOfProcesses(table.processes, fromFile.bytes, own.named, own.spec, { node: nodePods.node, nodeMemoryBytes });
     const isCountStated = typedCount !== undefined || written?.field.at("processes").value !== undefined;
-    const measuredCount = isCountStated ? undefined : measuredCountOf(measured.get(id), Boolean(size ?? written));
+    const measuredCount =
+      isCountStated || inTable ? undefined : measuredCountOf(measured.get(id), Boolean(size ?? written));
     const hasCount = Boolean(
-      written ?? typedCount ?? (measured.get(id)?.figures.processes || (typedSize && !isTypedCountOpen)),
+      written ?? inTable ?? typedCount ?? (measured.get(id)?.figures.processes || (typedSize && !isTypedCountOpen)),
     );
     const count = hasCount ? (typedCount?.count ?? measuredCount) : processes;
     usesProcesses ||= !hasCount;
@@ -67,12 +77,12 @@ export function gatherUsage(
       if (count !== undefined) gathered.processCounts.set(id, count);
       continue;
     }
-    if (typedCount && written?.usage?.processes.some(({ oomScoreAdj }) => oomScoreAdj !== undefined))
+    if (typedCount && (inTable ?? written?.usage)?.processes.some(({ oomScoreAdj }) => oomScoreAdj !== undefined))
       diagnostics.refuse(
         field,
-        "equal processes would lose the fixed oom_score_adj that the file gives; change their count there",
+        "equal processes would lose the fixed oom_score_adj that a file gives to a process. Leave out the count",
       );
-    const usage = combine(written?.usage, size, count);
+    const usage = inTable ? overrule(inTable, typedSize, count) : combine(written?.usage, size, count);
     if (usage && (typedSize ?? typedCount)) {
       const bytes = size?.bytes ?? usageBytesOf(usage);
       const sharers = count ?? sum(usage.processes.map((spec) => spec.count));
@@ -97,7 +107,7 @@ export function gatherUsage(
 function measuredSize(measurement: Measurement | undefined, limitBytes = Infinity): Size | undefined {
   const sizes = measurement && sizesOf(measurement.figures);
   if (!sizes) return undefined;
-  const { rss = Infinity } = measurement.figures;
+  const { table, rss = table?.resident.estimate ?? Infinity } = measurement.figures;
   const bytes = Math.max(
     rss <= limitBytes ? Math.min(sizes.kernelBytes, limitBytes) : sizes.kernelBytes,
     SMALLEST_PROCESS_BYTES,
@@ -117,6 +127,12 @@ function combine(written: Usage | undefined, size: Size | undefined, count: numb
   if (size)
     return written && count === undefined ? resize(written, size.bytes) : atMostProcesses(size.bytes, count ?? 1);
   return written && count !== undefined ? withCount(written, count) : written;
+}
+
+/** The command line may replace a process table's size or its count. */
+function overrule(inTable: Usage, size: Size | undefined, count: number | undefined): Usage {
+  const sized = size ? { ...inTable, ...resize(inTable, size.bytes) } : inTable;
+  return count === undefined ? sized : withCount(sized, count);
 }
 
 /** The same processes in the same proportions, with no burst. */

@@ -2,9 +2,20 @@ import { containerId, type Pod, runningContainers } from "../kubernetes/pod.ts";
 import type { NamedPod } from "../manifests/name-pods.ts";
 import type { PodSource } from "../manifests/pod-source.ts";
 import type { Figures } from "../manifests/usage/usage-row.ts";
-import { exactly, findLimits, type Memory, type Node, type NodeContainer, type NodeLimits } from "../model/node.ts";
+import { outsideId } from "../model/kill.ts";
+import {
+  exactly,
+  findLimits,
+  type Memory,
+  type Node,
+  type NodeContainer,
+  type NodeLimits,
+  type ProcessShape,
+  type Range,
+} from "../model/node.ts";
 import { sum } from "../util/numbers.ts";
 import { formatBytes } from "../util/quantity.ts";
+import { shapeOf, staleAdjOf } from "./measured-processes.ts";
 import { type Usage, usageBytesOf, type Workload } from "./workload.ts";
 
 /** The workload as the model takes it. `sources` are a cluster's pods, in the order of the workload's. */
@@ -15,7 +26,13 @@ export function nodeOf(workload: Workload, sources: readonly NamedPod[] = []): N
     pod,
     containers: containersOf(pod, { workload, templates, source: sources[index]?.source }),
   }));
-  return { capacityBytes: nodeMemoryBytes, ...limitsOf(workload), kubelet, pods };
+  const processes = workload.outside.map(({ name, bytes, oomScoreAdj = 0 }) => ({
+    id: outsideId(name),
+    bytes,
+    oomScoreAdj,
+  }));
+  const daemons = { totalBytes: nodeMemoryBytes + workload.swapBytes, processes };
+  return { capacityBytes: nodeMemoryBytes, ...limitsOf(workload), kubelet, pods, daemons };
 }
 
 /** With nothing but the pod, every figure is missing. */
@@ -27,7 +44,8 @@ export function containersOf(
     source,
   }: { workload?: Workload; templates?: ReadonlyMap<string, string | undefined>; source?: PodSource } = {},
 ): NodeContainer[] {
-  return runningContainers(pod).map(({ name, resources }) => {
+  return runningContainers(pod).map((spec) => {
+    const { name, resources } = spec;
     const id = containerId(pod, { name });
     const stated = workload?.usage.get(id);
     // The kubelet lets a container swap in proportion to its request.
@@ -36,6 +54,7 @@ export function containersOf(
       : 0;
     const { figures, usual } = stated?.measured ?? {};
     const peak = stated && memoryOf(stated, figures, mostSwapBytes);
+    const shape = workload && stated?.heldShare !== undefined ? shapeOf(stated, workload.groupKill) : undefined;
     return {
       id,
       name,
@@ -43,13 +62,28 @@ export function containersOf(
       usual: stated && usual ? memoryOf(stated, { ...figures, ...usual }, mostSwapBytes) : peak,
       peak,
       processes: stated ? countOf(stated) : workload?.processCounts.get(id),
-      hasEqualProcesses: stated !== undefined && !stated.isSplitAssumed,
+      hasEqualProcesses: stated !== undefined && !stated.isSplitAssumed && !shape,
+      shape: shape && { ...shape, unseenBytes: unseenBytesOf(shape, figures, peak) },
+      staleAdj: workload && staleAdjOf(workload, stated, pod, spec),
       cpuMillicores: figures?.cpuMillicores,
       volumeBytes: source?.memoryVolumeBytes.get(name) ?? 0,
-      wasResized: source?.resizedInPlace.includes(name) ?? false,
+      wasResized: !hasMeasuredAdj(figures) && (source?.resizedInPlace.includes(name) ?? false),
       isWaiting: source?.restartingAfterOom.includes(name) ?? false,
     };
   });
+}
+
+function hasMeasuredAdj(figures: Figures | undefined): boolean {
+  return figures?.table?.processes[0]?.oomScoreAdj !== undefined;
+}
+
+/** `ps` shows no swap, and a history may have a peak above the table. Such memory may all be in one process. */
+function unseenBytesOf({ workerBytes }: ProcessShape, figures: Figures | undefined, peak: Memory | undefined): Range {
+  if (!figures?.table || !peak) return exactly(0);
+  const seenBytes = sum(figures.table.processes.map(({ rss, swap = 0 }) => rss + swap));
+  const bytes = Math.max(0, peak.resident.estimate - seenBytes);
+  const unknownSwapBytes = (peak.swap?.most ?? 0) - (peak.swap?.estimate ?? 0);
+  return { least: 0, estimate: workerBytes === undefined ? bytes : 0, most: bytes + unknownSwapBytes };
 }
 
 /** A stated pods' limit settles where memory runs out. */
@@ -61,10 +95,23 @@ export function limitsOf(workload: Workload): NodeLimits {
     reservedBytes,
     hugePageBytes = 0,
     systemBytes,
+    measuredNode,
   } = workload;
   if (podsLimitBytes !== undefined) return { totals: [podsLimitBytes + swapBytes], podsBytes: podsLimitBytes };
   const podsUsageBytes = reservedBytes > 0 ? sumOverUsage(workload, (usage) => usualOf(usage).resident.estimate) : 0;
-  return findLimits({ capacityBytes, swapBytes, reservedBytes, hugePageBytes, systemBytes, podsUsageBytes });
+  const tableSystemBytes = measuredNode && {
+    least: Math.min(measuredNode.daemonBytes, measuredNode.systemBytes ?? Infinity),
+    most: measuredNode.systemBytes,
+  };
+  return findLimits({
+    capacityBytes,
+    swapBytes,
+    reservedBytes,
+    hugePageBytes,
+    systemBytes,
+    tableSystemBytes,
+    podsUsageBytes,
+  });
 }
 
 /** Why the measurements cannot all be of this node at one moment, if they cannot. The medians of a history may be. */
@@ -83,8 +130,9 @@ function usualOf(usage: Usage): Memory {
   return memoryOf(usage, usage.measured && { ...usage.measured.figures, ...usage.measured.usual }, 0);
 }
 
-function countOf({ isCountAssumed, isSplitAssumed, measured, processes }: Usage): number | undefined {
+function countOf({ isCountAssumed, isSplitAssumed, measured, processes, heldShare }: Usage): number | undefined {
   if (isCountAssumed) return undefined;
+  if (heldShare !== undefined && measured?.figures.table) return measured.figures.table.processes.length;
   const measuredCount = isSplitAssumed ? (measured?.usual?.processes ?? measured?.figures.processes) : undefined;
   return measuredCount ?? sum(processes.map(({ count }) => count));
 }
@@ -92,10 +140,17 @@ function countOf({ isCountAssumed, isSplitAssumed, measured, processes }: Usage)
 /** A stated size is exact. The kernel counts RSS, mapped files and swap, and a working set also holds page cache. */
 function memoryOf(usage: Usage, figures: Figures | undefined, mostSwapBytes: number): Memory {
   if (!figures) return { resident: exactly(usageBytesOf(usage)), workingSetBytes: usageBytesOf(usage) };
-  const { rss, mappedFile, swap, unnamed, workingSet: workingSetBytes = unnamed } = figures;
+  const { rss, mappedFile, unnamed, table, swap = table?.swapBytes } = figures;
+  // The kernel reclaims page cache before it kills, so a table's processes hold all that the container keeps.
+  const workingSetBytes =
+    figures.workingSet ?? unnamed ?? (table && Math.max(table.resident.estimate, (rss ?? 0) + (mappedFile ?? 0)));
   const inMemory =
     rss === undefined
-      ? { least: 0, estimate: unnamed ?? workingSetBytes ?? 0, most: Math.max(unnamed ?? 0, workingSetBytes ?? 0) }
+      ? (table?.resident ?? {
+          least: 0,
+          estimate: unnamed ?? workingSetBytes ?? 0,
+          most: Math.max(unnamed ?? 0, workingSetBytes ?? 0),
+        })
       : mappedFile === undefined
         ? { least: rss, estimate: rss, most: Math.max(rss, workingSetBytes ?? Infinity) }
         : exactly(rss + mappedFile);
@@ -118,5 +173,11 @@ export function atPodsLimit(workload: Workload): Workload | undefined {
 
 /** The workload where memory runs out first, if a measurement of the system shows that the pods' cgroup does. */
 export function atMeasuredLimit(workload: Workload): Workload {
-  return (workload.systemBytes !== undefined && atPodsLimit(workload)) || workload;
+  const isMeasured = (workload.systemBytes ?? workload.measuredNode) !== undefined;
+  return (isMeasured && limitsOf(workload).totals.length === 1 && atPodsLimit(workload)) || workload;
+}
+
+/** What is used outside pods, if anything measured that. `ps` shows only the daemons' share. */
+export function systemBytesOf({ systemBytes, measuredNode }: Workload): number | undefined {
+  return systemBytes ?? measuredNode?.systemBytes ?? (measuredNode?.daemonBytes || undefined);
 }

@@ -5,9 +5,11 @@ import type { ClusterState } from "../manifests/cluster-state.ts";
 import { type NodePods, podsOn } from "../manifests/node-pods.ts";
 import type { UsageOption } from "../manifests/usage/usage-option.ts";
 import { groupBy } from "../util/group-by.ts";
+import { listSome } from "../util/spelling.ts";
 import { checkExpectation } from "./expect-mistakes.ts";
 import { gatherUsage } from "./gather-usage.ts";
 import { checkLimits } from "./limit-mistakes.ts";
+import { listDaemons } from "./measured-processes.ts";
 import { readNodeSettings } from "./node-settings.ts";
 import { listReplicas } from "./owner-names.ts";
 import { readPinnedFormulas } from "./pinned-formulas.ts";
@@ -54,7 +56,13 @@ export function workloadOf(
   const { isDomainOpen, ...node } = readNodeSettings(outline, document, overrides, nodePods, diagnostics);
 
   const mistakesBeforeUsage = diagnostics.mistakeCount;
-  const { stated, processCounts } = gatherUsage(document.at("usage"), overrides.usage, nodePods, diagnostics);
+  const { stated, processCounts } = gatherUsage(
+    document.at("usage"),
+    overrides.usage,
+    nodePods,
+    diagnostics,
+    node.nodeMemoryBytes,
+  );
   const isUsageWhole = diagnostics.mistakeCount === mistakesBeforeUsage && nodePods.unreadable.length === 0;
   const checked = nodePods.pods.filter(({ source }) => !(overrides.isOneOfCluster && source.beforeChange));
   const { overruns } = checkLimits(checked, stated, node.domain, diagnostics);
@@ -74,10 +82,24 @@ export function workloadOf(
     : checkExpectation(expect, document, nodePods, stated, diagnostics);
   if (diagnostics.mistakeCount > 0) throw diagnostics.refusal();
 
+  const stale = [...stated].flatMap(([id, { usage }]) =>
+    usage?.staleAdj ? `${id} (${usage.staleAdj.oomScoreAdj})` : [],
+  );
+  if (stale.length > 0 && !overrides.isOneOfCluster)
+    diagnostics.note(
+      `warning: the process table has an oom_score_adj that the request does not give, for ${listSome(stale)}. legacy keeps the measured value, and another formula replaces it`,
+    );
+  const nodeName = nodePods.pods.find(({ identity }) => identity.nodeName)?.identity.nodeName ?? "";
+  const measuredNode = overrides.usage.measuredNodes?.get(nodeName);
+  const swapBytes = outline.node?.swap ?? measuredNode?.swapBytes ?? node.swapBytes;
+  const hasDaemons = measuredNode && outside.length === 0 && node.domain === "node";
   return {
     name: outline.name ?? name,
     description: outline.description ?? "",
     ...node,
+    swapBytes,
+    groupKill: outline.node?.groupKill ?? (node.groupKill && !measuredNode?.isCgroupV1),
+    ...(measuredNode && { measuredNode }),
     ...(isDomainOpen && {
       hugePageBytes: nodePods.node?.hugePageBytes,
       systemBytes: systemBytesOf(nodePods, overrides.usage),
@@ -93,7 +115,7 @@ export function workloadOf(
     ),
     unknownPriorityClasses: [...new Set(nodePods.pods.flatMap(({ source }) => source.unknownPriorityClass ?? []))],
     unknownRuntimeClasses: listUnknownRuntimeClasses(nodePods),
-    outside,
+    outside: hasDaemons ? listDaemons(measuredNode.daemons, node.nodeMemoryBytes + swapBytes) : outside,
     pinnedFormulas,
     ...(Object.keys(expect).length > 0 && { expect }),
   };

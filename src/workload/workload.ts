@@ -4,6 +4,7 @@ import type { KubeletFeatures } from "../kubernetes/kubelet-version.ts";
 import { asSeenBy, featuresOf } from "../kubernetes/kubelet-version.ts";
 import type { Pod } from "../kubernetes/pod.ts";
 import type { Measurement } from "../manifests/usage/match-usage.ts";
+import type { MeasuredNode } from "../manifests/usage/usage-row.ts";
 import type { Scenario } from "../model/simulate.ts";
 import { sum } from "../util/numbers.ts";
 
@@ -31,6 +32,19 @@ export interface Usage {
   workingSetBytes?: number;
   /** The figures that the size came from, if a file measured it. */
   measured?: Pick<Measurement, "figures" | "usual">;
+  /** Only a process table gives this: what the container holds, as a share of its processes' sizes. Processes share pages. */
+  heldShare?: number;
+  staleAdj?: StaleAdj;
+}
+
+/** A measured `oom_score_adj` that today's formula does not give the container, as after an in-place resize. */
+export interface StaleAdj {
+  oomScoreAdj: number;
+  /** The container's request and the node's capacity when the value was measured. */
+  requestBytes: number;
+  capacityBytes: number;
+  /** Nothing shows that the kubelet set the value, so the container's first process may have set it. */
+  mayBeOwn: boolean;
 }
 
 /** Ids of containers or of named processes, but for `evicted`. */
@@ -62,6 +76,8 @@ export interface Workload {
   hugePageBytes?: number;
   /** What was measured outside pods. */
   systemBytes?: number;
+  /** What the node's process table showed outside its containers. `outside` then has daemons from that table. */
+  measuredNode?: MeasuredNode;
   swapBytes: number;
   kubelet: KubeletFeatures;
   /** As `--kubernetes` gave it. It wins over a Node's. */
@@ -113,8 +129,8 @@ export function resolveIds({ owned }: Workload, ids: readonly string[]): string[
   return ids.flatMap((id) => owned.get(id) ?? id);
 }
 
-export function usageBytesOf({ processes }: Usage): number {
-  return processes.reduce((total, { count, burstBytes }) => total + count * burstBytes, 0);
+export function usageBytesOf({ processes, heldShare = 1 }: Usage): number {
+  return Math.round(heldShare * processes.reduce((total, { count, burstBytes }) => total + count * burstBytes, 0));
 }
 
 export function equalProcesses(totalBytes: number, count: number): Usage {
@@ -145,7 +161,8 @@ export function onVersions(workload: Workload, versions: readonly string[]): Wor
 }
 
 /** The count is now stated, and so is the equal split. */
-export function withCount({ isCountAssumed: _, isSplitAssumed: __, ...usage }: Usage, count: number): Usage {
-  const bytes = Math.floor(sum(usage.processes.map((spec) => spec.count * spec.bytes)) / count);
-  return { ...usage, processes: [{ count, bytes, burstBytes: Math.floor(usageBytesOf(usage) / count) }] };
+export function withCount(stated: Usage, count: number): Usage {
+  const { isCountAssumed: _, isSplitAssumed: __, heldShare = 1, ...usage } = stated;
+  const bytes = Math.floor((heldShare * sum(usage.processes.map((spec) => spec.count * spec.bytes))) / count);
+  return { ...usage, processes: [{ count, bytes, burstBytes: Math.floor(usageBytesOf(stated) / count) }] };
 }

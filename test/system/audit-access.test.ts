@@ -32,7 +32,7 @@ describe("a real API server", () => {
 
   async function read(kubeconfig, options = {}) {
     const context = recordingContext();
-    const result = await readLiveCluster({ kubeconfig, withUsage: true, ...options }, context);
+    const result = await readLiveCluster({ kubeconfig, withTables: true, withMetrics: true, ...options }, context);
     return { ...result, said: context.lines.join("\n") };
   }
 
@@ -107,7 +107,9 @@ describe("a real API server", () => {
       });
       return writeTokenKubeconfig(admin, `${text}.${signature.toString("base64url")}`);
     };
-    expect((await read(expiringIn(600), { node: "small", withUsage: false })).objects).toHaveLength(2);
+    expect(
+      (await read(expiringIn(600), { node: "small", withTables: false, withMetrics: false })).objects,
+    ).toHaveLength(2);
     const error = await read(expiringIn(-600)).catch((thrown) => thrown);
     expect(error).toBeInstanceOf(InputError);
     expect(error.message).toMatch(/HTTP 401.*expired\. Log in again/);

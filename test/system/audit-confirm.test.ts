@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { oomlab, temporaryFolder } from "../support/cli.ts";
 import { clusterFiles, nodeObject, runningPod } from "../support/clusters.ts";
+import { podWithIds, psText, tableFile, times } from "../support/process-tables.ts";
 import { container } from "../support/workloads.ts";
 
 test("a finding is played before and after its fix, while the runaway takes what each kill frees", async () => {
@@ -53,5 +54,30 @@ test("a container above its request dies in a shared burst, and outlives the bur
   expect(run.results.map(({ trials: [{ kills }] }) => kills.map(({ victim }) => victim.container))).toEqual([
     ["build-0/app", "db-0/app"],
     ["build-0/app", "lint-0/app"],
+  ]);
+});
+
+test("a finding from a process table is confirmed with its daemons, its shared memory and its own oom_score_adj", async () => {
+  const { manifests } = clusterFiles([
+    nodeObject("big", "16Gi", { capacity: { memory: "16Gi", cpu: "2" } }),
+    podWithIds("db-0", [container("app", "1Gi", "1Gi")]),
+    podWithIds("pool-0", [container("app", "512Mi", "1Gi")]),
+    podWithIds("leak-0", [container("app", "1Gi")]),
+  ]);
+  const table = psText([
+    ["0::/user.slice", "backup", "300Mi", 1000],
+    ["db-0", "postgres", "700Mi", 938],
+    ...times(6, ["pool-0", "forked", "600Mi", 969]),
+    ["leak-0", "tini", "2Mi", 938],
+    ...times(5, ["leak-0", "task", "500Mi", 900]),
+  ]);
+  const words = ["--manifests", manifests[0], "--usage", tableFile(table), "--confirm", "--jobs", "1", "--json"];
+  const { code, stdout, stderr } = await oomlab(["audit", ...words]);
+  expect(code, stderr).toBe(1);
+  const { findings, run } = JSON.parse(stdout);
+  expect(findings).toMatchObject([{ container: "jobs/db-0/app", killsBefore: 2, confirmed: true }]);
+  expect(run.results.map(({ trials: [{ kills }] }) => kills.map(({ victim }) => victim.container))).toEqual([
+    ["host:backup-101", "pool-0/app", "db-0/app"],
+    ["host:backup-101", "pool-0/app", "leak-0/app"],
   ]);
 });

@@ -1,16 +1,21 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { Cleanup } from "../../src/host/cleanup.ts";
 import { LOOPBACK } from "../../src/host/ports.ts";
 import { runProgram } from "../../src/host/programs.ts";
 import { makeScratch } from "../../src/host/scratch.ts";
 import { waitFor } from "../../src/host/wait.ts";
+import { collect } from "../../src/index.ts";
+import { parseKernelLog } from "../../src/kernel/log/parse-log.ts";
 import { AUDIT_ROLE, KUBELETS_ROLE } from "../../src/live/api-server.ts";
+import { COLLECTOR_ROLE } from "../../src/live/collector-logs.ts";
+import { COLLECTOR_MANIFEST } from "../../src/manifests/usage/collect-script.ts";
 import { openProvider } from "../../src/provider/choose-provider.ts";
 import { GiB, MiB } from "../../src/util/quantity.ts";
+import { BUSYBOX_IMAGE } from "../support/busybox-image.ts";
 import { oomlab, temporaryFile, temporaryFolder } from "../support/cli.ts";
 import { deployment, renderedFile } from "../support/clusters.ts";
 import { findKubectl } from "../support/kubectl.ts";
@@ -19,6 +24,10 @@ import { makeObservedApiServer } from "../support/observed-api-server.ts";
 import { startPrometheus } from "../support/prometheus.ts";
 import { makeServiceAccount } from "../support/service-account.ts";
 import { container } from "../support/workloads.ts";
+
+vi.mock("../../src/provider/vm/oci-image.ts", async (original) => ({
+  imageArchive: (await import("../support/busybox-image.ts")).alsoWithBusybox((await original()).imageArchive),
+}));
 
 const NAMESPACE = "oomlab";
 const FINDINGS = ["oomlab/scheduler/proxy", "oomlab/scheduler/app"];
@@ -182,4 +191,83 @@ test("kubectl and kustomize apply the patches alike, and the findings are then g
     code: 0,
     findings: [],
   });
+});
+
+test("the collector's table lets a live audit judge every container, and name the kernel's first victim", async () => {
+  const { node, api, helper, signal } = live.connection;
+  await kubectl(
+    "delete",
+    "pods",
+    "--namespace",
+    NAMESPACE,
+    "--grace-period=1",
+    ...Object.keys(podSpecs()).map((name) => `${name}-5c7b9d6f48-k2x8p`),
+  );
+  const hold16Mi = "x=0123456789abcdef; for i in 1 2 3 4 5 6 7 8 9 10; do x=$x$x$x$x; done";
+  const stay = "echo ready >/proc/self/comm; sleep 9999; :";
+  // By requests and container sizes alone, the last of these pods would be the last to die.
+  const scripts = {
+    wrapped: ["200Mi", `(${hold16Mi}; y=$x; ${stay}); :`],
+    forked: ["200Mi", `${hold16Mi}; for i in 1 2 3 4 5 6; do (${stay}) & done; wait`],
+    volunteer: ["8Gi", `(echo 1000 >/proc/self/oom_score_adj; ${stay}) & wait`],
+  };
+  const placement = {
+    nodeName: node.name,
+    hostNetwork: true,
+    dnsPolicy: "Default",
+    automountServiceAccountToken: false,
+  };
+  for (const [name, [request, script]] of Object.entries(scripts)) {
+    const containers = [container("app", request, undefined, { image: BUSYBOX_IMAGE, command: ["sh", "-c", script] })];
+    await api.createPod({ metadata: { name, labels: { judged: "yes" } }, spec: { ...placement, containers } });
+  }
+  await waitFor("the processes", { seconds: 180, signal }, async () => {
+    return (await helper.listProcesses()).filter(({ name }) => name.startsWith("ready")).length === 8;
+  });
+  const { metadata, spec } = parseAllDocuments(readFileSync(COLLECTOR_MANIFEST, "utf8"))[1].toJS().spec.template;
+  await api.createPod({ metadata: { ...metadata, name: "collector" }, spec: { ...spec, ...placement } });
+  await waitFor("the collector's table", { seconds: 180, signal }, async () =>
+    (await kubectl("logs", "--namespace", NAMESPACE, "collector").catch(() => "")).includes("oomlab-table end"),
+  );
+
+  const { username, kubeconfig } = await makeServiceAccount(node.kubeConfig, AUDIT_ROLE);
+  const auditAll = () => auditWith("--kubeconfig", kubeconfig, "--protect", "!absent");
+  expect((await auditAll()).unjudged).not.toEqual([]);
+  await kubectl("apply", "--filename", COLLECTOR_MANIFEST, "--filename", COLLECTOR_ROLE);
+  await kubectl(
+    "create",
+    "rolebinding",
+    "tables",
+    "--namespace=oomlab",
+    "--role=oomlab-audit-tables",
+    `--user=${username}`,
+  );
+  const result = await auditAll();
+  const [{ containers, predictions, oomScores }] = result.nodes;
+  expect(result.unjudged).toEqual([]);
+  expect([result.protected.length, containers.filter(({ usageBytes }) => usageBytes).length]).toEqual([5, 5]);
+  expect(oomScores).toEqual({ compared: expect.toSatisfy((count) => count > 20), differing: 0 });
+  const forked = containers.find(({ id }) => id === "oomlab/forked/app");
+  expect(forked.usageBytes).toBeLessThan(7 * 16 * MiB);
+
+  // The command of the docs.
+  const { script } = await collect();
+  const options = ["--namespace=oomlab", `--image=${BUSYBOX_IMAGE}`, "--profile=general", "--attach", "--quiet"];
+  await kubectl("create", "serviceaccount", "default", "--namespace=oomlab").catch(() => {});
+  const table = await kubectl("debug", `node/${node.name}`, ...options, "--", "sh", "-c", `sleep 5; ${script}`);
+  const debugged = await auditWith("--kubeconfig", kubeconfig, "--usage", temporaryFile("table.txt", table));
+  expect(debugged.nodes[0].predictions[0].killOrder[0]).toBe(predictions[0].killOrder[0]);
+
+  await helper.readKernelLog();
+  expect(await helper.squeeze({ capBytes: node.realMemoryBytes, sparedBytes: 0, seconds: 120 })).toBe("kill");
+  const [{ victim }] = parseKernelLog(await helper.readKernelLog());
+  const killed = (await api.listPods("judged")).find((pod) => pod.metadata.uid === victim.podUid).metadata.name;
+  expect([killed, predictions[0].killOrder[0]]).toEqual(["volunteer", "oomlab/volunteer/app"]);
+
+  const verbs = readFileSync(auditLog, "utf8")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line))
+    .flatMap(({ user, verb }) => (user.username === username ? verb : []));
+  expect(new Set(verbs)).toEqual(new Set(["list", "get"]));
 });

@@ -20,7 +20,7 @@ isolateFromRealClusters();
 
 async function read({ kubeconfig }, options = {}) {
   const context = recordingContext();
-  const result = await readLiveCluster({ kubeconfig, withUsage: true, ...options }, context);
+  const result = await readLiveCluster({ kubeconfig, withTables: true, withMetrics: true, ...options }, context);
   const rows = result.usage.flatMap((file) => file.rows);
   return { ...result, said: context.lines.join("\n"), figures: rows.map(({ pod, figures }) => [pod, figures]) };
 }
@@ -33,7 +33,7 @@ const FROM_METRICS_API = { workingSet: 70 * MiB };
 describe("lists", () => {
   test("are paged over a kept connection with GET alone, and keep no env value", async () => {
     const cluster = await mockCluster({ podCount: 2100 });
-    const { source, objects, usage, said } = await read(cluster, { withUsage: false });
+    const { source, objects, usage, said } = await read(cluster, { withTables: false, withMetrics: false });
     expect([source, objects.length, usage]).toEqual(["context prod", 2102, []]);
     expect(objects.at(-1).field.place).toBe("context prod: Pod shop/web-2099");
     expect(JSON.stringify(objects)).not.toContain("hunter2");
@@ -49,7 +49,9 @@ describe("lists", () => {
   test("may come compressed", async () => {
     const body = gzipSync(JSON.stringify({ kind: "NodeList", items: [nodeObject("zipped")] }));
     const cluster = await mockCluster({ intercept: on("/nodes", { headers: { "content-encoding": "gzip" }, body }) });
-    expect((await read(cluster, { withUsage: false })).objects[0].field.place).toContain("Node zipped");
+    expect((await read(cluster, { withTables: false, withMetrics: false })).objects[0].field.place).toContain(
+      "Node zipped",
+    );
     expect(cluster.requests[0].headers["accept-encoding"]).toBe("gzip");
   });
 
@@ -230,6 +232,8 @@ describe("faults", () => {
     const reason = new Error("stopped");
     const intercept = (url) => (url.pathname.includes(path) ? (stop.abort(reason) ?? null) : undefined);
     const { kubeconfig } = await mockCluster({ intercept });
-    await expect(readLiveCluster({ kubeconfig, withUsage: true }, recordingContext(stop.signal))).rejects.toBe(reason);
+    await expect(
+      readLiveCluster({ kubeconfig, withTables: true, withMetrics: true }, recordingContext(stop.signal)),
+    ).rejects.toBe(reason);
   });
 });

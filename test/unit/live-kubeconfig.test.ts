@@ -22,7 +22,8 @@ import {
 
 isolateFromRealClusters();
 
-const read = (options = {}, context = recordingContext()) => readLiveCluster({ withUsage: false, ...options }, context);
+const read = (options = {}, context = recordingContext()) =>
+  readLiveCluster({ withTables: false, withMetrics: false, ...options }, context);
 const tokensOf = ({ requests }) => [...new Set(requests.map(({ headers }) => headers.authorization))];
 
 async function refusalOf(options) {

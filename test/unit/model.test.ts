@@ -1,9 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { badnessOf } from "../../src/model/kill.ts";
 import { findLimits } from "../../src/model/node.ts";
 import { Outlook } from "../../src/model/outlook.ts";
-import { growthOfEach, simulate } from "../../src/model/simulate.ts";
+import { containerBadness, growthOfEach, simulate } from "../../src/model/simulate.ts";
 import { GiB, MiB } from "../../src/util/quantity.ts";
 
 const one = (id, oomScoreAdj, usageBytes, processes = 1, roomBytes = 1000 * GiB) => ({
@@ -48,6 +47,10 @@ test.each([
   ["no measurement", {}, [100, 90], 90],
   ["a system within its reservation", { systemBytes: 4 }, [90], 90],
   ["a system above its reservation", { systemBytes: 15 }, [100], 85],
+  ["daemons within the reservation", { tableSystemBytes: { least: 4 } }, [100, 90], 90],
+  ["daemons above the reservation", { tableSystemBytes: { least: 15 } }, [100], 85],
+  ["/proc/meminfo within the reservation", { tableSystemBytes: { least: 4, most: 8 } }, [90], 90],
+  ["only /proc/meminfo above the reservation", { tableSystemBytes: { least: 4, most: 15 } }, [100, 90], 85],
   ["huge pages", { hugePageBytes: 40 }, [100], 50],
   ["pods above their limit", { podsUsageBytes: 95 }, [100], 90],
 ])("where memory runs out with %s", (_, facts, totals, podsBytes) => {
@@ -63,16 +66,20 @@ test("the outlook gives the deaths of simulate, for each runaway and each shared
     processes: fc.constantFrom(1, 1, 7),
     volume: fc.constantFrom(0, 0, 2000),
     replicas: fc.integer({ min: 1, max: 3 }),
+    ownAdj: fc.constantFrom(undefined, undefined, undefined, 950, 0),
+    otherAdj: fc.constantFrom(undefined, undefined, 990),
   });
   const seen = { runaway: 0, burst: 0, laterInBurst: 0 };
   const agrees = (templates, free, extra) => {
-    const containers = templates.flatMap(({ adj, used, room, processes, volume, replicas }, index) =>
+    const containers = templates.flatMap(({ adj, used, room, processes, volume, replicas, ownAdj, otherAdj }, index) =>
       Array.from({ length: replicas }, (_, replica) => {
         // No two containers tie.
         const usageBytes = used * MiB - (3 * index + replica) * 77_777;
         const state = {
           ...one(`${index}-${replica}`, adj, usageBytes, processes, room * MiB),
           volumeBytes: volume * MiB,
+          ownAdj,
+          others: otherAdj && [{ bytes: usageBytes / 9, ownAdj: otherAdj }],
         };
         return { ...state, template: String(index), burst: room > 0 && room < 100_000 ? state : undefined };
       }),
@@ -82,7 +89,7 @@ test("the outlook gives the deaths of simulate, for each runaway and each shared
     for (const container of containers) {
       const subject = {
         container,
-        badness: badnessOf(container.processBytes, container.oomScoreAdj, node.totalBytes),
+        badness: containerBadness(container, node.totalBytes),
         extraBytes: extra * MiB,
       };
       const placeIn = (scenario, growers) =>

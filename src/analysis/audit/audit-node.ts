@@ -17,7 +17,7 @@ import type { PodSource } from "../../manifests/pod-source.ts";
 import type { Node, NodeContainer } from "../../model/node.ts";
 import { sum } from "../../util/numbers.ts";
 import type { NodeWorkload } from "../../workload/cluster-workloads.ts";
-import { containersOf, nodeOf } from "../../workload/model-node.ts";
+import { containersOf, nodeOf, systemBytesOf } from "../../workload/model-node.ts";
 import type { AuditedContainer, AuditedNode, Location } from "./audit-result.ts";
 
 export interface PodOwner {
@@ -59,7 +59,8 @@ export function toAuditNode(read: NodeWorkload, selectors: readonly Selector[]):
     name,
     capacityBytes: workload?.nodeMemoryBytes ?? node?.size?.bytes ?? null,
     reservedBytes: node?.statesAllocatable ? node.reservedBytes : null,
-    systemBytes: workload?.systemBytes ?? null,
+    systemBytes: (workload && systemBytesOf(workload)) ?? null,
+    oomScores: workload?.measuredNode?.oomScores ?? null,
     pods: pods.length,
     requestedBytes: totalMemoryRequest(pods.map(({ pod }) => pod)),
     usedBytes: sum(containers.map(({ usual, isWaiting }) => (isWaiting ? 0 : (usual?.resident.estimate ?? 0)))),

@@ -28,7 +28,7 @@ export interface AuditedContainer {
 
 export interface NodePrediction {
   formula: string;
-  /** At today's usage, split equally. */
+  /** At today's usage. Without a process table, a container's usage is split equally. A daemon is `host:NAME-PID`. */
   killOrder: string[];
   /** Both are in the order of `killOrder`. */
   oomScoreAdjs: number[];
@@ -48,6 +48,8 @@ export interface AuditedNode {
   /** What the Node keeps from its pods, and the working set outside pods. Each is null if it is unknown. */
   reservedBytes: number | null;
   systemBytes: number | null;
+  /** From a process table: how many processes have an `oom_score`, and for how many of them the model gives another. */
+  oomScores: { compared: number; differing: number } | null;
   pods: number;
   requestedBytes: number;
   /** Of the containers whose usage is known. */

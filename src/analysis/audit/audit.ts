@@ -7,6 +7,7 @@ import { parseSelector } from "../../manifests/labels.ts";
 import type { RunOutcome } from "../../run/run.ts";
 import { InputError, requireWholeNumber } from "../../util/errors.ts";
 import { groupBy } from "../../util/group-by.ts";
+import { sum } from "../../util/numbers.ts";
 import type { Context } from "../../util/progress.ts";
 import { formatBytes } from "../../util/quantity.ts";
 import { suggest } from "../../util/spelling.ts";
@@ -117,7 +118,7 @@ export async function runAudit(
     : {};
   const judged = {
     source,
-    usageSources: state.usage.files.map(({ file }) => file),
+    usageSources: state.usage.files.flatMap(({ file, sources }) => sources ?? file),
     assumptions: listAssumptions(options, nodes),
     formulas: formulas.map(({ name }) => name),
     protects: protect.length > 0 ? `pods with ${protect.join(" or ")}` : DEFAULT_PROTECTION,
@@ -151,6 +152,7 @@ function listAssumptions(
 ): string[] {
   const typed = usage.filter((value) => /^[^=]+=/.test(value) && !existsSync(value));
   const containers = nodes.flatMap((node) => node.containers);
+  const compared = sum(nodes.map(({ described }) => described.oomScores?.compared ?? 0));
   return [
     processes !== undefined &&
       `--processes ${processes} was given, not measured. It applies to each container that has no measured count.`,
@@ -160,8 +162,13 @@ function listAssumptions(
     kubernetes !== undefined && `--kubernetes ${kubernetes} was given in place of each Node's own version.`,
     containers.some(({ usual, peak }) => usual !== peak) &&
       "Each container is judged at its peak, beside the other containers at their medians.",
-    "A container keeps its measured shape as it grows: one process gets larger, and four or more add workers of their average size.",
-    containers.some(({ source }) => !source.showsResizes) &&
+    containers.some(({ shape }) => shape) &&
+      "A container in a process table grows in its largest process if that process holds over 80% of its memory. Otherwise the container adds workers.",
+    containers.some(({ shape }) => !shape) &&
+      "A container keeps its measured shape as it grows: one process gets larger, and four or more add workers of their average size.",
+    compared > 0 &&
+      `The model gave the kernel's own oom_score for ${compared - sum(nodes.map(({ described }) => described.oomScores?.differing ?? 0))} of ${compared} processes.`,
+    containers.some(({ source, shape }) => !source.showsResizes && !shape) &&
       "In-place resizes could not be seen, because the Pods have no managedFields. Dump them with kubectl get --show-managed-fields.",
   ].filter((sentence) => sentence !== false);
 }

@@ -1,5 +1,6 @@
 import { MOST_PROCESSES } from "../../manifests/usage/usage-option.ts";
 import { applyChange } from "../../model/fix.ts";
+import type { RankedProcess } from "../../model/node.ts";
 import { describeMethod } from "../../plan/method.ts";
 import { DoesNotFitError } from "../../plan/planner.ts";
 import { MOST_ASSUMED_PROCESSES } from "../../plan/prediction/assumed-values.ts";
@@ -11,7 +12,7 @@ import { groupBy } from "../../util/group-by.ts";
 import type { Context } from "../../util/progress.ts";
 import type { CellResult } from "../../verdict/result.ts";
 import { atMostProcesses, SMALLEST_PROCESS_BYTES } from "../../workload/assumed-usage.ts";
-import type { Usage, Workload } from "../../workload/workload.ts";
+import { type Usage, usageBytesOf, type Workload } from "../../workload/workload.ts";
 import type { Finding } from "./audit-result.ts";
 import type { FixedRisk } from "./fix-owners.ts";
 
@@ -57,11 +58,16 @@ export function workloadsOf({ node: { workload, name }, judged, scored, threat, 
   const { best } = judged;
   const usage = best.first.node.containers.map((state): [string, Usage] => {
     const own = state.scored.container;
-    const { usageBytes, growsInOneProcess } = own === container ? best.sizesOf(scored) : state;
+    const { usageBytes, processBytes, growsInOneProcess } = own === container ? best.sizesOf(scored) : state;
+    const measured = workload.usage.get(own.id);
+    if (measured && own.shape) return [own.id, withMainProcess(measured, own.shape.main, processBytes, usageBytes)];
     const count = growsInOneProcess ? 1 : Math.min(own.processes ?? MOST_ASSUMED_PROCESSES, MOST_PROCESSES);
     // A container that waits to restart holds nothing, but its workers must have their size.
     const bytes = own.isWaiting && own !== container ? count * state.processBytes : usageBytes;
-    return [own.id, atMostProcesses(Math.max(bytes, SMALLEST_PROCESS_BYTES), count)];
+    return [
+      own.id,
+      { ...atMostProcesses(Math.max(bytes, SMALLEST_PROCESS_BYTES), count), staleAdj: measured?.staleAdj },
+    ];
   });
   const growers = threat.scenario === "runaway" ? threat.cause : best.first.burstBeside(best.stateOf(container));
   const before: Workload = {
@@ -75,7 +81,29 @@ export function workloadsOf({ node: { workload, name }, judged, scored, threat, 
   const fixed = judged.pods.map(({ pod, containers: [first] }) =>
     first?.container.owner.key === container.owner.key ? applyChange(pod, fix.change) : pod,
   );
-  return [before, { ...before, name: `${container.described.id} on ${name}, after the fix`, pods: fixed }];
+  // The fix restarts the owner's containers, which then get the formula's value.
+  const restarted = usage.map(([id, one], index): [string, Usage] => [
+    id,
+    best.first.node.containers[index]?.scored.container.owner.key === container.owner.key
+      ? { ...one, staleAdj: undefined }
+      : one,
+  ]);
+  return [
+    before,
+    { ...before, name: `${container.described.id} on ${name}, after the fix`, pods: fixed, usage: new Map(restarted) },
+  ];
+}
+
+/** A table's processes, with the main one at `bytes` and the container at `usageBytes`. */
+function withMainProcess(
+  { processes, staleAdj }: Usage,
+  main: RankedProcess,
+  bytes: number,
+  usageBytes: number,
+): Usage {
+  const mainSpec = processes.find((spec) => spec.bytes === main.bytes && spec.oomScoreAdj === main.ownAdj);
+  const sized = processes.map((spec) => (spec === mainSpec ? { ...spec, bytes, burstBytes: bytes } : spec));
+  return { processes: sized, heldShare: usageBytes / usageBytesOf({ processes: sized }), staleAdj };
 }
 
 export function judgeConfirmation(before: CellResult, after: CellResult | undefined): Confirmation {

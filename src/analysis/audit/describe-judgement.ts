@@ -1,12 +1,16 @@
 // Turns the model's judgement of a container into a finding, or into the reason why the container was not judged.
 
+import { COLLECT_COMMAND } from "../../manifests/usage/process-table.ts";
 import { findRunawayLimit } from "../../model/check-fix.ts";
+import type { RankedProcess } from "../../model/node.ts";
 import type { Threat } from "../../model/outlook.ts";
 import type { ScoredContainer, ScoredPod } from "../../model/score.ts";
+import { containerBadness } from "../../model/simulate.ts";
 import { type Doubt, hasDoubt, type JudgedNode, type Judgement, type State } from "../../model/unknowns.ts";
 import { highest, sum } from "../../util/numbers.ts";
 import { formatBytes } from "../../util/quantity.ts";
 import { listSome } from "../../util/spelling.ts";
+import { systemBytesOf } from "../../workload/model-node.ts";
 import { type AuditContainer, type AuditNode, locate } from "./audit-node.ts";
 import type { Finding } from "./audit-result.ts";
 
@@ -17,23 +21,29 @@ const MOST_NAMED = 3;
 const MOST_GROWERS_LISTED = 10;
 
 const COLLECT_METRICS = "kubectl get --raw /api/v1/nodes/NODE/proxy/metrics/cadvisor > usage.prom";
+const PASS_TABLE = `Pass the node's process table to --usage: ${COLLECT_COMMAND}`;
 
-/** Each takes the containers that the doubt is about, and the command that collects a node's metrics. */
-const DOUBT_REASONS: Record<Doubt, (names: string, collect: string) => string> = {
-  usage: (names, collect) =>
-    `nothing gives the usage of ${names}. Give --prometheus, or pass this file to --usage: ${collect}`,
-  processes: (names, collect) =>
-    `nothing gives the number of processes in ${names}. Give --usage ID=processes=N, or pass this file to --usage: ${collect}`,
+/** Each takes the containers that the doubt is about. `NODE` stands for the name of their node. */
+const DOUBT_REASONS: Record<Doubt, (names: string) => string> = {
+  usage: (names) => `nothing gives the usage of ${names}. ${PASS_TABLE}`,
+  processes: (names) => `nothing gives the number of processes in ${names}. ${PASS_TABLE}`,
   resize: (names) =>
-    `${names} was resized with no restart, and may still have the oom_score_adj of its old request. Restart the container`,
+    `${names} was resized with no restart, and may still have the oom_score_adj of its old request. ${PASS_TABLE}`,
   volume: (names) =>
     `${names} can fill a memory-backed volume while its processes stay small. Give that emptyDir a lower sizeLimit`,
+  "process-sizes": (names) => `the answer depends on the size of each process in ${names}. ${PASS_TABLE}`,
+  resident: (names) => `the usage of ${names} may be page cache, which the OOM killer does not count. ${PASS_TABLE}`,
+  "working-set": (names) => `nothing gives the working set of ${names}. ${PASS_TABLE}`,
+};
+
+/** What a doubt means where the containers are already in a process table. */
+const TABLE_DOUBT_REASONS: Partial<typeof DOUBT_REASONS> = {
+  resize: (names) =>
+    `${names} runs with an oom_score_adj that its request does not give. If its own process set that value, another formula would not change it. Restart the container, and collect the table again: ${COLLECT_COMMAND}`,
   "process-sizes": (names) =>
-    `the answer depends on the size of each process in ${names}, which metrics do not give. Look with kubectl exec POD -- ps -o rss,comm. If the processes are equal, give --usage ID=processes=N`,
-  resident: (names, collect) =>
-    `the usage of ${names} may be page cache, which the OOM killer does not count. Collect container_memory_rss and container_memory_mapped_file: ${collect}`,
-  "working-set": (names, collect) =>
-    `nothing gives the working set of ${names}. Collect container_memory_working_set_bytes: ${collect}`,
+    `a process in ${names} may be larger than the table shows, because of swap or a higher peak. Collect a table at the peak: ${COLLECT_COMMAND}`,
+  resident: (names) =>
+    `the answer depends on how much memory the processes of ${names} share. Also pass this file to --usage: ${COLLECT_METRICS}`,
 };
 
 export function doubtWriter(
@@ -42,26 +52,29 @@ export function doubtWriter(
 ): (scored: Scored, judgement: Extract<Judgement<AuditContainer>, { status: "not-judged" }>) => string {
   const namesOf = (some: readonly AuditContainer[]): string =>
     listSome([...new Set(some.map((one) => one.described.ownerContainer))], MOST_NAMED);
-  const namesOnNode = new Map<Doubt, string>();
+  const onNode = (text: string): string => text.replaceAll("NODE", () => name);
+  const reasonOf = (doubt: Doubt, some: readonly AuditContainer[]): string =>
+    onNode(((some.every(({ shape }) => shape) && TABLE_DOUBT_REASONS[doubt]) || DOUBT_REASONS[doubt])(namesOf(some)));
+  const reasonsOnNode = new Map<Doubt, string>();
   return (scored, { doubt, threat }) => {
     const cause = threat.cause.map((one) => one.scored.container);
     const known = judged.survivesLeaksInOneProcess(scored)
-      ? ". The container does survive any leak in one process"
+      ? "the container survives any leak in one process, but "
       : "";
     if (doubt === "total")
-      return `the answer depends on whether the whole node or the pods' cgroup runs out first. Pass this file to --usage, since it also measures the node: ${COLLECT_METRICS.replace("NODE", () => name)}`;
+      return `the answer depends on whether the whole node or the pods' cgroup runs out first. Pass this file to --usage, since it also measures the node: ${onNode(COLLECT_METRICS)}`;
     if (doubt === "tie")
-      return `the container's badness is within the kernel's counting error of ${formatBytes(judged.errorBytes)} of that of ${namesOf(cause)}. Raise its request${known}`;
+      return `${known}the container's badness is within the kernel's counting error of ${formatBytes(judged.errorBytes)} of that of ${namesOf(cause)}. Raise its request`;
     const involved = [scored.container, ...cause].filter((one) => hasDoubt(one, doubt));
-    if (involved.length === 0 && !namesOnNode.has(doubt))
-      namesOnNode.set(doubt, namesOf(containers.filter((one) => hasDoubt(one, doubt))));
-    const names = involved.length > 0 ? namesOf(involved) : (namesOnNode.get(doubt) ?? "");
-    return (
-      DOUBT_REASONS[doubt](
-        names,
-        COLLECT_METRICS.replace("NODE", () => name),
-      ) + known
-    );
+    if (involved.length === 0 && !reasonsOnNode.has(doubt))
+      reasonsOnNode.set(
+        doubt,
+        reasonOf(
+          doubt,
+          containers.filter((one) => hasDoubt(one, doubt)),
+        ),
+      );
+    return known + (involved.length > 0 ? reasonOf(doubt, involved) : reasonsOnNode.get(doubt));
   };
 }
 
@@ -73,7 +86,10 @@ export function findingWriter(
   scored: Scored,
   judgement: Extract<Judgement<AuditContainer>, { status: "at-risk" }>,
 ) => Omit<Finding, "fix"> {
-  const beyondReservationBytes = Math.max(0, (workload?.systemBytes ?? 0) - (workload?.reservedBytes ?? 0));
+  const beyondReservationBytes = Math.max(
+    0,
+    ((workload && systemBytesOf(workload)) ?? 0) - (workload?.reservedBytes ?? 0),
+  );
   const allocatableBytes = (node?.allocatable.memory ?? Infinity) - beyondReservationBytes;
   const limits = new Map<string, ReturnType<typeof findRunawayLimit<AuditContainer>>>();
   const podsWithinRequest = new Map<ScoredPod<AuditContainer>, boolean>();
@@ -87,7 +103,7 @@ export function findingWriter(
     const { container, requestBytes } = scored;
     const { id, ownerContainer, usageBytes } = container.described;
     const { scenario, cause, marginBytes, killsBefore } = threat;
-    const [{ template, growsInOneProcess, processBytes, oomScoreAdj }] = cause;
+    const [{ template, growsInOneProcess, processBytes, oomScoreAdj, ownAdj = oomScoreAdj }] = cause;
     if (scenario === "runaway" && !limits.has(template))
       limits.set(template, findRunawayLimit(judged, cause, allocatableBytes));
     const limit = scenario === "runaway" ? limits.get(template) : undefined;
@@ -107,14 +123,14 @@ export function findingWriter(
       ownerKind: container.owner.kind,
       ownerContainer,
       priority: pod.priority,
-      oomScoreAdj: scored.oomScoreAdj.estimate,
+      oomScoreAdj: highestProcessOf(judged, scored).oomScoreAdj,
       requestBytes,
       usageBytes,
       isAboveRequest: (usageBytes ?? 0) > requestBytes && !podsWithinRequest.get(scoredPod),
       runaway: idOf(threat),
       runawayContainers:
         scenario === "runaway" ? cause.map((one) => one.scored.container.described.id) : listGrowers(container),
-      runawayOomScoreAdj: oomScoreAdj,
+      runawayOomScoreAdj: ownAdj,
       otherRunaways: [...new Set(others.map(idOf))].filter((other) => other !== idOf(threat)),
       hasMoreRunaways: isCut,
       killsBefore,
@@ -134,30 +150,52 @@ export function findingWriter(
 /** The page tables of a process count in its badness too. */
 const PAGE_TABLE_SHARE = 1 / 512;
 
+/** The process by which the kernel ranks the container. `isOwn` says that the process set its own `oom_score_adj`. */
+export function highestProcessOf(
+  { best, node }: JudgedNode<AuditContainer>,
+  scored: Scored,
+): { bytes: number; oomScoreAdj: number; isOwn: boolean } {
+  const { processBytes, ownAdj, others = [] } = best.sizesOf(scored);
+  const adj = scored.oomScoreAdj.estimate;
+  const badnessOf = (one: RankedProcess): number =>
+    containerBadness({ processBytes: one.bytes, oomScoreAdj: adj, ownAdj: one.ownAdj }, node.totals[0]);
+  const top = others.reduce((a, b) => (badnessOf(b) > badnessOf(a) ? b : a), { bytes: processBytes, ownAdj });
+  return { bytes: top.bytes, oomScoreAdj: top.ownAdj ?? adj, isOwn: top.ownAdj !== undefined };
+}
+
 /** The sizes of processes that a finding rests on, as sentences. */
 function describeEstimates(
-  { best }: JudgedNode<AuditContainer>,
+  judged: JudgedNode<AuditContainer>,
   scored: Scored,
   { scenario, cause }: NodeThreat,
 ): string {
   const { processes, hasEqualProcesses, peak } = scored.container;
-  const { processBytes, growsInOneProcess } = best.sizesOf(scored);
-  const size = formatBytes(processBytes);
+  const { growsInOneProcess } = judged.best.sizesOf(scored);
+  const top = highestProcessOf(judged, scored);
+  const size = formatBytes(top.bytes);
+  const { shape, staleAdj } = scored.container;
+  const adjNote = top.isOwn
+    ? ` That process set its own oom_score_adj of ${top.oomScoreAdj}.`
+    : staleAdj?.oomScoreAdj === top.oomScoreAdj
+      ? ` The container runs with an oom_score_adj of ${top.oomScoreAdj}, which its request does not give.`
+      : "";
   const own =
     !peak || processes === undefined
       ? "This container dies first however small its processes are"
       : processes === 1
         ? `This container is one process of ${size}`
-        : hasEqualProcesses
-          ? `This container is ${processes} equal processes of ${size}`
-          : growsInOneProcess
-            ? `This container has ${processes} processes, and its main process is estimated at ${size}`
-            : `This container has ${processes} processes, estimated at their average of ${size}`;
+        : shape
+          ? `This container has ${processes} processes, and the process with the highest badness holds ${size}`
+          : hasEqualProcesses
+            ? `This container is ${processes} equal processes of ${size}`
+            : growsInOneProcess
+              ? `This container has ${processes} processes, and its main process is estimated at ${size}`
+              : `This container has ${processes} processes, estimated at their average of ${size}`;
   const [grower] = cause;
   const subject = scenario === "runaway" ? "The runaway" : "The largest grower";
-  const isEstimate = !grower.scored.container.hasEqualProcesses;
+  const isEstimate = !grower.scored.container.hasEqualProcesses && !grower.scored.container.shape;
   const growth = grower.growsInOneProcess
     ? `${subject} grows in one process`
-    : `${subject} adds workers of ${isEstimate ? "its average size, " : ""}${formatBytes(highest(cause.map((one) => one.processBytes)))}`;
-  return `${own}. ${growth}.`;
+    : `${subject} adds workers of ${isEstimate ? "its average size, " : ""}${formatBytes(highest(cause.map((one) => one.scored.container.shape?.workerBytes ?? one.processBytes)))}`;
+  return `${own}.${adjNote} ${growth}.`;
 }

@@ -1,12 +1,15 @@
 // Finds one fix for each owner that is at risk, and checks it on every node that runs the owner.
 
+import { isDeepStrictEqual } from "node:util";
+import type { Pod } from "../../kubernetes/pod.ts";
 import { measuredBytesOf, NodeFixes } from "../../model/check-fix.ts";
-import { describeFix, type Fix, listFixes, type ResourceChange } from "../../model/fix.ts";
+import { applyChange, describeFix, type Fix, listFixes, type ResourceChange } from "../../model/fix.ts";
 import type { ScoredPod } from "../../model/score.ts";
 import { groupBy } from "../../util/group-by.ts";
 import { highest, lowest } from "../../util/numbers.ts";
 import { type AuditContainer, protectionIn, type Selector } from "./audit-node.ts";
 import type { Change, Finding } from "./audit-result.ts";
+import { highestProcessOf } from "./describe-judgement.ts";
 import type { NodeJudgement, Risk } from "./judge-node.ts";
 import { patchTargetOf, type Templates } from "./patch.ts";
 
@@ -30,6 +33,11 @@ interface PlacedPod {
 
 const NO_CANDIDATE =
   "no memory request ranks it behind the cause, and a Guaranteed pod needs amounts of CPU and memory for every container";
+
+const OWN_ADJ =
+  "a process in the container set its own oom_score_adj, and no request changes that value. Change the program's setting";
+const RESTART =
+  "the container runs with an oom_score_adj that its request does not give, and a restart gives it the right value";
 
 export class OwnerFixer {
   readonly #podsByOwner: Map<string | undefined, PlacedPod[]>;
@@ -113,12 +121,19 @@ export class OwnerFixer {
       else working.push({ fix, accepts: outcomes.filter((outcome) => typeof outcome !== "string") });
     }
     const chosen = working.find(({ fix }) => !fix.addsCpuLimit) ?? working[0];
-    const noFix = { patch: null, reason: obstacle ?? NO_CANDIDATE };
+    const hasOwnAdj = risks.every(({ judged, scored }) => highestProcessOf(judged, scored).isOwn);
+    const noFix = { patch: null, reason: obstacle ?? (hasOwnAdj ? OWN_ADJ : NO_CANDIDATE) };
     if (!chosen) return risks.map((risk) => ({ ...risk, finding: { ...risk.finding, fix: noFix }, fix: undefined }));
 
     const { fix } = chosen;
+    const resourcesOf = ({ containers }: Pod): unknown[] => containers.map(({ resources }) => resources);
+    const changesNothing = ({ change }: Fix): boolean =>
+      risks.some(({ scored }) => scored.container.staleAdj) &&
+      pods.every((one) => isDeepStrictEqual(resourcesOf(one), resourcesOf(applyChange(one, change))));
     const toChange = (one: Fix): Change => ({
-      summary: describeFix(one, pod) + (one.addsCpuLimit ? describeCpuUse(placed) : ""),
+      summary: changesNothing(one)
+        ? "restart the pod"
+        : describeFix(one, pod) + (one.addsCpuLimit ? describeCpuUse(placed) : ""),
       reservedBytes: one.reservedBytes,
     });
     const [change, alternatives] = [
@@ -127,7 +142,9 @@ export class OwnerFixer {
     ];
     const whyNoPatch = fix.addsCpuLimit
       ? "only a new CPU limit would spare it, and a patch never adds one"
-      : target.whyNoPatch(fix);
+      : changesNothing(fix)
+        ? RESTART
+        : target.whyNoPatch(fix);
     if (!whyNoPatch) for (const accept of chosen.accepts) accept();
     const { kind, namespace, name } = container.owner;
     const isAutoscaled = this.#facts.autoscaled.has(`${namespace}/${kind}/${name}`);

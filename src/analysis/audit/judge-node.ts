@@ -2,10 +2,12 @@
 
 import { countingErrorBytes, REFERENCE_KERNEL } from "../../kernel/badness.ts";
 import type { Formula } from "../../kubernetes/formulas/formula.ts";
-import { rankGroups } from "../../model/kill.ts";
+import { GUARANTEED_ADJ } from "../../kubernetes/oom-score-adj.ts";
+import { isOutside, rankGroups } from "../../model/kill.ts";
 import { isExempt } from "../../model/outlook.ts";
 import type { ScoredPod } from "../../model/score.ts";
 import { JudgedNode, type State } from "../../model/unknowns.ts";
+import { groupBy } from "../../util/group-by.ts";
 import { listCandidates } from "../../workload/candidates.ts";
 import { whyOverfull } from "../../workload/model-node.ts";
 import type { Workload } from "../../workload/workload.ts";
@@ -42,7 +44,7 @@ function countingErrorOf({ node }: AuditNode): number {
 }
 
 export function judgeNode(node: AuditNode, formula: Formula): NodeJudgement {
-  const { model, workload, name, mistakes, missingPods } = node;
+  const { model, workload, name, mistakes, whyNoPass } = node;
   const judged = model && new JudgedNode(model, formula, countingErrorOf(node));
   const result: NodeJudgement = { node, judged, statuses: new Map(), containers: [], risks: [], unjudged: [] };
   const record = (
@@ -91,13 +93,13 @@ export function judgeNode(node: AuditNode, formula: Formula): NodeJudgement {
       const { container } = scored;
       if (container.isProtected === false) continue;
       const judgement = judged.judge(scored);
-      const inputFault = overfull ?? (judgement.status === "at-risk" ? undefined : missingPods);
+      const inputFault = overfull ?? (judgement.status === "at-risk" ? undefined : whyNoPass);
       if (container.isProtected === null && judgement.status === "passed" && !inputFault) continue;
       const safeUpToBytes = inputFault ? null : (judged.worst.safeUpToBytes(scored) ?? null);
       let status: ProtectedContainer["status"] = "not-judged";
       if (inputFault) recordDoubt(container, "input", inputFault, null);
       else if (container.isProtected === null) {
-        const reason = `the pod's priority is unknown. Add the PriorityClass ${container.source.unknownPriorityClass} to the manifests`;
+        const reason = `the pod's priority is unknown. Pass the PriorityClass ${container.source.unknownPriorityClass} to --manifests: kubectl get priorityclasses -o json > priorities.json`;
         recordDoubt(container, "priority", reason, safeUpToBytes || null);
       } else if (judgement.status === "not-judged")
         recordDoubt(container, judgement.doubt, describeDoubt(scored, judgement), safeUpToBytes || null);
@@ -130,8 +132,15 @@ function predictNode(
   judgedContainers: readonly ProtectedContainer[],
 ): NodePrediction {
   const ids = new Map(containers.flatMap(({ id, described, isWaiting }) => (isWaiting ? [] : [[id, described.id]])));
-  const groups = listCandidates(workload, formula).groups.filter(({ container }) => ids.has(container));
-  const ranked = rankGroups(groups, node.totals[0], REFERENCE_KERNEL);
+  const groups = listCandidates(workload, formula).groups.filter(
+    ({ container }) => ids.has(container) || (isOutside(container) && best.first.daemons.length > 0),
+  );
+  const highest = [
+    ...groupBy(rankGroups(groups, node.totals[0], REFERENCE_KERNEL), ({ item }) => item.container).values(),
+  ].map(([first]) => first);
+  // Any daemon ranks above a Guaranteed container, so only a daemon that ranks above another container is listed.
+  const last = highest.findLastIndex(({ item }) => !isOutside(item.container) && item.oomScoreAdj > GUARANTEED_ADJ);
+  const ranked = highest.filter(({ item }, index) => index < last || !isOutside(item.container));
   const idsOf = (runaways: State<AuditContainer>[][]): string[] =>
     runaways.flat().map(({ scored }) => scored.container.described.id);
   const count = (status: ProtectedContainer["status"]): number =>

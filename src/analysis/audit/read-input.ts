@@ -23,13 +23,14 @@ export async function readAuditInput(
   const { manifests = [], usage: usageValues = [], processes, kubeconfig } = options;
   requireOneReaderOfInput(manifests, usageValues);
   const usage = await readUsageOption(usageValues, processes, context.signal);
+  const withTables = usage.files.length === 0;
   usage.files.push(...(await readPrometheus(options, context)));
 
   // The Kubernetes client is slow to load.
   const live =
     manifests.length === 0 || (options.context ?? kubeconfig) !== undefined
       ? await (await import("../../live/read-cluster.ts")).readLiveCluster(
-          { ...options, withUsage: usage.files.length === 0 },
+          { ...options, withTables, withMetrics: usage.files.length === 0 },
           context,
         )
       : undefined;

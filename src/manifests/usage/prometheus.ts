@@ -2,10 +2,9 @@ import { type Field, fieldAt, isMapping, refusal } from "../../input/field.ts";
 import { inWholeLines } from "../../util/decode.ts";
 import { MiB } from "../../util/quantity.ts";
 import { listSome } from "../../util/spelling.ts";
-import { type Figures, type UsageFile, type UsageRow, withoutFalseZeros } from "./usage-row.ts";
+import { type Figure, type Figures, type UsageFile, type UsageRow, withoutFalseZeros } from "./usage-row.ts";
 
 export type Labels = Partial<Record<string, string>>;
-type Figure = keyof Figures;
 
 export const METRICS = new Map<string, Figure>([
   ["container_memory_working_set_bytes", "workingSet"],

@@ -9,10 +9,7 @@ import { assignToReplicas } from "./generated-names.ts";
 import { reportStrangers } from "./match-usage.ts";
 import type { UsageFile } from "./usage-file.ts";
 import type { TypedUsage, UsageOption } from "./usage-option.ts";
-import { describeDoubt, inNamespaceOf, sizesOf, type UsageRow } from "./usage-row.ts";
-
-/** Of the memory that one node's metrics show, this much may belong to pods that started or ended since the dump. */
-const MOST_UNKNOWN_SHARE = 0.1;
+import { describeDoubt, inNamespaceOf, MOST_UNKNOWN_SHARE, sizesOf, type UsageRow } from "./usage-row.ts";
 
 interface PlacedContainer {
   node: string;
@@ -25,7 +22,7 @@ interface PlacedContainer {
 
 /** Each node's part of a whole cluster's usage, so that no node has to read all of it. */
 export function splitUsage(
-  { files, typed, processes }: UsageOption,
+  { files, typed, processes, measuredNodes }: UsageOption,
   podsByNode: ReadonlyMap<string, readonly NamedPod[]>,
   diagnostics: Diagnostics,
 ): (node: string) => UsageOption {
@@ -51,11 +48,10 @@ export function splitUsage(
     return measured.length > 0 ? Math.max(...measured) : undefined;
   };
   return (node) => ({
-    files: fileParts.map(({ file, parts }) => ({
-      file,
-      rows: (parts.get(node) ?? []).map(({ row }) => row),
-      isPart: true,
-    })),
+    files: fileParts.flatMap(({ file, parts }) =>
+      parts.has(node) ? { file, rows: (parts.get(node) ?? []).map(({ row }) => row), isPart: true } : [],
+    ),
+    measuredNodes,
     typed: typedParts.get(node) ?? [],
     processes,
     systemBytes: systemBytesOn(node),

@@ -1,9 +1,11 @@
+import { statSync } from "node:fs";
 import { z } from "zod";
 import { readDocuments } from "../../input/documents.ts";
 import { type Field, refusal, valueAt } from "../../input/field.ts";
 import { bytesSchema, millicoresSchema } from "../../input/quantity-schema.ts";
-import { type Input, openInput, readAll } from "../../input/text-file.ts";
-import { KiB } from "../../util/quantity.ts";
+import { type Input, LARGEST_FILE_BYTES, openInput, readAll, STANDARD_INPUT } from "../../input/text-file.ts";
+import { formatBytes, GiB, KiB } from "../../util/quantity.ts";
+import { PROCESS_TABLE, readProcessTables } from "./process-table.ts";
 import {
   describePartialAnswer,
   PROMETHEUS_TEXT,
@@ -18,10 +20,12 @@ export type { UsageFile };
 
 /** This much of a file's start decides its format. */
 const HEAD_LENGTH = 64 * KiB;
+/** `ps` pads each row to about 300 bytes. */
+const LARGEST_TABLES_BYTES = 2 * GiB;
 const LONGEST_QUOTE = 300;
 const DOCUMENTS = /^[ \t]*(?:[{[]|(?:apiVersion|kind): )/m;
 const SOURCES =
-  "kubectl top pod --containers, PodMetrics, a kubelet's /stats/summary, or Prometheus text or query JSON";
+  "a process table, kubectl top pod --containers, PodMetrics, a kubelet's /stats/summary, or Prometheus text or query JSON";
 
 const podNameSchema = z.looseObject({ name: z.string(), namespace: z.string().optional() });
 const amount = z
@@ -45,22 +49,31 @@ const metricsSchema = z.looseObject({
   usage: z.looseObject({ memory: bytesSchema, cpu: millicoresSchema.optional() }),
 });
 
-/** The file's contents decide its format. Prometheus text and JSON are streamed. */
+/** The file's contents decide its format. Process tables, Prometheus text and JSON are streamed. */
 export async function readUsageFile(path: string, signal?: AbortSignal): Promise<UsageFile> {
-  const { name, chunks } = openInput(path, undefined, signal);
+  const { name, chunks } = openInput(path, LARGEST_TABLES_BYTES, signal);
   const rest = chunks[Symbol.asyncIterator]();
   let head = "";
   let next = await rest.next();
   for (; !next.done && head.length < HEAD_LENGTH; next = await rest.next()) head += next.value;
   let tail = head;
+  const isTable = PROCESS_TABLE.test(head) && !/^\s*(\{|\[\s*\{)/.test(head);
+  const requireWithinLimit = (bytes: number): void => {
+    if (!isTable && bytes > LARGEST_FILE_BYTES)
+      throw refusal([`${name}: cannot read it: it is larger than ${formatBytes(LARGEST_FILE_BYTES)}`]);
+  };
+  if (path !== STANDARD_INPUT) requireWithinLimit(statSync(path).size);
   async function* all(): AsyncGenerator<string> {
     yield head;
-    for (; !next.done; next = await rest.next()) {
+    for (let length = head.length; !next.done; next = await rest.next()) {
+      length += next.value.length;
+      requireWithinLimit(length);
       tail = tail.slice(-KiB) + next.value;
       yield next.value;
     }
   }
 
+  if (isTable) return { file: name, rows: [], tables: await readProcessTables(all(), name) };
   if (PROMETHEUS_TEXT.test(head)) return readPrometheusText(all(), name);
   const isTop = head.includes("MEMORY(bytes)") || !DOCUMENTS.test(head);
   const usage = isTop

@@ -1,9 +1,11 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { z } from "zod";
 import { type Field, fieldAt } from "../../input/field.ts";
 import { STANDARD_INPUT } from "../../input/text-file.ts";
 import { InputError } from "../../util/errors.ts";
 import { readUsageFile, type UsageFile } from "./usage-file.ts";
+import type { MeasuredNode } from "./usage-row.ts";
 
 export const MOST_PROCESSES = 1000;
 export const countSchema = z.int().min(1).max(MOST_PROCESSES);
@@ -20,6 +22,8 @@ export interface TypedUsage {
 export interface UsageOption {
   typed: TypedUsage[];
   files: UsageFile[];
+  /** By node name, for each node that has a process table. `matchTables` sets it. */
+  measuredNodes?: ReadonlyMap<string, MeasuredNode>;
   /** For every container whose source gives none. */
   processes?: number;
   /** The working set outside pods. `splitUsage` sets it for each node that a file measured. */
@@ -43,7 +47,7 @@ export async function readUsageOption(
   for (const value of new Set(values)) {
     const [, id, settings = ""] = /^([^=]+)=(.*)$/.exec(value) ?? [];
     if (value === STANDARD_INPUT || existsSync(value)) {
-      option.files.push(await readUsageFile(value, signal));
+      for (const path of listFiles(value)) option.files.push(await readUsageFile(path, signal));
     } else if (id) {
       option.typed.push(readTyped(id, settings));
     } else {
@@ -51,6 +55,14 @@ export async function readUsageOption(
     }
   }
   return option;
+}
+
+/** A folder stands for the files in it, such as one for each node. */
+function listFiles(path: string): string[] {
+  if (path === STANDARD_INPUT || !statSync(path).isDirectory()) return [path];
+  const names = readdirSync(path).filter((name) => !name.startsWith("."));
+  if (names.length === 0) throw new InputError(`--usage: the folder ${path} has no files`);
+  return names.sort().map((name) => join(path, name));
 }
 
 function readTyped(id: string, settings: string): TypedUsage {

@@ -1,4 +1,9 @@
 import type { Field } from "../../input/field.ts";
+import type { Range } from "../../model/node.ts";
+import type { ProcessTable, TableProcess } from "./process-table.ts";
+
+/** Of the memory that one node's usage shows, this much may belong to pods that started or ended since the dump. */
+export const MOST_UNKNOWN_SHARE = 0.1;
 
 /** Sizes are in bytes. */
 export interface Figures {
@@ -10,7 +15,11 @@ export interface Figures {
   cpuMillicores?: number;
   /** From a query that does not say which size it is. */
   unnamed?: number;
+  /** From a process table. `resident` is what the processes hold together, without their swap. */
+  table?: { processes: TableProcess[]; resident: Range; swapBytes: number | undefined };
 }
+
+export type Figure = Exclude<keyof Figures, "table">;
 
 /** What one file says of one container. */
 export interface UsageRow {
@@ -24,9 +33,28 @@ export interface UsageRow {
   usual?: Figures;
 }
 
+/** What a process table shows of its node, apart from the containers. */
+export interface MeasuredNode {
+  /** The processes outside pods, and the memory that they hold. */
+  daemons: TableProcess[];
+  daemonBytes: number;
+  /** From /proc/meminfo: all that the pods' processes do not hold, and the size of the swap. */
+  systemBytes?: number;
+  swapBytes?: number;
+  /** Only cgroup v2 has group kill. */
+  isCgroupV1: boolean;
+  /** How many processes have an `oom_score`, and for how many of them the model gives another. */
+  oomScores: { compared: number; differing: number };
+  /** Why no container on the node can pass. */
+  fault?: string;
+}
+
 export interface UsageFile {
   file: string;
   rows: UsageRow[];
+  /** Process tables have no rows until `matchTables` has read them. It joins all tables, and keeps their files in `sources`. */
+  tables?: ProcessTable[];
+  sources?: string[];
   /** The working set outside pods, by node name. The key is "" if the file does not name its node. */
   systemBytes?: Map<string, number>;
   /** It is one node's part of a file, whose other rows have been accounted for. */
@@ -51,8 +79,9 @@ export function sizesOf(figures: Figures): { kernelBytes: number; evictionBytes:
 }
 
 /** What the OOM killer counts. */
-function residentBytesOf({ rss, mappedFile = 0, swap = 0 }: Figures): number | undefined {
-  return rss === undefined ? undefined : rss + mappedFile + swap;
+function residentBytesOf({ rss, mappedFile = 0, table, swap = table?.swapBytes ?? 0 }: Figures): number | undefined {
+  if (rss === undefined) return table && table.resident.estimate + swap;
+  return rss + mappedFile + swap;
 }
 
 /** Says which figures stand for what. */
@@ -60,6 +89,9 @@ export function describeFigures(all: readonly Figures[]): string {
   const has = (name: keyof Figures): boolean => all.some((figures) => figures[name] !== undefined);
   const additions = [has("mappedFile") && "mapped files", has("swap") && "swap"].filter(Boolean).join(" and ");
   const resident = `RSS${additions && ` plus ${additions}`}`;
+  if (all.every(({ table }) => table)) return "each process's size and oom_score_adj, from a process table";
+  if (has("table"))
+    return `a process table where there is one, and elsewhere ${describeFigures(all.filter(({ table }) => !table))}`;
   if (has("unnamed") && !has("rss")) return "the result of a query that does not name its metric";
   if (!has("workingSet")) return `${resident}, also in place of the working set for eviction`;
   if (!has("rss")) return "the working set, also in place of RSS for the kernel, which does not count its page cache";

@@ -1,7 +1,7 @@
 import type { ProcessGroup } from "../../model/kill.ts";
 import { highest } from "../../util/numbers.ts";
 import { KiB, MiB, TiB } from "../../util/quantity.ts";
-import { totalBytesOf } from "../../workload/candidates.ts";
+import { type Candidates, totalBytesOf } from "../../workload/candidates.ts";
 
 /** Each process's cgroup is really charged for its stacks and page tables. */
 const UNRESERVED_BYTES = 512 * KiB;
@@ -23,9 +23,14 @@ export function withAliasing(group: ProcessGroup, bytes: number = group.bytes): 
   return { ...group, aliasedBytes: bytes };
 }
 
-/** All processes are real if that fits, and else none is, so that they all have the same kind of page tables. */
-export function aliasToFit(groups: readonly ProcessGroup[], realBytes: number): ProcessGroup[] {
-  return totalBytesOf(groups) <= realBytes ? [...groups] : groups.map((group) => withAliasing(group));
+/**
+ * All processes are real if that fits, and else none is, so that they all have the same kind of page tables.
+ * Processes from a table may share their pages, so as real processes they might not fit under their limits.
+ */
+export function aliasToFit({ groups, sharedBytes }: Candidates, realBytes: number): ProcessGroup[] {
+  return sharedBytes === undefined && totalBytesOf(groups) <= realBytes
+    ? [...groups]
+    : groups.map((group) => withAliasing(group));
 }
 
 /** What cgroups do not see of aliased processes, by container, and in all no more than `mostBytes`. */

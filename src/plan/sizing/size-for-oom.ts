@@ -52,7 +52,7 @@ function onWholeNode(
   const nodeMemoryBytes = roundDown(workload.nodeMemoryBytes, kernel.pageBytes);
   const swapBytes = roundDown(workload.swapBytes, kernel.pageBytes);
   return {
-    ...deploy(workload, aliasToFit(candidates.groups, realMemoryBytes)),
+    ...deploy(workload, aliasToFit(candidates, realMemoryBytes)),
     node: { nodeMemoryBytes, ...(swapBytes > 0 && { swapBytes }), groupKill: workload.groupKill },
     domain: { kind: "node", totalBytes: nodeMemoryBytes + swapBytes },
   };
@@ -68,13 +68,16 @@ function underPodsLimit(workload: Workload, candidates: Candidates, capabilities
     ? Infinity
     : nodeMemoryBytes - nodeOwnBytes(workload.pods.length, hasKubelet) - SPARED_BYTES - SQUEEZE_ROOM_BYTES;
   const realBytes = Math.min(roomBytes, guestRoomBytes, realMemoryBytes);
-  const groups = aliasToFit(candidates.groups, processBytesWithin(realBytes, workload.pods.length, candidates.groups));
+  const groups = aliasToFit(candidates, processBytesWithin(realBytes, workload.pods.length, candidates.groups));
   const deployed = deploy(workload, groups);
   return (
     whyPodsDoNotFit(deployed.footprintBytes, podsLimitBytes, capabilities) ?? {
       ...deployed,
       // Only a kubelet looks at these. The kernel ranks by resident size, so nothing is lost where they are cut short.
-      ...(hasKubelet && { reservations: reservationsOf(groups, roomBytes - deployed.footprintBytes) }),
+      ...(hasKubelet &&
+        candidates.sharedBytes === undefined && {
+          reservations: reservationsOf(groups, roomBytes - deployed.footprintBytes),
+        }),
       node: { nodeMemoryBytes, podsLimitBytes, groupKill: workload.groupKill },
       domain: { kind: "pods", totalBytes: podsLimitBytes },
     }

@@ -3,9 +3,10 @@ import { formulaChoice, readStoredFormula } from "../../kubernetes/formulas/inde
 import { findInvertedVictims } from "../../kubernetes/inversion.ts";
 import { podOomScoreAdjs } from "../../kubernetes/oom-score-adj.ts";
 import { containerId, podNameOf } from "../../kubernetes/pod.ts";
-import { badnessOf, idOf, type ProcessGroup, rankGroups } from "../../model/kill.ts";
+import { badnessOf, idOf, isOutside, type ProcessGroup, rankGroups } from "../../model/kill.ts";
 import { findViolatingVictims, type PlannedDeath } from "../../model/rule.ts";
 import {
+  type ContainerState,
   type Grower,
   growthAtNextKill,
   type NodeState,
@@ -46,8 +47,9 @@ export const runawayGrowth: KernelTriggerModel = {
     if (deaths.length === 0) return { skipped: "the growing containers' limits stop them before the node is full" };
     const growers = new Map(pressure.growers.map((grower) => [grower.id, grower]));
     const takenBytes = node.freeBytes + sum(node.containers.map(({ usageBytes }) => usageBytes));
+    const mainGroups = findMainGroups(candidates.statedGroups, node);
     const groups = candidates.statedGroups.map((group) => {
-      const grower = growers.get(group.container);
+      const grower = mainGroups.has(group) ? growers.get(group.container) : undefined;
       // An aliased process has next to no page tables, so it is made that much larger to have the badness of a real one.
       const steadyBytes = group.bytes + badnessOf(group.bytes, 0, 0) - badnessOf(group.bytes, 0, 0, group.bytes);
       return withAliasing({
@@ -66,9 +68,12 @@ export const runawayGrowth: KernelTriggerModel = {
         kind: "runaway",
         scenario: pressure.scenario,
         ...(candidates.formula.followsUsage && { formula: formulaChoice(candidates.formula) }),
-        replicas: groups.flatMap(({ container: id, count }) => {
-          const roomBytes = growers.get(id)?.roomBytes;
-          return roomBytes === undefined ? [] : { id, processes: count, roomBytes };
+        replicas: [...mainGroups].flatMap(({ container: id, count }) => {
+          const grower = growers.get(id);
+          // A count above 1 says that the container adds workers.
+          return grower
+            ? { id, processes: grower.growsInOneProcess ? 1 : Math.max(2, count), roomBytes: grower.roomBytes }
+            : [];
         }),
         freeBytes: node.freeBytes,
         ...(workload.growers?.mostKills && { mostKills: workload.growers.mostKills }),
@@ -86,11 +91,26 @@ export const runawayGrowth: KernelTriggerModel = {
 /** Such a workload states the size and the count of every container, so the model has no ranges. */
 function scenarioOf(workload: Workload, { formula }: Candidates): { node: NodeState; pressure: Pressure } {
   const { scenario = "runaway", containers: ids = [] } = workload.growers ?? {};
-  const { node } = new JudgedNode(nodeOf(workload), formula, 0).best.first;
+  const { node, daemons } = new JudgedNode(nodeOf(workload), formula, 0).best.first;
   const growers = node.containers.flatMap(
     (one) => (ids.includes(one.id) && (scenario === "runaway" ? one : one.burst)) || [],
   );
-  return { node, pressure: { scenario, growers } };
+  return { node: { ...node, containers: [...node.containers, ...daemons] }, pressure: { scenario, growers } };
+}
+
+/** For each container, the group whose process the model grows. */
+function findMainGroups(groups: readonly ProcessGroup[], { containers }: NodeState): Set<ProcessGroup> {
+  const byContainer = groupBy(groups, ({ container }) => container);
+  const isMain = (
+    { bytes, hasFixedAdj, oomScoreAdj }: ProcessGroup,
+    { processBytes, ownAdj }: ContainerState,
+  ): boolean => bytes === processBytes && (hasFixedAdj ? oomScoreAdj : undefined) === ownAdj;
+  return new Set(
+    containers.flatMap((state) => {
+      const own = byContainer.get(state.id) ?? [];
+      return own.find((group) => isMain(group, state)) ?? own[0] ?? [];
+    }),
+  );
 }
 
 /** One for each container. The judge predicts each kill again from those that are really left, with their ties. */
@@ -143,6 +163,7 @@ export function groupsAtNextKill(
   const freedBytes = containers.map(({ id, usageBytes }) =>
     growers.has(id) && !isDead(id) ? 0 : Math.round(usageBytes * deadShareOf(id)),
   );
+  freedBytes.push(...killed.flatMap(({ id, steadyBytes }) => (isOutside(id) ? steadyBytes : [])));
   const growthOf = growthAtNextKill({ scenario, growers: [...growers.values()] }, isDead, freeBytes + sum(freedBytes));
   if (!growthOf) return undefined;
   const formula = trigger.formula === undefined ? undefined : readStoredFormula(trigger.formula);
@@ -156,7 +177,8 @@ export function groupsAtNextKill(
     const grower = growers.get(group.container);
     if (!grower) return { ...group, bytes: group.steadyBytes };
     const growthBytes = growthOf(grower);
-    const oomScoreAdj = adjAt(grower.id, growthBytes) ?? group.oomScoreAdj;
-    return { ...group, bytes: group.steadyBytes + processGrowthOf(grower, growthBytes), oomScoreAdj };
+    const oomScoreAdj = (group.hasFixedAdj ? undefined : adjAt(grower.id, growthBytes)) ?? group.oomScoreAdj;
+    const addedBytes = group.bytes > group.steadyBytes ? processGrowthOf(grower, growthBytes) : 0;
+    return { ...group, bytes: group.steadyBytes + addedBytes, oomScoreAdj };
   };
 }

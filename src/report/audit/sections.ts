@@ -24,14 +24,14 @@ export const AT_RISK_MEANING =
 const CAUSES: Record<Unjudged["cause"], string> = {
   usage: "Memory usage is unknown",
   processes: "The number of processes is unknown",
-  resize: "A container was resized with no restart",
+  resize: "The oom_score_adj of a container is uncertain",
   volume: "A memory-backed volume can fill the node",
   "process-sizes": "The size of each process is unknown",
-  resident: "The share of page cache is unknown",
+  resident: "The share of page cache or shared memory is unknown",
   "working-set": "The working set is unknown",
   total: "Either the node or the pods' cgroup may run out first",
   priority: "The pod's priority is unknown",
-  tie: "The OOM scores are too close to call",
+  tie: "Two containers have nearly the same badness",
   input: "The node's input cannot be used",
 };
 

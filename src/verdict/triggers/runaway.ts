@@ -49,9 +49,10 @@ export const runawayJudge: TriggerJudge = {
 };
 
 /** A tie between two bystanders decides nothing, since both die in turn. */
-function outcomeOf({ trigger, deaths: [planned] }: Plan, deaths: readonly JudgedDeath[]): Outcome {
+function outcomeOf({ trigger, groups, deaths: [planned] }: Plan, deaths: readonly JudgedDeath[]): Outcome {
   const violating = new Set(planned?.violatingVictims);
-  const runaway = new Set(trigger.kind === "runaway" ? trigger.replicas.map(({ id }) => id) : []);
+  const replicas = new Set(trigger.kind === "runaway" ? trigger.replicas.map(({ id }) => id) : []);
+  const runaway = new Set(groups.flatMap(({ id, container }) => (replicas.has(container) ? id : [])));
   const violation = deaths.find(({ victim }) => violating.has(victim));
   if (violation) return violation.predicted.some((id) => runaway.has(id)) ? "too-close" : "broken";
   return deaths.some(({ predicted }) => predicted.some((id) => violating.has(id))) ? "too-close" : "met";

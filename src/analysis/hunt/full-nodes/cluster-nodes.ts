@@ -4,6 +4,7 @@ import { legacy } from "../../../kubernetes/formulas/legacy.ts";
 import { chooseKubernetesVersion } from "../../../kubernetes/kubelet-version.ts";
 import { readClusterState } from "../../../manifests/cluster-state.ts";
 import type { NamedPod } from "../../../manifests/name-pods.ts";
+import { COLLECT_COMMAND } from "../../../manifests/usage/process-table.ts";
 import { readUsageOption, requireOneReaderOfInput } from "../../../manifests/usage/usage-option.ts";
 import { isExempt } from "../../../model/outlook.ts";
 import type { NodeState } from "../../../model/simulate.ts";
@@ -100,9 +101,9 @@ function whyLeftOut({ workload, pods, mistakes }: NodeWorkload): Omit<LeftOutNod
   const idsWith = (doubt: Doubt): string[] => running.filter((one) => hasDoubt(one, doubt)).map(({ id }) => id);
   const [unsized, uncounted] = [idsWith("usage"), idsWith("processes")];
   if (unsized.length > 0)
-    return { reason: "sizes are missing. Give --usage with cAdvisor's container_memory_rss", containers: unsized };
+    return { reason: `sizes are missing. Give --usage a process table (${COLLECT_COMMAND})`, containers: unsized };
   if (uncounted.length === 0) return undefined;
-  const reason = "process counts are missing. Give --processes N, or --usage with cAdvisor's container_processes";
+  const reason = `process counts are missing. Give --processes N, or give --usage a process table (${COLLECT_COMMAND})`;
   return { reason, containers: uncounted };
 }
 
