@@ -11,6 +11,8 @@ import { streamYaml } from "./yaml-stream.ts";
 interface Reduction {
   filter?(lines: AsyncGenerator<string>): AsyncGenerator<string>;
   trim?: Trim;
+  /** False leaves out the line and column of each value in YAML, which saves time and memory. */
+  isLocated?: boolean;
 }
 
 /** Up to here, every mistake gets its line and column. That parser is too slow for more. */
@@ -21,7 +23,7 @@ const STARTS_AS_JSON = /^\s*(?:\[\s*)?\{\s*"/;
 export async function readDocuments(
   { name, chunks }: Input,
   say: Say,
-  { trim = (value) => value, filter = (lines) => lines }: Reduction = {},
+  { trim = (value) => value, filter = (lines) => lines, isLocated = true }: Reduction = {},
 ): Promise<Field[]> {
   const rest = filter(tidied(chunks));
   let head = "";
@@ -36,7 +38,7 @@ export async function readDocuments(
     yield* rest;
   }
   const parseWhole = (): Field[] => parseYaml(head, name, say).map((field) => field.withValue(trim(field.value)));
-  if (!STARTS_AS_JSON.test(head)) return isWhole ? parseWhole() : streamYaml(all(), name, trim);
+  if (!STARTS_AS_JSON.test(head)) return isWhole && isLocated ? parseWhole() : streamYaml(all(), name, trim);
   return streamJson(all(), name, trim).catch((error: unknown) => {
     // YAML may start as JSON does.
     if (isWhole && error instanceof JsonSyntaxError) return parseWhole();

@@ -14,6 +14,7 @@ export interface Source {
   locate(path: Path): string;
   /** A mapping's keys as written, since an object moves numeric ones to the front. */
   keysAt?(path: Path): string[];
+  isJson?: boolean;
 }
 
 /** A value from the user that can say where it was given. */
@@ -31,6 +32,11 @@ export class Field {
   /** FILE:LINE:COLUMN, or as much of it as is known. */
   get place(): string {
     return this.#source.locate(this.path);
+  }
+
+  /** JSON that is cut short does not parse, so a value from JSON is whole. */
+  get isFromJson(): boolean {
+    return this.#source.isJson === true;
   }
 
   at(...path: Path): Field {

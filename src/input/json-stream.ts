@@ -1,5 +1,5 @@
 import { InputError } from "../util/errors.ts";
-import { type Field, fieldAt, type Trim } from "./field.ts";
+import { Field, type Trim, valueAt } from "./field.ts";
 
 export class JsonSyntaxError extends InputError {}
 
@@ -103,9 +103,11 @@ class JsonSplitter {
   #addDocument(): void {
     const outline = this.#parse(this.#outline, this.#documentLine);
     const { path = [], elements = [] } = this.#list ?? {};
-    const list = fieldAt(this.#file, outline).at(...path).value;
+    const list = valueAt(outline, path);
     if (Array.isArray(list)) for (const element of elements) list.push(element);
-    this.#documents.push(fieldAt(this.#file, elements.length > 0 ? outline : this.#trim(outline)));
+    const file = this.#file;
+    const value = elements.length > 0 ? outline : this.#trim(outline);
+    this.#documents.push(new Field(value, { locate: () => file, isJson: true }));
     [this.#outline, this.#list, this.#documentLine] = ["", undefined, this.#line];
   }
 

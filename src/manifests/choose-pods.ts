@@ -13,6 +13,7 @@ import type { NodeObject } from "./node-object.ts";
 import { objectNameOf, ownersOf } from "./owners.ts";
 import type { PodSource } from "./pod-source.ts";
 import { warnAboutPod } from "./pod-warnings.ts";
+import type { OperatingSystem } from "./windows.ts";
 
 const MOST_NODES_LISTED = 100;
 
@@ -30,14 +31,16 @@ export interface ChosenPods {
 
 /** What runs on one node. It counts the rest aloud, and throws if it cannot tell which node is meant. */
 export function choosePods(state: ClusterState, wanted: NodeChoice, diagnostics: Diagnostics): ChosenPods {
-  const nodeName = chooseNode(state, wanted.node, diagnostics);
-  const reasonOnAnyNode = reasonsToPassIn(state.sources);
+  const windowsNodes = listWindowsNodes(state.sources, state.nodes);
+  const nodeName = chooseNode(state, wanted.node, windowsNodes, diagnostics);
+  const reasonOnAnyNode = reasonsToPassIn(state.sources, windowsNodes);
   const reasonToPass = (source: PodSource): string | undefined => {
     const { kind, identity } = source;
     const isElsewhere = nodeName && identity.nodeName && identity.nodeName !== nodeName;
     return reasonOnAnyNode(source) ?? (isElsewhere ? `${kind} (on another node)` : undefined);
   };
-  const [onlyNode] = state.nodes.size === 1 ? state.nodes.keys() : [];
+  const linuxNodes = [...state.nodes.keys()].filter((name) => !windowsNodes.has(name));
+  const [onlyNode] = linuxNodes.length === 1 ? linuxNodes : [];
   const node = state.nodes.get(nodeName ?? onlyNode ?? "");
   const sources = asSeenOn(
     wanted.kubernetesVersion ?? node?.kubeletVersion,
@@ -55,10 +58,22 @@ export function choosePods(state: ClusterState, wanted: NodeChoice, diagnostics:
   return { sources, node };
 }
 
+/** If no Node object names its system, a node runs Windows if it runs a Pod for Windows and no Pod for Linux. */
+export function listWindowsNodes(sources: readonly PodSource[], nodes: ReadonlyMap<string, NodeObject>): Set<string> {
+  const systems = new Map<string, OperatingSystem>();
+  for (const { identity, phase = "Running", kind, system } of sources) {
+    const { nodeName } = identity;
+    if (nodeName && system && kind === "Pod" && phase === "Running" && systems.get(nodeName) !== "linux")
+      systems.set(nodeName, system);
+  }
+  for (const { name, system } of nodes.values()) if (system) systems.set(name, system);
+  return new Set([...systems].flatMap(([name, system]) => (system === "windows" ? name : [])));
+}
+
 type ReasonToPass = (source: PodSource) => string | undefined;
 
 /** Why one of these sources gives no pod, if it does not. */
-export function reasonsToPassIn(sources: readonly PodSource[]): ReasonToPass {
+export function reasonsToPassIn(sources: readonly PodSource[], windowsNodes: ReadonlySet<string>): ReasonToPass {
   const isCovered = coverageOf(sources);
   const dumpedNamespaces = new Set(
     sources.filter(({ phase }) => phase !== undefined).map(({ identity }) => identity.namespace),
@@ -70,6 +85,7 @@ export function reasonsToPassIn(sources: readonly PodSource[]): ReasonToPass {
     if (kind !== "Pod" && identity.uid !== undefined && dumpedNamespaces.has(identity.namespace))
       return `${kind} (the dump has no running pod of it)`;
     if (skipReason) return `${kind} (${skipReason})`;
+    if (windowsNodes.has(identity.nodeName ?? "")) return `${kind} (on Windows)`;
     return count === 0 ? `${kind} (runs no pod)` : undefined;
   };
 }
@@ -109,16 +125,19 @@ function asSeenOn(version: string | undefined, sources: readonly PodSource[], di
 function chooseNode(
   { sources, nodes }: ClusterState,
   wanted: string | undefined,
+  windowsNodes: ReadonlySet<string>,
   diagnostics: Diagnostics,
 ): string | undefined {
   const running = sources.filter(({ phase }) => phase === "Running");
   const known = [...new Set([...nodeNamesOf(sources), ...nodes.keys()])].sort();
   if (wanted === undefined) {
-    const occupied = nodeNamesOf(running);
+    const occupied = nodeNamesOf(running).filter((name) => !windowsNodes.has(name));
     if (occupied.length <= 1) return occupied[0];
     diagnostics.add(
       `the pods run on ${occupied.length} nodes; choose one with --node NAME: ${listSome(occupied, MOST_NODES_LISTED)}`,
     );
+  } else if (windowsNodes.has(wanted)) {
+    diagnostics.add(`--node: ${wanted} runs Windows, which has no OOM killer. Choose a Linux node`);
   } else {
     if (known.includes(wanted)) return wanted;
     const hint = suggest(wanted, known) || "; they name none";

@@ -3,14 +3,16 @@ import type { Field } from "../input/field.ts";
 import { valueAt } from "../input/field.ts";
 import { groupBy } from "../util/group-by.ts";
 import { readContainerDefaults } from "./limit-ranges.ts";
-import { type ManifestObject, type ReadOptions, readObjects } from "./manifest-objects.ts";
+import type { ManifestObject } from "./manifest-objects.ts";
 import { type NodeObject, readNode } from "./node-object.ts";
 import { CONTROLLER_KINDS, priorityClassSchema, runtimeClassSchema } from "./object-schemas.ts";
 import { listScaledDown, podGroupsOf, seemsToMakePods } from "./operators.ts";
 import { layOverRunningPods } from "./overlay.ts";
 import { markUnowned } from "./owners.ts";
 import { type Admission, type PodSource, type Priorities, readPodSource } from "./pod-source.ts";
+import { type ReadOptions, readObjects } from "./read-objects.ts";
 import type { UsageOption } from "./usage/usage-option.ts";
+import { listWindowsRuntimes } from "./windows.ts";
 
 /** Manifests or a dump, read once. `podsOn` takes one node out of it. */
 export interface ClusterState {
@@ -65,6 +67,7 @@ export async function readClusterState(
     priorities: readPriorities(objects, diagnostics),
     containerDefaults: readContainerDefaults(objects, diagnostics),
     overheadBytes: readOverheads(objects, diagnostics),
+    windowsRuntimes: listWindowsRuntimes(objects),
   };
   const state: ClusterState = {
     sources: [],

@@ -2,12 +2,12 @@ import { readdirSync, statSync } from "node:fs";
 import { join, sep } from "node:path";
 import type { Say } from "../input/diagnostics.ts";
 import { readDocuments } from "../input/documents.ts";
-import { type Field, isMapping } from "../input/field.ts";
+import { type Field, isMapping, valueAt } from "../input/field.ts";
 import { type Input, openInput } from "../input/text-file.ts";
 import { InputError } from "../util/errors.ts";
 import { GiB } from "../util/quantity.ts";
 
-const LARGEST_DUMP_BYTES = 4 * GiB;
+export const LARGEST_DUMP_BYTES = 4 * GiB;
 /** The most pods that Kubernetes supports in one cluster. */
 export const MOST_OBJECTS = 150_000;
 const MANIFEST_FILE = /\.(ya?ml|json)$/i;
@@ -34,28 +34,42 @@ const READ_OF_ITEMS = new Map<string, (item: Record<string, unknown>) => unknown
 
 /** A folder stands for the YAML and JSON files below it, but for hidden ones. */
 export function listManifestFiles(path: string): string[] {
-  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [path];
+  if (!isFolder(path)) return [path];
   const files = readdirSync(path, { recursive: true, encoding: "utf8" })
     .filter((name) => MANIFEST_FILE.test(name) && !name.split(sep).some((part) => part.startsWith(".")))
     .sort()
-    .map((name) => join(path, name));
+    .map((name) => join(path, name))
+    .filter((file) => !isFolder(file));
   if (files.length === 0) throw new InputError(`${path}: this folder has no .yaml, .yml or .json file`);
   return files;
 }
 
+function isFolder(path: string): boolean {
+  return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+}
+
 /** It refuses a file that is empty or cut short, since pods may be missing from it. */
-export async function readManifestFile(path: string, say: Say, signal?: AbortSignal): Promise<Field[]> {
+export async function readManifestFile(
+  path: string,
+  say: Say,
+  { isLocated, signal }: { isLocated: boolean; signal?: AbortSignal },
+): Promise<Field[]> {
   const input = openInput(path, LARGEST_DUMP_BYTES, signal);
-  const documents = await readManifests(input, say, () => {
+  const onEndInLog = (): never => {
     throw new InputError(`${input.name}: this dump is cut short inside a container's log. Save it again, whole`);
-  });
+  };
+  const documents = await readManifests(input, say, { isLocated, onEndInLog });
   if (documents.length > 0) return documents;
   throw new InputError(
     `${input.name}: it is empty, or has only comments. Check that the command that writes it succeeded. If it is meant to be empty, leave it out`,
   );
 }
 
-export function readManifests(input: Input, say: Say, onEndInLog?: () => void): Promise<Field[]> {
+export function readManifests(
+  input: Input,
+  say: Say,
+  { isLocated, onEndInLog }: { isLocated?: boolean; onEndInLog?: () => void } = {},
+): Promise<Field[]> {
   let objectCount = 0;
   const { name } = input;
   const trim = (object: unknown): unknown => {
@@ -66,7 +80,7 @@ export function readManifests(input: Input, say: Say, onEndInLog?: () => void): 
       );
     return withoutUnreadFields(object);
   };
-  return readDocuments(input, say, { trim, filter: (lines) => withoutLogs(lines, onEndInLog) });
+  return readDocuments(input, say, { trim, isLocated, filter: (lines) => withoutLogs(lines, onEndInLog) });
 }
 
 /** Every line keeps its number. */
@@ -97,6 +111,8 @@ function readPartOf(value: unknown, depthLeft: number): unknown {
     const readOfItem = Array.isArray(part) && READ_OF_ITEMS.get(key);
     const read = readOfItem ? part.map((item) => (isMapping(item) ? readOfItem(item) : null)) : part;
     copy[key] = UNREAD_FIELDS.has(key) && typeof part === "object" ? null : readPartOf(read, depthLeft - 1);
+    if (key === "securityContext" && valueAt(part, ["windowsOptions", "hostProcess"]) === true)
+      copy[key] = { windowsOptions: { hostProcess: true } };
   }
   return copy;
 }

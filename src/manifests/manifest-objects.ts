@@ -1,8 +1,6 @@
 import type { Diagnostics } from "../input/diagnostics.ts";
-import { type Field, isMapping } from "../input/field.ts";
-import { STANDARD_INPUT } from "../input/text-file.ts";
+import { type Field, isMapping, valueAt } from "../input/field.ts";
 import { findLikelyMeant } from "../util/spelling.ts";
-import { listManifestFiles, readManifestFile } from "./manifest-files.ts";
 import { CONTROLLER_KINDS } from "./object-schemas.ts";
 
 export interface ManifestObject {
@@ -13,43 +11,40 @@ export interface ManifestObject {
   field: Field;
 }
 
-const KINDS_READ = ["Pod", "Node", "PriorityClass", "LimitRange", "RuntimeClass", ...CONTROLLER_KINDS.keys()];
+export const KINDS_READ = ["Pod", "Node", "PriorityClass", "LimitRange", "RuntimeClass", ...CONTROLLER_KINDS.keys()];
 const LONGEST_LIST_PATH = 6;
 /** A folder may hold other YAML too, such as a chart's values. */
 const NO_KIND = "document with no kind";
+const KUBELET_SUMMARY = "kubelet summary (--usage reads it)";
+/** What stands in place of the kind for a document that oomlab does not know as a Kubernetes object. */
+export const NOT_OBJECTS = [NO_KIND, KUBELET_SUMMARY];
 /** The API server's replies that name objects and leave out their specs. */
 const SUMMARY_KINDS = ["Table", "PartialObjectMetadata", "PartialObjectMetadataList"];
 
-export interface ReadOptions {
-  signal?: AbortSignal;
-}
-
-/** Every object in the files, with Lists unpacked. */
-export async function readObjects(
-  paths: readonly string[],
-  diagnostics: Diagnostics,
-  { signal }: ReadOptions = {},
-): Promise<ManifestObject[]> {
-  const byFile = new Map<string, ManifestObject[]>();
-  for (const path of paths) {
-    const mistakesBefore = diagnostics.mistakeCount;
-    const files = (await diagnostics.attempt(async () => listManifestFiles(path))) ?? [];
-    for (const file of files.filter((one) => !byFile.has(one))) {
-      const documents = await diagnostics.attempt(() =>
-        readManifestFile(file, (text) => diagnostics.note(text), signal),
-      );
-      byFile.set(file, documents?.flatMap((document) => objectsIn(document, diagnostics)) ?? []);
-    }
-    if (diagnostics.mistakeCount > mistakesBefore) continue;
-    const objects = files.flatMap((file) => byFile.get(file) ?? []);
-    const name = path === STANDARD_INPUT ? "standard input" : path;
-    // A cluster may really have no object of the kind that was asked for.
-    if (objects.length === 0) diagnostics.note(`${name}: warning: it lists no object`);
-    else if (objects.every(({ kind }) => kind === NO_KIND))
-      diagnostics.add(`${name}: it has no Kubernetes object. Check that the command that writes it succeeded`);
-  }
-  return [...byFile.values()].flat();
-}
+/** Client libraries leave the kind off. The first row whose fields are all present gives it. An API server fills them in. */
+const KINDS_BY_FIELDS = [
+  ["Pod", "spec.containers", "status.phase"],
+  ["Pod", "spec.containers", "spec.nodeName"],
+  ["Node", "status.nodeInfo"],
+  ["Node", "status.capacity.memory"],
+  ["CronJob", "metadata.uid", "spec.jobTemplate.spec.template"],
+  ["Job", "metadata.uid", "spec.template.spec.containers", "spec.backoffLimit"],
+  ["DaemonSet", "metadata.uid", "spec.template.spec.containers", "status.desiredNumberScheduled"],
+  ["StatefulSet", "metadata.uid", "spec.template.spec.containers", "spec.podManagementPolicy"],
+  ["Deployment", "metadata.uid", "spec.template.spec.containers", "spec.progressDeadlineSeconds"],
+  ["ReplicaSet", "metadata.uid", "spec.template.spec.containers", "spec.selector.matchLabels", "spec.replicas"],
+  ["PriorityClass", "metadata.uid", "value", "preemptionPolicy"],
+  ["RuntimeClass", "metadata.uid", "handler"],
+  ["LimitRange", "metadata.uid", "spec.limits.0.type"],
+];
+/** Python's client renames every field in `to_dict()`. */
+const SNAKE_CASE_FIELDS = [
+  ...["api_version", "metadata.resource_version", "metadata.owner_references", "metadata.creation_timestamp"],
+  ...["spec.node_name", "spec.init_containers", "spec.priority_class_name"],
+  ...["status.node_info", "status.container_statuses", "status.qos_class"],
+];
+const BEFORE_STATUS = ["apiVersion", "kind", "metadata", "spec"];
+const ERROR_KEY = /^error(?: from server.*)?$/i;
 
 export function objectsIn(field: Field, diagnostics: Diagnostics, impliedKind?: string): ManifestObject[] {
   const refuse = (part: Field, message: string): [] => {
@@ -62,21 +57,29 @@ export function objectsIn(field: Field, diagnostics: Diagnostics, impliedKind?: 
       : list.items().flatMap((item) => (item.value === null ? [] : objectsIn(item, diagnostics, itemKind)));
 
   const { value } = field;
-  if (Array.isArray(value)) return unpack(field);
+  if (Array.isArray(value)) {
+    const isPlainData = value.length > 0 && !value.flat().some(isMapping) && field.path.length === 0;
+    return isPlainData ? [{ kind: NO_KIND, field }] : unpack(field);
+  }
   if (!isMapping(value)) return refuse(field, "must be a Kubernetes object");
-  const kind = value.kind ?? impliedKind;
+  const group = /^([\w.-]+)\//.exec(typeof value.apiVersion === "string" ? value.apiVersion : "")?.[1] ?? "";
+  const isCustom = group.includes(".") && !["scheduling.k8s.io", "node.k8s.io"].includes(group);
+  if (
+    !isCustom &&
+    "metadata" in value &&
+    SNAKE_CASE_FIELDS.some((path) => valueAt(value, path.split(".")) !== undefined)
+  )
+    return refuse(
+      field,
+      "has snake_case keys, as Python's to_dict() writes them. Save the result of ApiClient().sanitize_for_serialization() instead",
+    );
+  const kind = value.kind || impliedKind || (isCustom && !("items" in value) ? undefined : kindByFields(field));
   if (kind === undefined) {
-    if ("pods" in value || "manifests" in value) return refuse(field, "is a workload, not a Kubernetes object");
-    if ("items" in value)
-      return refuse(field.at("kind"), "is missing. kubectl writes it last, so the file may be cut short");
-    if ("Error" in value || "error" in value)
-      return refuse(field, "is an error message, so the command that wrote this file failed. Run that command again");
-    const isObject = ["apiVersion", "metadata", "spec"].some((key) => key in value);
-    return isObject ? refuse(field.at("kind"), "is missing") : [{ kind: NO_KIND, field }];
+    const mistake = findMistakeOfNoKind(field, value);
+    return mistake ? refuse(...mistake) : [{ kind: isKubeletSummary(field) ? KUBELET_SUMMARY : NO_KIND, field }];
   }
   if (typeof kind !== "string" || !/^[a-z][a-z0-9]*$/i.test(kind))
     return refuse(field.at("kind"), "must be a kind such as Pod");
-  const group = /^([\w.-]+)\//.exec(typeof value.apiVersion === "string" ? value.apiVersion : "")?.[1] ?? "";
   if (kind === "Status" && group === "")
     return refuse(
       field,
@@ -87,7 +90,9 @@ export function objectsIn(field: Field, diagnostics: Diagnostics, impliedKind?: 
   // The API server's own lists, such as PodList, leave the kind off their items.
   const itemKind = /^(.*)List$/.exec(kind)?.[1];
   if (itemKind !== undefined && (Array.isArray(value.items) || ["", ...KINDS_READ].includes(itemKind))) {
-    if (field.at("metadata", "continue").value || field.at("metadata", "remainingItemCount").value)
+    // JavaScript's client renames the token, and Rancher's bundles write an empty one as "null".
+    const marks = ["continue", "_continue", "remainingItemCount"].map((key) => field.at("metadata", key).value);
+    if (marks.some((mark) => mark && mark !== "null"))
       return refuse(
         field.at("metadata"),
         "this is only one page of a longer list. Dump all of it with kubectl get -o json, which fetches every page",
@@ -98,8 +103,40 @@ export function objectsIn(field: Field, diagnostics: Diagnostics, impliedKind?: 
     return unpack(field.at("items"), itemKind || undefined);
   }
 
-  if (group.includes(".") && !["scheduling.k8s.io", "node.k8s.io"].includes(group))
-    return [{ kind: KINDS_READ.includes(kind) ? `${kind}.${group}` : kind, group, field }];
+  if (isCustom) return [{ kind: KINDS_READ.includes(kind) ? `${kind}.${group}` : kind, group, field }];
   const meant = !KINDS_READ.includes(kind) && findLikelyMeant(kind, [...KINDS_READ, "List"]);
   return meant ? refuse(field.at("kind"), `there is no kind ${kind}; did you mean ${meant}?`) : [{ kind, field }];
+}
+
+function kindByFields(field: Field): string | undefined {
+  const has = (path: string): boolean => (valueAt(field.value, path.split(".")) ?? null) !== null;
+  // YAML that is cut short is still valid, but a List has then lost its metadata, which comes after the items.
+  if (field.at("items").value !== undefined) return field.isFromJson || has("metadata") ? "List" : undefined;
+  return KINDS_BY_FIELDS.find(([, ...paths]) => has("metadata") && paths.every(has))?.[0];
+}
+
+function isKubeletSummary(field: Field): boolean {
+  return field.at("node", "nodeName").value !== undefined && field.at("pods").value !== undefined;
+}
+
+/** Undefined for a document that can be passed over with no pod lost. */
+function findMistakeOfNoKind(field: Field, value: Record<string, unknown>): [Field, string] | undefined {
+  const kind = field.at("kind");
+  if (isKubeletSummary(field)) return undefined;
+  if ("items" in value) return [kind, "is missing. kubectl writes it last, so the file may be cut short"];
+  if (Object.keys(value).some((key) => ERROR_KEY.test(key)))
+    return [field, "is an error message, so the command that wrote this file failed. Run that command again"];
+  if (field.at("metadata", "uid").value) {
+    // The status comes last, so YAML that has none may be a Pod or a Node that is cut short.
+    const mayBeCut =
+      !field.isFromJson && field.path.length === 0 && Object.keys(value).every((key) => BEFORE_STATUS.includes(key));
+    return mayBeCut || field.at("spec", "containers").value ? [kind, "is missing"] : undefined;
+  }
+  if ([value.pods, value.manifests].some((part) => part !== undefined && typeof part !== "number"))
+    return [field, "is a workload, not a Kubernetes object"];
+  if (BEFORE_STATUS.some((key) => key !== "kind" && key in value)) return [kind, "is missing"];
+  const text = JSON.stringify(value);
+  return [/"spec":/i, /"containers":\[/i, /"node_?name":"[^"]/i].every((mark) => mark.test(text))
+    ? [field, "holds Pods in a form that oomlab does not read. Dump them with kubectl get pods -A -o json"]
+    : undefined;
 }

@@ -8,6 +8,7 @@ import { sum } from "../util/numbers.ts";
 import { MiB } from "../util/quantity.ts";
 import { labelsOf } from "./labels.ts";
 import { nameSchema, toAmounts } from "./pod-schema.ts";
+import { type OperatingSystem, systemOfNode } from "./windows.ts";
 
 export interface NodeSize {
   bytes: number;
@@ -30,6 +31,7 @@ export interface NodeObject {
   allocatable: Amounts;
   labels: Record<string, string>;
   kubeletVersion?: string;
+  system?: OperatingSystem;
 }
 
 /** The kubelet's default. It is taken off the allocatable memory, and not off the pods' limit. */
@@ -82,6 +84,7 @@ export function readNode(field: Field, diagnostics: Diagnostics): NodeObject | u
     allocatable: { ...toAmounts(capacity), ...toAmounts(allocatable) },
     labels: labelsOf(field.at("metadata", "labels")),
     kubeletVersion: nodeInfo?.kubeletVersion || undefined,
+    system: systemOfNode(field),
   };
 }
 

@@ -21,7 +21,7 @@ export type Metadata = z.output<typeof metadataSchema>;
 
 export const podSchema = manifestPart(
   {
-    kind: z.literal("Pod").optional(),
+    kind: z.preprocess((kind) => kind || "Pod", z.literal("Pod")).optional(),
     metadata: metadataSchema,
     spec: podSpecSchema,
     status: podStatusSchema.nullish(),

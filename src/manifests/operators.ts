@@ -28,20 +28,18 @@ const OPERATORS = new Map<string, PodGroupsOf>([
 
 /** These make pods, though their specs may not show it. */
 const MAKES_PODS =
-  /^(Prometheus(Agent)?|Alertmanager|ThanosRuler|HelmRelease|HelmChart|InferenceService|VirtualMachine|Application|PipelineRun|TaskRun)$/;
-const POD_FIELDS = [
-  "containers",
-  "container",
-  "podTemplate",
-  "image",
-  "replicas",
-  "instances",
-  "nodeSets",
-  "numberOfInstances",
+  /^(Prometheus(Agent)?|Alertmanager|ThanosRuler|HelmRelease|HelmChart|InferenceService|VirtualMachine|Application|PipelineRun|TaskRun|CatalogSource|OpenTelemetryCollector|RabbitmqCluster|Grafana|Jaeger)$/;
+const POD_FIELDS = ["containers", "container", "podTemplate", "replicas", "instances", "nodeSets", "numberOfInstances"];
+/** Caches, scanners and policies name an image too. An image makes pods only if one of these says how to run it. */
+const RUN_FIELDS = [
+  ...["resources", "env", "envFrom", "args", "command", "port", "ports", "size", "storage", "persistence"],
+  ...["volumes", "nodeSelector", "affinity", "tolerations", "securityContext"],
 ];
 /** Their specs speak of pods, and make none. */
 const MAKES_NO_PODS =
-  /((apiextensions|admissionregistration|networking)\.k8s\.io|kyverno\.io|gatekeeper\.sh|keda\.sh|^autoscaling.*)$/;
+  /((apiextensions|admissionregistration|networking)\.k8s\.io|kyverno\.io|gatekeeper\.sh|keda\.sh|^autoscaling.*|cluster\.x-k8s\.io|machine\.openshift\.io)$/;
+/** These describe an image, or pods that only another object starts. */
+const DESCRIBES_PODS = /Image(Cache|Catalog|Policy|Repository|Stream)?$|Template$|^(Cluster)?(Task|ServingRuntime)$/;
 const DEEPEST_POD_FIELD = 5;
 
 /** Undefined for an object whose pods oomlab cannot work out. */
@@ -52,15 +50,16 @@ export function podGroupsOf({ kind, group, field }: ManifestObject, byName: Obje
 
 export function seemsToMakePods({ kind, group, field }: ManifestObject): boolean {
   if (field.at("spec", "template", "spec", "containers").items().length > 0) return true;
-  if (group === undefined || MAKES_NO_PODS.test(group)) return false;
+  if (group === undefined || MAKES_NO_PODS.test(group) || DESCRIBES_PODS.test(kind)) return false;
+  const has = (keys: readonly string[]): boolean => hasField(field.at("spec").value, keys, DEEPEST_POD_FIELD);
   return (
-    MAKES_PODS.test(kind) || OPERATORS.has(`${kind}.${group}`) || hasPodField(field.at("spec").value, DEEPEST_POD_FIELD)
+    MAKES_PODS.test(kind) || OPERATORS.has(`${kind}.${group}`) || has(POD_FIELDS) || (has(["image"]) && has(RUN_FIELDS))
   );
 }
 
-function hasPodField(value: unknown, depth: number): boolean {
+function hasField(value: unknown, keys: readonly string[], depth: number): boolean {
   if (depth === 0 || typeof value !== "object" || value === null) return false;
-  return Object.entries(value).some(([key, part]) => POD_FIELDS.includes(key) || hasPodField(part, depth - 1));
+  return Object.entries(value).some(([key, part]) => keys.includes(key) || hasField(part, keys, depth - 1));
 }
 
 /** The same spec in the same place, with some fields replaced. */

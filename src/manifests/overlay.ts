@@ -5,6 +5,7 @@ import { plural } from "../util/text.ts";
 import { type NodeObject, selectsNode } from "./node-object.ts";
 import { objectNameOf, topOwnerOf } from "./owners.ts";
 import type { PodSource } from "./pod-source.ts";
+import { findIdleHookReason } from "./skip-reason.ts";
 import { containerNamesOf, withTemplate } from "./with-template.ts";
 
 /**
@@ -16,8 +17,10 @@ export function layOverRunningPods(
   diagnostics: Diagnostics,
 ): PodSource[] {
   const running = sources.filter((source) => isOnNode(source) && (source.phase ?? "Running") === "Running");
+  // Deploying an idle hook changes nothing, so a Pod of it that is running goes on.
   const rendered = sources.filter(
-    (one) => !isOnNode(one) && !one.identity.uid && !one.phase && one.owners.length === 0,
+    (one) =>
+      !isOnNode(one) && !one.identity.uid && !one.phase && one.owners.length === 0 && !findIdleHookReason(one.field),
   );
   if (rendered.length === 0) return sources;
   const priorities = new Map(
@@ -49,7 +52,8 @@ export function layOverRunningPods(
     const [pods, earlier] = [inCluster.filter(isOnNode), inCluster.find((one) => !isOnNode(one))];
     const stays =
       count > 0 &&
-      !skipReason &&
+      // Pods for Windows stay, since they may be the only sign of their node's system.
+      (!skipReason || pods.every(({ system }) => system === "windows")) &&
       pods.every(({ identity }) => selectsNode(template, nodes.get(identity.nodeName ?? "")));
     const inTemplate = containerNamesOf(template.pod);
     for (const pod of pods) {

@@ -3,7 +3,7 @@ import { containerId, podMemoryRequest } from "../kubernetes/pod.ts";
 import { groupBy } from "../util/group-by.ts";
 import { sum } from "../util/numbers.ts";
 import { listSome } from "../util/spelling.ts";
-import { notePassedOver, reasonsToPassIn } from "./choose-pods.ts";
+import { listWindowsNodes, notePassedOver, reasonsToPassIn } from "./choose-pods.ts";
 import type { ClusterState } from "./cluster-state.ts";
 import type { NodeObject } from "./node-object.ts";
 import { selectsNode } from "./node-object.ts";
@@ -15,17 +15,17 @@ const UNNAMED_NODE = "node";
 /** What runs on each Linux node, by its name. What has no node yet is put on every one that it could go to. */
 export function placePods(state: ClusterState, diagnostics: Diagnostics): Map<string, PodSource[]> {
   const sources = state.sources.map(withOomKilled);
-  const reasonOnAnyNode = reasonsToPassIn(sources);
-  const isWindows = (name = ""): boolean => state.nodes.get(name)?.labels["kubernetes.io/os"] === "windows";
-  const reasonToPass = (source: PodSource): string | undefined =>
-    reasonOnAnyNode(source) ?? (isWindows(source.identity.nodeName) ? `${source.kind} (on Windows)` : undefined);
+  const windowsNodes = listWindowsNodes(sources, state.nodes);
+  const reasonToPass = reasonsToPassIn(sources, windowsNodes);
   notePassedOver({ ...state, sources }, reasonToPass, diagnostics);
 
   const kept = sources.filter((source) => !reasonToPass(source));
   noteStopped(kept, diagnostics);
   const byNode = groupBy(kept, ({ identity }) => identity.nodeName);
   const named = [...state.nodes.keys(), ...byNode.keys(), ...state.faultyObjects.map(({ nodeName }) => nodeName)];
-  const names = [...new Set(named.flatMap((name) => (name === undefined || isWindows(name) ? [] : name)))].sort();
+  const names = [
+    ...new Set(named.flatMap((name) => (name === undefined || windowsNodes.has(name) ? [] : name))),
+  ].sort();
   const placed = new Map(
     (names.length > 0 ? names : [UNNAMED_NODE]).map((name) => [name, [...(byNode.get(name) ?? [])]]),
   );

@@ -22,6 +22,7 @@ import { type PodSpec, toPod } from "./pod-schema.ts";
 import { containerNamesById, draClaimsOf, type PodStatus, withStatus } from "./pod-status.ts";
 import { findSkipReason, hasNothingToRun } from "./skip-reason.ts";
 import { templateKeyOf } from "./template-key.ts";
+import { type OperatingSystem, systemOfPod } from "./windows.ts";
 
 /** What a cluster and its kernel logs know a pod by. */
 export interface PodIdentity {
@@ -65,6 +66,8 @@ export interface PodSource extends ManifestObject {
   unknownRuntimeClass?: string;
   /** A LimitRange gave it resources. */
   isFilledIn: boolean;
+  /** The only system that its spec lets it run on. */
+  system?: OperatingSystem;
   /** Why it starts no pod on a Linux node. */
   skipReason?: string;
 }
@@ -80,12 +83,13 @@ export interface Admission {
   containerDefaults: ContainerDefaults[];
   /** By RuntimeClass. */
   overheadBytes: ReadonlyMap<string, number>;
+  windowsRuntimes: ReadonlySet<unknown>;
 }
 
 /** `podGroup` is one of an operator's. */
 export function readPodSource(
   object: ManifestObject & { podGroup?: PodGroup },
-  { priorities, containerDefaults, overheadBytes }: Admission,
+  { priorities, containerDefaults, overheadBytes, windowsRuntimes }: Admission,
   diagnostics: Diagnostics,
 ): PodSource | undefined {
   const { kind, field, podGroup } = object;
@@ -108,6 +112,10 @@ export function readPodSource(
     const running = withStatusQosClass(withKubeletView(withStatus(pod, status), spec, status), statedQos);
     const restartingAfterOom = listRestartingAfterOom(field);
     const labels = labelsOf(holder.at("metadata", "labels"));
+    const system = systemOfPod(specField, windowsRuntimes);
+    // A Pod that is on a node runs on that node's system, whatever its spec asks for.
+    const isForWindows = system === "windows" && !(isAdmitted && identity.nodeName);
+    const skipReason = isAdmitted ? undefined : findSkipReason(field);
     // A pod is Pending until its last container has started.
     const hasStarted = status.phase === "Pending" && runningContainers(running).length + restartingAfterOom.length > 0;
     return {
@@ -135,7 +143,8 @@ export function readPodSource(
       showsResizes: !isAdmitted || field.at("metadata", "managedFields").items().length > 0,
       memoryVolumeBytes: readMemoryVolumes(specField, diagnostics),
       isFilledIn,
-      skipReason: isAdmitted ? undefined : findSkipReason(field, specField),
+      system,
+      skipReason: isForWindows ? "for Windows" : skipReason,
     };
   };
 

@@ -177,6 +177,12 @@ describe("an operator's", () => {
     [custom("monitoring.coreos.com/v1", "Prometheus", {}), true],
     [rollout({ workloadRef: { kind: "Deployment", name: "elsewhere" } }), true],
     [custom("cert-manager.io/v1", "Certificate", { dnsNames: ["web"] }), false],
+    [custom("caching.internal.knative.dev/v1alpha1", "Image", { image: "web:1" }), false],
+    [custom("example.com/v1", "Scan", { target: { image: "web:1" } }), false],
+    [custom("example.com/v1", "ImageCache", { image: "web:1", nodeSelector: {} }), false],
+    [custom("argoproj.io/v1alpha1", "WorkflowTemplate", { templates: [{ container: {} }] }), false],
+    [custom("cluster.x-k8s.io/v1beta1", "MachineDeployment", { replicas: 3 }), false],
+    [custom("example.com/v1", "Cache", { image: "web:1", resources: {} }), true],
   ])("other object gets a warning if it makes pods (%#)", async (object, makesPods) => {
     const { said } = await read([object, { kind: "Pod", ...pod("a", [container("app")]) }]);
     expect(said.includes(`warning: the pods of ${object.kind} web are left out`)).toBe(makesPods);
