@@ -18,8 +18,7 @@ const OPENINGS: Record<Exclude<OomDomain, "container">, string> = {
   unknown: "The log does not say where memory ran out.",
 };
 
-export function renderExplanations({ events, kubernetes, message }: ExplainResult, paint: Paint): string {
-  if (message && kubernetes.length === 0) return `${paint(message)}\n`;
+export function renderExplanations({ events, kubernetes, pressure, message }: ExplainResult, paint: Paint): string {
   const ofKernel = events.map((event, index) => {
     const { victim, firstLine, timestamp, kernelVersion } = event;
     const where = [`line ${firstLine}`, timestamp, kernelVersion && `Linux ${kernelVersion}`]
@@ -28,7 +27,8 @@ export function renderExplanations({ events, kubernetes, message }: ExplainResul
     const title = `${paint(`Kill ${index + 1} of ${events.length}: ${victim.name}, pid ${victim.pid}`, "bold")} ${paint(`(${where})`)}`;
     return [title, "", ...renderBody(event, paint).map((line) => line && `  ${line}`), ""].join("\n");
   });
-  return [...ofKernel, ...kubernetes.map((kill) => renderReportedKill(kill, paint))].join("\n");
+  const reported = [...kubernetes, ...pressure].map((kill) => renderReportedKill(kill, paint));
+  return [...ofKernel, ...reported, ...(message && kubernetes.length === 0 ? [`${paint(message)}\n`] : [])].join("\n");
 }
 
 function renderBody(event: Explanation, paint: Paint): string[] {

@@ -181,7 +181,10 @@ describe("a kill at a pod's limit", () => {
 
 test("only a process that held much is blamed for a shortage", async () => {
   const adviceAt = async (totalGib) => (await explain({ totalGib, qos: null, rows: [["backup", 4000, 0]] })).advice;
-  expect([await adviceAt(16), await adviceAt(1024)]).toEqual([[expect.stringContaining("bound backup")], []]);
+  expect([await adviceAt(16), await adviceAt(1024)]).toEqual([
+    [expect.stringContaining("backup (pid 100) held 3.906Gi of 16Gi")],
+    [],
+  ]);
 });
 
 test("a cgroup's limit is not taken for the node's capacity", async () => {
@@ -233,7 +236,7 @@ describe("the command", () => {
   });
 
   test.each([
-    ["all is well\n", 0, "has no kill by the kernel's OOM killer. Other usual killers"],
+    ["[    1.000000] all is well\n", 0, "has no kill"],
     ["", 2, "is empty"],
     [Buffer.from(Array.from({ length: 4096 }, (_, index) => (index * 37) % 256)), 2, "is not text"],
   ])("gives a file with no kill one line (%#)", async (content, exitCode, message) => {
@@ -396,4 +399,61 @@ test("nobody is cleared of being above a request while a running container has n
     answer: null,
     reason: expect.stringContaining("no row has the oom_score_adj of bare/app"),
   });
+});
+
+describe("memory that is in no process", () => {
+  const pages = (gib) => (gib * GiB) / 4096;
+  const memInfo = ({ slab = 0, shmem = 0, free = 0, anon = 1 }, ...more) => [
+    `active_anon:${pages(anon + shmem)} inactive_anon:0`,
+    "active_file:0 inactive_file:0",
+    "unevictable:0 dirty:0 writeback:0",
+    `slab_reclaimable:0 slab_unreclaimable:${pages(slab)}`,
+    `mapped:0 shmem:${pages(shmem)} pagetables:0`,
+    `free:${pages(free)} free_pcp:0`,
+    ...more,
+  ];
+  const pool = (node, count, kib) =>
+    `Node ${node} hugepages_total=${count} hugepages_free=0 hugepages_surp=0 hugepages_size=${kib}kB`;
+  const rows = [["app", 1024, 900]];
+
+  test.each([
+    ["hugePagesBytes", memInfo({}, pool(0, 7, 1048576), pool(0, 0, 2048), pool(1, 4096, 2048))],
+    ["kernelBytes", memInfo({ slab: 15 })],
+    ["sharedBytes", memInfo({ shmem: 15 })],
+    ["freeBytes", memInfo({ free: 15 })],
+    ["unaccountedBytes", memInfo({})],
+  ])("is measured as %s, and comes first in the advice", async (kind, statistics) => {
+    const { memoryUse, advice } = await explain({ rows, statistics });
+    expect(memoryUse).toMatchObject({ unaccountedBytes: 0, [kind]: 15 * GiB });
+    expect(advice[0]).toMatch(/1Gi of 16Gi, and 15Gi/);
+  });
+
+  test("is not called unaccounted where a line of Mem-Info is missing", async () => {
+    const statistics = memInfo({ slab: 15 }).filter((line) => !line.startsWith("slab"));
+    expect((await explain({ rows, statistics })).memoryUse.unaccountedBytes).toBeNull();
+  });
+
+  test("is not hidden by workers that share their pages", async () => {
+    const workers = Array(20).fill(["worker", 1024, 900]);
+    expect((await explain({ rows: workers, statistics: memInfo({ slab: 15 }) })).advice).toEqual([
+      expect.stringContaining("15Gi was kernel memory"),
+    ]);
+  });
+});
+
+test.each([
+  ["one process", [["linker", 250 * 1024, 993]], /^linker \(pid 101\) held 250Gi of 256Gi.* 2.048Gi/],
+  ["many small ones", Array(250).fill(["cc", 1024, 993]), /^250 processes .* 250Gi of 256Gi.* 2.048Gi/],
+  ["one that the kernel may not kill", [["agent", 250 * 1024, -1000]], /^agent \(pid 101\) held 250Gi/],
+  [
+    "a leak, and not a larger process within its request",
+    [
+      ["database", 150 * 1024, 400],
+      ["leak", 100 * 1024, 999],
+    ],
+    /^leak \(pid 102\) held 100Gi/,
+  ],
+])("advice starts with the cause: %s", async (_, others, cause) => {
+  const { advice } = await explain({ totalGib: 256, qos: "besteffort", rows: [["web", 100, 1000], ...others] });
+  expect(advice[0]).toMatch(cause);
 });

@@ -123,7 +123,7 @@ test.each([
       .at(-2),
     "the log is too short",
   ],
-  ["nothing here\n", "has no kill"],
+  ["[    1.000000] nothing here\n", "has no kill"],
 ])("a log that cannot be repeated exits 3 and says why (%#)", async (input, reason) => {
   const { code, stdout } = await oomlab(["reproduce", "-", "--json"], { input });
   expect([code, JSON.parse(stdout)]).toMatchObject([3, { reproduced: null, reason: expect.stringContaining(reason) }]);

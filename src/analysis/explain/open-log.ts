@@ -1,15 +1,14 @@
 import type { Say } from "../../input/diagnostics.ts";
 import { openInput, STANDARD_INPUT } from "../../input/text-file.ts";
 import type { OomEvent } from "../../kernel/log/oom-event.ts";
-import { readKernelLog } from "../../kernel/log/read-log.ts";
 import { chooseKubernetesVersion } from "../../kubernetes/kubelet-version.ts";
 import { readUsageOption } from "../../manifests/usage/usage-option.ts";
 import { InputError } from "../../util/errors.ts";
 import { type Incident, toIncident } from "./incident.ts";
 import { type ExplainedKill, explainReported } from "./kubernetes/explain-reported.ts";
-import { KubernetesEvidence } from "./kubernetes/kubernetes-evidence.ts";
-import { describeNoKill } from "./no-kill.ts";
+import { type Conclusion, concludeWithoutReport } from "./no-kill.ts";
 import { readNodeManifests } from "./node-manifests.ts";
+import { readEvidence } from "./read-evidence.ts";
 
 export interface LogOptions {
   manifests?: string[];
@@ -30,6 +29,9 @@ export interface OpenedLog {
   events: OomEvent[];
   /** The kills that Kubernetes tells of. */
   reported: ExplainedKill[];
+  /** A node's pressure, and the pods that it rejected. */
+  pressure: ExplainedKill[];
+  conclusion: Conclusion;
   /** What to tell the user if there are no events. */
   noKill: string;
   incidentOf(event: OomEvent): Incident;
@@ -49,8 +51,7 @@ export async function openLog(
   if (kubernetes !== undefined && manifests.length === 0) throw new InputError("--kubernetes needs --manifests");
   const choice = { node, kubernetesVersion: chooseKubernetesVersion(kubernetes) };
   const { name, chunks } = openInput(path, Infinity);
-  const evidence = new KubernetesEvidence();
-  const reading = await readKernelLog(chunks, (block) => evidence.add(block));
+  const reading = await readEvidence(chunks);
   if (reading.content === "empty") throw new InputError(`${name} is empty`);
   if (reading.content === "binary")
     throw new InputError(`${name} is not text. Unpack it, or print a journal with journalctl -k --file`);
@@ -58,15 +59,15 @@ export async function openLog(
     throw new InputError(`--event ${event}: ${name} has ${reading.events.length}`);
 
   const findManifests = await readNodeManifests({ paths: manifests, usage: await readUsageOption(usage) }, choice, say);
-  // The kernel's own report of a kill says all that a SystemOOM does.
-  const hasReport = reading.events.some(({ tasks }) => tasks.length > 0);
-  const reported = (await evidence.end())
-    .filter(({ reason }) => reason !== "SystemOOM" || !hasReport)
-    .map(explainReported);
+  const explained = reading.reported.map(explainReported);
+  const reported = explained.filter(({ killer }) => killer !== undefined);
+  const { conclusion, message } = concludeWithoutReport(name, reading, reading.hints, explained);
   return {
     events: event === undefined ? reading.events : reading.events.slice(event - 1, event),
     reported,
-    noKill: describeNoKill(name, reading, reported),
+    pressure: explained.filter(({ killer }) => killer === undefined),
+    conclusion: reading.events.length > 0 ? "kill" : conclusion,
+    noKill: message,
     incidentOf: (one) => toIncident(one, findManifests(one), nodeMemory),
   };
 }

@@ -6,7 +6,7 @@ import { parseWorkload } from "../../workload/load-workload.ts";
 import type { Workload } from "../../workload/workload.ts";
 import type { Incident } from "../explain/incident.ts";
 import { findQuirk } from "../explain/quirks.ts";
-import { describeMissingRows, describeOtherMemory } from "../explain/unlisted-memory.ts";
+import { describeMissingRows, findOtherMemory } from "../explain/unlisted-memory.ts";
 import { draftWorkload } from "./draft.ts";
 import { chooseNode, isRunAsContainer } from "./node-choice.ts";
 import { chooseGroups } from "./process-groups.ts";
@@ -57,7 +57,7 @@ function findObstacle(incident: Incident): string | undefined {
   const quirk = findQuirk(incident);
   if (quirk) return `today's kernel cannot repeat this choice: ${quirk}. Collect a report from a current kernel`;
   // At such a limit a process must burst into the room, which would make it far larger than it was.
-  const otherMemory = isRunAsContainer(place) && describeOtherMemory(incident);
+  const otherMemory = isRunAsContainer(place) && findOtherMemory(incident)?.description;
   return otherMemory ? `stress processes cannot stand for what filled this limit: ${otherMemory}` : undefined;
 }
 

@@ -1,3 +1,4 @@
+import { splitExport } from "./export-lines.ts";
 import { momentOf, type ParsedLine } from "./line-prefix.ts";
 import { recognise } from "./message.ts";
 
@@ -16,25 +17,33 @@ const MESSAGE_START = new RegExp(
     "(?:Free|Total) swap += ",
     "\\b\\d{1,15} pages (?:RAM|reserved)",
     "CPU: \\d+ (?:UID|PID): ",
+    "Node \\d+ hugepages_total=",
   ].join("|"),
 );
 /** A quote that ends a string of JSON, YAML, CSV or Go, or the brace that ends a printed struct. */
 const MESSAGE_END = /\\*"|'?\s*[}|]\s*$|\}\]?(?:[\s,]|$)|'\s*$/;
+/** Where a message may start that has no words of its own, such as a line of statistics. */
+const FIELD_START = /kernel: +|(?:^|[:,] ?)" *|^ */g;
+const LONGEST_RECORD = 2048;
 const CLOCK = /(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:\.\d+)?Z?/;
-const ESCAPED_LINE_END = /\\+n/;
 
 /** The kernel's messages in a line of any other form: a hypervisor's log, an Event, a log shipper's JSON. */
 export function findEmbeddedMessages(line: string): ParsedLine[] {
-  return line
-    .replaceAll("\\/", "/")
-    .split(ESCAPED_LINE_END)
-    .flatMap((piece) => {
-      const uptime = UPTIME.exec(piece);
-      const starts = [uptime ? uptime.index + uptime[0].length : -1, piece.search(MESSAGE_START)];
-      const textAt = (start: number): string => piece.slice(start).split(MESSAGE_END, 1)[0]?.trim() ?? "";
-      const start = starts.find((one) => one >= 0 && recognise(textAt(one)));
-      if (start === undefined) return [];
-      const time = uptime && uptime.index < start ? /[\d.]+/.exec(uptime[0]) : CLOCK.exec(piece.slice(0, start));
-      return { host: "", moment: momentOf(time ? [time[0]] : []), text: textAt(start) };
-    });
+  return splitExport(line).flatMap((piece) => {
+    const uptime = UPTIME.exec(piece);
+    const starts = [uptime ? uptime.index + uptime[0].length : -1, piece.search(MESSAGE_START)];
+    const textAt = (start: number): string =>
+      piece
+        .slice(start, start + LONGEST_RECORD)
+        .split(MESSAGE_END, 1)[0]
+        ?.trim() ?? "";
+    const start =
+      starts.find((one) => one >= 0 && recognise(textAt(one))) ??
+      [...piece.slice(0, LONGEST_RECORD).matchAll(FIELD_START)]
+        .map(({ 0: mark, index }) => index + mark.length)
+        .find((one) => recognise(textAt(one))?.kind === "details");
+    if (start === undefined) return [];
+    const time = uptime && uptime.index < start ? /[\d.]+/.exec(uptime[0]) : CLOCK.exec(piece.slice(0, start));
+    return { host: "", moment: momentOf(time ? [time[0]] : []), text: textAt(start) };
+  });
 }

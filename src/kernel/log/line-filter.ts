@@ -15,14 +15,16 @@ const LONGEST_MESSAGE = 2048;
 const LONGEST_NAME = 15;
 /** Turns most of a journal away at little cost. Whatever `recognise` knows must pass. */
 const MAY_MATTER =
-  /oom[-_]|OOM v|ill(?:ed)? process|killable|pages|swap|usage \d|Tasks? in |limit of|stats for|ainted|[RE]IP: |mems_allowed|\d\*\d|pid *\]|\d\](?: +\d|\s*$)|task(?:_memcg)?=|_oom|suppressed|\. ?\.|…|⋮|[Ss]nip|SNIP|omitted|truncated|skipped|removed|\d more |dropped|"MESSAGE":\[|_anon:|(?:dirty|shmem|slab_unreclaimable):\d|(?:anon|shmem|dirty|writeback|kernel|slab|sock|_stack|pagetables|percpu|total_rss) \d/;
+  /oom[-_]|OOM v|ill(?:ed)? process|killable|pages|swap|usage \d|Tasks? in |limit of|stats for|ainted|[RE]IP: |mems_allowed|\d\*\d|pid *\]|\d\](?: +\d|\s*$)|task(?:_memcg)?=|_oom|suppressed|\. ?\.|…|⋮|[Ss]nip|SNIP|omitted|truncated|skipped|removed|\d more |dropped|"MESSAGE":\[|_anon:|(?:dirty|shmem|reclaimable|_file|free|tables):\d|(?:hugetlb|anon|shmem|dirty|writeback|kernel|slab|sock|_stack|pagetables|percpu|total_rss) \d/;
 const OF_A_PROGRAM = /^[^[\](=]{0,120}\w(?<!kernel)\[\d+\]: /;
+/** A field of JSON or CSV. Its key could pass for the name of a process. */
+const EXPORTED = /^\s*(?:"|\[ ?[{["])/;
 const LOST_MESSAGES = /journald\[\d+\]: (?:Missed \d+ kernel messages|\/dev\/kmsg buffer overrun)/;
 /** Its last field, or a pager's mark of a cut. */
 const SUMMARY_END = /,\s*uid=\d+$|[>$…]$/;
 const SUMMARY_REST = /^\S+(?:, \S+)*$|,pid=\d+/;
-/** How syslog, kmsg and the journal's JSON show a line break within one record. */
-const FOLD = /#012|\\x0a|\n/;
+/** How syslog, kmsg and the journal's JSON show a line break within one record. A table of Events may show a space. */
+const FOLD = /#012|\\x0a|\n| (?<=sacrifice child )(?=Killed process )/;
 
 /** A line that is not the kernel's as it stands: by its form, or because the log marks it as another program's. */
 export type ForeignLineHandler = (line: string, number: number, isOfAProgram: boolean) => void;
@@ -47,9 +49,24 @@ export class LineFilter {
     this.#lineNumber += 1;
     if (line.includes("journald[") && LOST_MESSAGES.test(line)) this.#markCut();
     if (this.#continuesSummary(line) || !MAY_MATTER.test(line)) return;
+    if (EXPORTED.test(line)) {
+      this.#onForeignLine?.(line, this.#lineNumber, false);
+      return;
+    }
     const parsed = OF_A_PROGRAM.test(line) ? undefined : parseLine(line);
     if (!parsed || !this.addMessage(parsed, this.#lineNumber))
       this.#onForeignLine?.(line, this.#lineNumber, !parsed && !line.trimStart().startsWith("{"));
+  }
+
+  /** Whether the last message is an old kernel's "Kill process", on this line. Its "Killed process" comes next. */
+  hasChoiceOn(lineNumber: number): boolean {
+    const last = this.#latest?.at(-1);
+    return last?.message.kind === "chosen" && last.number === lineNumber;
+  }
+
+  /** Counts a line that went to another filter. */
+  skip(): void {
+    this.#lineNumber += 1;
   }
 
   /** False if it is no part of a report. */

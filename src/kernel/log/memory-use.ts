@@ -8,7 +8,7 @@ export type Statistics = Map<string, number>;
 
 export function addStatistics(
   statistics: Statistics,
-  { statistic, cgroupStatistics, machineStatistics }: Details,
+  { statistic, cgroupStatistics, machineStatistics, hugePagePool }: Details,
 ): void {
   const [name, bytes] = statistic?.split(" ") ?? [];
   if (name) statistics.set(name, Number(bytes));
@@ -16,6 +16,9 @@ export function addStatistics(
     statistics.set(`v1:${key}`, (statistics.get(`v1:${key}`) ?? 0) + Number(kib) * KiB);
   for (const [, key, pages] of machineStatistics?.matchAll(/(\w+):(\d+)/g) ?? [])
     statistics.set(`machine:${key}`, Number(pages));
+  // Each NUMA node has a pool for each size of huge page.
+  const [, count, sizeKib] = /total=(\d+) .*size=(\d+)kB/.exec(hugePagePool ?? "") ?? [];
+  if (sizeKib) statistics.set("hugetlb", (statistics.get("hugetlb") ?? 0) + Number(count) * Number(sizeKib) * KiB);
 }
 
 function totalOf(statistics: Statistics, ...names: string[]): number | null {
@@ -38,8 +41,20 @@ export function cgroupMemoryUse({ usageKib, kernelKib }: Details, statistics: St
     sharedBytes:
       of("total_shmem") ?? of("shmem", "v1:shmem") ?? (listedBytes && Math.max(0, listedBytes - (of("v1:rss") ?? 0))),
     dirtyBytes: of("total_dirty", "total_writeback") ?? of("file_dirty", "file_writeback", "v1:dirty", "v1:writeback"),
+    hugePagesBytes: of("hugetlb"),
+    reclaimableSlabBytes: null,
+    unevictableBytes: null,
+    freeBytes: null,
+    unaccountedBytes: null,
   };
 }
+
+/** No page is in two of these counters of Mem-Info. Every kernel prints the first list. */
+const ALWAYS_COUNTED = ["active_anon", "active_file", "unevictable", "slab_unreclaimable", "free"];
+const ALSO_COUNTED = [
+  ...["inactive_anon", "isolated_anon", "inactive_file", "isolated_file", "slab_reclaimable"],
+  ...["pagetables", "sec_pagetables", "kernel_misc_reclaimable", "free_pcp"],
+];
 
 export function machineMemoryUse(
   { swapCachePages = "0" }: Details,
@@ -54,13 +69,22 @@ export function machineMemoryUse(
   const [listedBytes, sharedBytes] = [of("active_anon", "inactive_anon"), of("shmem")];
   // The lists of anonymous pages also hold tmpfs and the swap cache.
   const otherBytes = (sharedBytes ?? 0) + Number(swapCachePages) * pageSize;
+  const usedBytes = ramPages && ramPages * pageSize;
+  const hugePagesBytes = totalOf(statistics, "hugetlb");
+  const countedBytes = (of(...ALWAYS_COUNTED, ...ALSO_COUNTED) ?? 0) + (hugePagesBytes ?? 0);
+  const hasAllCounters = ALWAYS_COUNTED.every((name) => of(name) !== null);
   return {
-    usedBytes: ramPages && ramPages * pageSize,
+    usedBytes,
     anonymousBytes: listedBytes === null || sharedBytes === null ? null : Math.max(0, listedBytes - otherBytes),
     kernelBytes: of("slab_unreclaimable", "pagetables"),
     socketBytes: null,
     sharedBytes,
     dirtyBytes: of("dirty", "writeback"),
+    hugePagesBytes,
+    reclaimableSlabBytes: of("slab_reclaimable"),
+    unevictableBytes: of("unevictable"),
+    freeBytes: of("free"),
+    unaccountedBytes: usedBytes && hasAllCounters ? Math.max(0, usedBytes - countedBytes) : null,
   };
 }
 
@@ -72,9 +96,11 @@ const UNCOVERED_BYTES = 16 * MiB;
 
 /** Rows that `grep` or a paste dropped leave no mark, but the rest then hold less than processes did. */
 export function rowsCoverMemory(tasks: readonly Task[], use: MemoryUse): boolean {
-  const { usedBytes, anonymousBytes, kernelBytes, socketBytes, sharedBytes, dirtyBytes } = use;
+  const { usedBytes, anonymousBytes, kernelBytes, socketBytes, sharedBytes, dirtyBytes, hugePagesBytes } = use;
   const heldBytes = sum(tasks.map(({ residentBytes }) => residentBytes ?? Number.POSITIVE_INFINITY)) + UNCOVERED_BYTES;
   if (anonymousBytes !== null) return heldBytes >= COVERED_SHARE_OF_ANONYMOUS * anonymousBytes;
-  const otherBytes = sum([kernelBytes, socketBytes, sharedBytes, dirtyBytes].map((bytes) => bytes ?? 0));
+  const otherBytes = sum(
+    [kernelBytes, socketBytes, sharedBytes, dirtyBytes, hugePagesBytes].map((bytes) => bytes ?? 0),
+  );
   return heldBytes + otherBytes >= COVERED_SHARE_OF_USAGE * (usedBytes ?? 0);
 }

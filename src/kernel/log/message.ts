@@ -9,6 +9,7 @@ const DETAILS = {
   allowedNodes: /^(?:.{0,15} )?cpuset=\S+ mems_allowed=([\d,-]+)$/,
   smallestBlockKib: /^(?:Node \d+ )?\w+: \d+\*(\d+)kB /,
   hugePageNode: /^Node (\d+) hugepages_total=/,
+  hugePagePool: /^(Node \d+ hugepages_total=\d+ .*hugepages_size=\d+kB)/,
   pageCachePages: /^(\d+) total pagecache pages$/,
   swapCachePages: /^(\d+) pages in swap cache$/,
   freeSwapKib: /^Free swap += (-?\d+)kB/,

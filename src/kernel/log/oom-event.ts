@@ -35,6 +35,14 @@ export interface MemoryUse {
   sharedBytes: number | null;
   /** Page cache that is not written out yet. */
   dirtyBytes: number | null;
+  /** The pool of huge pages, used or not. It is in no process's resident size. */
+  hugePagesBytes: number | null;
+  /** This and the next three are the machine's, and null for a cgroup. */
+  reclaimableSlabBytes: number | null;
+  unevictableBytes: number | null;
+  freeBytes: number | null;
+  /** The RAM that is in none of the report's counters. */
+  unaccountedBytes: number | null;
 }
 
 /** One choice of the OOM killer. What the log does not say is null. */

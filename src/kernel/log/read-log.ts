@@ -1,10 +1,9 @@
-import { inWholeLines } from "../../util/decode.ts";
 import { findEmbeddedMessages } from "./embedded-message.ts";
+import { inWholeRecords } from "./export-lines.ts";
 import { type Hint, OTHER_KILLERS, showsSignOf } from "./hints.ts";
 import { LineFilter } from "./line-filter.ts";
 import type { OomEvent } from "./oom-event.ts";
-import { assemble, checkEventCount, eventsOf, MOST_EVENTS } from "./parse-log.ts";
-import { parseRelayedEvent } from "./relayed-event.ts";
+import { assemble, checkEventCount, eventsOf } from "./parse-log.ts";
 import { emptyReport, type LoggedKillLine } from "./report.ts";
 import { toEvent } from "./report-event.ts";
 
@@ -14,52 +13,57 @@ export interface LogReading {
   hints: Hint[];
 }
 
-const LONGEST_LINE = 65_536;
 const SAMPLE_LENGTH = 8192;
 const NOT_TEXT = /[^\P{Cc}\s]|\uFFFD/gu;
 const LARGEST_SHARE_NOT_TEXT = 0.1;
-const NO_MOMENT = { printed: null, uptimeSeconds: null, secondOfDay: null };
+const KILL_WITHOUT_CAUSE = /^[\s>|]{0,400}Killed process /;
 
-/** `onText` sees all of the text, in blocks of whole lines. */
+/** `onText` sees all of the text, in blocks of whole lines, and returns the part of it to read. */
 export async function readKernelLog(
   chunks: AsyncIterable<string>,
-  onText?: (block: string) => void,
+  onText: (block: string) => string = (block) => block,
 ): Promise<LogReading> {
   const [embedded, ofPrograms] = [new LineFilter(), new LineFilter()];
-  const filter = new LineFilter((line, lineNumber, isOfAProgram) => {
-    for (const message of findEmbeddedMessages(line))
-      (isOfAProgram ? ofPrograms : embedded).addMessage(message, lineNumber);
-  });
+  const addEmbedded = (target: LineFilter, line: string, lineNumber: number): void => {
+    for (const message of findEmbeddedMessages(line)) target.addMessage(message, lineNumber);
+  };
+  const filter = new LineFilter((line, lineNumber, isOfAProgram) =>
+    addEmbedded(isOfAProgram ? ofPrograms : embedded, line, lineNumber),
+  );
   const hints = new Set<Hint>();
-  const relayedEvents = new Map<number, LoggedKillLine>();
   let sample = "";
   let hasNul = false;
   let number = 0;
   let isInLine = false;
-  for await (const lines of inWholeLines(chunks)) {
+  for await (const lines of inWholeRecords(chunks)) {
     // A crash leaves runs of NULs in a syslog.
     hasNul ||= lines.includes("\0");
-    const block = lines.replace(/\0+/g, "").replace(/\r\n?/g, "\n");
-    onText?.(block);
-    if (sample.length < SAMPLE_LENGTH) sample += block.trim().slice(0, SAMPLE_LENGTH);
+    const whole = lines.replace(/\0+/g, "").replace(/\r\n?/g, "\n");
+    if (sample.length < SAMPLE_LENGTH) sample += whole.trim().slice(0, SAMPLE_LENGTH);
+    const block = onText(whole);
     for (const killer of OTHER_KILLERS) if (!hints.has(killer) && showsSignOf(killer, block)) hints.add(killer);
-    // Of a very long line, only the first part is read.
-    for (const wholeLine of block.replace(/\n$/, "").split("\n").slice(Number(isInLine))) {
-      const line = wholeLine.slice(0, LONGEST_LINE);
+    for (const line of block.replace(/\n$/, "").split("\n")) {
+      if (isInLine) {
+        addEmbedded(embedded, line, number);
+        isInLine = false;
+        continue;
+      }
+      // The second line of an Event has no prefix, and so looks like the kernel's own.
+      const started = KILL_WITHOUT_CAUSE.test(line) && [embedded, ofPrograms].find((one) => one.hasChoiceOn(number));
       number += 1;
-      filter.add(line);
-      const relayed = relayedEvents.size <= MOST_EVENTS && parseRelayedEvent(line);
-      if (relayed) relayedEvents.set(relayed.kill.pid, { ...relayed, number, moment: NO_MOMENT });
+      if (started) {
+        filter.skip();
+        addEmbedded(started, line, number);
+      } else filter.add(line);
     }
-    isInLine = !block.endsWith("\n");
+    isInLine = !whole.endsWith("\n");
   }
   const [own, inOtherForms] = [assemble(filter), assemble(embedded)];
   const logs = [...own, ...inOtherForms];
   let events = joinEvents(eventsOf(own), eventsOf(inOtherForms));
   // Any program can print such words, and some repeat the kernel's.
   if (events.length === 0) events = eventsOf(assemble(ofPrograms));
-  if (events.length === 0)
-    events = secondHandEvents([...logs.flatMap(({ strays }) => strays), ...relayedEvents.values()]);
+  if (events.length === 0) events = secondHandEvents(logs.flatMap(({ strays }) => strays));
   if (logs.some((log) => log.foundNoKillable)) hints.add("no-killable");
   if (logs.some((log) => log.hasUnfinishedReport)) hints.add("unfinished-report");
   const content = events.length > 0 ? "text" : classify(sample, hasNul);
@@ -76,7 +80,7 @@ function joinEvents(own: OomEvent[], others: readonly OomEvent[]): OomEvent[] {
   return further.length > 0 ? [...own, ...further].sort((a, b) => a.firstLine - b.firstLine) : own;
 }
 
-/** These cannot tell a choice from a group's member, so they count only where the log has nothing better. */
+/** The reaper's lines cannot tell a choice from a group's member, so they count only where the log has nothing better. */
 function secondHandEvents(killLines: readonly LoggedKillLine[]): OomEvent[] {
   const byPid = new Map(killLines.map((killLine) => [killLine.kill.pid, killLine]));
   checkEventCount(byPid.size);

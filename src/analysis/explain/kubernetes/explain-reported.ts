@@ -8,10 +8,13 @@ export interface ExplainedKill extends ReportedKill {
   command: string | null;
 }
 
+type OpenQuestion = Pick<ExplainedKill, "cannotTell" | "command">;
+
 const NAME = /^[a-z0-9][a-z0-9.-]*$/i;
 
 export function explainReported(kill: ReportedKill): ExplainedKill {
-  return { ...kill, ...(kill.killer === "kernel" ? ofKernel(kill) : ofKubelet(kill)) };
+  const explain = { kernel: ofKernel, unknown: ofSystemd, "systemd-oomd": ofSystemd, kubelet: ofKubelet };
+  return { ...kill, ...(kill.killer ? explain[kill.killer] : ofPressure)(kill) };
 }
 
 /** A name from a paste goes into a command only if a shell would leave it alone. */
@@ -19,13 +22,21 @@ function nameOr(placeholder: string, name: string | undefined): string {
   return name !== undefined && NAME.test(name) ? name : placeholder;
 }
 
-function ofKernel({
-  reason,
-  node,
-  limitBytes,
-  hasNoLimit,
-}: ReportedKill): Pick<ExplainedKill, "cannotTell" | "command"> {
+function ofKernel({ reason, node, limitBytes, hasNoLimit, isCertain }: ReportedKill): OpenQuestion {
   const command = `ssh ${nameOr("NODE", node)} journalctl -k | oomlab explain -`;
+  if (!isCertain)
+    return {
+      command,
+      cannotTell: "whether the OOM killer took this process. runc saw only that the cgroup's count of OOM kills rose",
+    };
+  if (reason === "TaskOOM" || reason === "UnitOOMKilled")
+    return { command, cannotTell: "which process died, and whether a cgroup reached its limit or the node ran out" };
+  if (reason === "InitOOMKilled" && !hasNoLimit)
+    return {
+      command,
+      cannotTell:
+        "which limit was reached. The usual cause is a memory limit too low for the runtime to start, so check its number and unit: 128m means 0.128 bytes, not 128Mi",
+    };
   if (reason === "SystemOOM")
     return {
       command,
@@ -45,14 +56,31 @@ function ofKernel({
   };
 }
 
-function ofKubelet({ resource, namespace, pod, node }: ReportedKill): Pick<ExplainedKill, "cannotTell" | "command"> {
-  if (resource === undefined) {
-    const command = `kubectl describe pod ${nameOr("POD", pod)}${namespace ? ` -n ${nameOr("NAMESPACE", namespace)}` : ""} | oomlab explain -`;
-    return { command, cannotTell: "what the node was short of, and what the pod used" };
-  }
+function ofSystemd({ killer, node }: ReportedKill): OpenQuestion {
+  const journal = `ssh ${nameOr("NODE", node)} journalctl`;
+  return killer === "unknown"
+    ? { command: `${journal} -b | oomlab explain -`, cannotTell: "which of the two it was, and where memory ran out" }
+    : { command: `${journal} -u systemd-oomd`, cannotTell: "which other cgroups systemd-oomd considered" };
+}
+
+function ofKubelet({ resource, namespace, pod, node, ranking }: ReportedKill): OpenQuestion {
+  const describe = `kubectl describe pod ${nameOr("POD", pod)}${namespace ? ` -n ${nameOr("NAMESPACE", namespace)}` : ""} | oomlab explain -`;
+  if (resource === undefined)
+    return { command: describe, cannotTell: "why the kubelet evicted the pod, and what the pod used" };
   if (resource !== "memory") return { command: null, cannotTell: null };
-  return {
-    command: `ssh ${nameOr("NODE", node)} journalctl -u kubelet -g eviction`,
-    cannotTell: "how the other pods ranked, and which of them filled the node",
-  };
+  if (ranking) return { command: describe, cannotTell: "how much memory each pod used" };
+  return { command: evictionLogOf(node), cannotTell: "how the other pods ranked, and which of them filled the node" };
+}
+
+function ofPressure({ reason, node }: ReportedKill): OpenQuestion {
+  return reason === "OutOfmemory"
+    ? {
+        command: `kubectl describe node ${nameOr("NODE", node)}`,
+        cannotTell: "which pods had requested the node's memory",
+      }
+    : { command: evictionLogOf(node), cannotTell: "what filled the node, and which pods the kubelet evicted, if any" };
+}
+
+function evictionLogOf(node: string | undefined): string {
+  return `ssh ${nameOr("NODE", node)} journalctl -u kubelet -g eviction | oomlab explain -`;
 }

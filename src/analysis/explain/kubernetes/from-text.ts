@@ -1,71 +1,94 @@
-import { stripVTControlCharacters } from "node:util";
 import { detach } from "../../../kernel/log/line-filter.ts";
-import { bytesOf, type ReportedKill, readMessage, type Subject, TELLS_OF_A_KILL } from "./reported-kill.ts";
+import { checkEventCount } from "../../../kernel/log/parse-log.ts";
+import { EVICTION_MANAGER } from "./eviction-log.ts";
+import { LogReader } from "./from-log.ts";
+import { MAY_BE_A_MESSAGE, underPressure } from "./messages.ts";
+import { about, bytesOf, type ContainerFacts, type ReportedKill, type Subject, withLimits } from "./reported-kill.ts";
 
 /** What `kubectl describe pod` has said so far of one container. */
 interface DescribedContainer {
-  name?: string;
   /** The heading that the present lines stand under. */
   section?: string;
   isKilled?: boolean;
   isReadingItsEnd?: boolean;
   /** Its last part has been seen, so it has no resources that were not. */
   isWhole?: boolean;
-  facts: Pick<ReportedKill, "time" | "restarts" | "requestBytes" | "limitBytes">;
+  time?: string;
+  facts: ContainerFacts;
 }
 
 /** Turns most of a journal away at little cost. */
-const MAY_MATTER =
-  /^\W{0,40}(?:Namespace|Containers|State|Limits|Requests|QoS Class|Roles):|OOMKilled|low on resource|System OOM|evicted successfully/m;
+const MAY_MATTER = new RegExp(
+  `^\\W{0,40}(?:Namespace|Containers|State|Limits|Requests|QoS Class|Roles):|Evicted|OutOfmemory|${EVICTION_MANAGER.source}|${MAY_BE_A_MESSAGE.source}`,
+  "m",
+);
 const KEY_AND_VALUE = /^([\w -]{1,64}):(?:\s+(.*))?$/;
-const FIRST_CONTAINER_KEYS = ["Container ID", "Image", "Port", "State", "Last State", "Limits", "Requests"];
+const FIRST_CONTAINER_KEYS = [
+  "Container ID",
+  "Image",
+  "Port",
+  "Command",
+  "Args",
+  "State",
+  "Last State",
+  "Limits",
+  "Requests",
+];
 const POD_TABLE_ROW =
-  /^(?:([a-z0-9-]+) +)?(?:pod\/)?([a-z0-9][a-z0-9.-]*) +\d+\/\d+ +(?:Init:)?(OOMKilled|Evicted)(?: +(\d+))?/;
-const BARE_REASON = /reason\W{1,16}OOMKilled\b/i;
-const EVICTION_LOG =
-  /evicted successfully" pod="([\w.-]+)\/([\w.-]+)"|pod ([a-z0-9.-]+)_([a-z0-9-]+)\(\S+\) is evicted successfully/;
-const NODE_OF_EVENT = /\bnode\/([\w.-]+)|\bkubelet, ([\w.-]+)|\bNode +([a-z0-9][\w.-]*) +Warning/i;
+  /^(?:([a-z0-9-]+) +)?(?:pod\/)?([a-z0-9][a-z0-9.-]*) +\d+\/\d+ +(?:Init:)?(OOMKilled|Evicted|OutOfmemory)(?: +(\d+))?/;
+const EVENT_ROW = /\bWarning +OOMKilled +(?:pod\/([\w.-]+))?/;
+const CONDITION_ROW = /^((?:Memory|Disk|PID)Pressure) +True /;
+/** A status in YAML or JSON that is cut or damaged. Settings use these words too, so its neighbours must be a status's. */
+const REASON_LINE = /^"?reason"?: *"?OOMKilled"?,?$/;
+const STATUS_LINE = /^"?(?:terminated|exitCode|finishedAt|startedAt|containerID|message)"?:/;
+/** A status on one line, as jsonpath and Go print it, or Docker's own. */
+const INLINE_STATUS =
+  /exitCode\W{1,4}\d[^{}]{0,400}?[\s,"]reason\\?"?: ?\\?"?OOMKilled\b|(?:^|[{,] ?)"OOMKilled": ?true|"terminated": ?\{[^{}]{0,400}"reason": ?"OOMKilled"/i;
 const LONGEST_LINE = 4096;
 
-/** Finds the kills in what kubectl and the kubelet print. It goes by words and not by indentation, which pastes lose. */
+/** Finds the kills in what kubectl prints and in logs. It goes by words and not by indentation, which pastes lose. */
 export class TextReader {
-  readonly #kills: ReportedKill[] = [];
+  /** By all but their time, since a log may repeat one message for days. */
+  readonly #kills = new Map<string, ReportedKill>();
+  readonly #log = new LogReader();
   /** Of the object that is being described. Its class comes after its containers. */
   #subject: Subject = {};
   #name: string | undefined;
   #ofSubject: ReportedKill[] = [];
+  #containers: ContainerFacts[] = [];
   #container: DescribedContainer = { facts: {} };
   #lastHeading: string | undefined;
+  #mayBeInStatus = true;
   #wasRelevant = false;
 
   add(pasted: string): void {
-    const block = stripVTControlCharacters(pasted).replace(/[\t\u00a0]/g, " ");
+    const block = pasted.replace(/[\t\u00a0]/g, " ");
     const isRelevant = MAY_MATTER.test(block);
-    if (isRelevant || this.#wasRelevant) {
-      for (const line of block.split("\n"))
-        this.#addLine(
-          line
-            .slice(0, LONGEST_LINE)
-            .replace(/^[\s>|]+/, "")
-            .trimEnd(),
-        );
-    }
+    // The last line of a block that is turned away may open a status.
+    const read = isRelevant || this.#wasRelevant ? block : block.slice(block.lastIndexOf("\n", block.length - 2) + 1);
+    for (const line of read.split("\n")) this.#addLine(line.replace(/^[\s>|]+/, "").trimEnd());
     this.#wasRelevant = isRelevant;
   }
 
   end(): ReportedKill[] {
     this.#endObject();
-    return this.#kills;
+    return [...this.#kills.values(), ...this.#log.end()];
   }
 
-  #addLine(line: string): void {
-    if (line === "") return;
+  #addLine(whole: string): void {
+    if (whole === "" || whole.startsWith("```")) return;
+    const line = whole.slice(0, LONGEST_LINE);
     const [, key, value = ""] = KEY_AND_VALUE.exec(line) ?? [];
-    if (TELLS_OF_A_KILL.test(line)) this.#addMessage(detach(line));
+    const messages = this.#log.read(whole);
+    const { section, facts } = this.#container;
+    const container = key === "Message" && section?.endsWith("State") ? facts.container : undefined;
+    if (messages.length > 0)
+      for (const kill of messages) this.#addOfSubject({ ...kill, container: kill.container ?? container });
     else if (key !== undefined && /^[A-Z]/.test(key)) this.#addField(key, detach(value));
     else if (key === "memory") this.#addMemory(value);
-    else this.#addOtherLine(line);
+    else if (/OOMKilled|Evicted|OutOfmemory|Pressure/.test(line)) this.#addOtherLine(line);
     this.#lastHeading = key !== undefined && value === "" && /^[a-z0-9-]+$/.test(key) ? detach(key) : undefined;
+    this.#mayBeInStatus = STATUS_LINE.test(line) || (this.#mayBeInStatus && key === undefined && !/[:{]$/.test(line));
   }
 
   #addField(key: string, value: string): void {
@@ -82,7 +105,8 @@ export class TextReader {
     else if (key === "Reason") {
       container.isReadingItsEnd = value === "OOMKilled" && !container.isKilled;
       container.isKilled ||= value === "OOMKilled";
-    } else if (key === "Finished" && container.isReadingItsEnd) container.facts.time = value;
+      if (value === "Evicted" && this.#subject.pod) this.#addOfSubject({ killer: "kubelet", reason: value });
+    } else if (key === "Finished" && container.isReadingItsEnd) container.time = value;
     else if (key === "Restart Count") container.facts.restarts = Number.parseInt(value, 10) || 0;
     else if (key === "Environment" || key === "Mounts") Object.assign(container, { section: key, isWhole: true });
   }
@@ -93,43 +117,45 @@ export class TextReader {
     if (section === "Requests") facts.requestBytes = bytesOf(value);
   }
 
-  #addMessage(line: string): void {
-    const [, ...nodes] = NODE_OF_EVENT.exec(line) ?? [];
-    const pod = /\bpod\/([\w.-]+)/i.exec(line)?.[1];
-    const own = { ...(pod && { pod, namespace: /^([a-z][a-z0-9-]*) +\d/.exec(line)?.[1] }), node: nodes.find(Boolean) };
-    const kill = readMessage(line, own);
-    if (kill) this.#ofSubject.push(kill);
-  }
-
   #addOtherLine(line: string): void {
     const [, namespace, pod, reason, restarts] = POD_TABLE_ROW.exec(line) ?? [];
-    const [, logNamespace, logPod, oldPod, oldNamespace] = EVICTION_LOG.exec(line) ?? [];
+    const condition = CONDITION_ROW.exec(line)?.[1];
+    const event = EVENT_ROW.exec(line);
     if (reason === "OOMKilled")
-      this.#kills.push({ killer: "kernel", reason, namespace, pod, restarts: restarts ? Number(restarts) : undefined });
-    else if (reason ?? logPod ?? oldPod)
-      this.#kills.push({
-        killer: "kubelet",
-        reason: "Evicted",
-        namespace: namespace ?? logNamespace ?? oldNamespace,
-        pod: pod ?? logPod ?? oldPod,
-      });
-    else if (BARE_REASON.test(line)) this.#kills.push({ killer: "kernel", reason: "OOMKilled" });
+      this.#keep({ killer: "kernel", reason, namespace, pod, restarts: restarts ? Number(restarts) : undefined });
+    else if (reason === "Evicted") this.#keep({ killer: "kubelet", reason, namespace, pod });
+    else if (reason === "OutOfmemory") this.#keep({ reason, resource: "memory", namespace, pod });
+    else if (condition) this.#addOfSubject(underPressure("NodePressure", [condition]));
+    else if (event) this.#addOfSubject({ killer: "kernel", reason: "OOMKilled", pod: event[1] });
+    else if ((this.#mayBeInStatus && REASON_LINE.test(line)) || INLINE_STATUS.test(line))
+      this.#keep({ killer: "kernel", reason: "OOMKilled" });
+  }
+
+  #addOfSubject(kill: ReportedKill): void {
+    if (this.#name === undefined && this.#containers.length === 0 && !this.#container.facts.container) this.#keep(kill);
+    else this.#ofSubject.push(kill);
+  }
+
+  #keep(kill: ReportedKill): void {
+    // A copy does not keep the block alive that its strings were cut from.
+    this.#kills.set(JSON.stringify({ ...kill, time: undefined }), structuredClone(kill));
+    checkEventCount(this.#kills.size);
   }
 
   #startContainer(name?: string): void {
-    const { name: container, isKilled, isWhole, facts } = this.#container;
-    const hasNoLimit = isWhole && facts.limitBytes === undefined;
-    if (isKilled) this.#ofSubject.push({ killer: "kernel", reason: "OOMKilled", container, ...facts, hasNoLimit });
-    this.#container = { name, facts: {} };
+    const { isKilled, isWhole, time, facts } = this.#container;
+    const known = { ...facts, hasNoLimit: isWhole && facts.limitBytes === undefined };
+    if (facts.container) this.#containers.push(known);
+    if (isKilled) this.#ofSubject.push({ killer: "kernel", reason: "OOMKilled", ...known, time });
+    this.#container = { facts: { container: name } };
   }
 
   #endObject(): void {
     this.#startContainer();
-    const { node, namespace, pod, qos } = this.#subject;
     for (const kill of this.#ofSubject) {
-      const isOfPod = kill.reason !== "SystemOOM" && kill.pod === undefined;
-      this.#kills.push({ ...kill, node: kill.node ?? node, ...(isOfPod && { namespace, pod, qos }) });
+      const isOwn = kill.pod === undefined || kill.pod === this.#subject.pod;
+      this.#keep(withLimits(about(kill, this.#subject), isOwn ? this.#containers : []));
     }
-    [this.#subject, this.#ofSubject, this.#name] = [{}, [], undefined];
+    [this.#subject, this.#ofSubject, this.#containers, this.#name] = [{}, [], [], undefined];
   }
 }

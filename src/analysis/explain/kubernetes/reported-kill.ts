@@ -1,14 +1,21 @@
 import { parseBytes, QuantityError } from "../../../util/quantity.ts";
 
-/** A kill as Kubernetes tells of it. What the text does not give is left out. */
+/** A kill or a node's pressure, as Kubernetes, a runtime or systemd tells of it. What the text does not give is left out. */
 export interface ReportedKill {
-  killer: "kernel" | "kubelet";
-  /** Kubernetes' own word for it. */
-  reason: "OOMKilled" | "SystemOOM" | "Evicted";
+  /** Left out where nothing was killed. systemd's result `oom-kill` is `unknown`: the kernel or systemd-oomd. */
+  killer?: "kernel" | "kubelet" | "systemd-oomd" | "unknown";
+  reason:
+    | ("OOMKilled" | "SystemOOM" | "Evicted" | "InitOOMKilled" | "ExecOOMKilled" | "TaskOOM" | "UnitOOMKilled")
+    | ("Rejected" | "OutOfmemory" | "NodePressure" | "EvictionThresholdMet");
+  /** False where the text says "possibly", or that the kubelet tried. */
+  isCertain?: boolean;
   node?: string;
   namespace?: string;
   pod?: string;
   container?: string;
+  containerId?: string;
+  /** Of systemd. */
+  unit?: string;
   process?: { name: string; pid: number };
   time?: string;
   qos?: string;
@@ -17,39 +24,50 @@ export interface ReportedKill {
   limitBytes?: number;
   /** The text shows the container's resources, and no memory limit among them. */
   hasNoLimit?: boolean;
+  /** The memory limits in the pod, where the text does not name the container. */
+  limits?: { container: string; limitBytes: number }[];
   /** Of an eviction: what ran low, and the containers that the kubelet names. */
   resource?: string;
   thresholdBytes?: number;
   availableBytes?: number;
   containers?: { name: string; usageBytes?: number; requestBytes?: number }[];
+  /** The pod's own storage limit that it passed. The node was not short of anything. */
+  storageLimit?: { of: "emptyDir" | "container" | "pod"; name?: string; bytes?: number };
+  /** As NAMESPACE/POD, from the first that the kubelet would evict. */
+  ranking?: string[];
+  /** Of the node, such as MemoryPressure. */
+  conditions?: string[];
 }
 
-export type Subject = Pick<ReportedKill, "node" | "namespace" | "pod" | "time" | "qos">;
+export type Subject = Pick<ReportedKill, "node" | "namespace" | "pod" | "container" | "time" | "qos">;
 
-const EVICTION = /The node was low on resource: \[?([\w-]+)/;
-const THRESHOLD = /Threshold quantity: (\S+), available: (\S+?)\.(?: |$)/;
-const CONSUMER = /Container (\S+) was using (\S+), (?:request is|which exceeds its request of) (\S+?)[,.](?: |$|")/g;
-const SYSTEM_OOM = /System OOM encountered(?:, victim process: (.{1,32}?), pid: (\d{1,7}))?/;
+export type ContainerFacts = Pick<
+  ReportedKill,
+  "container" | "restarts" | "requestBytes" | "limitBytes" | "hasNoLimit"
+>;
 
-export const TELLS_OF_A_KILL = /low on resource|System OOM/;
+/** Gives a kill what is known of its subject. A kill on a node belongs to no pod, whatever pod is described around it. */
+export function about(kill: ReportedKill, { node, time, container, ...pod }: Subject): ReportedKill {
+  const isOfNode = ["SystemOOM", "NodePressure", "EvictionThresholdMet", "UnitOOMKilled"].includes(kill.reason);
+  const ofPod =
+    isOfNode || (kill.pod && kill.pod !== pod.pod) ? {} : { ...pod, ...(kill.killer === "kernel" && { container }) };
+  return { node, time, ...ofPod, ...withoutUnknown(kill) };
+}
 
-/** The message of an Event or of a Pod's status, in the wording of any release. */
-export function readMessage(message: string, subject: Subject): ReportedKill | undefined {
-  const resource = EVICTION.exec(message)?.[1];
-  if (resource) {
-    const [, threshold, available] = THRESHOLD.exec(message) ?? [];
-    const containers = [...message.matchAll(CONSUMER)].map(([, name = "", usage, request]) => ({
-      name,
-      usageBytes: bytesOf(usage),
-      requestBytes: bytesOf(request),
-    }));
-    const figures = { thresholdBytes: bytesOf(threshold), availableBytes: bytesOf(available) };
-    return { killer: "kubelet", reason: "Evicted", ...subject, resource, ...figures, containers };
-  }
-  const [systemOom, name, pid] = SYSTEM_OOM.exec(message) ?? [];
-  if (!systemOom) return undefined;
-  const process = name === undefined ? undefined : { name, pid: Number(pid) };
-  return { killer: "kernel", reason: "SystemOOM", node: subject.node, time: subject.time, process };
+/** A runtime's message has no figures, so they come from the pod's containers. */
+export function withLimits(kill: ReportedKill, containers: readonly ContainerFacts[]): ReportedKill {
+  if (kill.reason !== "InitOOMKilled" && kill.reason !== "ExecOOMKilled") return kill;
+  const own = containers.find(({ container }) => container !== undefined && container === kill.container);
+  if (own) return { ...own, ...kill };
+  const limits = containers.flatMap(({ container, limitBytes }) =>
+    container && limitBytes !== undefined ? [{ container, limitBytes }] : [],
+  );
+  const limitBytes = containers.length === 1 ? containers[0]?.limitBytes : undefined;
+  return { ...kill, limitBytes, ...(containers.length > 1 && limits.length > 0 && { limits }) };
+}
+
+export function withoutUnknown<Facts extends object>(facts: Facts): Facts {
+  return Object.fromEntries(Object.entries(facts).filter(([, value]) => value !== undefined)) as Facts;
 }
 
 /** A paste may have damaged it. */
