@@ -196,6 +196,14 @@ test("a kill at a container's start has that container's limit", async () => {
     expect((await read(text)).kubernetes).toMatchObject([{ container: "main", limitBytes: 6 * MiB }]);
 });
 
+test("a ranking is kept where the log ends before the eviction", async () => {
+  const lines = ["must evict pod(s) to reclaim memory", "pods ranked for eviction: a_ci(1), b_ci(2)"];
+  expect(await read(LOGS.journalctl(lines.map((line) => `eviction manager: ${line}`)))).toMatchObject({
+    kubernetes: [],
+    pressure: [{ node: "n1", resource: "memory", ranking: ["ci/a", "ci/b"] }],
+  });
+});
+
 test("a node's pressure is no kill", async () => {
   const text = `Name: n1\nRoles: <none>\nConditions:\n  MemoryPressure  True  Tue\n  DiskPressure  False  Tue\nEvents:
   Normal   NodeHasInsufficientMemory  1m  kubelet  Node n1 status is now: NodeHasInsufficientMemory
@@ -310,6 +318,7 @@ test.each([
   ["not-recognised", "the worker died (possibly OOM-killed)"],
   ["possible-kill", "OCI runtime exec failed: signal: killed (possibly OOM-killed)"],
   ["kill", "    terminated:\n      exitCode: 137\n      reason: OOMKilled"],
+  ["kill", "terminated:\n  message: 'OCI runtime create failed: container init\n    was OOM-killed'\n"],
   ["kill", '{"terminated":{"exitCode":137,"reason":"OOMKilled"}}'],
   ["kill", '"State": {\n  "OOMKilled": true,'],
 ])("the conclusion is %s for %j", async (conclusion, text) => {

@@ -1,6 +1,7 @@
 import { Readable } from "node:stream";
 import { stripVTControlCharacters } from "node:util";
 import { LARGEST_FILE_BYTES } from "../../input/text-file.ts";
+import { COLOUR } from "../../kernel/log/line-prefix.ts";
 import type { OomEvent } from "../../kernel/log/oom-event.ts";
 import { type LogReading, readKernelLog } from "../../kernel/log/read-log.ts";
 import { readManifests } from "../../manifests/manifest-files.ts";
@@ -29,8 +30,8 @@ export async function readEvidence(chunks: AsyncIterable<string>): Promise<Evide
     if (length > LARGEST_FILE_BYTES || (length === 0 && !HAS_OBJECTS.test(block))) blocks = undefined;
     length += block.length;
     blocks?.push(block);
-    const evidence = quoted.filter(block.includes("\x1b") ? stripVTControlCharacters(block) : block);
-    text.add(evidence);
+    const evidence = quoted.filter(block.replace(COLOUR, ""));
+    text.add(stripVTControlCharacters(evidence));
     form.add(evidence);
     return evidence;
   });

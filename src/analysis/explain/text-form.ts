@@ -24,12 +24,12 @@ const LEAST_SHARE_OF_LOG = 0.8;
 const LINES_SAMPLED = 20_000;
 /** Each pattern must match somewhere. `kubectl describe pod` starts with the containers and ends with the QoS class. */
 const MARKS = [
-  ["pod", [/^[\s>]{0,40}Containers:/m, /^[\s>]{0,40}State: /m, /^[\s>]{0,40}QoS Class:/m]],
+  ["pod", [/^[ \t\u00a0>]{0,40}Containers:/m, /^[ \t\u00a0>]{0,40}State: /m, /^[ \t\u00a0>]{0,40}QoS Class:/m]],
   ["pod-table", [/\bNAME\s{1,200}READY\s{1,40}STATUS\b/]],
   ["events", [/\bType\s{1,40}Reason\s{1,80}(?:Object|Age)\b/i]],
 ] as const;
 const MENTION = /(?<![a-z])oom(?!d\b|_?score|_adj|lab)|oom.?kill|out.of.memory|kill(?:ed)? process/i;
-const DESCRIBED_MESSAGE = /^[\s>]{0,40}(?:Reason:|Message:|Warning )/;
+const DESCRIBED_MESSAGE = /^[ \t\u00a0>]{0,40}(?:Reason:|Message:|Warning )/;
 const HARMLESS = /Userspace Out-Of-Memory \(OOM\) Killer|OOM killer (?:en|dis)abled\./g;
 
 export function mentionsOom(text: string): boolean {

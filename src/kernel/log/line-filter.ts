@@ -23,8 +23,10 @@ const LOST_MESSAGES = /journald\[\d+\]: (?:Missed \d+ kernel messages|\/dev\/kms
 /** Its last field, or a pager's mark of a cut. */
 const SUMMARY_END = /,\s*uid=\d+$|[>$…]$/;
 const SUMMARY_REST = /^\S+(?:, \S+)*$|,pid=\d+/;
-/** How syslog, kmsg and the journal's JSON show a line break within one record. A table of Events may show a space. */
-const FOLD = /#012|\\x0a|\n| (?<=sacrifice child )(?=Killed process )/;
+/** How syslog, kmsg and the journal's JSON show a line break within one record. */
+const FOLD = /#012|\\x0a|\n/;
+/** A table of Events may show the break between an old kernel's two lines as a space. */
+const BEFORE_KILL = / (?<=sacrifice child )(?=Killed process )/;
 
 /** A line that is not the kernel's as it stands: by its form, or because the log marks it as another program's. */
 export type ForeignLineHandler = (line: string, number: number, isOfAProgram: boolean) => void;
@@ -126,7 +128,8 @@ export class LineFilter {
 /** A break within a process's name starts no new message. */
 function unfold(text: string): string[] {
   const pieces = text.split(FOLD);
-  if (pieces.length === 1) return pieces;
+  if (pieces.length === 1)
+    return BEFORE_KILL.test(text) && recognise(text.slice(0, LONGEST_MESSAGE)) ? text.split(BEFORE_KILL) : pieces;
   const whole = recognise(text.slice(0, LONGEST_MESSAGE));
   const afterBreak = pieces.slice(1).join("\n");
   if (whole?.kind === "row") return afterBreak.length < LONGEST_NAME ? [text] : pieces;

@@ -16,7 +16,7 @@ export interface ParsedLine {
 const SECONDS_PER_DAY = 86_400;
 const PRIORITIES_PER_FACILITY = 8;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: colours start with the escape character
-const COLOUR = /\x1b\[[\d;]*[mK]/g;
+export const COLOUR: RegExp = /\x1b\[[\d;]*[mK]/g;
 const QUOTING = /^[\s>|`\uFFFD]+/;
 const KMSG = /^(\d+),\d+,(\d+),[^;]*;/;
 const PRIORITY = /^<(\d+)>(?:1 )?/;

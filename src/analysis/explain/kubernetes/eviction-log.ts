@@ -49,6 +49,9 @@ export class EvictionLog {
     else if (step === RANKED) {
       this.#before.ranking = podsIn(message);
       this.#after.ranking ??= this.#before.ranking;
+      // A paste may end before the eviction.
+      const resource = this.#forwardVotes < 0 ? undefined : this.#before.resource;
+      this.#others.set(`${resource}`, { reason: "EvictionThresholdMet", ...subject, ...this.#before, resource });
     } else {
       const resource = RESOURCE.exec(detach(message))?.slice(1).find(Boolean);
       this.#before.resource = resource;
@@ -64,7 +67,9 @@ export class EvictionLog {
       return round.ranking?.includes(`${kill.namespace}/${kill.pod}`) === false ? kill : { ...kill, ...round };
     });
     const evicted = new Set(evictions.map(({ resource }) => resource));
-    const others = [...this.#others.values()].filter(({ killer, resource }) => killer ?? !evicted.has(resource));
+    const others = [...this.#others.values()].filter(
+      ({ killer, resource }) => killer ?? !(resource ? evicted.has(resource) : evicted.size > 0),
+    );
     return [...others, ...evictions];
   }
 

@@ -44,6 +44,8 @@ const STATUS_LINE = /^"?(?:terminated|exitCode|finishedAt|startedAt|containerID|
 /** A status on one line, as jsonpath and Go print it, or Docker's own. */
 const INLINE_STATUS =
   /exitCode\W{1,4}\d[^{}]{0,400}?[\s,"]reason\\?"?: ?\\?"?OOMKilled\b|(?:^|[{,] ?)"OOMKilled": ?true|"terminated": ?\{[^{}]{0,400}"reason": ?"OOMKilled"/i;
+/** YAML folds a long message over several lines. */
+const FOLDED_MESSAGE = /^( {0,40})message: [^|\n].*(?:\n\1 {1,8}\S.*)+/gm;
 const LONGEST_LINE = 4096;
 
 /** Finds the kills in what kubectl prints and in logs. It goes by words and not by indentation, which pastes lose. */
@@ -62,7 +64,7 @@ export class TextReader {
   #wasRelevant = false;
 
   add(pasted: string): void {
-    const block = pasted.replace(/[\t\u00a0]/g, " ");
+    const block = pasted.replace(/[\t\u00a0]/g, " ").replace(FOLDED_MESSAGE, (lines) => lines.replace(/\n +/g, " "));
     const isRelevant = MAY_MATTER.test(block);
     // The last line of a block that is turned away may open a status.
     const read = isRelevant || this.#wasRelevant ? block : block.slice(block.lastIndexOf("\n", block.length - 2) + 1);

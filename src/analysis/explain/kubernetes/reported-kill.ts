@@ -46,9 +46,11 @@ export type ContainerFacts = Pick<
   "container" | "restarts" | "requestBytes" | "limitBytes" | "hasNoLimit"
 >;
 
-/** Gives a kill what is known of its subject. A kill on a node belongs to no pod, whatever pod is described around it. */
+/** Gives a kill what is known of its subject. A node's or a runtime's message is not about a pod that is described beside it. */
 export function about(kill: ReportedKill, { node, time, container, ...pod }: Subject): ReportedKill {
-  const isOfNode = ["SystemOOM", "NodePressure", "EvictionThresholdMet", "UnitOOMKilled"].includes(kill.reason);
+  const isOfNode = ["SystemOOM", "NodePressure", "EvictionThresholdMet", "UnitOOMKilled", "TaskOOM"].includes(
+    kill.reason,
+  );
   const ofPod =
     isOfNode || (kill.pod && kill.pod !== pod.pod) ? {} : { ...pod, ...(kill.killer === "kernel" && { container }) };
   return { node, time, ...ofPod, ...withoutUnknown(kill) };
