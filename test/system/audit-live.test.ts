@@ -9,6 +9,7 @@ import { runProgram } from "../../src/host/programs.ts";
 import { makeScratch } from "../../src/host/scratch.ts";
 import { waitFor } from "../../src/host/wait.ts";
 import { collect } from "../../src/index.ts";
+import { identifyCgroup } from "../../src/kernel/cgroup-path.ts";
 import { parseKernelLog } from "../../src/kernel/log/parse-log.ts";
 import { AUDIT_ROLE, KUBELETS_ROLE } from "../../src/live/api-server.ts";
 import { COLLECTOR_ROLE } from "../../src/live/collector-logs.ts";
@@ -260,8 +261,8 @@ test("the collector's table lets a live audit judge every container, and name th
 
   await helper.readKernelLog();
   expect(await helper.squeeze({ capBytes: node.realMemoryBytes, sparedBytes: 0, seconds: 120 })).toBe("kill");
-  const [{ victim }] = parseKernelLog(await helper.readKernelLog());
-  const killed = (await api.listPods("judged")).find((pod) => pod.metadata.uid === victim.podUid).metadata.name;
+  const { podUid } = identifyCgroup(parseKernelLog(await helper.readKernelLog())[0].victimCgroup);
+  const killed = (await api.listPods("judged")).find((pod) => pod.metadata.uid === podUid).metadata.name;
   expect([killed, predictions[0].killOrder[0]]).toEqual(["volunteer", "oomlab/volunteer/app"]);
 
   const verbs = readFileSync(auditLog, "utf8")
