@@ -48,7 +48,12 @@ export function usageOfProcesses(
     !processes.some(({ oomScoreAdj = computed }) => oomScoreAdj === computed) &&
     (isBurstableAdj(computed) ? isBurstableAdj(firstAdj) : computed === GUARANTEED_ADJ && firstAdj === PAUSE_ADJ);
   const kubeletAdj = isStale ? firstAdj : computed;
-  const restarts = !isDeepStrictEqual(runningSpec.resources, container.resources);
+  // A change to one container of a template replaces the whole pod.
+  const resourcesOf = (one: Pod): unknown => [
+    one.resources,
+    new Map(one.containers.map((spec) => [spec.name, spec.resources])),
+  ];
+  const restarts = !isDeepStrictEqual(resourcesOf(running), resourcesOf(pod));
   const staleAdj: StaleAdj = {
     oomScoreAdj: kubeletAdj,
     requestBytes: effectiveMemoryRequest(pod, container),

@@ -103,7 +103,7 @@ export function limitsOf(workload: Workload): NodeLimits {
     least: Math.min(measuredNode.daemonBytes, measuredNode.systemBytes ?? Infinity),
     most: measuredNode.systemBytes,
   };
-  return findLimits({
+  const { totals, podsBytes } = findLimits({
     capacityBytes,
     swapBytes,
     reservedBytes,
@@ -112,6 +112,7 @@ export function limitsOf(workload: Workload): NodeLimits {
     tableSystemBytes,
     podsUsageBytes,
   });
+  return { totals, podsBytes: measuredNode ? Math.max(0, podsBytes - measuredNode.unknownPodsBytes) : podsBytes };
 }
 
 /** Why the measurements cannot all be of this node at one moment, if they cannot. The medians of a history may be. */

@@ -17,6 +17,14 @@ export const CGROUPS = {
     `0::/kubepods.slice/kubepods-burstable.slice/${slice(pod)}/crio-${id}.scope/container`,
   "CRI-O, cgroupfs": (pod, id) => `0::/kubepods/burstable/pod${uidOf(pod)}/crio-${id}`,
   "cgroup v1": (pod, id) => `12:pids:/kubepods/burstable/pod${uidOf(pod)}/${id},11:memory:/kubepods/burs+`,
+  "cgroup v1, cut by ps": (pod, id) =>
+    ["12:cpu,cpuacct", "11:memory"]
+      .map((controller) => `${controller}:/kubepods.slice/kubepods-burstable.slice/${slice(pod)}/docker-${id}.scope`)
+      .join(";")
+      .slice(0, 250),
+  "kind, seen from its host": (pod, id) =>
+    `0::/docker/${hashOf("node")}/kubelet.slice/kubelet-kubepods.slice/kubelet-${slice(pod)}/cri-containerd-${id}.scope`,
+  "a Guaranteed static pod": (pod, id) => `0::/kubepods/pod${hashOf(pod).slice(0, 32)}/${id}`,
   "mixed drivers": (pod, id) => `0::/system.slice/containerd.service/${slice(pod)}:cri-containerd:${id}`,
   "seen from a pod": (pod, id) => `0::/../../burstable/pod${uidOf(pod)}/${id}`,
 };

@@ -79,22 +79,80 @@ describe("matching", () => {
     expect([...byCgroup]).toEqual([["0::/a", [{ pid: 7, name: "db", rss: 2 * MiB, oomScoreAdj: -5 }]]]);
   });
 
+  test("the threads of `ps -eL` are one process", async () => {
+    const result = await auditTable(psText([DB, ...JVM]).replace(/.*java\n/, (row) => row.repeat(30)));
+    expect(containerOf(result, "worker")).toMatchObject({ usageBytes: 301 * MiB, processes: 2 });
+    expect(statusesOf(result)).toEqual(["passed"]);
+  });
+
+  test.each([
+    ["a title in the first column", "COMMAND PID RSS CGROUP", "gunicorn: worker 7 2048 0::/a", "gunicorn"],
+    ["a title behind a host", "n1: COMMAND PID RSS CGROUP", "n1: gunicorn: worker 7 2048 0::/a", "gunicorn"],
+    ["arguments that look like a header", "PID RSS CGROUP COMMAND", "7 2048 0::/a echo PID RSS CGROUP", "echo"],
+    ["both comm and args", "PID COMMAND RSS CGROUP COMMAND", "7 db 2048 0::/a /bin/db -D /data", "db"],
+  ])("reads a row with %s", async (_, header, row, name) => {
+    const tables = await readProcessTables([`${header}\n${row}\n`], "t");
+    expect(tables.map(({ byCgroup }) => [...byCgroup])).toEqual([[["0::/a", [{ pid: 7, name, rss: 2 * MiB }]]]]);
+  });
+
+  test("metrics that mention PID and RSS are no table", async () => {
+    const { manifests, usage } = clusterFiles([nodeObject("big"), db({ used: { app: ["2Gi", 1] } })]);
+    const text = `# HELP exporter_bytes The RSS of each PID in bytes\n${readFileSync(usage[0], "utf8")}`;
+    expect((await audit({ manifests, usage: [tableFile(text)] })).nodes[0].usedBytes).toBe(2 * GiB);
+  });
+
   const whole = scriptText([DB, ...JVM]);
   test.each([
     ["ps with no cgroups", "USER PID RSS COMMAND\nroot 1 100 init\n", /no CGROUP column/],
-    ["cgroups that ps cut", psText([DB], () => "0::/kubepods.slice/kubepods"), /cgroup:250/],
+    ["cgroups that ps cut", psText([DB], () => "0::/kubepods.slice/kubepods"), /oomlab collect/],
     ["ps cut in a line", psText([DB, ...JVM]).slice(0, -60), /cut short/],
     ["a wrapped line", psText([DB, ...JVM]).replace(/ (0::\/kube)/, "\n$1"), /does not fit/],
     ["only the largest processes", psText(workers(9, "9Mi")).replace(/.*systemd\n/, ""), /only the largest/],
     ["the script cut at a line end", whole.replace(/.*java\n.*\n$/, ""), /cut short/],
     ["the script less a line", whole.replace(/.*tini\n/, ""), /lacks lines/],
     ["one of two nodes cut", whole + scriptText([DB], {}, "far").slice(0, -25), /cut short/],
+    ["two nodes under one header", psText([DB]) + psText(JVM).replace(/.*\n/, ""), /process 101 /],
     ["a /proc with hidepid", whole.replace("\n1 1 ", "\n9 9 "), /process 1/],
   ])("refuses %s", (_, text, cause) => expect(auditTable(text)).rejects.toThrow(cause));
 
   test("nothing passes beside containers that the dump lacks", async () => {
     const result = await auditTable(psText([DB, ...JVM, ["stranger-0", "leak", "30Mi", 900]]));
     expect(result.unjudged).toMatchObject([{ cause: "input" }]);
+  });
+
+  test("a template from another namespace does not complete a dump of one namespace", async () => {
+    const manifests = [renderedFile(deployment("web", [container("app", "1Mi", "2Mi")], { namespace: "web" }))];
+    const result = await auditTable(psText([DB, ...JVM, ["stranger-0", "leak", "30Mi", 900]]), undefined, {
+      manifests,
+    });
+    expect(statusesOf(result)).toEqual(["not-judged"]);
+  });
+
+  test.each([
+    ["a debug pod", "4Mi", "passed"],
+    ["a large container that the dump lacks", "9Gi", "not-judged"],
+  ])("ps may run in %s", async (_, size, status) => {
+    const rows = [DB, ...JVM, ["stranger-0", "sh", size, 1000], ["stranger-0", "ps", "3Mi", 1000]];
+    expect(statusesOf(await auditTable(psText(rows)))).toEqual([status]);
+  });
+
+  test.each([
+    ["ps", (rows) => psText(rows)],
+    ["the script", (rows) => scriptText(rows, { MemTotal: "1Ti", MemAvailable: "460Gi" })],
+  ])("in a table from %s, the memory of a pod that is newer than the dump is not free", async (_, textOf) => {
+    const node = nodeObject("big", "1Ti", { allocatable: { memory: "964Gi" } });
+    const cache = podWithIds("cache-0", [container("app", "500Gi", "510Gi")], { namespace: "web" });
+    const rows = [DB, ...workers(3, "100Mi"), ["cache-0", "cache", "500Gi", 512]];
+    const statusWith = async (...more) =>
+      statusesOf(await auditTable(textOf([...rows, ...more]), [node, db(), worker("440Gi"), cache]));
+    expect([await statusWith(), await statusWith(["new-0", "job", "40Gi", 900])]).toEqual([["passed"], ["at-risk"]]);
+  });
+
+  test("a container that restarted after the dump is not counted twice", async () => {
+    const cache = podWithIds("cache-0", [container("app", "500Gi", "510Gi")], { used: { app: ["500Gi", 1] } });
+    const restarted = CGROUPS["containerd, systemd"]("cache-0", idOf("cache-0", "again"));
+    const rows = [DB, ...workers(3, "100Mi"), [restarted, "cache", "500Gi", 512]];
+    expect(statusesOf(await auditTable(psText(rows), [db(), worker("440Gi"), cache]))).toEqual(["not-judged"]);
   });
 
   test("a container that the table lacks is not judged, and the reason has the command", async () => {
@@ -214,6 +272,15 @@ describe("oom_score_adj", () => {
         }),
       );
     expect([await adjWith("3Gi"), await adjWith("5Gi")]).toEqual([[999], [996]]);
+  });
+
+  test("a template that changes a sidecar replaces a stale value, and one that lacks a sidecar does not", async () => {
+    const containers = (size) => [container("app", "3Gi", "3Gi"), container("proxy", size, "1Gi")];
+    const text = psText([["db-0", "postgres", "700Mi", 900], ...workers(3, "100Mi")]);
+    const objects = [podWithIds("db-0", containers("1Mi")), worker()];
+    const adjWith = async (stated) =>
+      adjsOf(await auditTable(text, objects, { manifests: [renderedFile(deployment("db", stated))] }));
+    expect([await adjWith(containers("2Mi")), await adjWith(containers("1Mi").slice(0, 1))]).toEqual([[998], [900]]);
   });
 
   test("the kubelet's values follow --node-memory", async () => {

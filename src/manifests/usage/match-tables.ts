@@ -9,12 +9,12 @@ import { effectiveMemoryLimit } from "../../kubernetes/pod.ts";
 import type { Range } from "../../model/node.ts";
 import { groupBy } from "../../util/group-by.ts";
 import { highest, sum } from "../../util/numbers.ts";
-import { formatBytes } from "../../util/quantity.ts";
+import { formatBytes, MiB } from "../../util/quantity.ts";
 import { listSome } from "../../util/spelling.ts";
 import { plural } from "../../util/text.ts";
 import type { NodeObject } from "../node-object.ts";
 import type { PodSource } from "../pod-source.ts";
-import { COLLECT_COMMAND, type ProcessTable, PS_COMMAND, type TableProcess } from "./process-table.ts";
+import { COLLECT_COMMAND, type ProcessTable, type TableProcess } from "./process-table.ts";
 import type { UsageOption } from "./usage-option.ts";
 import { type MeasuredNode, MOST_UNKNOWN_SHARE, type UsageRow } from "./usage-row.ts";
 
@@ -25,7 +25,8 @@ interface Owner {
 
 /** The processes of one container, or of one other cgroup. */
 interface Group {
-  place: Owner | "outside" | "sandbox" | "unknown";
+  /** An unknown container is in a known pod: it is ephemeral, or it restarted after the dump. */
+  place: Owner | "outside" | "sandbox" | "unknown container" | "unknown pod";
   processes: TableProcess[];
 }
 
@@ -33,6 +34,9 @@ interface Group {
 const CONTAINER_IDS = /(?<![0-9a-f]|conmon-)[0-9a-f]{64}(?![0-9a-f])/g;
 /** A container sees paths relative to its own cgroup, which may leave out `kubepods` and even the pod. */
 const IN_PODS = /kubepods|\/pod[0-9a-f-]{32}|:\/\.\.\/[\w-]*[0-9a-f]{64}/;
+const POD_UID = /pod([0-9a-f_-]{32,36})/;
+/** A shell and `ps` hold less than this. */
+const DEBUG_POD_BYTES = 32 * MiB;
 /** A node with cgroup v2 may also mount a hierarchy that has only a name. */
 const CGROUP_V1 = /^[1-9]\d*:(?!name=)/;
 /** The kernel rounds twice, and a process may grow between two reads. */
@@ -65,14 +69,14 @@ export function matchTables(
   }
   if (latest.size === 0)
     diagnostics.add(
-      `${unmatched[0]}: no cgroup in this process table has the id of a container in the manifests. Give the Pods with their status, from kubectl get pods --all-namespaces -o json. Collect the table on the node with: ${PS_COMMAND}`,
+      `${unmatched[0]}: no cgroup in this process table has the id of a container in the manifests. Give the Pods with their status, from kubectl get pods --all-namespaces -o json. If ps cut the cgroups, collect the table with: ${COLLECT_COMMAND}`,
     );
   else if (unmatched.length > 0)
     diagnostics.note(
       `Passed over ${plural(unmatched.length, "process table")} with no known container (${listSome(unmatched, 1)})`,
     );
 
-  const isOneNamespace = new Set(sources.map(({ identity }) => identity.namespace)).size === 1;
+  const isOneNamespace = new Set([...owners.values()].map(({ source }) => source.identity.namespace)).size === 1;
   const measuredNodes = new Map<string, MeasuredNode>();
   const rows = [...latest].flatMap(([name, { table, groups }]) => {
     const node = nodes.get(name);
@@ -82,12 +86,16 @@ export function matchTables(
     const fault = mismatch ?? describeUnknownPods(table, groups, isOneNamespace);
     // On kind, one table has the processes of all nodes, and the daemons belong to none of them.
     const names = nodesOf(groups);
-    const outside = names.length === 1 ? groups.filter(({ place }) => place === "outside") : [];
+    const at = (wanted: Group["place"]): Group[] =>
+      groups.filter(({ place }) => names.length === 1 && place === wanted);
+    const bytesAt = (place: Group["place"]): number => sum(at(place).map((group) => held(group).estimate));
+    const unknownPodsBytes = bytesAt("unknown pod");
     for (const one of names)
       measuredNodes.set(one, {
-        daemons: outside.flatMap(({ processes }) => processes),
-        daemonBytes: sum(outside.map((group) => held(group).estimate)),
-        ...(names.length === 1 && readMeminfo(table, rows)),
+        daemons: at("outside").flatMap(({ processes }) => processes),
+        daemonBytes: bytesAt("outside"),
+        unknownPodsBytes,
+        ...(names.length === 1 && readMeminfo(table, rows, unknownPodsBytes)),
         isCgroupV1: [...table.byCgroup.keys()].some((cgroup) => CGROUP_V1.test(cgroup)),
         oomScores,
         fault,
@@ -104,14 +112,15 @@ export function matchTables(
   return { ...usage, files, measuredNodes };
 }
 
-/** By container id, and by POD_UID/CONTAINER. */
+/** By container id, and by POD_UID/CONTAINER. A pod's uid gives one of its containers. */
 function indexOwners(sources: readonly PodSource[]): Map<string, Owner> {
   const owners = new Map<string, Owner>();
   for (const source of sources) {
     for (const [id, container] of source.identity.containerNamesById) {
-      const key = `${source.identity.uid ?? `${source.identity.namespace}/${source.identity.name}`}/${container}`;
+      const { namespace, name, uid = `${namespace}/${name}` } = source.identity;
+      const key = `${uid}/${container}`;
       const owner = owners.get(key) ?? { source, container };
-      owners.set(key, owner).set(id, owner);
+      owners.set(key, owner).set(id, owner).set(uid, owner);
     }
   }
   return owners;
@@ -127,7 +136,9 @@ function groupProcesses({ byCgroup, reader }: ProcessTable, owners: ReadonlyMap<
     const isRuntime = ({ name, oomScoreAdj = 0 }: TableProcess): boolean =>
       oomScoreAdj <= PAUSE_ADJ || /^(pause|pod|conmon)$/.test(name);
     // The pod of `kubectl debug` is newer than any dump.
-    return processes.every(isRuntime) || processes.some(({ name }) => name === "ps") ? "sandbox" : "unknown";
+    const isDebugPod = processes.some(({ name }) => name === "ps") && rssOf(processes) < DEBUG_POD_BYTES;
+    if (isDebugPod || processes.every(isRuntime)) return "sandbox";
+    return owners.has(POD_UID.exec(cgroup)?.[1]?.replaceAll("_", "-") ?? "") ? "unknown container" : "unknown pod";
   };
   const all = [...byCgroup].map(([cgroup, processes]) => ({ cgroup, processes, place: placeOf(cgroup, processes) }));
   return [...groupBy(all, ({ place, cgroup }) => (typeof place === "string" ? cgroup : place)).values()].map(
@@ -136,6 +147,10 @@ function groupProcesses({ byCgroup, reader }: ProcessTable, owners: ReadonlyMap<
       processes: alike.flatMap(({ processes }) => processes),
     }),
   );
+}
+
+function rssOf(processes: readonly TableProcess[]): number {
+  return sum(processes.map(({ rss }) => rss));
 }
 
 function nodesOf(groups: readonly Group[]): string[] {
@@ -190,10 +205,12 @@ function toRows({ place: file }: ProcessTable, groups: readonly Group[], held: (
 function readMeminfo(
   { meminfo }: ProcessTable,
   rows: readonly UsageRow[],
+  unknownPodsBytes: number,
 ): Pick<MeasuredNode, "systemBytes" | "swapBytes"> {
   const usedBytes =
     Number(meminfo.get("MemTotal")) - Number(meminfo.get("MemAvailable")) - (meminfo.get("Hugetlb") ?? 0);
-  const systemBytes = Math.max(0, usedBytes - sum(rows.map(({ figures }) => figures.table?.resident.estimate ?? 0)));
+  const podsBytes = unknownPodsBytes + sum(rows.map(({ figures }) => figures.table?.resident.estimate ?? 0));
+  const systemBytes = Math.max(0, usedBytes - podsBytes);
   return { systemBytes: Number.isNaN(systemBytes) ? undefined : systemBytes, swapBytes: meminfo.get("SwapTotal") };
 }
 
@@ -203,14 +220,13 @@ function describeUnknownPods(
   groups: readonly Group[],
   isOneNamespace: boolean,
 ): string | undefined {
-  const bytesOf = (some: readonly Group[]): number =>
-    sum(some.flatMap(({ processes }) => processes.map(({ rss }) => rss)));
-  const unknown = groups.filter(({ place }) => place === "unknown");
+  const bytesOf = (some: readonly Group[]): number => rssOf(some.flatMap(({ processes }) => processes));
+  const unknown = groups.filter(({ place }) => place === "unknown container" || place === "unknown pod");
   const mostBytes = isOneNamespace
     ? 0
     : MOST_UNKNOWN_SHARE * bytesOf(groups.filter(({ place }) => place !== "outside"));
   return bytesOf(unknown) > mostBytes
-    ? `${table.place} has ${formatBytes(bytesOf(unknown))} in ${plural(unknown.length, "container")} that the dump lacks, and such a container could fill the node. Dump the pods at the time of the table: kubectl get nodes,pods --all-namespaces --show-managed-fields -o json > cluster.json`
+    ? `${table.place} has ${formatBytes(bytesOf(unknown))} in ${plural(unknown.length, "container")} that the dump lacks, and such a container could fill the node. A container gets a new id when it restarts. Dump the pods at the time of the table: kubectl get nodes,pods --all-namespaces --show-managed-fields -o json > cluster.json`
     : undefined;
 }
 

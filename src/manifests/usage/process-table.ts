@@ -68,6 +68,8 @@ interface Draft extends ProcessTable {
   /** Undefined once a row was larger than the row before it. */
   fallingRss: number | undefined;
   hasInit: boolean;
+  /** By pid, the processes of its cgroup. It is emptied when the table ends. */
+  cgroupsByPid: Map<number, TableProcess[]>;
 }
 
 class TableReader {
@@ -91,12 +93,14 @@ class TableReader {
   read(rawLine: string, isUnterminated = false): void {
     this.#lineNumber += 1;
     const plain = rawLine.includes("\x1b") ? stripVTControlCharacters(rawLine) : rawLine;
-    const [prefix = "", source = ""] = PREFIX.exec(plain) ?? [];
+    let [prefix = "", source = ""] = PREFIX.exec(plain) ?? [];
+    // A command in the first column, such as `nginx: worker`, looks like the prefix of pdsh.
+    if (source && !this.#open.has(source) && CGROUP_CELL.test(plain)) [prefix, source] = ["", ""];
     const line = plain.slice(prefix.length).trim();
     const draft = this.#open.get(source);
     const cells = line.split(/\s+/);
     if (`${cells[0]} ` === MARK) this.#readMark(cells, source, draft);
-    else if (cells.includes("PID") && HEADER.test(line)) {
+    else if (cells.includes("PID") && HEADER.test(line) && !cells.some((cell) => /^\d+$/.test(cell))) {
       if (!cells.includes("CGROUP"))
         throw refusal([`${this.#place}: this process table has no CGROUP column. Collect it with: ${PS_COMMAND}`]);
       const isScript = cells.includes("NSPID");
@@ -134,7 +138,7 @@ class TableReader {
   #readMark([, word, first = "", second = ""]: string[], source: string, draft: Draft | undefined): void {
     if (word === "begin") this.#begin(source).host = first;
     if (draft?.host === undefined) return;
-    if (word === "meminfo") draft.meminfo.set(first, Number(second) * KiB);
+    if (word === "meminfo" && /^\d+$/.test(second)) draft.meminfo.set(first, Number(second) * KiB);
     if (word === "reader") {
       const [, podUid = "", , container = ""] = first.split("/");
       draft.reader = { podUid, container, cgroup: second };
@@ -146,12 +150,13 @@ class TableReader {
       ]);
     this.#wholeHosts.add(draft.host);
     this.#open.delete(source);
+    draft.cgroupsByPid.clear();
     this.#tables.push(draft);
   }
 
   #begin(source: string): Draft {
     this.#close(source);
-    const start = { rowCount: 0, fallingRss: Infinity, hasInit: false };
+    const start = { rowCount: 0, fallingRss: Infinity, hasInit: false, cgroupsByPid: new Map() };
     const draft: Draft = { place: this.#place, byCgroup: new Map(), meminfo: new Map(), ...start };
     this.#open.set(source, draft);
     return draft;
@@ -161,6 +166,7 @@ class TableReader {
     const draft = this.#open.get(source);
     if (!draft) return;
     this.#open.delete(source);
+    draft.cgroupsByPid.clear();
     const { host, place, rowCount, fallingRss, hasInit } = draft;
     if (host !== undefined) this.#cutTables.set(host, place);
     else if (fallingRss && !hasInit && rowCount >= FEWEST_SORTED_ROWS)
@@ -169,9 +175,9 @@ class TableReader {
   }
 }
 
-/** Returns false if the cells are not a row. Only the command may contain spaces. */
+/** Returns false if the cells are not a row. Only the last command column may contain spaces. */
 function addRow(draft: Draft, columns: string[], cells: string[], names: Map<string, string>): boolean {
-  const commandIndex = columns.findIndex((column) => column === "COMMAND" || column === "CMD");
+  const commandIndex = columns.findLastIndex((column) => column === "COMMAND" || column === "CMD");
   const surplus = cells.length - columns.length;
   if (surplus < 0 || (surplus > 0 && commandIndex < 0)) return false;
   const process: TableProcess = { pid: 0, name: "process", rss: 0 };
@@ -187,7 +193,10 @@ function addRow(draft: Draft, columns: string[], cells: string[], names: Map<str
   // The column may hold a whole command line, of which only the program's name is kept.
   const command = cells.slice(commandIndex, commandIndex + surplus + 1).find((cell) => !/^(\\_|\|)$/.test(cell));
   if (commandIndex >= 0 && command) {
-    const name = command.slice(command.lastIndexOf("/") + 1).slice(0, LONGEST_NAME);
+    const name = command
+      .slice(command.lastIndexOf("/") + 1)
+      .slice(0, LONGEST_NAME)
+      .replace(/:$/, "");
     // A part of a string would keep the whole of a large file in memory.
     if (!names.has(name)) names.set(structuredClone(name), structuredClone(name.replace(/\p{C}/gu, "?")));
     process.name = names.get(name) || process.name;
@@ -196,9 +205,17 @@ function addRow(draft: Draft, columns: string[], cells: string[], names: Map<str
   draft.hasInit ||= process.pid === 1;
   draft.fallingRss = process.rss <= (draft.fallingRss ?? -1) ? process.rss : undefined;
   if (process.rss + (process.swap ?? 0) === 0) return true;
-  const others = draft.byCgroup.get(cgroup);
-  if (others) others.push(process);
-  else draft.byCgroup.set(structuredClone(cgroup), [process]);
+  const others = draft.byCgroup.get(cgroup) ?? [];
+  const earlier = draft.cgroupsByPid.get(process.pid);
+  // `ps -L` repeats a process, with all of its memory, for each thread.
+  if (earlier === others) return true;
+  if (earlier)
+    throw refusal([
+      `${draft.place}: this table has process ${process.pid} in two cgroups. Give each node its own header, and leave out threads: ${PS_COMMAND}`,
+    ]);
+  if (others.length === 0) draft.byCgroup.set(structuredClone(cgroup), others);
+  others.push(process);
+  draft.cgroupsByPid.set(process.pid, others);
   return true;
 }
 

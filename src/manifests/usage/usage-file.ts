@@ -57,7 +57,8 @@ export async function readUsageFile(path: string, signal?: AbortSignal): Promise
   let next = await rest.next();
   for (; !next.done && head.length < HEAD_LENGTH; next = await rest.next()) head += next.value;
   let tail = head;
-  const isTable = PROCESS_TABLE.test(head) && !/^\s*(\{|\[\s*\{)/.test(head);
+  const [isPrometheus, hasTopHeader] = [PROMETHEUS_TEXT.test(head), head.includes("MEMORY(bytes)")];
+  const isTable = !isPrometheus && !hasTopHeader && !/^\s*(\{|\[\s*\{)/.test(head) && PROCESS_TABLE.test(head);
   const requireWithinLimit = (bytes: number): void => {
     if (!isTable && bytes > LARGEST_FILE_BYTES)
       throw refusal([`${name}: cannot read it: it is larger than ${formatBytes(LARGEST_FILE_BYTES)}`]);
@@ -74,8 +75,8 @@ export async function readUsageFile(path: string, signal?: AbortSignal): Promise
   }
 
   if (isTable) return { file: name, rows: [], tables: await readProcessTables(all(), name) };
-  if (PROMETHEUS_TEXT.test(head)) return readPrometheusText(all(), name);
-  const isTop = head.includes("MEMORY(bytes)") || !DOCUMENTS.test(head);
+  if (isPrometheus) return readPrometheusText(all(), name);
+  const isTop = hasTopHeader || !DOCUMENTS.test(head);
   const usage = isTop
     ? { file: name, rows: parseTopOutput(await readAll(all()), name) }
     : await readUsageDocuments({ name, chunks: all() });

@@ -38,6 +38,8 @@ export interface MeasuredNode {
   /** The processes outside pods, and the memory that they hold. */
   daemons: TableProcess[];
   daemonBytes: number;
+  /** What the pods that the dump lacks hold. */
+  unknownPodsBytes: number;
   /** From /proc/meminfo: all that the pods' processes do not hold, and the size of the swap. */
   systemBytes?: number;
   swapBytes?: number;
