@@ -224,7 +224,7 @@ describe("a cluster as the population", () => {
   });
 
   it("refuses where every node lacks something, or a node is unknown", async () => {
-    await expect(huntOn({ usage, processes: 1, node: ["b"] })).rejects.toThrow("container_memory_rss for other/app");
+    await expect(huntOn({ usage, processes: 1, node: ["b"] })).rejects.toThrow("NODE.txt) for other/app");
     await expect(huntOn({ usage, node: ["c"] })).rejects.toThrow('there is no node "c"');
     const top = temporaryFile("top.txt", "POD NAME CPU(cores) MEMORY(bytes)\nother app 1m 50Mi\n");
     await expect(huntOn({ usage: [top], node: ["b"] })).rejects.toThrow("process counts are missing");

@@ -134,7 +134,7 @@ describe("usage", () => {
     const { usage, said } = await read(await mockCluster({ intercept }));
     expect(usage).toEqual([]);
     expect(said).toContain(reason);
-    expect(said).toMatch(/no usage for 2 of 2 pods.*--prometheus URL or --usage FILE/);
+    expect(said).toMatch(/no usage for 2 of 2 pods.*kubectl apply -f .*daemonset.yaml/);
   });
 
   test("is not taken for missing when the token expires meanwhile", async () => {

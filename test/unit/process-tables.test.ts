@@ -296,6 +296,18 @@ describe("oom_score_adj", () => {
     expect([result.nodes[0].oomScores, ...statusesOf(result)]).toEqual([{ compared: 3, differing }, status]);
   });
 
+  test("predict gives no pass from a table that shows containers which the dump lacks", async () => {
+    const { manifests } = clusterFiles([nodeObject("big"), db(), worker()]);
+    const verdictWith = async (...more) => {
+      const words = ["--manifests", manifests[0], "--usage", tableFile(psText([DB, ...workers(5, "800Mi"), ...more]))];
+      return JSON.parse((await oomlab(["predict", ...words, "--json"])).stdout).predictions[0].verdict;
+    };
+    expect([await verdictWith(), await verdictWith(["stranger-0", "leak", "9Gi", 900])]).toEqual([
+      "held",
+      "inconclusive",
+    ]);
+  });
+
   test("predict ranks the table's processes and daemons", async () => {
     const { manifests } = clusterFiles([nodeObject("big"), db(), worker("4Gi")]);
     const rows = [DB, ...workers(16, "800Mi"), ["db-0", "vacuum", "5Mi", 1000], ["0::/cron", "cron", "3Mi", 0]];

@@ -121,7 +121,7 @@ test("a folder gives the manifests below it", async () => {
   for (const [path, name] of Object.entries({ "a.yaml": "a", "team/b.json": "b", ".git/c.yml": "c", "logs.txt": "d" }))
     writeFileSync(join(folder, path), JSON.stringify(livePod(name, "1Gi")));
   expect((await read("", { manifests: [folder] })).names).toEqual(["a", "b"]);
-  await expect(read(livePod("a"), { usage: [folder] })).rejects.toThrow("it is a folder");
+  await expect(read(livePod("a"), { usage: [folder] })).rejects.toThrow("a.yaml: this is no usage");
 });
 
 describe("an operator's", () => {

@@ -43,9 +43,10 @@ export function verdictOfDeaths(
   planned: Pick<Plan, "deaths" | "containers" | "groups" | "mustSurvive">,
 ): PredictedVerdict {
   const undecided = findNothingToTest(planned) ?? findTieWithProcessOne(planned, workload.groupKill);
-  return undecided
-    ? { verdict: "inconclusive", reason: undecided }
-    : judgeDeaths(planned.deaths, triggerOf(workload).fate);
+  if (undecided) return { verdict: "inconclusive", reason: undecided };
+  const judged = judgeDeaths(planned.deaths, triggerOf(workload).fate);
+  const fault = workload.measuredNode?.fault;
+  return fault && judged.verdict === "held" ? { verdict: "inconclusive", reason: fault } : judged;
 }
 
 /** A few ways in which assumed values, alone or together, would change a verdict that is otherwise decided. */
