@@ -8,10 +8,10 @@ export const CLUSTER_HELP =
 
 export const PRESSURE_OPTION = new Option(
   "--pressure <pressure>",
-  "whether the kernel (sudden) or the kubelet (slow) acts first",
+  "the kernel acts (sudden), the kubelet acts (slow), or containers grow at their rates and both race (live)",
 ).choices(PRESSURES);
 export const USAGE_HELP =
-  "POD/CONTAINER=SIZE[,processes=N], or a file or folder: a process table, kubectl top pod --containers, PodMetrics, /stats/summary, Prometheus text or JSON; repeatable";
+  "POD/CONTAINER=SIZE[,processes=N][,leakRate=RATE], or a file or folder: a process table, kubectl top pod --containers, PodMetrics, /stats/summary, Prometheus text or JSON; repeatable";
 export const PROCESSES_HELP = "equal processes in every container whose usage gives no count";
 export const OUT_HELP = "the run folder (default: a new one under runs/)";
 export const NODE_MEMORY_HELP = "the node's capacity, whatever the files say";

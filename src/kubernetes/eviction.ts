@@ -13,6 +13,16 @@ export const evictablePodSchema = z.object({
 });
 export type EvictablePod = z.infer<typeof evictablePodSchema>;
 
+/** The kubelet's settings for `memory.available`. A threshold of 0 is off. */
+export const memoryThresholdsSchema = z.object({
+  hardBytes: z.number(),
+  softBytes: z.number(),
+  softGraceSeconds: z.number(),
+  minimumReclaimBytes: z.number(),
+  maxPodGraceSeconds: z.number(),
+});
+export type MemoryThresholds = z.infer<typeof memoryThresholdsSchema>;
+
 /** The pods that the kubelet may evict. */
 export function listEvictablePods(
   pods: readonly Pod[],

@@ -31,6 +31,8 @@ export const storedPodSchema = z.object({
   resources: resourcesSchema.optional(),
   /** What the runtime class adds. */
   overheadMemoryBytes: z.number().optional(),
+  /** The default is Always. Only a live trial restarts containers. */
+  restartPolicy: z.enum(["OnFailure", "Never"]).optional(),
   priority: z.number(),
   priorityClassName: z.string().optional(),
   /** The class in the Pod's status, which its kubelet uses. It is set only if the resources give another class. */

@@ -92,6 +92,7 @@ export const podSpecSchema = manifestPart(
     priority: z.int32().nullish(),
     priorityClassName: z.string().nullish(),
     runtimeClassName: z.string().nullish(),
+    restartPolicy: z.enum(["Always", "OnFailure", "Never"]).nullish(),
   },
   UNDER_RESOURCES,
 );
@@ -116,6 +117,7 @@ export function toPod(name: string, spec: PodSpec): Pod {
       ...spec.containers.map((one) => toContainer(one, "regular")),
     ],
     ...(hasPodResources && { resources: podResources }),
+    ...(spec.restartPolicy && spec.restartPolicy !== "Always" && { restartPolicy: spec.restartPolicy }),
     priority: SYSTEM_PRIORITIES.get(spec.priorityClassName ?? "") ?? spec.priority ?? 0,
     ...(spec.priorityClassName && { priorityClassName: spec.priorityClassName }),
   });

@@ -19,6 +19,8 @@ export const processGroupSchema = z.object({
   burstBytesPerSecond: z.number().optional(),
   /** How much of it is one small block, mapped over and over. */
   aliasedBytes: z.number().optional(),
+  /** In a live trial: how much of it other processes share, so that its cgroup is not charged again. */
+  unchargedBytes: z.number().optional(),
 });
 export type ProcessGroup = z.infer<typeof processGroupSchema>;
 

@@ -2,6 +2,7 @@ import type { Kernel } from "../kernel/badness.ts";
 import type { ProcessGroup } from "../model/kill.ts";
 import { sum } from "../util/numbers.ts";
 import { GiB, MiB, TiB } from "../util/quantity.ts";
+import type { KubeletMemory } from "../workload/kubelet-memory.ts";
 import type { NodeSoftware } from "./node-config.ts";
 import { blockBytesOf, realBytesOf } from "./sizing/aliasing.ts";
 
@@ -16,6 +17,8 @@ interface CommonCapabilities {
   hasKubeletVersions?: boolean;
   /** Where the cluster file decides it. */
   groupKill?: boolean;
+  /** The cluster file's reservations and eviction settings. */
+  kubeletMemory?: KubeletMemory;
 }
 
 /** A cluster that makes each node in the size that a workload asks for. */

@@ -53,7 +53,7 @@ export function variantId(key: CellKey): string {
 type MaybeOnCluster = BaselineKey & { cluster?: string };
 
 export function describeSetting({ nodeMemoryBytes, cluster, pressure }: MaybeOnCluster): string {
-  return `${formatBytes(nodeMemoryBytes)}${cluster ? ` on ${cluster}` : ""}${pressure === "slow" ? ", slow pressure" : ""}`;
+  return `${formatBytes(nodeMemoryBytes)}${cluster ? ` on ${cluster}` : ""}${pressure === "sudden" ? "" : `, ${pressure} pressure`}`;
 }
 
 export function nameCell(key: MaybeOnCluster): string {

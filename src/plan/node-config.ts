@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { memoryThresholdsSchema } from "../kubernetes/eviction.ts";
 
 /** What a node runs, where the user chose it. */
 const nodeSoftwareSchema = z.object({
@@ -29,6 +30,8 @@ export const testNodeConfigSchema = nodeConfigSchema.partial().extend({
   groupKill: z.boolean(),
   /** Of `memory.available`. Without one, the kubelet never evicts for memory. */
   evictionThresholdBytes: z.number().optional(),
+  /** Only under live pressure, where the kubelet has the user's own thresholds. */
+  thresholds: memoryThresholdsSchema.optional(),
 });
 export type TestNodeConfig = z.infer<typeof testNodeConfigSchema>;
 

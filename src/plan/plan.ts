@@ -4,7 +4,8 @@ import { TESTED_DOMAINS } from "../kernel/oom-domain.ts";
 import { type EvictablePod, evictablePodSchema } from "../kubernetes/eviction.ts";
 import { storedPodSchema } from "../kubernetes/pod.ts";
 import { processGroupSchema } from "../model/kill.ts";
-import { plannedDeathSchema } from "../model/rule.ts";
+import { growthSchema, KILLERS, liveRuleSchema, raceSchema } from "../model/race.ts";
+import { plannedDeathSchema, VERDICTS } from "../model/rule.ts";
 import { listSome } from "../util/spelling.ts";
 import { candidateContainerSchema } from "../workload/candidates.ts";
 import { type CellKey, cellKeySchema } from "./cell-key.ts";
@@ -16,6 +17,30 @@ export const METHODS = ["true-size", "aliased", "scaled", "stand-in"] as const;
 export type Method = (typeof METHODS)[number];
 
 const ids = z.array(z.string());
+
+const liveTriggerSchema = z.object({
+  kind: z.literal("live"),
+  /** As `--formula` takes it. Only a formula that follows usage is stored, since a trial applies that every second. */
+  formula: z.string().optional(),
+  growths: z.array(growthSchema),
+  rule: liveRuleSchema,
+  /** Absent if the growth ends before an eviction threshold and before the pods' limit. */
+  race: raceSchema.optional(),
+  /** What the model expects if one killer wins every race. The victims are groups, or evicted pods. */
+  outcomes: z.array(
+    z.object({
+      killer: z.enum(KILLERS),
+      isPossible: z.boolean(),
+      deaths: ids,
+      firstVictims: ids,
+      verdict: z.enum(VERDICTS),
+      reason: z.string(),
+    }),
+  ),
+  /** Why no trial can give a verdict. */
+  doubt: z.string().optional(),
+});
+export type LiveTrigger = z.infer<typeof liveTriggerSchema>;
 
 /** What makes something die. `triggers/` has a file for each, here and in `trial/` and `verdict/`. */
 const triggerSchema = z.discriminatedUnion("kind", [
@@ -33,6 +58,7 @@ const triggerSchema = z.discriminatedUnion("kind", [
     freeBytes: z.number(),
     mostKills: z.number().optional(),
   }),
+  liveTriggerSchema,
 ]);
 export type Trigger = z.infer<typeof triggerSchema>;
 
@@ -90,8 +116,12 @@ export function isPlanned(cell: Cell): cell is Plan {
 }
 
 /** Why no outcome of these deaths could break the rule, if none could. */
-export function findNothingToTest({ deaths, containers }: Pick<Plan, "deaths" | "containers">): string | undefined {
-  if (deaths.some(({ violatingVictims }) => violatingVictims.length > 0)) return undefined;
+export function findNothingToTest({
+  deaths,
+  containers,
+  trigger,
+}: Pick<Plan, "deaths" | "containers"> & { trigger?: Trigger }): string | undefined {
+  if (trigger?.kind === "live" || deaths.some(({ violatingVictims }) => violatingVictims.length > 0)) return undefined;
   const assumed = containers.filter(({ usageAssumed }) => usageAssumed).map(({ id }) => id);
   if (assumed.length === containers.length) return "nothing to test: give usage";
   const proviso = assumed.length > 0 ? ` at the sizes assumed for ${listSome(assumed)}` : "";

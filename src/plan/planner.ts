@@ -13,6 +13,7 @@ import type { Cell, Skip, SkippedCell } from "./plan.ts";
 import { findFlips } from "./prediction/verdict.ts";
 import { labelOf, plannedFormulaOf, type ScoreSource } from "./score-source.ts";
 import { triggerOf } from "./triggers/choose-trigger.ts";
+import { withClusterKubelet } from "./triggers/live.ts";
 export class DoesNotFitError extends InputError {
   /** For a caller that would rather skip the workload. */
   readonly cells: SkippedCell[];
@@ -25,7 +26,7 @@ export class DoesNotFitError extends InputError {
 
 /** One cell for each score source, or one in all for an eviction. A workload that does not fit its node is refused. */
 export function planWorkload(stated: Workload, chosen: readonly ScoreSource[], capabilities: Capabilities): Cell[] {
-  const workload = atMeasuredLimit(stated);
+  const workload = atMeasuredLimit(withClusterKubelet(stated, capabilities));
   const sources: readonly ScoreSource[] = triggerOf(workload).usesOomScoreAdj ? chosen : [{ kind: "none" }];
   const skip = whyDoesNotFit(workload, capabilities);
   if (skip) {
@@ -40,7 +41,7 @@ export function planWorkload(stated: Workload, chosen: readonly ScoreSource[], c
 
 /** The plan for `--formula kubelet`, once a trial has read the kubelet's values. They are by container id. */
 export function planWithAdjs(stated: Workload, adjs: ReadonlyMap<string, number>, capabilities: Capabilities): Cell {
-  const workload = atMeasuredLimit(stated);
+  const workload = atMeasuredLimit(withClusterKubelet(stated, capabilities));
   const candidates = listCandidates(workload, legacy, adjs);
   return planCell(workload, { kind: "kubelet" }, candidates, [candidates], capabilities);
 }

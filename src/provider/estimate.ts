@@ -17,8 +17,13 @@ export interface TrialRates {
 
 /** The kubelet looks every ten seconds, and evicts one pod at a time. */
 const SECONDS_PER_EVICTION = 12;
+/** The lead before the first threshold, one period, and the time to settle. */
+const LIVE_SECONDS = 40;
 
-export function estimateTrialSeconds({ pods, containers, groups, deaths, trigger }: Plan, rates: TrialRates): number {
+export function estimateTrialSeconds(
+  { pods, containers, groups, deaths, trigger, node }: Plan,
+  rates: TrialRates,
+): number {
   return (
     rates.trial +
     rates.pod * pods.length +
@@ -27,6 +32,7 @@ export function estimateTrialSeconds({ pods, containers, groups, deaths, trigger
     (rates.realGiB * sum(groups.map((group) => group.count * realBytesOf(group)))) / GiB +
     (rates.aliasedTiB * sum(groups.map(({ count, aliasedBytes = 0 }) => count * aliasedBytes))) / TiB +
     (trigger.kind === "eviction" ? SECONDS_PER_EVICTION : rates.kill) * deaths.length +
+    (node.thresholds ? LIVE_SECONDS + node.thresholds.softGraceSeconds : 0) +
     pacedSecondsOf(groups)
   );
 }

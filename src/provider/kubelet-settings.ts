@@ -1,5 +1,9 @@
+import { fieldAt } from "../input/field.ts";
+import type { MemoryThresholds } from "../kubernetes/eviction.ts";
+import type { Capabilities } from "../plan/capabilities.ts";
 import { MOST_PODS_WITH_KUBELET } from "../plan/fit.ts";
 import type { TestNodeConfig } from "../plan/node-config.ts";
+import { clusterKubeletMemorySchema } from "../workload/kubelet-memory.ts";
 
 /** Fields of a KubeletConfiguration. */
 export type KubeletSettings = Record<string, unknown>;
@@ -20,16 +24,35 @@ export function kubeletSettingsFor(
   capacityBytes: number,
   own: KubeletSettings | null | undefined,
 ): KubeletSettings {
-  return { ...TRIAL_KUBELET_SETTINGS, ...own, ...kubeletSettingsOfNode(node, capacityBytes) };
+  // Only live pressure uses a cluster file's eviction settings, and its plan has them.
+  const others = Object.entries(own ?? {}).filter(([field]) => !/^(eviction|mergeDefaultEviction)/.test(field));
+  return { ...TRIAL_KUBELET_SETTINGS, ...Object.fromEntries(others), ...kubeletSettingsOfNode(node, capacityBytes) };
+}
+
+function liveEvictionSettings(thresholds: MemoryThresholds): KubeletSettings {
+  const { hardBytes, softBytes, softGraceSeconds, minimumReclaimBytes, maxPodGraceSeconds } = thresholds;
+  const forMemory = (value: number | string): KubeletSettings => ({ "memory.available": String(value) });
+  return {
+    ...(hardBytes > 0 && { evictionHard: forMemory(hardBytes) }),
+    ...(softBytes > 0 && {
+      evictionSoft: forMemory(softBytes),
+      evictionSoftGracePeriod: forMemory(`${softGraceSeconds}s`),
+    }),
+    ...(minimumReclaimBytes > 0 && { evictionMinimumReclaim: forMemory(minimumReclaimBytes) }),
+    evictionMaxPodGracePeriod: maxPodGraceSeconds,
+    // The default of five minutes would carry one trial's MemoryPressure into the next.
+    evictionPressureTransitionPeriod: "1s",
+  };
 }
 
 /** Only those that differ from one node to the next. */
 export function kubeletSettingsOfNode(node: TestNodeConfig, capacityBytes: number): KubeletSettings {
-  const { podsLimitBytes, groupKill, evictionThresholdBytes } = node;
+  const { podsLimitBytes, groupKill, evictionThresholdBytes, thresholds } = node;
   return {
     ...(!groupKill && { singleProcessOOMKill: true }),
     ...(node.swapBytes && { failSwapOn: false }),
     ...(evictionThresholdBytes && { evictionHard: { "memory.available": String(evictionThresholdBytes) } }),
+    ...(thresholds && liveEvictionSettings(thresholds)),
     // The kubelet limits the pods' cgroup to what is not reserved.
     ...(podsLimitBytes && {
       systemReserved: { memory: String(capacityBytes - podsLimitBytes) },
@@ -39,6 +62,13 @@ export function kubeletSettingsOfNode(node: TestNodeConfig, capacityBytes: numbe
   };
 }
 
-export function groupKillOf(own: KubeletSettings | null | undefined): boolean | undefined {
-  return typeof own?.singleProcessOOMKill === "boolean" ? !own.singleProcessOOMKill : undefined;
+/** What a cluster file's `kubelet` means for planning. */
+export function kubeletCapabilitiesOf(
+  own: KubeletSettings | null | undefined,
+): Pick<Capabilities, "groupKill" | "kubeletMemory"> {
+  const { enforceNodeAllocatable: _, ...others } = own ?? {};
+  return {
+    groupKill: typeof own?.singleProcessOOMKill === "boolean" ? !own.singleProcessOOMKill : undefined,
+    kubeletMemory: fieldAt("the cluster file", others, ["kubelet"]).parse(clusterKubeletMemorySchema),
+  };
 }

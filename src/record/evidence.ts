@@ -18,6 +18,42 @@ const nodeFactsSchema = z.object({
 
 export const SQUEEZE_ENDS = ["kill", "cap", "deadline", "unlimited", "crowded", "failure"] as const;
 
+export const RECORDED_EVENTS = [
+  "growth",
+  "skip",
+  "eviction-starts",
+  "eviction",
+  "restart",
+  "memory-pressure",
+  "memory-pressure-ends",
+  "not-ready",
+] as const;
+
+/** Its seconds count from the start of the growth. The kills are in the kernel's log. */
+const liveEvidenceSchema = z.object({
+  /** What the kernel's log showed as the time when the growth started. */
+  kernelClockSeconds: z.number(),
+  /** The pods' limit less their working set, as the kubelet computes it, and what their containers had reserved. */
+  samples: z.array(z.object({ seconds: z.number(), roomBytes: z.number(), reservedBytes: z.number() })),
+  events: z.array(
+    z.object({
+      seconds: z.number(),
+      event: z.enum(RECORDED_EVENTS),
+      container: z.string().optional(),
+      pod: z.string().optional(),
+      oomScoreAdj: z.number().optional(),
+      bytes: z.number().optional(),
+      skippedSeconds: z.number().optional(),
+      message: z.string().optional(),
+    }),
+  ),
+  longestStallSeconds: z.number(),
+  /** Every grower died or stopped before the deadline, and the node had room again. */
+  hasSettled: z.boolean(),
+});
+export type LiveEvidence = z.infer<typeof liveEvidenceSchema>;
+export type RecordedEvent = LiveEvidence["events"][number];
+
 /** `evidence.json`: all that one trial saw, but for the kernel's log. It holds no judgement. */
 export const evidenceSchema = z.object({
   startedAt: z.string(),
@@ -45,6 +81,7 @@ export const evidenceSchema = z.object({
       exitCode: z.number().nullable(),
     }),
   ),
+  live: liveEvidenceSchema.optional(),
   /** Why the reserved memory was released in mid-trial. Such a trial is invalid, whatever the kernel reported. */
   lostReservation: z.string().optional(),
   /** What cut the protocol short, if anything did. */

@@ -10,6 +10,7 @@ import { processTable } from "./process-table.ts";
 import { describeAssumptions, describeMargin } from "./summary/cell-facts.ts";
 import { METHOD_NOTES } from "./summary/overview.ts";
 import { formatTable, type Paint, VERDICT_STYLES } from "./text.ts";
+import { describeNodeHealth, describeRace, timelineTable } from "./timeline.ts";
 import { explainChoice } from "./why.ts";
 
 /** A label and its text, or a line of a table. */
@@ -20,6 +21,7 @@ export function renderCell(result: CellResult, paint: Paint): string[] {
   const setting = [
     `${formatBytes(nodeMemoryBytes)} node on ${cluster}`,
     describeSoftware(result),
+    result.pressure === "live" && "live pressure",
     plan && describeMethod(plan),
   ]
     .filter(Boolean)
@@ -67,6 +69,17 @@ function listEntries(plan: Plan, cell: CellResult, paint: Paint): Entry[] {
 }
 
 function observations(plan: Plan, trial: TrialResult, paint: Paint): Entry[] {
+  if (plan.trigger.kind === "live") {
+    const [kill] = trial.kills;
+    return [
+      ...timelineTable(plan, trial, paint),
+      "",
+      ["first", trial.killer === "kubelet" ? "the kubelet" : "the kernel"],
+      ...(trial.killer === "kernel" && kill ? [["why", explainChoice(kill)] as Entry] : []),
+      ["node", describeNodeHealth(trial)],
+      ["model", describeRace(plan.trigger.race)],
+    ];
+  }
   if (trial.killer === "kubelet") {
     return [
       ...evictionTable(evictablePodsOf(plan), trial, paint),

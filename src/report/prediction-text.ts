@@ -5,6 +5,7 @@ import { highest } from "../util/numbers.ts";
 import { formatBytes } from "../util/quantity.ts";
 import { type Layout, renderContainers } from "./prediction-tables.ts";
 import { type Paint, VERDICT_STYLES } from "./text.ts";
+import { describeRace } from "./timeline.ts";
 
 const INDENT = "  ";
 const MOST_NEXT_SHOWN = 3;
@@ -30,6 +31,7 @@ export function renderPrediction(prediction: Prediction, layout: Layout, paint: 
     "",
     ...tables.map((line) => line && INDENT + line),
     "",
+    ...(prediction.race === undefined ? [] : [paragraph(describeRace(prediction.race)), ""]),
     "Who would go first:",
     ...predictions.map(({ formula, killOrder }) => labelled(formula, `the kernel kills ${inOrder(killOrder)}`)),
     labelled("kubelet", `under any formula, evicts ${inOrder(evictionOrder)}`),

@@ -109,8 +109,13 @@ async function runOnNode(
   }
 }
 
-function summarize({ reason, kills, evicted }: TrialResult): string {
+function summarize({ reason, kills, evicted, killer }: TrialResult): string {
   if (reason) return `invalid: ${reason}`;
-  if (evicted.length > 0) return `the kubelet evicted ${evicted.join(", ")}`;
-  return `the kernel killed ${kills.map(({ victim }) => victim.group ?? victim.process).join(", then ")}`;
+  const parts = [
+    ...(kills.length > 0
+      ? [`the kernel killed ${kills.map(({ victim }) => victim.group ?? victim.process).join(", then ")}`]
+      : []),
+    ...(evicted.length > 0 ? [`the kubelet evicted ${evicted.join(", ")}`] : []),
+  ];
+  return (killer === "kubelet" ? parts.toReversed() : parts).join(", and ");
 }

@@ -5,6 +5,7 @@ import { chooseScoreSources, type ScoreSource } from "../plan/score-source.ts";
 import { type ClusterOptions, chooseProvider } from "../provider/choose-provider.ts";
 import { InputError } from "../util/errors.ts";
 import type { Context } from "../util/progress.ts";
+import { noteUnusedSettings } from "../workload/kubelet-memory.ts";
 import { underNeededPressures, type Workload } from "../workload/workload.ts";
 import type { RunRequest } from "./run.ts";
 import { planOnKernels } from "./run-plan.ts";
@@ -29,10 +30,13 @@ export async function prepareRun(
   const sources = chooseScoreSources(options.formula);
   const provider = await chooseProvider(options, context, findNeedOfTrueSize(workloads, sources, all));
   const kernels = await provider.survey(context);
-  if (!kernels[0].hasKubelet && workloads.flatMap(underNeededPressures).every(({ pressure }) => pressure === "slow"))
+  const pressures = new Set(workloads.flatMap(underNeededPressures).map(({ pressure }) => pressure));
+  if (!kernels[0].hasKubelet && !pressures.has("sudden"))
     throw new InputError(
-      `slow pressure needs a kubelet to evict, and the ${provider.name} cluster has none. Use vm or kind`,
+      `${[...pressures].join(" and ")} pressure needs a kubelet to evict, and the ${provider.name} cluster has none. Use vm or kind`,
     );
+  const warn = (text: string): void => context.progress.say(`warning: the ${provider.name} cluster file: ${text}`);
+  for (const pressure of pressures) noteUnusedSettings(pressure, kernels[0].kubeletMemory ?? {}, false, warn);
   const whole = planOnKernels(workloads, sources, kernels, all || nodeMemory !== undefined);
   if (!shard) return { provider, runPlan: whole, trials, out, jobs, seed };
   const runPlan = { ...whole, cells: takeShard(whole.cells, shard) };
@@ -53,6 +57,7 @@ function findNeedOfTrueSize(
   isCatalogue: boolean,
 ): string | undefined {
   if (sources.some(({ kind }) => kind === "kubelet")) return "--formula kubelet";
-  const areSlow = workloads.flatMap(underNeededPressures).map(({ pressure }) => pressure === "slow");
-  return !areSlow.includes(false) || (areSlow.includes(true) && !isCatalogue) ? "slow pressure" : undefined;
+  const pressures = workloads.flatMap(underNeededPressures).map(({ pressure }) => pressure);
+  const withKubelet = pressures.find((pressure) => pressure !== "sudden");
+  return withKubelet && !(isCatalogue && pressures.includes("sudden")) ? `${withKubelet} pressure` : undefined;
 }

@@ -14,6 +14,16 @@ export interface NodeProcess {
   oomScoreAdj: number;
 }
 
+/** A cgroup's memory at one moment of the node's clocks. */
+export interface Room {
+  monotonicSeconds: number;
+  wallSeconds: number;
+  /** Its limit less its working set. Infinity with no limit. */
+  roomBytes: number;
+  usedBytes: number;
+  reservedBytes: number;
+}
+
 export interface SqueezeOrder {
   /** The cgroup to fill, which must have no more room than the cap. Without one, the whole machine is filled. */
   cgroup?: string;
@@ -72,6 +82,20 @@ export class Helper {
 
   async readFile(path: string): Promise<string> {
     return (await this.#channel.ask(`read ${path}`)).join("\n");
+  }
+
+  async readRoom(cgroup: string): Promise<Room> {
+    const [line = ""] = await this.#channel.ask(`room ${cgroup}`);
+    const [monotonicSeconds = 0, wallSeconds = 0, limit = 0, usedBytes = 0, inactive = 0, reservedBytes = 0] = line
+      .split(" ")
+      .map(Number);
+    return {
+      monotonicSeconds,
+      wallSeconds,
+      roomBytes: limit > 0 ? limit - usedBytes + inactive : Infinity,
+      usedBytes,
+      reservedBytes,
+    };
   }
 
   /** A size from /proc/meminfo, in bytes. */

@@ -12,8 +12,22 @@ export class Reserver {
 
   /** Charges a cgroup that has processes for memory that is not allocated, until `release`. */
   async reserve(cgroup: string, bytes: number): Promise<void> {
+    await this.#ask(`reserve ${Math.floor(bytes)} ${cgroup}`);
+  }
+
+  /** Lets the containers of a live trial reserve up to `bytes` by themselves, until `release`. */
+  follow(bytes: number): Promise<void> {
+    return this.#ask(`follow ${Math.floor(bytes)}`);
+  }
+
+  /** Announces that the containers are about to reserve this much at once. It fails if their reservations were released. */
+  expect(bytes: number): Promise<void> {
+    return this.#ask(`expect ${Math.floor(bytes)}`);
+  }
+
+  async #ask(request: string): Promise<void> {
     this.#channel ??= this.#start().then((streams) => new RequestChannel(streams));
-    await (await this.#channel).ask(`reserve ${Math.floor(bytes)} ${cgroup}`);
+    await (await this.#channel).ask(request);
   }
 
   /** Why the reserver had to release this trial's memory early, if it did. */

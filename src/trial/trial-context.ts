@@ -13,4 +13,6 @@ export interface TrialContext {
   processes: RunningProcess[];
   evidence: Evidence;
   step: Step;
+  /** From the trial's seed. */
+  random(): number;
 }

@@ -11,6 +11,8 @@ import type { ProcessNamer } from "./process-names.ts";
 export interface PlannedProcess {
   name: string;
   group: ProcessGroup;
+  /** In a live trial, for a process that grows. With `workerName`, it adds workers of that name. */
+  growth?: { bytesPerSecond: number; mostBytes: number; workerName?: string };
 }
 
 export type RunningProcess = PlannedProcess & NodeProcess;
@@ -29,10 +31,10 @@ export abstract class TrialPods<Connection extends NodeConnection = NodeConnecti
     this.plan = plan;
     this.connection = connection;
     this.processes = plan.groups.flatMap((group) =>
-      Array.from({ length: group.count }, () => ({ name: namer.next(group.id), group })),
+      Array.from({ length: group.count }, (_, index) => withGrowth(plan, { name: namer.next(group.id), group }, index)),
     );
     const byContainer = groupBy(this.processes, ({ group }) => group.container);
-    this.specs = new Map([...byContainer].map(([container, own]) => [container, own.map(specOf)]));
+    this.specs = new Map([...byContainer].map(([container, own]) => [container, own.map((one) => specOf(plan, one))]));
   }
 
   /** Returns once every process is there, small and waiting. The kernel breaks ties by age, so they start in a random order. */
@@ -64,6 +66,29 @@ export abstract class TrialPods<Connection extends NodeConnection = NodeConnecti
   }
 }
 
-function specOf({ name, group }: PlannedProcess): string {
-  return [name, group.steadyBytes, group.bytes, group.aliasedBytes ?? 0, group.burstBytesPerSecond ?? 0].join(":");
+/** The first process of a group adds all its workers. In a burst, each process has its share. */
+function withGrowth({ trigger }: Plan, process: PlannedProcess, index: number): PlannedProcess {
+  const growth = trigger.kind === "live" ? trigger.growths.find(({ group }) => group === process.group.id) : undefined;
+  if (!growth || (growth.addsWorkers && index > 0)) return process;
+  const sharers = growth.addsWorkers ? 1 : process.group.count;
+  const share = {
+    bytesPerSecond: growth.bytesPerSecond / sharers,
+    mostBytes: (growth.mostBytes ?? Infinity) / sharers,
+  };
+  return { ...process, growth: { ...share, ...(growth.addsWorkers && { workerName: `+${process.name.slice(1)}` }) } };
+}
+
+function specOf({ trigger, domain }: Plan, { name, group, growth }: PlannedProcess): string {
+  const { steadyBytes, bytes, aliasedBytes = 0, burstBytesPerSecond = 0, unchargedBytes = 0 } = group;
+  if (trigger.kind !== "live") return [name, steadyBytes, bytes, aliasedBytes, burstBytesPerSecond].join(":");
+  const mostBytes = steadyBytes + Math.min(growth?.mostBytes ?? 0, domain.totalBytes);
+  const figures = [
+    steadyBytes,
+    mostBytes,
+    mostBytes,
+    growth?.bytesPerSecond ?? 0,
+    growth?.workerName ? steadyBytes : 0,
+    unchargedBytes,
+  ];
+  return [name, ...figures.map(Math.ceil)].join(":");
 }

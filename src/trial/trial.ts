@@ -20,6 +20,7 @@ import { requireRoomOnSharedKernel } from "./shared-node.ts";
 import type { TrialContext } from "./trial-context.ts";
 import type { TrialPods } from "./trial-pods.ts";
 import { pressUntilEvicted } from "./triggers/eviction.ts";
+import { raceUntilSettled } from "./triggers/live.ts";
 import { burstIntoLimits } from "./triggers/own-limit.ts";
 import { growUntilKilled } from "./triggers/runaway.ts";
 import { squeezeUntilDeaths } from "./triggers/sudden-oom.ts";
@@ -41,6 +42,7 @@ const TRIGGERS: Record<Trigger["kind"], (trial: TrialContext) => Promise<void>> 
   "own-limit": burstIntoLimits,
   eviction: pressUntilEvicted,
   runaway: growUntilKilled,
+  live: raceUntilSettled,
 };
 
 /** One run of the protocol. It records what happens and judges none of it. */
@@ -64,7 +66,9 @@ export class Trial {
       seconds: 0,
       startSeed: setting.startSeed,
       node: connection.facts,
-      processes: this.#pods.processes.map(({ name, group }) => ({ name, group: group.id })),
+      processes: this.#pods.processes.flatMap(({ name, group, growth }) =>
+        [name, growth?.workerName ?? []].flat().map((one) => ({ name: one, group: group.id })),
+      ),
       assignments: [],
       workingSets: [],
       evictions: [],
@@ -101,7 +105,8 @@ export class Trial {
     await connection.helper.readKernelLog();
 
     step.update("deploying pods");
-    const processes = await pods.start(seededRandom(startSeed), step);
+    const random = seededRandom(startSeed);
+    const processes = await pods.start(random, step);
     evidence.assignments = await pods.readAssignments(processes);
     if (scoreSourceKindOf(this.#plan) === "kubelet") {
       evidence.plan = replan(
@@ -109,7 +114,7 @@ export class Trial {
         new Map(evidence.assignments.map(({ container, oomScoreAdj }) => [container, oomScoreAdj])),
       );
     }
-    const trial = { plan: evidence.plan ?? this.#plan, connection, pods, processes, evidence, step };
+    const trial = { plan: evidence.plan ?? this.#plan, connection, pods, processes, evidence, step, random };
 
     step.update("setting oom_score_adj");
     await applyAdjs(trial);
@@ -137,8 +142,12 @@ export class Trial {
     // Pod status only corroborates, so a kubelet that is slow to notice spoils nothing.
     await waitFor("the pod status to show the starts and the kill", { seconds: STATUS_SECONDS, signal }, async () => {
       evidence.statuses = await this.#pods.readStatuses();
-      return evidence.statuses.every(({ container, state }) =>
-        ended.has(container) ? state === "terminated" : state !== "waiting" || evidence.failure !== null,
+      // The timeline of a live trial has already seen each end and each restart.
+      return (
+        evidence.live !== undefined ||
+        evidence.statuses.every(({ container, state }) =>
+          ended.has(container) ? state === "terminated" : state !== "waiting" || evidence.failure !== null,
+        )
       );
     }).catch((error: unknown) => {
       if (!(error instanceof DeadlineError)) throw error;

@@ -3,6 +3,7 @@ import { findTieWithProcessOne } from "../model/rule.ts";
 import { cellKeyOf } from "../plan/cell-key.ts";
 import { describeFlips } from "../plan/flip.ts";
 import { type Cell, findNothingToTest, isPlanned, isWorthRunning, type Plan } from "../plan/plan.ts";
+import { verdictOfRace } from "../plan/triggers/live.ts";
 import type { CellResult, TrialResult } from "./result.ts";
 import { judgeOf } from "./triggers/choose-judge.ts";
 
@@ -53,6 +54,7 @@ function findUndecidable(plan: Plan): string | undefined {
 }
 
 function canBeDecided(plan: Plan): boolean {
+  if (plan.trigger.kind === "live") return verdictOfRace(plan.trigger).verdict !== "inconclusive";
   const [first] = plan.deaths;
   return (
     findUndecidable(plan) === undefined && !(first && isTooCloseToCall(first.predictedVictims, first.violatingVictims))
@@ -65,7 +67,7 @@ function rule(plan: Plan, trials: TrialResult[], wantedTrials: number): Ruling {
   const invalid = trials.filter((trial) => !trial.valid);
   const count = (outcome: TrialResult["outcome"]): number => valid.filter((trial) => trial.outcome === outcome).length;
   const ofValid = `of ${valid.length} valid ${valid.length === 1 ? "trial" : "trials"}`;
-  const undecidable = findUndecidable(plan);
+  const undecidable = findUndecidable(plan) ?? judgeOf(plan).findUndecided?.(plan, valid);
 
   if (undecidable && !isWorthRunning(plan)) return inconclusive(undecidable);
   if (!undecidable && count("broken") > 0)
@@ -83,6 +85,8 @@ function rule(plan: Plan, trials: TrialResult[], wantedTrials: number): Ruling {
   return { verdict: "held", reason: `${valid.length} ${ofValid} met the rule` };
 }
 
-function victimName({ victim, evicted }: TrialResult): string {
-  return evicted[0] ?? victim?.container ?? `${victim?.process} (outside the workload)`;
+function victimName({ victim, evicted, killer }: TrialResult): string {
+  return (
+    (killer === "kubelet" ? evicted[0] : undefined) ?? victim?.container ?? `${victim?.process} (outside the workload)`
+  );
 }

@@ -3,6 +3,7 @@ import { scoreSourceKindOf } from "../plan/score-source.ts";
 import type { Evidence } from "../record/evidence.ts";
 import { findKubeletDifferences, findMatchingFormulas } from "./conformance.ts";
 import type { TrialResult } from "./result.ts";
+import { timelineOf } from "./timeline.ts";
 import { judgeOf } from "./triggers/choose-judge.ts";
 
 export function judgeTrial(cell: Plan, evidence: Evidence, kernelLogPath: string): TrialResult {
@@ -19,12 +20,16 @@ export function judgeTrial(cell: Plan, evidence: Evidence, kernelLogPath: string
     .find(({ victim, predicted }) => !predicted.includes(victim));
   const containers = new Map(plan.groups.map(({ id, container }) => [id, container]));
   const isKubeletsOwn = scoreSourceKindOf(plan) === "kubelet";
+  const { live } = evidence;
+  const timeline = timelineOf(plan, evidence);
+  const first = timeline.find(({ event }) => event === "kill" || event === "eviction");
+  const isKernelFirst = kills.length > 0 && !(live && first?.event === "eviction");
   return {
     valid,
     reason,
     outcome: valid ? (deaths[decisive]?.outcome ?? "met") : null,
-    killer: kills.length > 0 ? "kernel" : evictions.length > 0 ? "kubelet" : null,
-    mechanism: kills[0]?.mechanism ?? (evictions.length > 0 ? "eviction" : null),
+    killer: isKernelFirst ? "kernel" : evictions.length > 0 ? "kubelet" : null,
+    mechanism: (isKernelFirst ? kills[0]?.mechanism : undefined) ?? (evictions.length > 0 ? "eviction" : null),
     victim: kills[0]?.victim ?? null,
     kills,
     evicted: evictions.map(({ pod }) => pod),
@@ -38,6 +43,12 @@ export function judgeTrial(cell: Plan, evidence: Evidence, kernelLogPath: string
         : []),
     ],
     ...(isKubeletsOwn && evidence.plan && { scoresMatch: findMatchingFormulas(plan, evidence) }),
+    timeline,
+    ...(live && {
+      roomLeft: live.samples.map(({ seconds, roomBytes }) => ({ seconds, bytes: roomBytes })),
+      nodeStayedReady: !live.events.some(({ event }) => event === "not-ready"),
+      longestStallSeconds: live.longestStallSeconds,
+    }),
     statuses: evidence.statuses,
     node: evidence.node,
     seconds: evidence.seconds,
@@ -59,6 +70,7 @@ export function damagedTrial(damage: string, kernelLogPath: string): TrialResult
     predicted: [],
     modelAgrees: null,
     disagreements: [],
+    timeline: [],
     statuses: [],
     node: null,
     seconds: 0,

@@ -1,7 +1,7 @@
 import type { TestedDomain } from "../kernel/oom-domain.ts";
 import type { CellKey } from "../plan/cell-key.ts";
 import type { Method, Plan } from "../plan/plan.ts";
-import type { ContainerStatus, Eviction, NodeFacts } from "../record/evidence.ts";
+import type { ContainerStatus, Eviction, NodeFacts, RecordedEvent } from "../record/evidence.ts";
 
 export type Verdict = "held" | "violated" | "inconclusive" | "skipped";
 
@@ -47,6 +47,16 @@ export interface ObservedEviction extends Eviction {
   workingSetBytes: number | null;
 }
 
+export interface TimelineEvent extends Omit<RecordedEvent, "seconds" | "event"> {
+  /** Null where a trial that is not live recorded no time. */
+  seconds: number | null;
+  event: RecordedEvent["event"] | "threshold" | "soft-threshold" | "kill";
+  /** Of a kill: the victim's name, and the kill's place in the trial's `kills`. `container` is absent if the victim is not the workload's. */
+  process?: string;
+  killIndex?: number;
+  isAtOwnLimit?: true;
+}
+
 export type Outcome = "met" | "broken" | "too-close" | "outsider";
 
 /** One planned death, judged. */
@@ -68,6 +78,7 @@ export interface TrialResult extends Omit<Judgement, "deaths"> {
   valid: boolean;
   /** Null unless the trial is valid. */
   outcome: Outcome | null;
+  /** The first one. */
   killer: "kernel" | "kubelet" | null;
   mechanism: TestedDomain | "other" | "eviction" | null;
   /** The kernel's first. */
@@ -80,6 +91,12 @@ export interface TrialResult extends Omit<Judgement, "deaths"> {
   disagreements: string[];
   /** Under `--formula kubelet`: our formulas that give the same oom_score_adj values. */
   scoresMatch?: string[];
+  /** In the order of time. */
+  timeline: TimelineEvent[];
+  /** These three are only in a live trial. The room is the pods' limit less their working set. */
+  roomLeft?: { seconds: number; bytes: number }[];
+  nodeStayedReady?: boolean;
+  longestStallSeconds?: number;
   statuses: ContainerStatus[];
   /** Null if the trial's record is damaged. */
   node: NodeFacts | null;

@@ -104,6 +104,9 @@ export function listCandidates(
 }
 
 function asMeasuredBy({ pressure }: Workload, usage: Usage): Usage {
+  // Under live pressure, a paced burst starts with the trial.
+  if (pressure === "live" && usage.burstBytesPerSecond)
+    return { ...usage, processes: usage.processes.map((spec) => ({ ...spec, burstBytes: spec.bytes })) };
   const bytes = usage.workingSetBytes ?? (usage.heldShare === undefined ? undefined : usageBytesOf(usage));
   return pressure === "slow" && bytes !== undefined ? equalProcesses(bytes, 1) : usage;
 }

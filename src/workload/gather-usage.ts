@@ -12,6 +12,7 @@ import { KnownIds } from "./known-ids.ts";
 import { usageOfProcesses } from "./measured-processes.ts";
 import { listContainersByOwner } from "./owner-names.ts";
 import { checkSizes, readUsage, type StatedUsage } from "./read-usage.ts";
+import { rateSchema } from "./usage-schema.ts";
 import { type Usage, usageBytesOf, withCount } from "./workload.ts";
 
 interface Size {
@@ -52,6 +53,8 @@ export function gatherUsage(
   );
   const counts = byContainer(typed.filter(({ count }) => count !== undefined));
 
+  const leaks = byContainer(typed.filter(({ leakRate }) => leakRate));
+
   const gathered: GatheredUsage = { stated: new Map(), processCounts: new Map() };
   let usesProcesses = false;
   for (const id of new Set([...inFile.keys(), ...nodePods.containerIds])) {
@@ -73,7 +76,13 @@ export function gatherUsage(
     const count = hasCount ? (typedCount?.count ?? measuredCount) : processes;
     usesProcesses ||= !hasCount;
     const field = size?.field ?? typedCount?.field ?? written?.field;
+    const typedLeak = leaks.get(id)?.leakRate;
+    const leakBytesPerSecond = typedLeak
+      ? diagnostics.parse(typedLeak, rateSchema)
+      : written?.usage?.leakBytesPerSecond;
     if (!field || !(size ?? written)) {
+      if (typedLeak)
+        diagnostics.refuse(typedLeak, "a container that leaks needs a size to start from; write SIZE,leakRate=RATE");
       if (count !== undefined) gathered.processCounts.set(id, count);
       continue;
     }
@@ -89,6 +98,7 @@ export function gatherUsage(
       checkSizes(field, bytes, bytes, sharers, diagnostics);
     }
     const doubts = {
+      ...(leakBytesPerSecond && { leakBytesPerSecond }),
       ...(!hasCount && count === undefined && { isCountAssumed: true }),
       ...((measuredCount ?? 0) > 1 && { isSplitAssumed: true }),
       ...(size?.workingSetBytes !== undefined && { workingSetBytes: size.workingSetBytes }),

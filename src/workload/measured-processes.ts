@@ -101,21 +101,28 @@ export function staleAdjOf(
 }
 
 /** The container grows in its largest process, or else by more of the process in which its median byte lies. */
-export function shapeOf({ processes }: Usage, groupKill: boolean): ProcessShape | undefined {
-  const sorted = processes.toSorted((a, b) => b.bytes - a.bytes);
-  const totalBytes = sum(sorted.map(({ count, bytes }) => count * bytes));
+export function growingProcessOf({ processes }: Usage): { spec: ProcessSpec; addsWorkers: boolean } | undefined {
+  const totalBytes = sum(processes.map(({ count, bytes }) => count * bytes));
   let seenBytes = 0;
-  const grower = sorted.find(({ count, bytes }) => {
-    seenBytes += count * bytes;
-    return seenBytes >= totalBytes / 2;
-  });
-  const largest = [...groupBy(sorted, ({ oomScoreAdj }) => oomScoreAdj).values()].map(([{ bytes, oomScoreAdj }]) => ({
-    bytes,
-    ownAdj: oomScoreAdj,
-  }));
-  const main = largest.find(({ ownAdj }) => ownAdj === grower?.oomScoreAdj);
+  const spec = processes
+    .toSorted((a, b) => b.bytes - a.bytes)
+    .find(({ count, bytes }) => {
+      seenBytes += count * bytes;
+      return seenBytes >= totalBytes / 2;
+    });
+  return spec && { spec, addsWorkers: spec.bytes <= MAIN_PROCESS_SHARE * totalBytes };
+}
+
+export function shapeOf(usage: Usage, groupKill: boolean): ProcessShape | undefined {
+  const grower = growingProcessOf(usage);
+  const byAdj = groupBy(
+    usage.processes.toSorted((a, b) => b.bytes - a.bytes),
+    ({ oomScoreAdj }) => oomScoreAdj,
+  );
+  const largest = [...byAdj.values()].map(([{ bytes, oomScoreAdj }]) => ({ bytes, ownAdj: oomScoreAdj }));
+  const main = largest.find(({ ownAdj }) => ownAdj === grower?.spec.oomScoreAdj);
   if (!grower || !main) return undefined;
-  const workerBytes = grower.bytes > MAIN_PROCESS_SHARE * totalBytes ? undefined : grower.bytes;
+  const workerBytes = grower.addsWorkers ? grower.spec.bytes : undefined;
   return { main, others: largest.filter((one) => one !== main), workerBytes, groupKill };
 }
 

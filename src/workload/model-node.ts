@@ -173,7 +173,7 @@ export function atPodsLimit(workload: Workload): Workload | undefined {
 
 /** The workload where memory runs out first, if a measurement of the system shows that the pods' cgroup does. */
 export function atMeasuredLimit(workload: Workload): Workload {
-  const isMeasured = (workload.systemBytes ?? workload.measuredNode) !== undefined;
+  const isMeasured = workload.pressure !== "live" && (workload.systemBytes ?? workload.measuredNode) !== undefined;
   return (isMeasured && limitsOf(workload).totals.length === 1 && atPodsLimit(workload)) || workload;
 }
 

@@ -7,6 +7,7 @@ import { warnAboutSize } from "../manifests/pod-warnings.ts";
 import { isOutside } from "../model/kill.ts";
 import { formatBytes, MiB } from "../util/quantity.ts";
 import { listSome } from "../util/spelling.ts";
+import { reservedBytesOf } from "./kubelet-memory.ts";
 import type { Workload } from "./workload.ts";
 import type { Outline } from "./workload-schema.ts";
 
@@ -22,6 +23,7 @@ type NodeSettings = Pick<
   | "reservedBytes"
   | "swapBytes"
   | "kubelet"
+  | "kubeletMemory"
   | "kubernetesVersion"
   | "nodeKubeletMinor"
 >;
@@ -30,13 +32,17 @@ type NodeSettings = Pick<
 export function readNodeSettings(
   outline: Outline,
   document: Field,
-  { nodeMemory: overrideBytes, kubernetesVersion }: { nodeMemory?: number; kubernetesVersion?: string },
+  {
+    nodeMemory: overrideBytes,
+    kubernetesVersion,
+    isLive,
+  }: { nodeMemory?: number; kubernetesVersion?: string; isLive: boolean },
   nodePods: NodePods,
   diagnostics: Diagnostics,
 ): NodeSettings & { isDomainOpen: boolean } {
   const kubelet = featuresOf(kubernetesVersion ?? nodePods.node?.kubeletVersion);
   const nodeKubeletMinor = minorOf(nodePods.node?.kubeletVersion ?? "");
-  const { memory, swap, podsLimit, groupKill = kubelet.hasGroupKill } = outline.node ?? {};
+  const { memory, swap, podsLimit, kubelet: kubeletMemory, groupKill = kubelet.hasGroupKill } = outline.node ?? {};
   const [memoryField, limitField] = [document.at("node", "memory"), document.at("node", "podsLimit")];
   const sizeOf = (bytes: number | undefined, field: Field): NodeSize | undefined =>
     bytes === undefined ? undefined : { bytes, field };
@@ -62,6 +68,15 @@ export function readNodeSettings(
       `${formatBytes(podsLimit)} is above the node's ${formatBytes(size.bytes)} (${size.field.place})`,
     );
 
+  const statedReservedBytes = reservedBytesOf(kubeletMemory ?? {});
+  if (statedReservedBytes !== undefined && podsLimit !== undefined)
+    diagnostics.refuse(limitField, "the reservations in node.kubelet also set the pods' limit; give only one of them");
+  if (size && (statedReservedBytes ?? 0) >= size.bytes)
+    diagnostics.refuse(
+      document.at("node", "kubelet"),
+      `the reservations leave nothing of the node's ${formatBytes(size.bytes)}`,
+    );
+
   const hasLimit = limitField.value !== undefined;
   const domain = outline.domain ?? (hasLimit ? "pods" : "node");
   if (domain === "pods" && !hasLimit) diagnostics.refuse(document.at("domain"), "pods needs node.podsLimit");
@@ -77,7 +92,8 @@ export function readNodeSettings(
     nodeMemorySource: size?.field.place ?? "",
     domain,
     ...(podsLimit !== undefined && { podsLimitBytes: podsLimit }),
-    reservedBytes: isDomainStated ? 0 : (nodePods.node?.reservedBytes ?? 0),
+    reservedBytes: isDomainStated && !isLive ? 0 : (statedReservedBytes ?? nodePods.node?.reservedBytes ?? 0),
+    ...(kubeletMemory && { kubeletMemory }),
     swapBytes: swap ?? nodePods.node?.swapBytes ?? 0,
     kubelet,
     ...(kubernetesVersion && { kubernetesVersion }),

@@ -24,7 +24,9 @@ export function readUsage(id: string, field: Field, diagnostics: Diagnostics): S
   const isSound = diagnostics.mistakeCount === mistakesBefore;
   if (isSound && usage?.burstBytesPerSecond && usage.processes.every(({ bytes, burstBytes }) => bytes === burstBytes))
     diagnostics.refuse(field.at("burstRate"), "nothing bursts; give burstTo");
-  warnAboutSize(field.at("burstRate"), diagnostics);
+  if (isSound && usage?.leakBytesPerSecond && usage.processes.some(({ bytes, burstBytes }) => bytes !== burstBytes))
+    diagnostics.refuse(field.at("leakRate"), "a leak never stops, and burstTo does; give only one of them");
+  for (const rate of ["burstRate", "leakRate"]) warnAboutSize(field.at(rate), diagnostics);
   return { id, field, usage };
 }
 
@@ -48,9 +50,13 @@ function readTotal(field: Field, diagnostics: Diagnostics): Usage | undefined {
     burstTo = memory,
     processes: count = 1,
     burstRate,
+    leakRate,
   } = typeof stated === "number" ? { memory: stated } : stated;
   checkSizes(field, memory, burstTo, count, diagnostics);
-  return toUsage([{ count, bytes: Math.floor(memory / count), burstBytes: Math.floor(burstTo / count) }], burstRate);
+  return toUsage([{ count, bytes: Math.floor(memory / count), burstBytes: Math.floor(burstTo / count) }], {
+    burstRate,
+    leakRate,
+  });
 }
 
 function readNamed(field: Field, diagnostics: Diagnostics): Usage | undefined {
@@ -61,11 +67,15 @@ function readNamed(field: Field, diagnostics: Diagnostics): Usage | undefined {
   if (mapping.entries().length === 0) diagnostics.refuse(mapping, "must not be empty");
   if (count > MOST_PROCESSES)
     diagnostics.refuse(mapping, `there are ${count}, and a container takes at most ${MOST_PROCESSES}`);
-  return processes.length > 0 ? toUsage(processes, outline?.burstRate) : undefined;
+  return processes.length > 0 ? toUsage(processes, outline ?? {}) : undefined;
 }
 
-function toUsage(processes: ProcessSpec[], burstBytesPerSecond: number | undefined): Usage {
-  return { processes, ...(burstBytesPerSecond && { burstBytesPerSecond }) };
+function toUsage(processes: ProcessSpec[], { burstRate, leakRate }: { burstRate?: number; leakRate?: number }): Usage {
+  return {
+    processes,
+    ...(burstRate && { burstBytesPerSecond: burstRate }),
+    ...(leakRate && { leakBytesPerSecond: leakRate }),
+  };
 }
 
 export function checkSizes(

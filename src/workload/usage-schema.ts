@@ -3,10 +3,11 @@ import { bytesSchema } from "../input/quantity-schema.ts";
 import { countSchema } from "../manifests/usage/usage-option.ts";
 
 const SIZE_OR_MAPPING = { error: "must be a quantity such as 512Mi, or a mapping with memory" };
-const burstRate = bytesSchema
-  .refine((bytes) => bytes > 0, "must be above 0")
+export const rateSchema = bytesSchema.refine((bytes) => bytes > 0, "must be above 0");
+const burstRate = rateSchema.optional().describe("How much the container grows in a second, up to burstTo");
+const leakRate = rateSchema
   .optional()
-  .describe("How much the container grows in a second");
+  .describe("Under live pressure, how much the container grows in a second until it dies");
 
 export const processNameSchema = z
   .string()
@@ -35,6 +36,7 @@ export const totalUsageSchema = z.union(
       burstTo: bytesSchema.optional().describe("What they grow to before the squeeze"),
       processes: countSchema.optional().describe("How many equal processes share it"),
       burstRate,
+      leakRate,
     }),
   ],
   SIZE_OR_MAPPING,
@@ -43,4 +45,5 @@ export const totalUsageSchema = z.union(
 export const namedUsageSchema = z.strictObject({
   processes: processesSchema.describe("By name. The first is the container's process 1"),
   burstRate,
+  leakRate,
 });

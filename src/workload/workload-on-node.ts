@@ -8,6 +8,7 @@ import { groupBy } from "../util/group-by.ts";
 import { listSome } from "../util/spelling.ts";
 import { checkExpectation } from "./expect-mistakes.ts";
 import { gatherUsage } from "./gather-usage.ts";
+import { noteUnusedSettings } from "./kubelet-memory.ts";
 import { checkLimits } from "./limit-mistakes.ts";
 import { listDaemons } from "./measured-processes.ts";
 import { readNodeSettings } from "./node-settings.ts";
@@ -53,7 +54,25 @@ export function workloadOf(
     else diagnostics.refuse(document.at("pods"), "give at least one pod, here or through manifests");
     nodePods.unreadable.push("");
   }
-  const { isDomainOpen, ...node } = readNodeSettings(outline, document, overrides, nodePods, diagnostics);
+  const leaks =
+    overrides.usage.typed.some(({ leakRate }) => leakRate) ||
+    document
+      .at("usage")
+      .entries()
+      .some(([, field]) => field.at("leakRate").value !== undefined);
+  const pressure = overrides.pressure ?? outline.pressure ?? (leaks ? "live" : "sudden");
+  const isLive = pressure === "live";
+  const { isDomainOpen, ...node } = readNodeSettings(
+    outline,
+    document,
+    { ...overrides, isLive },
+    nodePods,
+    diagnostics,
+  );
+  if (!overrides.isOneOfCluster)
+    noteUnusedSettings(pressure, node.kubeletMemory ?? {}, leaks, (text) =>
+      diagnostics.note(`warning: ${outline.name ?? name}: ${text}`),
+    );
 
   const mistakesBeforeUsage = diagnostics.mistakeCount;
   const { stated, processCounts } = gatherUsage(
@@ -65,8 +84,8 @@ export function workloadOf(
   );
   const isUsageWhole = diagnostics.mistakeCount === mistakesBeforeUsage && nodePods.unreadable.length === 0;
   const checked = nodePods.pods.filter(({ source }) => !(overrides.isOneOfCluster && source.beforeChange));
-  const { overruns } = checkLimits(checked, stated, node.domain, diagnostics);
-  if (node.domain === "container" && isUsageWhole && !overruns)
+  const { overruns } = checkLimits(checked, stated, isLive ? "container" : node.domain, diagnostics);
+  if (node.domain === "container" && !isLive && isUsageWhole && !overruns)
     diagnostics.refuse(
       document.at("domain"),
       "container needs a container whose burstTo is above its own memory limit",
@@ -75,6 +94,11 @@ export function workloadOf(
   const outside = readProcesses(document.at("outside"), diagnostics);
   if (outside.length > 0 && node.domain !== "node")
     diagnostics.refuse(document.at("outside"), `these compete only with domain: node, not ${node.domain}`);
+  if (outside.length > 0 && isLive)
+    diagnostics.refuse(
+      document.at("outside"),
+      "under live pressure the pods' cgroup runs out, and these processes are outside it",
+    );
   const pinnedFormulas = readPinnedFormulas(document.at("formulas"), nodePods, diagnostics);
   const expect = outline.expect ?? {};
   const owned = overrides.isOneOfCluster
@@ -92,7 +116,7 @@ export function workloadOf(
   const nodeName = nodePods.pods.find(({ identity }) => identity.nodeName)?.identity.nodeName ?? "";
   const measuredNode = overrides.usage.measuredNodes?.get(nodeName);
   const swapBytes = outline.node?.swap ?? measuredNode?.swapBytes ?? node.swapBytes;
-  const hasDaemons = measuredNode && outside.length === 0 && node.domain === "node";
+  const hasDaemons = measuredNode && outside.length === 0 && node.domain === "node" && !isLive;
   return {
     name: outline.name ?? name,
     description: outline.description ?? "",
@@ -104,7 +128,7 @@ export function workloadOf(
       hugePageBytes: nodePods.node?.hugePageBytes,
       systemBytes: systemBytesOf(nodePods, overrides.usage),
     }),
-    pressure: overrides.pressure ?? outline.pressure ?? "sudden",
+    pressure,
     pods: nodePods.pods.map(({ pod }) => pod),
     usage: new Map([...stated].flatMap(([id, { usage }]) => (usage ? [[id, usage] as const] : []))),
     processCounts,

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { bytesSchema } from "../input/quantity-schema.ts";
 import { TESTED_DOMAINS } from "../kernel/oom-domain.ts";
 import { podSchema } from "../manifests/object-schemas.ts";
+import { kubeletMemorySchema } from "./kubelet-memory.ts";
 import { namedUsageSchema, processesSchema, totalUsageSchema } from "./usage-schema.ts";
 import { PRESSURES } from "./workload.ts";
 
@@ -19,13 +20,19 @@ export const workloadSchema = z.strictObject({
       swap: bytesSchema.optional().describe("It adds to the kernel's total, and not to the kubelet's capacity"),
       podsLimit: bytesSchema.optional().describe("The limit of the pods' cgroup"),
       groupKill: z.boolean().optional().describe("Whether a kill takes the whole container. Default: true"),
+      kubelet: kubeletMemorySchema.nullish().describe("Reservations and eviction, as in a KubeletConfiguration"),
     })
     .nullish(),
   domain: z
     .enum(TESTED_DOMAINS)
     .optional()
     .describe("Where memory runs out. Default: pods with a podsLimit, else node"),
-  pressure: z.enum(PRESSURES).optional().describe("Whether the kernel (sudden) or the kubelet (slow) acts first"),
+  pressure: z
+    .enum(PRESSURES)
+    .optional()
+    .describe(
+      "Whether the kernel acts (sudden), the kubelet acts (slow), or both race (live). Default: live with a leakRate, else sudden",
+    ),
   pods: z.array(podSchema).nullish(),
   manifests: z.array(z.string().min(1)).nullish().describe("Files, relative to this one"),
   usage: z

@@ -7,6 +7,7 @@ import type { Measurement } from "../manifests/usage/match-usage.ts";
 import type { MeasuredNode } from "../manifests/usage/usage-row.ts";
 import type { Scenario } from "../model/simulate.ts";
 import { sum } from "../util/numbers.ts";
+import type { KubeletMemory } from "./kubelet-memory.ts";
 
 /** Processes that are alike. The sizes are those of each. */
 export interface ProcessSpec {
@@ -24,6 +25,8 @@ export interface Usage {
   processes: ProcessSpec[];
   /** For all its processes together. Without it they burst as fast as they can. */
   burstBytesPerSecond?: number;
+  /** Under live pressure, the container grows by this much each second until it dies. */
+  leakBytesPerSecond?: number;
   /** Its source gave a size and no count, so one process is assumed. */
   isCountAssumed?: boolean;
   /** Its source counted the processes and did not give their sizes, so equal ones are assumed. */
@@ -57,7 +60,7 @@ export interface Expectation {
   evicted?: string[];
 }
 
-export const PRESSURES = ["sudden", "slow"] as const;
+export const PRESSURES = ["sudden", "slow", "live"] as const;
 export type Pressure = (typeof PRESSURES)[number];
 
 export interface Workload {
@@ -80,6 +83,8 @@ export interface Workload {
   measuredNode?: MeasuredNode;
   swapBytes: number;
   kubelet: KubeletFeatures;
+  /** `node.kubelet`. Its reservations are also in `reservedBytes`. */
+  kubeletMemory?: KubeletMemory;
   /** As `--kubernetes` gave it. It wins over a Node's. */
   kubernetesVersion?: string;
   /** Of the Node's kubelet, where the manifests give it. */
@@ -146,7 +151,7 @@ export function oomTotalBytes({ podsLimitBytes, nodeMemoryBytes, swapBytes }: Wo
 /** `evicted` takes slow pressure, and a `victim` or an `order` beside it takes sudden pressure. */
 export function underNeededPressures(workload: Workload): Workload[] {
   const { evicted, victim, order } = workload.expect ?? {};
-  if (!evicted) return [workload];
+  if (!evicted || workload.pressure === "live") return [workload];
   if (workload.pressure === "sudden") return [workload, { ...workload, pressure: "slow" }];
   return victim || order ? [workload, { ...workload, pressure: "sudden" }] : [workload];
 }

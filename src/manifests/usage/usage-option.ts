@@ -10,12 +10,13 @@ import type { MeasuredNode } from "./usage-row.ts";
 export const MOST_PROCESSES = 1000;
 export const countSchema = z.int().min(1).max(MOST_PROCESSES);
 
-/** One `--usage ID=SIZE,processes=N`. It has a size, a count or both. */
+/** One `--usage ID=SIZE,processes=N,leakRate=RATE`. It has at least one of the three. */
 export interface TypedUsage {
   id: string;
   field: Field;
   size?: Field;
   count?: number;
+  leakRate?: Field;
 }
 
 /** What `--usage` and `--processes` gave. */
@@ -65,9 +66,13 @@ function listFiles(path: string): string[] {
   return names.sort().map((name) => join(path, name));
 }
 
-function readTyped(id: string, settings: string): TypedUsage {
+function readTyped(id: string, allSettings: string): TypedUsage {
+  const [, settings = allSettings, rate] = /^(.*?)(?:^|,\s*)leakRate=([^,]*)$/.exec(allSettings) ?? [];
+  const leakRate = rate === undefined ? undefined : fieldAt("--usage", rate, [id, "leakRate"]);
+  if (leakRate) return { ...(settings ? readTyped(id, settings) : { id, field: leakRate }), leakRate };
   const [, size, count] = /^([^,=]*?)(?:(?:^|,\s*)processes=([^,]*))?$/.exec(settings) ?? [];
-  if (size === undefined) throw new InputError(`--usage: ${id}: write SIZE, processes=N or SIZE,processes=N`);
+  if (size === undefined)
+    throw new InputError(`--usage: ${id}: write SIZE, processes=N or SIZE,processes=N. A leakRate=RATE comes last`);
   const field = fieldAt("--usage", size, [id]);
   if (count === undefined) return { id, field, size: field };
   const countField = fieldAt("--usage", /^\d+$/.test(count) ? Number(count) : count, [id, "processes"]);

@@ -3,6 +3,7 @@ import { evictionOrder, listEvictablePods } from "../../kubernetes/eviction.ts";
 import type { Formula } from "../../kubernetes/formulas/formula.ts";
 import { legacy } from "../../kubernetes/formulas/legacy.ts";
 import { podNameOf } from "../../kubernetes/pod.ts";
+import type { Race } from "../../model/race.ts";
 import type { PredictedVerdict } from "../../model/rule.ts";
 import { groupBy } from "../../util/group-by.ts";
 import { type CandidateContainer, type Candidates, listCandidates, processCountOf } from "../../workload/candidates.ts";
@@ -11,6 +12,7 @@ import { PRESSURES, underNeededPressures, type Workload } from "../../workload/w
 import { whyNodeDoesNotFit } from "../fit.ts";
 import { describeFlips, type Flip } from "../flip.ts";
 import { kernelTriggerOf, triggerOf } from "../triggers/choose-trigger.ts";
+import { predictLive } from "../triggers/live.ts";
 import { adviseOnViolation } from "./advice.ts";
 import { findFlips, hasFlip, predictVerdict } from "./verdict.ts";
 
@@ -52,6 +54,8 @@ export interface Prediction {
   misfit: string | null;
   predictions: FormulaPrediction[];
   evictionOrder: string[];
+  /** Only under live pressure. Null if the growth ends before an eviction threshold and before the pods' limit. */
+  race?: Race | null;
 }
 
 export function predict(stated: Workload, formulas: readonly Formula[]): Prediction {
@@ -60,6 +64,9 @@ export function predict(stated: Workload, formulas: readonly Formula[]): Predict
   const byKubelet =
     workload.pressure === "slow" ? candidates : listCandidates({ ...workload, pressure: "slow" }, legacy);
   const evicted = evictionOrder(listEvictablePods(workload.pods, byKubelet.containers));
+  const isLive = workload.pressure === "live";
+  const live = isLive && !triggerOf(workload).whyPointless?.(workload) ? predictLive(workload, candidates) : undefined;
+  const evictionsFirst = inOrderOfDeath(evicted, live?.outcomes.find(({ killer }) => killer === "kubelet")?.deaths);
   const cases = PRESSURES.flatMap((pressure) =>
     underNeededPressures(workload).filter((one) => one.pressure === pressure),
   );
@@ -72,7 +79,7 @@ export function predict(stated: Workload, formulas: readonly Formula[]): Predict
     rule: cases.map((one) => triggerOf(one).describeRule(one)).join(", and "),
     misfit: triggerOf(workload).whyPointless?.(workload) ?? whyNodeDoesNotFit(workload, candidates) ?? null,
     predictions: formulas.map((formula) => {
-      const underFormula = listCandidates({ ...workload, pressure: "sudden" }, formula);
+      const underFormula = listCandidates({ ...workload, pressure: isLive ? "live" : "sudden" }, formula);
       const verdicts = cases.map((one, index) => fixedVerdicts[index] ?? checkVerdict(one, underFormula));
       const verdict = combine(verdicts);
       // With two pressures, a fix for one would not make the whole hold.
@@ -80,9 +87,43 @@ export function predict(stated: Workload, formulas: readonly Formula[]): Predict
         verdict.verdict === "violated" && cases.length === 1
           ? adviseOnViolation(workload, formula, underFormula)
           : null;
-      return { formula: formula.name, ...verdict, ...predictKills(workload, underFormula, evicted[0]), advice };
+      const kills = predictKills(workload, underFormula, evictionsFirst[0]);
+      return {
+        formula: formula.name,
+        ...verdict,
+        ...kills,
+        ...(live && predictLiveKills(workload, underFormula, kills, evictionsFirst[0])),
+        advice,
+      };
     }),
-    evictionOrder: evicted,
+    evictionOrder: evictionsFirst,
+    ...(live && { race: live.race ?? null }),
+  };
+}
+
+/** Those that die come first, in the order of their deaths. */
+function inOrderOfDeath(ids: readonly string[], deaths: readonly string[] = []): string[] {
+  return [...new Set([...deaths.filter((id) => ids.includes(id)), ...ids])];
+}
+
+/** The kernel's order once the containers have grown. */
+function predictLiveKills(
+  workload: Workload,
+  candidates: Candidates,
+  { killOrder }: Pick<FormulaPrediction, "killOrder">,
+  firstEvicted: string | undefined,
+): Pick<FormulaPrediction, "killOrder" | "victims" | "killersDisagree"> {
+  const { outcomes, race } = predictLive(workload, candidates);
+  const { deaths = [], firstVictims = [] } = outcomes.find(({ killer }) => killer === "kernel") ?? {};
+  const containerOf = new Map(candidates.groups.map(({ id, container }) => [id, container]));
+  return {
+    killOrder: inOrderOfDeath(
+      killOrder,
+      deaths.map((id) => containerOf.get(id) ?? id),
+    ),
+    victims: firstVictims,
+    killersDisagree:
+      race !== undefined && firstEvicted !== undefined && !firstVictims.some((id) => podNameOf(id) === firstEvicted),
   };
 }
 

@@ -31,6 +31,8 @@ const MOST_VALUES_SIFTED = 200;
 
 /** It takes every assumed value as true. */
 export function predictVerdict(workload: Workload, candidates: Candidates): PredictedVerdict {
+  const own = triggerOf(workload).predictVerdict?.(workload, candidates);
+  if (own) return own;
   const { containers, groups } = candidates;
   const deaths = triggerOf(workload).predictDeaths(workload, candidates);
   const mustSurvive = findSurvivors(workload, groups).map(({ id }) => id);

@@ -23,20 +23,10 @@ const SMALLEST_LIMIT_BYTES = 6 * MiB;
 
 /** The kubelet sees only what a container's cgroup is charged for. So each has one small process, and the rest reserved. */
 export function sizeForEviction(workload: Workload, candidates: Candidates, capabilities: Capabilities): Sizing | Skip {
-  if (!capabilities.hasKubelet)
-    return {
-      skipped: `only a kubelet evicts, and the ${capabilities.cluster} cluster has none. Use vm or kind`,
-      isUnsupported: true,
-    };
   if (capabilities.sizing === "fixed")
     return { skipped: `an eviction needs a node of true size, but ${capabilities.reason}. Use vm` };
-  if (workload.pods.some(({ overheadMemoryBytes }) => overheadMemoryBytes))
-    return { skipped: "the node has no runtime class to give a pod its overhead", isUnsupported: true };
-  if (workload.pods.some(hasTinyLimit))
-    return {
-      skipped: `a container cannot start under a limit below ${formatBytes(SMALLEST_LIMIT_BYTES)}`,
-      isUnsupported: true,
-    };
+  const skip = whyKubeletCannotRun(workload, capabilities);
+  if (skip) return skip;
 
   const charged = holdInOneProcessEach(workload, candidates);
   const groups = charged.map((group) => ({
@@ -76,6 +66,23 @@ export function sizeForEviction(workload: Workload, candidates: Candidates, capa
       reservations: Object.fromEntries(reserved.map(({ id, bytes }) => [id, bytes - SMALLEST_PROCESS_BYTES])),
     }
   );
+}
+
+/** Why no kubelet of this cluster could evict these pods as a real one would. */
+export function whyKubeletCannotRun(workload: Workload, capabilities: Capabilities): Skip | undefined {
+  if (!capabilities.hasKubelet)
+    return {
+      skipped: `only a kubelet evicts, and the ${capabilities.cluster} cluster has none. Use vm or kind`,
+      isUnsupported: true,
+    };
+  if (workload.pods.some(({ overheadMemoryBytes }) => overheadMemoryBytes))
+    return { skipped: "the node has no runtime class to give a pod its overhead", isUnsupported: true };
+  if (workload.pods.some(hasTinyLimit))
+    return {
+      skipped: `a container cannot start under a limit below ${formatBytes(SMALLEST_LIMIT_BYTES)}`,
+      isUnsupported: true,
+    };
+  return undefined;
 }
 
 /** Room under a limit is kept for each process, and a trial runs only one, however many are stated. */

@@ -1,8 +1,6 @@
 import { countingErrorBytes, REFERENCE_KERNEL } from "../../kernel/badness.ts";
 import { formulaChoice, readStoredFormula } from "../../kubernetes/formulas/index.ts";
 import { findInvertedVictims } from "../../kubernetes/inversion.ts";
-import { podOomScoreAdjs } from "../../kubernetes/oom-score-adj.ts";
-import { containerId, podNameOf } from "../../kubernetes/pod.ts";
 import { badnessOf, idOf, isOutside, type ProcessGroup, rankGroups } from "../../model/kill.ts";
 import { findViolatingVictims, type PlannedDeath } from "../../model/rule.ts";
 import {
@@ -26,6 +24,7 @@ import type { Workload } from "../../workload/workload.ts";
 import type { Plan } from "../plan.ts";
 import { withAliasing } from "../sizing/aliasing.ts";
 import { sizeForOom } from "../sizing/size-for-oom.ts";
+import { adjFollowingUsage } from "./live.ts";
 import { suddenOom } from "./sudden-oom.ts";
 import type { KernelTriggerModel } from "./trigger.ts";
 
@@ -167,12 +166,9 @@ export function groupsAtNextKill(
   const growthOf = growthAtNextKill({ scenario, growers: [...growers.values()] }, isDead, freeBytes + sum(freedBytes));
   if (!growthOf) return undefined;
   const formula = trigger.formula === undefined ? undefined : readStoredFormula(trigger.formula);
-  const adjAt = (id: string, growthBytes: number): number | undefined => {
-    const pod = pods.find(({ name }) => name === podNameOf(id));
-    const spec = pod?.containers.find((one) => containerId(pod, one) === id);
-    const usageBytes = containers.find((one) => one.id === id)?.usageBytes ?? 0;
-    return formula && pod && spec && podOomScoreAdjs(formula, pod, nodeMemoryBytes)(spec, usageBytes + growthBytes);
-  };
+  const adjOf = formula && adjFollowingUsage(formula, pods, nodeMemoryBytes, () => false);
+  const adjAt = (id: string, growthBytes: number): number | undefined =>
+    adjOf?.(id, (containers.find((one) => one.id === id)?.usageBytes ?? 0) + growthBytes);
   return (group) => {
     const grower = growers.get(group.container);
     if (!grower) return { ...group, bytes: group.steadyBytes };

@@ -1,7 +1,7 @@
 import type { Ranked } from "../../kernel/ranking.ts";
 import type { Pod } from "../../kubernetes/pod.ts";
 import type { ProcessGroup } from "../../model/kill.ts";
-import type { PlannedDeath } from "../../model/rule.ts";
+import type { PlannedDeath, PredictedVerdict } from "../../model/rule.ts";
 import type { CandidateContainer, Candidates } from "../../workload/candidates.ts";
 import type { Workload } from "../../workload/workload.ts";
 import type { Capabilities } from "../capabilities.ts";
@@ -25,6 +25,8 @@ export interface TriggerModel {
   whyProviderDoesNotFit?(workload: Workload, candidates: Candidates, capabilities: Capabilities): Skip | undefined;
   /** At true size. */
   predictDeaths(workload: Workload, candidates: Candidates): PlannedDeath[];
+  /** Where the verdict does not follow from `predictDeaths`. */
+  predictVerdict?(workload: Workload, candidates: Candidates): PredictedVerdict;
   /** `siblings` are the same workload under each of the run's formulas. */
   plan(
     workload: Workload,

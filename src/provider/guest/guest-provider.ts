@@ -19,7 +19,10 @@ import { buildParts, packagesToInstall, type Recipe, setUpParts } from "./recipe
 
 /** What runs in a guest, and beside it. */
 export interface GuestContents {
-  capabilities: Pick<TrueSizeCapabilities, "hasKubelet" | "hasKubeletVersions" | "groupKill" | "software">;
+  capabilities: Pick<
+    TrueSizeCapabilities,
+    "hasKubelet" | "hasKubeletVersions" | "groupKill" | "kubeletMemory" | "software"
+  >;
   /** For one node, or with none for all that were chosen. */
   recipes(node?: TestNodeConfig): Recipe[];
   /** Of the host, beside QEMU. */

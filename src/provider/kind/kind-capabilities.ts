@@ -1,7 +1,7 @@
 import { type Capabilities, LARGEST_NODE_BYTES, SMALLEST_NODE_BYTES } from "../../plan/capabilities.ts";
 import { formatBytes } from "../../util/quantity.ts";
 import type { KindSettings } from "../cluster-file.ts";
-import { groupKillOf } from "../kubelet-settings.ts";
+import { kubeletCapabilitiesOf } from "../kubelet-settings.ts";
 import { controlPlaneBytes, usableBytes } from "./fitness.ts";
 import type { KernelProbe } from "./probe.ts";
 
@@ -10,7 +10,7 @@ export function kindCapabilities(cluster: string, settings: KindSettings, probe:
   const common = {
     cluster,
     kernel: { pageBytes, cpus },
-    groupKill: groupKillOf(settings.kubelet),
+    ...kubeletCapabilitiesOf(settings.kubelet),
     software: {},
     hasKubelet: true,
   };

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Returns the length read, or -1. The text is always terminated. */
@@ -50,6 +51,13 @@ bool write_cgroup_figure(const char *cgroup, const char *name, long figure) {
   snprintf(path, sizeof path, "/sys/fs/cgroup%s/%s", cgroup, name);
   snprintf(text, sizeof text, "%ld", figure);
   return write_file(path, text);
+}
+
+/* In seconds. */
+double read_clock(int clock) {
+  struct timespec now;
+  clock_gettime(clock, &now);
+  return now.tv_sec + now.tv_nsec / 1e9;
 }
 
 /* Makes a folder and locks it with flock. Its last user removes the folder, so a lock that was waited for is checked. */

@@ -10,18 +10,10 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-struct process {
-  char name[16];
-  long steady_bytes, burst_bytes;
-  /* It is aliased up to this size, and real beyond. Both may be 0. */
-  long aliased_bytes, burst_bytes_per_second;
-  /* What it may still touch, whatever its resident size seems to be. */
-  long real_bytes_left;
-};
-
 static const struct timespec ABANDONED_AFTER = {.tv_sec = ABANDONED_AFTER_SECONDS};
 /* The resident size that a process reads can be this far off. */
 static const long SLACK_BYTES = MIB;
+static const int LIVE_FIELD_COUNT = 7;
 static const long BURST_STEPS_PER_SECOND = 10;
 
 /* Each CPU that a process has run on may hold back part of its resident count from the OOM killer. */
@@ -63,15 +55,17 @@ static int fail(const char *action) {
 
 static int hold_one(const char *spec, const sigset_t *orders) {
   struct process process = {0};
-  if (sscanf(spec, "%15[^:]:%ld:%ld:%ld:%ld", process.name, &process.steady_bytes, &process.burst_bytes,
-             &process.aliased_bytes, &process.burst_bytes_per_second) < 3) {
-    fprintf(stderr, "not NAME:BYTES:BURST_BYTES[:ALIASED_BYTES:BURST_BYTES_PER_SECOND]: %s\n", spec);
+  int fields = sscanf(spec, "%15[^:]:%ld:%ld:%ld:%ld:%ld:%ld", process.name, &process.steady_bytes, &process.burst_bytes,
+                      &process.aliased_bytes, &process.burst_bytes_per_second, &process.worker_bytes, &process.uncharged_bytes);
+  if (fields < 3) {
+    fprintf(stderr, "not NAME:BYTES:BURST_BYTES[:ALIASED_BYTES:BURST_BYTES_PER_SECOND[:WORKER_BYTES:UNCHARGED_BYTES]]: %s\n", spec);
     return 2;
   }
   long most_bytes = process.burst_bytes > process.steady_bytes ? process.burst_bytes : process.steady_bytes;
   process.real_bytes_left = most_bytes - process.aliased_bytes + SLACK_BYTES;
   if (!stay_on_this_cpu()) return fail("sched_setaffinity");
   prctl(PR_SET_NAME, process.name);
+  if (fields == LIVE_FIELD_COUNT) return hold_live(&process, orders);
   for (;;) {
     siginfo_t sent;
     int order = sigtimedwait(orders, &sent, &ABANDONED_AFTER);

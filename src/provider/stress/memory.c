@@ -74,9 +74,13 @@ long own_resident_bytes(void) {
   return resident_bytes("self");
 }
 
+/* Raises what one socket reserves, and charges its cgroup for the difference. */
+bool reserve_in_socket(int socket, int total_bytes) {
+  return setsockopt(socket, SOL_SOCKET, SO_RESERVE_MEM, &total_bytes, sizeof total_bytes) == 0;
+}
+
 /* Charges the caller's present cgroup, for the life of the process, without allocating. It never causes an OOM kill. */
 bool reserve_in_sockets(long bytes) {
-  static const long SOCKET_BYTES = 1024 * MIB;
   struct rlimit files;
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur += bytes / SOCKET_BYTES + 1;
@@ -85,7 +89,7 @@ bool reserve_in_sockets(long bytes) {
   for (; bytes > 0; bytes -= SOCKET_BYTES) {
     int length = bytes < SOCKET_BYTES ? bytes : SOCKET_BYTES;
     int unconnected = socket(AF_INET, SOCK_STREAM, 0);
-    if (unconnected < 0 || setsockopt(unconnected, SOL_SOCKET, SO_RESERVE_MEM, &length, sizeof length) != 0) return false;
+    if (unconnected < 0 || !reserve_in_socket(unconnected, length)) return false;
   }
   return true;
 }

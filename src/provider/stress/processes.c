@@ -3,7 +3,10 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <time.h>
+#include <unistd.h>
 
 long read_process_file(const char *pid, const char *name, char *text, size_t capacity) {
   char path[320];
@@ -35,4 +38,30 @@ bool is_workload(const char *pid) {
   char text[sizeof command + 1] = "";
   read_process_file(pid, "cmdline", text, sizeof text);
   return memcmp(text, command, sizeof command) == 0;
+}
+
+static const char *doomed_cgroup;
+static int doomed_count;
+
+static void kill_if_doomed(const char *pid) {
+  char cgroup[1024], name[32];
+  read_process_file(pid, "comm", name, sizeof name);
+  if (!is_workload(pid) && strcmp(name, FILLER_NAME "\n") != 0) return;
+  if (!read_cgroup(pid, cgroup, sizeof cgroup) || strncmp(cgroup, doomed_cgroup, strlen(doomed_cgroup)) != 0) return;
+  if (resident_bytes(pid) >= 0 && kill(atoi(pid), SIGKILL) == 0) doomed_count++;
+}
+
+/* Sends SIGKILL to the workload's processes and the filler. Returns how many there were. */
+int kill_stress_under(const char *cgroup) {
+  doomed_cgroup = cgroup;
+  doomed_count = 0;
+  for_each_process(kill_if_doomed);
+  return doomed_count;
+}
+
+/* Also waits until their sockets have closed. That comes after their memory is unmapped, which takes seconds for a TiB. */
+void end_stress_under(const char *cgroup) {
+  static const long ORDINARY_SOCKET_BYTES = 32 * MIB;
+  for (double end = read_clock(CLOCK_MONOTONIC) + 60; read_clock(CLOCK_MONOTONIC) < end; usleep(10000))
+    if (kill_stress_under(cgroup) == 0 && read_cgroup_figure(cgroup, "memory.stat", "\nsock ") < ORDINARY_SOCKET_BYTES) return;
 }

@@ -1,5 +1,7 @@
 /* Charges cgroups for memory that nobody allocates. It takes "reserve BYTES CGROUP", "check" and "release", and answers
-   as the helper does. For a node in a container it runs beside the node, and raises the container's limit by just what
+   as the helper does. In a live trial the containers reserve by themselves: "follow BYTES" allows them that much, and
+   "expect BYTES" announces a sudden step.
+   For a node in a container it runs beside the node, and raises the container's limit by just what
    it reserves, so the bound on real memory never moves. It undoes all that when the host goes, when a holder dies,
    and when another program writes tcp_mem or the container's limit. */
 #define _GNU_SOURCE
@@ -15,12 +17,17 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define MOST_HOLDERS 65536
 static const int LOOK_INTERVAL_MICROSECONDS = 10000;
 static const int MOST_LOOKS = 1000;
 static const int WATCH_INTERVAL_MILLISECONDS = 100;
+static const int FOLLOW_INTERVAL_MILLISECONDS = 10;
+static const long FOLLOW_STEP_BYTES = 8 * MIB;
+/* An announced step that makes no progress for this long is forgotten. */
+static const double EXPECTED_SECONDS = 10;
 
 /* Both are empty and 0 where the node is the whole machine. */
 static char node_cgroup[1024];
@@ -31,11 +38,16 @@ static int holder_count;
 static long reserved_bytes;
 /* Why the present trial lost its reservation, or NULL. Such a trial gets no other reservation. */
 static const char *loss;
-static int stress_processes_seen;
+/* How far the node's limit is raised now. */
+static long raised_bytes;
+static bool is_following;
+static long expected_bytes, followed_bytes;
+static double expected_at;
 
 static bool bypasses_tcp_mem(void) { return access(BYPASS_PATH, F_OK) == 0; }
 
 static bool set_node_limit(long extra_bytes) {
+  raised_bytes = extra_bytes;
   return node_limit_bytes == 0 || write_cgroup_figure(node_cgroup, "memory.max", node_limit_bytes + extra_bytes);
 }
 
@@ -77,18 +89,31 @@ static bool add_reservation(const char *cgroup_in_node, long bytes) {
          start_holder(cgroup, bytes);
 }
 
-static void kill_if_stress_in_node(const char *pid) {
-  char cgroup[1024], name[32];
-  read_process_file(pid, "comm", name, sizeof name);
-  if (!is_workload(pid) && strcmp(name, FILLER_NAME "\n") != 0) return;
-  if (!read_cgroup(pid, cgroup, sizeof cgroup) || strncmp(cgroup, node_cgroup, strlen(node_cgroup)) != 0) return;
-  if (resident_bytes(pid) >= 0 && kill(atoi(pid), SIGKILL) == 0) stress_processes_seen++;
+/* Keeps the node's limit raised by what its containers have reserved, so that a kill opens no room for real pages. */
+static bool follow_reservations(void) {
+  if (!is_following || node_limit_bytes == 0) return true;
+  long bytes = read_cgroup_figure(node_cgroup, "memory.stat", "\nsock ");
+  double now = read_clock(CLOCK_MONOTONIC);
+  if (bytes < 0) return false;
+  if (bytes > followed_bytes) expected_bytes -= bytes - followed_bytes, expected_at = now;
+  if (expected_bytes < 0 || now - expected_at > EXPECTED_SECONDS) expected_bytes = 0;
+  followed_bytes = bytes;
+  long wanted_bytes = bytes + expected_bytes < reserved_bytes ? bytes + expected_bytes : reserved_bytes;
+  return labs(wanted_bytes - raised_bytes) < FOLLOW_STEP_BYTES || set_node_limit(wanted_bytes);
 }
 
-static bool have_stress_processes_ended(void) {
-  stress_processes_seen = 0;
-  for_each_process(kill_if_stress_in_node);
-  return stress_processes_seen == 0;
+static bool start_following(long bytes) {
+  reserved_bytes = bytes;
+  is_following = true;
+  expected_bytes = followed_bytes = 0;
+  return bypasses_tcp_mem() || (claim_tcp_mem(bytes) && note_claimed_cgroup(node_cgroup));
+}
+
+static bool expect_step(long bytes) {
+  if (!follow_reservations()) return false;
+  if (bytes > expected_bytes) expected_bytes = bytes;
+  expected_at = read_clock(CLOCK_MONOTONIC);
+  return follow_reservations();
 }
 
 static bool is_node_within_limit(void) {
@@ -102,10 +127,11 @@ static void wait_until(bool (*is_done)(void)) {
 /* In any other order, processes could grow into the freed charge, the node would be killed, or TCP would starve. */
 static bool undo_reservations(void) {
   /* A process that has been sent SIGKILL grows no further, so the holders need not wait for its slow exit. */
-  for_each_process(kill_if_stress_in_node);
+  kill_stress_under(node_cgroup);
   for (int index = 0; index < holder_count; index++) kill(holders[index], SIGKILL);
   while (wait(NULL) > 0) continue;
-  wait_until(have_stress_processes_ended);
+  end_stress_under(node_cgroup);
+  is_following = false;
   holder_count = 0;
   reserved_bytes = 0;
   wait_until(is_node_within_limit);
@@ -124,7 +150,7 @@ static bool has_holder_died(void) {
 /* The kernel rounds a limit down to whole pages. */
 static bool was_node_limit_overwritten(void) {
   long limit_bytes = node_limit_bytes > 0 ? read_cgroup_figure(node_cgroup, "memory.max", "") : -1;
-  return limit_bytes >= 0 && labs(node_limit_bytes + reserved_bytes - limit_bytes) >= sysconf(_SC_PAGESIZE);
+  return limit_bytes >= 0 && labs(node_limit_bytes + raised_bytes - limit_bytes) >= sysconf(_SC_PAGESIZE);
 }
 
 static void release_if_disturbed(void) {
@@ -146,6 +172,9 @@ static bool answer(const char *request) {
     errno = cause;
     return false;
   }
+  errno = ECANCELED;
+  if (sscanf(request, "follow %ld", &bytes) == 1) return !loss && bytes > 0 && start_following(bytes);
+  if (sscanf(request, "expect %ld", &bytes) == 1) return !loss && is_following && expect_step(bytes);
   if (strcmp(request, "check\n") == 0) return !loss || printf(" %s\n", loss) > 0;
   errno = EINVAL;
   if (strcmp(request, "release\n") != 0) return false;
@@ -200,11 +229,16 @@ int reserve(const char *node_pid, const char *container_id) {
   /* poll cannot see a request that is already in a buffer. */
   setvbuf(stdin, NULL, _IONBF, 0);
   struct pollfd sources[] = {{.fd = watch_signals(), .events = POLLIN}, {.fd = STDIN_FILENO, .events = POLLIN}};
-  for (long quiet_milliseconds = 0; quiet_milliseconds < ABANDONED_AFTER_SECONDS * 1000L;) {
-    int ready = poll(sources, 2, reserved_bytes > 0 ? WATCH_INTERVAL_MILLISECONDS : -1);
-    if (ready < 0) break;
-    quiet_milliseconds = ready == 0 ? quiet_milliseconds + WATCH_INTERVAL_MILLISECONDS : 0;
-    release_if_disturbed();
+  for (double heard_at = read_clock(CLOCK_MONOTONIC), watched_at = 0;;) {
+    int interval = is_following && node_limit_bytes > 0 ? FOLLOW_INTERVAL_MILLISECONDS : WATCH_INTERVAL_MILLISECONDS;
+    int ready = poll(sources, 2, reserved_bytes > 0 ? interval : -1);
+    double now = read_clock(CLOCK_MONOTONIC);
+    if (ready > 0) heard_at = now;
+    if (ready < 0 || now - heard_at > ABANDONED_AFTER_SECONDS) break;
+    /* Following writes the node's limit, which would hide another program's write. */
+    if (ready > 0 || now - watched_at >= WATCH_INTERVAL_MILLISECONDS / 2000.0) release_if_disturbed(), watched_at = now;
+    else if (was_node_limit_overwritten()) continue;
+    follow_reservations();
     struct signalfd_siginfo received;
     char request[2048];
     if (sources[0].revents && (read(sources[0].fd, &received, sizeof received) < 0 || received.ssi_signo != SIGCHLD)) break;

@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 static int kernel_log;
@@ -46,6 +47,13 @@ static bool print_file(const char *path) {
   return true;
 }
 
+/* A limit of 0 is no limit, and a cgroup that is gone has -1 for each figure. */
+static bool print_room(const char *cgroup) {
+  return printf(" %.3f %.3f %ld %ld %ld %ld\n", read_clock(CLOCK_MONOTONIC), read_clock(CLOCK_REALTIME),
+                read_cgroup_figure(cgroup, "memory.max", ""), read_cgroup_figure(cgroup, "memory.current", ""),
+                read_cgroup_figure(cgroup, "memory.stat", "\ninactive_file "), read_cgroup_figure(cgroup, "memory.stat", "\nsock ")) > 0;
+}
+
 static bool answer(char *request) {
   char path[1024], value[64];
   int pid;
@@ -54,6 +62,7 @@ static bool answer(char *request) {
   if (strcmp(request, "end-workload\n") == 0) return for_each_process(kill_if_workload);
   if (strcmp(request, "log\n") == 0) return print_kernel_log();
   if (sscanf(request, "read %1023s", path) == 1) return print_file(path);
+  if (sscanf(request, "room %1023s", path) == 1) return print_room(path);
   if (sscanf(request, "write %1023s %63s", path, value) == 2) return write_file(path, value);
   if (sscanf(request, "mkdir %1023s", path) == 1) return mkdir(path, 0755) == 0;
   if (sscanf(request, "rmdir %1023s", path) == 1) return rmdir(path) == 0 || errno == ENOENT || (errno == EBUSY && puts(" busy") > 0);

@@ -57,15 +57,20 @@ static bool record_own_claim(long pages) {
   return own_claim >= 0 && !is_own_claim_removed() && flock(own_claim, LOCK_EX) == 0 && ftruncate(own_claim, pages) == 0;
 }
 
-/* Removes the dead ones. */
+/* Removes the dead claims. The containers that reserved under such a claim are ended first, or they would starve TCP. */
 static long sum_live_claims(DIR *records) {
   long pages = 0;
   rewinddir(records);
   for (struct dirent *entry; (entry = readdir(records));) {
     if (strncmp(entry->d_name, CLAIM_PREFIX, strlen(CLAIM_PREFIX)) != 0) continue;
     int claim = openat(dirfd(records), entry->d_name, O_RDONLY);
-    if (flock(claim, LOCK_EX | LOCK_NB) == 0) unlinkat(dirfd(records), entry->d_name, 0);
-    else pages += lseek(claim, 0, SEEK_END);
+    if (flock(claim, LOCK_EX | LOCK_NB) == 0) {
+      char cgroup[1024] = "";
+      if (read(claim, cgroup, sizeof cgroup - 1) > 0 && cgroup[0]) end_stress_under(cgroup);
+      unlinkat(dirfd(records), entry->d_name, 0);
+    } else {
+      pages += lseek(claim, 0, SEEK_END);
+    }
     close(claim);
   }
   return pages;
@@ -95,6 +100,9 @@ bool claim_tcp_mem(long bytes) {
   close_records(records);
   return written;
 }
+
+/* Records in this process's claim that the containers under this cgroup hold reservations of their own. */
+bool note_claimed_cgroup(const char *cgroup) { return own_claim < 0 || pwrite(own_claim, cgroup, strlen(cgroup), 0) >= 0; }
 
 /* Whether another program has written tcp_mem since this process made its claim. */
 bool was_tcp_mem_overwritten(void) {

@@ -78,7 +78,7 @@ async function startOnFreePorts(options: VmNodeOptions, context: Context): Promi
       kubeletSettings: kubeletSettingsFor(node, capacityBytes, settings.kubelet),
       featureGates,
       capacityBytes,
-      needsStatistics: node.evictionThresholdBytes !== undefined,
+      needsStatistics: (node.evictionThresholdBytes ?? node.thresholds) !== undefined,
     }),
   );
   const contents = { layers: [join(root, "root.tar"), layer], guestPorts: [kubeletPort], hostPorts: [apiPort] };

@@ -7,7 +7,7 @@ import { MiB } from "../../util/quantity.ts";
 import type { VmSettings } from "../cluster-file.ts";
 import { guestProvider } from "../guest/guest-provider.ts";
 import { chooseKernels } from "../guest/kernels.ts";
-import { groupKillOf } from "../kubelet-settings.ts";
+import { kubeletCapabilitiesOf } from "../kubelet-settings.ts";
 import type { Provider, SoftwareOptions } from "../provider.ts";
 import { kubernetesPrograms } from "./kubernetes-programs.ts";
 import { nodeImage } from "./node-image.ts";
@@ -28,7 +28,7 @@ export function vmProvider(name: string, settings: VmSettings, options: Software
     capabilities: {
       hasKubelet: true,
       hasKubeletVersions: !ownPrograms,
-      groupKill: groupKillOf(settings.kubelet),
+      ...kubeletCapabilitiesOf(settings.kubelet),
       software: {
         ...(ownPrograms && { kubernetesVersion: OWN_KUBERNETES }),
         ...(Object.keys(featureGates).length > 0 && { featureGates }),

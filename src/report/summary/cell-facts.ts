@@ -13,7 +13,7 @@ export function validTrials({ trials }: CellResult): TrialResult[] {
 /** The margin by which the rule held or broke in the valid trials. Of several deaths, the one that decided counts. */
 export function describeMargin(cell: CellResult): string | undefined {
   const { plan } = cell;
-  if (!plan) return undefined;
+  if (!plan || plan.pressure === "live") return undefined;
   const margins = validTrials(cell).flatMap(({ kills }) => {
     const violatingVictims = kills.find(({ victim }, position) =>
       plan.deaths[position]?.violatingVictims.includes(victim.group ?? ""),

@@ -27,6 +27,11 @@ export const METHOD_NOTES: Record<Method, string> = {
     "at full size. For that, use --cluster vm.",
 };
 
+export const NO_EVICTION_NOTE =
+  "Under sudden pressure, the kubelet was given no chance to evict. To let it race the kernel, give a container a leakRate and use --pressure live.";
+export const LIVE_SCOPE_NOTE =
+  "Under live pressure, only the pods' cgroup ran out. The node's daemons were never short of memory.";
+
 export const UNCHANGED_NOTE = "Against the baseline, no verdict has flipped and no violation is new.";
 
 export const SCOPE_NOTE =

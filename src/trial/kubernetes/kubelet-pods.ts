@@ -6,6 +6,7 @@ import { type Container, containerId, type Pod, podNameOf } from "../../kubernet
 import { isOutside } from "../../model/kill.ts";
 import { MOST_PODS_WITH_KUBELET } from "../../plan/fit.ts";
 import type { Assignment, ContainerStatus, Eviction, WorkingSet } from "../../record/evidence.ts";
+import { groupBy } from "../../util/group-by.ts";
 import type { Step } from "../../util/progress.ts";
 import { shuffled } from "../../util/random.ts";
 import type { KubernetesConnection } from "../node-connection.ts";
@@ -19,7 +20,7 @@ import {
   priorityClassOf,
   workloadManifest,
 } from "./pod-manifests.ts";
-import { containerStatusesOf, inOrderOfTime, requireStarting, toContainerStatus, wasEvicted } from "./pod-status.ts";
+import { containerStatusesOf, requireStarting, toContainerStatus, wallSecondsOf, wasEvicted } from "./pod-status.ts";
 
 const START_SECONDS = 120;
 const START_SECONDS_PER_CONTAINER = 10;
@@ -78,24 +79,39 @@ export class KubeletPods extends TrialPods<KubernetesConnection> {
   /** In the kubelet's order, as far as the pods' statuses bear it out. */
   async readEvictions(): Promise<Eviction[]> {
     const evicted = new Set((await this.#readPods()).filter(wasEvicted).map(({ metadata }) => metadata?.name));
-    const names = new Map(this.plan.pods.map(({ name }, index) => [deployedPodName(this.#label, index), name]));
-    const evictions = new Map<string, Eviction>();
-    for (const {
-      involvedObject: { name = "" },
-      message = "",
-    } of inOrderOfTime(await this.connection.api.listEvictionEvents())) {
-      const pod = names.get(name);
-      if (pod === undefined || evictions.has(pod)) continue;
-      if (!evicted.has(name)) break;
-      evictions.set(pod, { pod, message });
-    }
-    return [...evictions.values()];
+    const notices = await this.readEvictionNotices();
+    const end = notices.findIndex(({ deployedName }) => !evicted.has(deployedName));
+    return notices.slice(0, end < 0 ? undefined : end).map(({ pod, message }) => ({ pod, message }));
   }
 
-  /** The kubelet finishes the rest in its own time. */
+  /** The first Event of each pod that the kubelet has started to evict, in the order of the node's clock. */
+  async readEvictionNotices(): Promise<(Eviction & { deployedName: string; wallSeconds: number })[]> {
+    const names = new Map(this.plan.pods.map(({ name }, index) => [deployedPodName(this.#label, index), name]));
+    const notices = (await this.connection.api.listEvictionEvents())
+      .flatMap((event) => {
+        const { name: deployedName = "" } = event.involvedObject;
+        const pod = names.get(deployedName);
+        return pod === undefined
+          ? []
+          : { pod, deployedName, message: event.message ?? "", wallSeconds: wallSecondsOf(event) };
+      })
+      .sort((a, b) => a.wallSeconds - b.wallSeconds);
+    return [...groupBy(notices, ({ pod }) => pod).values()].map(([first]) => first);
+  }
+
+  /** The kubelet finishes the rest in its own time. A live pod may restart until its sandbox is gone, and still holds its request. */
   async remove(): Promise<void> {
-    await this.connection.api.deletePods(`${LABEL}=${this.#label}`);
+    const { api, helper, signal } = this.connection;
+    const livePods = this.plan.trigger.kind === "live" ? await this.#readPods() : [];
+    await api.deletePods(`${LABEL}=${this.#label}`);
     await this.endProcesses();
+    if (livePods.length === 0) return;
+    const uids = new Set(livePods.map(({ metadata }) => metadata?.uid));
+    await waitFor(
+      "the pods to go",
+      { seconds: START_SECONDS + START_SECONDS_PER_CONTAINER * this.specs.size, signal },
+      async () => (await helper.listProcesses()).every(({ cgroup }) => !uids.has(identifyCgroup(cgroup).podUid ?? "")),
+    );
   }
 
   /** The node has memory for the shims of one trial's pods. */
@@ -133,6 +149,7 @@ export class KubeletPods extends TrialPods<KubernetesConnection> {
         trialLabel: this.#label,
         podIndex,
         isAliased: this.plan.groups.some(({ id, aliasedBytes }) => aliasedBytes && podNameOf(id) === pod.name),
+        restarts: this.plan.trigger.kind === "live",
         random,
         argumentsFor: (container) => this.#argumentsFor(containerId(pod, container), container.role),
       }),

@@ -1,6 +1,7 @@
 import {
   ApiException,
   AppsV1Api,
+  CoordinationV1Api,
   CoreV1Api,
   type CoreV1Event,
   type KubeConfig,
@@ -21,12 +22,14 @@ export class PodApi {
   readonly #core: CoreV1Api;
   readonly #apps: AppsV1Api;
   readonly #scheduling: SchedulingV1Api;
+  readonly #coordination: CoordinationV1Api;
   readonly #signal: AbortSignal;
 
   constructor(kubeConfig: KubeConfig, signal: AbortSignal) {
     this.#core = kubeConfig.makeApiClient(CoreV1Api);
     this.#apps = kubeConfig.makeApiClient(AppsV1Api);
     this.#scheduling = kubeConfig.makeApiClient(SchedulingV1Api);
+    this.#coordination = kubeConfig.makeApiClient(CoordinationV1Api);
     this.#signal = signal;
   }
 
@@ -59,6 +62,15 @@ export class PodApi {
 
   readNode(name: string): Promise<V1Node> {
     return this.#call("read the node", this.#core.readNode({ name }));
+  }
+
+  /** When the node's kubelet last renewed its lease, in milliseconds. */
+  async readLeaseRenewal(name: string): Promise<number> {
+    const leases = this.#coordination.listNamespacedLease({
+      namespace: "kube-node-lease",
+      fieldSelector: `metadata.name=${name}`,
+    });
+    return Number((await this.#call("read the node's lease", leases)).items[0]?.spec?.renewTime ?? 0);
   }
 
   createPod(body: V1Pod): Promise<V1Pod> {

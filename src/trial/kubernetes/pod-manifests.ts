@@ -43,13 +43,15 @@ export interface WorkloadPodOptions {
   podIndex: number;
   /** Whether any of its processes is aliased. */
   isAliased: boolean;
+  /** Whether its containers restart as the pod says. Otherwise they stay dead. */
+  restarts: boolean;
   random(): number;
   argumentsFor(container: Container): string[];
 }
 
 export function workloadManifest(
   pod: Pod,
-  { node, trialLabel, podIndex, isAliased, random, argumentsFor }: WorkloadPodOptions,
+  { node, trialLabel, podIndex, isAliased, restarts, random, argumentsFor }: WorkloadPodOptions,
 ): V1Pod {
   const manifestsOf = (...roles: Container["role"][]): V1Container[] =>
     pod.containers.flatMap((container, index) => {
@@ -66,6 +68,7 @@ export function workloadManifest(
     spec: {
       ...(isAliased && HUGE_VOLUME),
       ...placement(node),
+      ...(restarts && { restartPolicy: pod.restartPolicy ?? "Always" }),
       priorityClassName: priorityClassOf(pod)?.name,
       resources: pod.resources && requirements(pod.resources),
       initContainers: manifestsOf("init", "sidecar"),

@@ -42,7 +42,6 @@ export function wasEvicted(pod: V1Pod): boolean {
 }
 
 /** Timestamps have whole seconds, but an event's name ends in its time in nanoseconds, in hexadecimal. */
-export function inOrderOfTime(events: readonly CoreV1Event[]): CoreV1Event[] {
-  const timeOf = ({ metadata }: CoreV1Event): number => Number.parseInt(metadata.name?.split(".").at(-1) ?? "", 16);
-  return events.toSorted((a, b) => timeOf(a) - timeOf(b));
+export function wallSecondsOf({ metadata }: CoreV1Event): number {
+  return Number.parseInt(metadata.name?.split(".").at(-1) ?? "", 16) / 1e9;
 }

@@ -1,5 +1,6 @@
 import type { Plan, Trigger } from "../../plan/plan.ts";
 import { evictionJudge } from "./eviction.ts";
+import { liveJudge } from "./live.ts";
 import { ownLimitJudge } from "./own-limit.ts";
 import { runawayJudge } from "./runaway.ts";
 import { suddenOomJudge } from "./sudden-oom.ts";
@@ -10,6 +11,7 @@ const JUDGES: Record<Trigger["kind"], TriggerJudge> = {
   "own-limit": ownLimitJudge,
   eviction: evictionJudge,
   runaway: runawayJudge,
+  live: liveJudge,
 };
 
 export function judgeOf({ trigger }: Plan): TriggerJudge {

@@ -24,6 +24,8 @@ echo 10 >/sys/fs/cgroup/system/cpu.weight
 echo 0 >/sys/fs/cgroup/system/cgroup.procs
 mount --make-rshared /
 hostname oomlab
+# A process in a live trial has one socket for each GiB.
+ulimit -n 65536
 echo -1000 >/proc/self/oom_score_adj
 
 # Go's runtime naps for microseconds and interrupts its own threads. Under emulation that doubles the context switches.
