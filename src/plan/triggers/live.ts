@@ -321,6 +321,7 @@ function findDoubt(
     .filter(({ processesAssumed, splitAssumed }) => processesAssumed || splitAssumed)
     .map(({ id }) => id);
   const classes = [...workload.unknownPriorityClasses, ...workload.unknownRuntimeClasses.keys()];
+  if (workload.measuredNode?.fault) return workload.measuredNode.fault;
   if (unsized.length > 0)
     return `a live verdict needs the usage of ${listSome(unsized)}. Give --usage ID=SIZE, or a process table`;
   if (uncounted.length > 0 && killers.includes("kernel"))

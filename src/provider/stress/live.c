@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 static const long TICK_NANOSECONDS = 50000000;
+static const long SMALL_STEP_BYTES = 4 * MIB;
 static const long SMALLEST_STEP_BYTES = MIB / 4;
 /* The kernel refuses a reservation at a limit, and kills nobody. Only a real page calls the OOM killer. */
 static const long TOUCHED_BYTES = MIB / 2;
@@ -39,12 +40,20 @@ static bool reserve_more(long bytes) {
   return true;
 }
 
-/* Returns how much was charged, which is 0 at a limit. */
-static long charge(long bytes) {
-  for (long page = sysconf(_SC_PAGESIZE);; bytes = bytes / 2 / page * page) {
-    if (reserve_more(bytes)) return bytes;
+/* Returns how much was charged, which is 0 at a limit. Each refusal costs a whole round of reclaim, which would give
+   the kubelet time that a real leak does not give it. So the step falls in two strides, and stays small for a while. */
+static long charge(long wanted_bytes) {
+  static long largest_bytes = SOCKET_BYTES, small_steps;
+  for (long bytes = least(wanted_bytes, largest_bytes);; bytes = largest_bytes) {
+    if (reserve_more(bytes)) {
+      if (++small_steps > SOCKET_BYTES / SMALL_STEP_BYTES) largest_bytes = SOCKET_BYTES;
+      return bytes;
+    }
     if (bytes <= SMALLEST_STEP_BYTES) break;
+    largest_bytes = bytes > SMALL_STEP_BYTES ? SMALL_STEP_BYTES : SMALLEST_STEP_BYTES;
+    small_steps = 0;
   }
+  largest_bytes = SOCKET_BYTES;
   void *touched = map_resident(TOUCHED_BYTES);
   if (touched) munmap(touched, TOUCHED_BYTES);
   usleep(PAUSE_AT_LIMIT_MICROSECONDS);

@@ -75,6 +75,10 @@ export class LiveRecorder {
     return this.#evictions.has(pod);
   }
 
+  hasRestarted(id: string): boolean {
+    return this.#record.events.some(({ event, container }) => event === "restart" && container === id);
+  }
+
   wasKilled(group: string): boolean {
     return this.#killedGroups.has(group);
   }

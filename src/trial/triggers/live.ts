@@ -37,6 +37,8 @@ const SHORTEST_SKIP_SECONDS = 10;
 /** After a death, for its memory to be freed and for its container to restart. */
 const SETTLE_SECONDS = 3;
 const QUIET_SECONDS_BEFORE_SKIP = 6;
+/** A kubelet restarts a container at once the first time, and later with a back-off. */
+const FIRST_RESTART_SECONDS = 20;
 const BASE_SECONDS = 120;
 const SECONDS_PER_DEATH = 60;
 const LONGEST_SECONDS = 1800;
@@ -106,8 +108,21 @@ class LiveTrial {
       if (recorder.hasUnexplainedDeath) continue;
       if (!isGrowing && recorder.quietSeconds >= SETTLE_SECONDS && recorder.roomBytes > this.#thresholdBytes())
         return recorder.finish();
-      if (isGrowing && recorder.quietSeconds >= QUIET_SECONDS_BEFORE_SKIP) await this.#skipAhead(SHORTEST_SKIP_SECONDS);
+      if (
+        isGrowing &&
+        recorder.quietSeconds >= (this.#awaitsRestart() ? FIRST_RESTART_SECONDS : QUIET_SECONDS_BEFORE_SKIP)
+      )
+        await this.#skipAhead(SHORTEST_SKIP_SECONDS);
     }
+  }
+
+  #awaitsRestart(): boolean {
+    const { pods, containers } = this.#trial.plan;
+    const staysDown = (name: string): boolean =>
+      this.#recorder.wasEvicted(name) || pods.some((pod) => pod.name === name && pod.restartPolicy === "Never");
+    return containers.some(
+      ({ id }) => !this.#running.has(id) && !this.#recorder.hasRestarted(id) && !staysDown(podNameOf(id)),
+    );
   }
 
   /** 0 if the kubelet has no pod left to evict. */
