@@ -102,6 +102,9 @@ export function useEngine() {
         },
         /** As `sysctl -w` does. */
         writeSysctl: (name, value) => docker(...inHostShell(`echo "${value}" >/proc/sys/${name}`)),
+        kill: (pid) => docker(...inHostShell(`kill -9 ${pid}`).toSpliced(1, 0, "--pid=host")),
+        reservedBytesOf: async (cgroup) =>
+          Number(/^sock (\d+)/m.exec(await helper.readCgroupFile(cgroup, "memory.stat"))[1]),
         /** How often TCP has been short of memory since the engine booted. */
         async tcpPressures() {
           const [names, values] = (await helper.readFile("/proc/net/netstat"))

@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { waitFor } from "../../src/host/wait.ts";
 import { parseKernelLog } from "../../src/kernel/log/parse-log.ts";
@@ -136,10 +137,10 @@ test("an engine with too little memory is refused before anything is created", a
 });
 
 describe("a reservation", () => {
-  /** `stress reserve` for a container of 64Mi that stands for a node. */
-  async function reserveFor(bytes) {
+  /** `stress reserve` for a container that stands for a node. */
+  async function reserveFor(bytes, { request = `reserve ${bytes} /`, memory = "64m" } = {}) {
     const image = engine.stressImage();
-    const id = await engine.docker("run", "--detach", "--network=none", "--memory=64m", image);
+    const id = await engine.docker("run", "--detach", "--network=none", `--memory=${memory}`, image);
     onTestFinished(() => engine.docker("rm", "--force", id));
     await engine.docker("exec", "--detach", id, "/stress", "hold", "held:0:0");
     const pid = await engine.docker("inspect", "--format={{.State.Pid}}", id);
@@ -150,7 +151,7 @@ describe("a reservation", () => {
     });
     onTestFinished(() => void child.stdin.end());
     const channel = new RequestChannel({ input: child.stdin, output: child.stdout, signal: deadline(0).signal });
-    await channel.ask(`reserve ${bytes} /`);
+    await channel.ask(request);
     return { id, name, child, channel };
   }
 
@@ -161,7 +162,7 @@ describe("a reservation", () => {
       () => false,
     );
     const raisedBy = (bytes) => tcpMem.map((pages) => pages + (isBypassed ? 0 : bytes / 4096));
-    const [first, second, third] = await Promise.all([TiB, 2 * TiB, GiB].map(reserveFor));
+    const [first, second, third] = await Promise.all([TiB, 2 * TiB, GiB].map((bytes) => reserveFor(bytes)));
     expect(await inspector.tcpMem()).toEqual(raisedBy(3 * TiB + GiB));
     expect(await inspector.figureOf(await inspector.cgroupOf(first.id), "max")).toBe(TiB + 64 * MiB);
 
@@ -177,6 +178,30 @@ describe("a reservation", () => {
 
     third.child.stdin.end();
     await once(third.child, "close");
+    await expectUnharmed();
+  });
+
+  test("of a leaking container moves the node's limit, and is ended before anybody restores tcp_mem", async () => {
+    const { inspector, tcpMem, expectUnharmed } = await watchEngine();
+    const { id, name } = await reserveFor(TiB, { request: `follow ${TiB}`, memory: "512m" });
+    const cgroup = await inspector.cgroupOf(id);
+    const startLeak = async () => {
+      await engine.docker("exec", "--detach", id, "/stress", "hold", `leaking:1:${TiB}:0:${200 * MiB}:${TiB}:0`);
+      const pid = await waitFor("the leak", deadline(60), async () => (await inspector.pidsOf("leaking"))[0]);
+      await inspector.helper.burst(pid);
+      await expect.poll(() => inspector.reservedBytesOf(cgroup), { timeout: 60_000 }).toBeGreaterThan(GiB);
+      return pid;
+    };
+    await inspector.kill(await startLeak());
+    await expect.poll(() => inspector.figureOf(cgroup, "max"), { timeout: 10_000 }).toBeLessThan(528 * MiB);
+    expect(await inspector.tcpMem()).not.toEqual(tcpMem);
+
+    // With the reserver and its guard both killed, the next program that restores tcp_mem must end the leak.
+    await startLeak();
+    await inspector.kill((await inspector.pidsOf("oomlab-guard"))[0]);
+    await engine.docker("rm", "--force", name);
+    await oomlab(["clean"], { env: engine.env() });
+    expect([await inspector.pidsOf("leaking"), await inspector.tcpMem()]).toEqual([[], tcpMem]);
     await expectUnharmed();
   });
 
@@ -427,3 +452,62 @@ fullTest("after a SIGKILL in mid-trial, the stress processes end and the limits 
   for (const { kernelLog } of results.flatMap(({ trials }) => trials))
     expect(readFileSync(join(run.out, kernelLog), "utf8")).toContain("limit 1073741824kB");
 });
+
+fullTest(
+  "live trials run at 1Ti within the node's real memory, and end at a write to tcp_mem and at a SIGKILL",
+  async () => {
+    const { inspector, tcpMem, expectUnharmed } = await watchEngine();
+    const leakAt = (name, leakRate) =>
+      workloadFile({
+        name,
+        node: { memory: "1Ti", kubelet: { kubeReserved: { memory: "16Gi" } } },
+        pods: [pod("web", [container("app", "700Mi")]), pod("batch", [container("app", "700Mi")])],
+        usage: { "web/app": "600Mi", "batch/app": { memory: "512Mi", processes: 2, leakRate } },
+      });
+    const run = await startRun("kind", [
+      leakAt("slow", "2Mi"),
+      leakAt("fast", "1Gi"),
+      leakAt("cut", "5Mi"),
+      "--formula",
+      "legacy",
+    ]);
+    await run.saw(/start +Start the helper/);
+    const cgroup = await inspector.cgroupOf(await nodeOf(run));
+    const limitBytes = await inspector.figureOf(cgroup, "max");
+    const waitForLeak = () =>
+      waitFor("the leak", deadline(300), async () => (await inspector.reservedBytesOf(cgroup)) > 1000 * GiB);
+
+    await run.saw(/start +Trial 1\/1 of slow/);
+    await waitForLeak();
+    await waitFor("the leak's end", deadline(300), async () => (await inspector.reservedBytesOf(cgroup)) < 2 * GiB);
+    await expect.poll(() => inspector.figureOf(cgroup, "max"), { timeout: 2000 }).toBeLessThan(limitBytes + 2 * GiB);
+
+    await run.saw(/start +Trial 1\/1 of cut/);
+    await waitForLeak();
+    const theirs = tcpMem.map((pages) => pages + 7);
+    await inspector.writeSysctl("net/ipv4/tcp_mem", theirs.join(" "));
+    onTestFinished(() => inspector.writeSysctl("net/ipv4/tcp_mem", tcpMem.join(" ")));
+    await run.saw(/invalid: .*another program wrote net.ipv4.tcp_mem[^]*start +Trial 1\/1 of cut/);
+
+    await waitForLeak();
+    run.child.kill("SIGKILL");
+    const state = async () => [
+      (await inspector.reservedBytesOf(cgroup)) < 32 * MiB,
+      await inspector.figureOf(cgroup, "max"),
+      await inspector.tcpMem(),
+    ];
+    await expect.poll(state, { timeout: 90_000 }).toEqual([true, limitBytes, theirs]);
+    // The kubelet restarts the containers, which then stay small.
+    await waitFor("a restart", deadline(120), async () => (await inspector.pidsOf("app-")).length === 3);
+    await sleep(5000);
+    expect(await state()).toEqual([true, limitBytes, theirs]);
+    await expectCleanAfterKill(run);
+    await expectUnharmed({ "net/ipv4/tcp_mem": theirs.join("\t") });
+
+    const { results } = JSON.parse((await oomlab(["report", run.out, "--json"])).stdout);
+    expect(results.slice(0, 2).map(({ verdict, kills, disagreements }) => [verdict, kills, disagreements])).toEqual([
+      ["held", { batch: 1 }, []],
+      ["violated", { "web/app": 1 }, []],
+    ]);
+  },
+);

@@ -159,7 +159,14 @@ export class LiveRecorder {
   }
 
   noteSkip(bytes: number, skippedSeconds: number): void {
-    this.#note({ event: "skip", bytes, skippedSeconds: Math.round(skippedSeconds) });
+    const last = this.#record.events.at(-1);
+    const earlier =
+      last?.event === "skip" && last.seconds === rounded(this.seconds) ? this.#record.events.pop() : undefined;
+    this.#note({
+      event: "skip",
+      bytes: bytes + (earlier?.bytes ?? 0),
+      skippedSeconds: rounded(skippedSeconds + (earlier?.skippedSeconds ?? 0)),
+    });
   }
 
   noteEnd(container: string): void {

@@ -18,7 +18,7 @@ import { adjFollowingUsage } from "../../plan/triggers/live.ts";
 import { MachineError } from "../../util/errors.ts";
 import { groupBy } from "../../util/group-by.ts";
 import { lowest, sum } from "../../util/numbers.ts";
-import { formatBytes, MiB } from "../../util/quantity.ts";
+import { formatBytes, GiB, MiB } from "../../util/quantity.ts";
 import type { NodeProcess } from "../helper.ts";
 import { KubeletPods } from "../kubernetes/kubelet-pods.ts";
 import { LiveRecorder } from "../kubernetes/live-recorder.ts";
@@ -42,6 +42,9 @@ const FIRST_RESTART_SECONDS = 20;
 const BASE_SECONDS = 120;
 const SECONDS_PER_DEATH = 60;
 const LONGEST_SECONDS = 1800;
+/** Sockets and page tables cost real memory, so a long skip stops short by this share, and a second skip does the rest. */
+const LONG_SKIP_BYTES = 64 * GiB;
+const LONG_SKIP_MARGIN = 1 / 10_000;
 const SMALLEST_SHORTFALL_BYTES = 16 * MiB;
 
 interface Grower extends Rate {
@@ -82,7 +85,7 @@ class LiveTrial {
     const { plan, connection, step } = this.#trial;
     const recorder = this.#recorder;
     step.update("skipping ahead");
-    const waitSeconds = -(await this.#skipAhead(0));
+    const waitSeconds = -(await this.#skipAhead(0, this.#drawLead()));
     // A node that fills at once must still give the kubelet time to measure the pods, and a random phase.
     if (waitSeconds > 0) await sleep(1000 * waitSeconds, undefined, { signal: connection.signal });
     await this.#followUsage();
@@ -92,6 +95,7 @@ class LiveTrial {
     const graceSeconds = plan.node.thresholds ? softWaitSeconds(plan.node.thresholds) : 0;
     const deadlineSeconds =
       Math.min(LONGEST_SECONDS, BASE_SECONDS + SECONDS_PER_DEATH * plan.containers.length) + 3 * graceSeconds;
+    const lead = this.#drawLead();
     for (let [lastSeconds, scoredSeconds] = [0, 0]; recorder.seconds < deadlineSeconds; ) {
       await sleep(POLL_MS, undefined, { signal: connection.signal });
       const listed = await recorder.look(this.#running.size < plan.containers.length);
@@ -112,8 +116,13 @@ class LiveTrial {
         isGrowing &&
         recorder.quietSeconds >= (this.#awaitsRestart() ? FIRST_RESTART_SECONDS : QUIET_SECONDS_BEFORE_SKIP)
       )
-        await this.#skipAhead(SHORTEST_SKIP_SECONDS);
+        await this.#skipAhead(SHORTEST_SKIP_SECONDS, lead);
     }
+  }
+
+  /** Long enough for the kubelet to measure the pods, and at a random phase of its period. */
+  #drawLead(): number {
+    return RANKING_AGE_SECONDS + KUBELET_PERIOD_SECONDS * this.#trial.random();
   }
 
   #awaitsRestart(): boolean {
@@ -136,11 +145,11 @@ class LiveTrial {
    * Grows at once to shortly before the next threshold or limit, if that saves `leastSeconds`. Returns how many seconds
    * can be skipped, which is negative if a threshold is nearer than the kubelet needs.
    */
-  async #skipAhead(leastSeconds: number): Promise<number> {
-    const { connection, random, processes } = this.#trial;
+  async #skipAhead(leastSeconds: number, kubeletLeadSeconds: number): Promise<number> {
+    const { connection, processes } = this.#trial;
     const { helper, podsCgroup, signal } = connection;
     const [growers, thresholdBytes] = [this.#growers, this.#thresholdBytes()];
-    const lead = thresholdBytes > 0 ? RANKING_AGE_SECONDS + KUBELET_PERIOD_SECONDS * random() : KERNEL_LEAD_SECONDS;
+    const lead = thresholdBytes > 0 ? kubeletLeadSeconds : KERNEL_LEAD_SECONDS;
     const skippableAt = (roomBytes: number): number => secondsToGrow(growers, roomBytes - thresholdBytes) - lead;
     if (leastSeconds > 0 && skippableAt(this.#recorder.roomBytes) < leastSeconds) return 0;
 
@@ -154,8 +163,10 @@ class LiveTrial {
     );
     const toLastStop = Math.max(...growers.map(({ leftBytes, bytesPerSecond }) => leftBytes / bytesPerSecond));
     const toKernel = lowest([...toOwnLimits, toLastStop]) - KERNEL_LEAD_SECONDS;
-    const seconds = Math.min(skippableAt(before.roomBytes), Math.max(0, toKernel));
-    if (seconds <= leastSeconds) return seconds;
+    const allSeconds = Math.min(skippableAt(before.roomBytes), Math.max(0, toKernel));
+    if (allSeconds <= leastSeconds) return allSeconds;
+    const isLong = allSeconds * sum(growers.map(({ bytesPerSecond }) => bytesPerSecond)) > LONG_SKIP_BYTES;
+    const seconds = isLong ? allSeconds * (1 - LONG_SKIP_MARGIN) : allSeconds;
 
     const jumps = growers.map((grower) => ({
       grower,
@@ -166,16 +177,16 @@ class LiveTrial {
     for (const { grower, bytes } of jumps) grower.leftBytes -= bytes;
     this.#recorder.noteSkip(allBytes, seconds);
     await Promise.all(jumps.map(({ grower, bytes }) => helper.grow(grower.process.pid, bytes)));
+    let hasKill = false;
     await waitFor("the growth to be skipped", { seconds: loadSeconds(processes), signal }, async () => {
       const { reservedBytes } = await helper.readRoom(podsCgroup);
       const loss = await reserverOf(connection).findLoss();
       if (loss) throw new MachineError(loss);
       // A death on the way frees memory, and the trial goes on from there.
-      return (
-        reservedBytes - before.reservedBytes >= allBytes - MiB * jumps.length || (await this.#recorder.hasNewKill())
-      );
+      hasKill = await this.#recorder.hasNewKill();
+      return hasKill || reservedBytes - before.reservedBytes >= allBytes - MiB * jumps.length;
     });
-    return seconds;
+    return isLong && !hasKill ? Math.max(0, await this.#skipAhead(0, kubeletLeadSeconds)) : seconds;
   }
 
   /** Notes each container that ended or restarted. A restarted container gets the formula's value before it grows. */

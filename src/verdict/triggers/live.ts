@@ -157,6 +157,8 @@ function findLateKubelet(
   timeline: readonly TimelineEvent[],
 ): string | undefined {
   if (!thresholds || pods.every(isCritical)) return undefined;
+  if ((live.samples[0]?.roomBytes ?? 0) < firstThresholdBytes(thresholds))
+    return "the node was past its eviction threshold before the growth started";
   const dueSeconds = Math.min(
     ...timeline.flatMap(({ event, seconds }) => {
       if (event !== "threshold" && event !== "soft-threshold") return [];
