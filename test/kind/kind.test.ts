@@ -487,7 +487,7 @@ fullTest(
     const theirs = tcpMem.map((pages) => pages + 7);
     await inspector.writeSysctl("net/ipv4/tcp_mem", theirs.join(" "));
     onTestFinished(() => inspector.writeSysctl("net/ipv4/tcp_mem", tcpMem.join(" ")));
-    await run.saw(/invalid: .*another program wrote net.ipv4.tcp_mem[^]*start +Trial 1\/1 of cut/);
+    await run.saw(/invalid: .*another program wrote net.ipv4.tcp_mem.*start +Trial 1\/1 of cut/s);
 
     await waitForLeak();
     run.child.kill("SIGKILL");

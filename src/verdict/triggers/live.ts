@@ -1,6 +1,13 @@
 import { isCritical, podNameOf } from "../../kubernetes/pod.ts";
 import { idOf } from "../../model/kill.ts";
-import { type Death, findBreach, type Killer, KUBELET_PERIOD_SECONDS, softWaitSeconds } from "../../model/race.ts";
+import {
+  type Death,
+  findBreach,
+  firstThresholdBytes,
+  type Killer,
+  KUBELET_PERIOD_SECONDS,
+  softWaitSeconds,
+} from "../../model/race.ts";
 import type { LiveTrigger, Plan } from "../../plan/plan.ts";
 import { chanceOf, describeChance, NEARLY_SURE } from "../../plan/triggers/live.ts";
 import type { Evidence, LiveEvidence } from "../../record/evidence.ts";
