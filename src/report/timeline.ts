@@ -78,7 +78,7 @@ export function describeRace(race: Race | null | undefined): string {
   if (!race) return "The growth ends before an eviction threshold, so the kubelet takes no part.";
   const caught = race.fastestCaughtBytesPerSecond;
   return [
-    `At ${formatBytes(race.bytesPerSecond)} a second, the chance that the kubelet evicts before the kernel kills is ${describeChance(race.kubeletFirst.estimate)}.`,
+    `At ${formatBytes(race.bytesPerSecond)} a second, the chance that the kubelet evicts before the kernel kills is ${describeChance(race)}.`,
     caught > 0
       ? `The kubelet always catches a leak of up to ${formatBytes(caught)} a second.`
       : "The kubelet has no memory threshold, or no pod that it may evict.",

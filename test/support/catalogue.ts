@@ -44,6 +44,16 @@ export const CATALOGUE = {
   "three-classes": Array(2).fill(["held", "best-effort/app", "burstable/app", "guaranteed/app"]),
 };
 
+/** The same for the shipped workloads under live pressure, with the first victim alone. */
+export const LIVE_CATALOGUE = {
+  "leak-evicted": Array(2).fill(["held", "batch"]),
+  "leak-outruns-eviction": Array(2).fill(["violated", "cache/app"]),
+  "orchestrator-live-leak": [
+    ["violated", "orchestrator/app"],
+    ["held", "executor/app"],
+  ],
+};
+
 /** Equal replicas tie, so they go by one name. */
 export const withoutReplicas = (ids) => [...new Set(ids.map((id) => id.replace(/-\d+\//, "/")))];
 
@@ -55,6 +65,8 @@ export function outcomesIn(results) {
     return [verdict, ...kills.flatMap(({ victim }) => withoutReplicas([victim.group]))];
   };
   return Object.fromEntries(
-    results.map(({ workload }) => [workload, ["legacy", "proposed"].map((formula) => outcomeOf(workload, formula))]),
+    results
+      .filter(({ pressure }) => pressure !== "live")
+      .map(({ workload }) => [workload, ["legacy", "proposed"].map((formula) => outcomeOf(workload, formula))]),
   );
 }

@@ -4,12 +4,25 @@ import { legacy } from "../../src/kubernetes/formulas/legacy.ts";
 import { proposed } from "../../src/kubernetes/formulas/proposed.ts";
 import { predict } from "../../src/plan/prediction/prediction.ts";
 import { loadWorkload } from "../../src/workload/load-workload.ts";
-import { CATALOGUE, withoutReplicas } from "../support/catalogue.ts";
+import { CATALOGUE, LIVE_CATALOGUE, withoutReplicas } from "../support/catalogue.ts";
 import { planUnder, SCALED_KIND } from "../support/workloads.ts";
 
 test("every shipped workload has its outcome on record", () => {
-  expect(listShipped("workload").map(({ name }) => name)).toEqual(Object.keys(CATALOGUE));
+  expect(
+    listShipped("workload")
+      .map(({ name }) => name)
+      .sort(),
+  ).toEqual(Object.keys({ ...CATALOGUE, ...LIVE_CATALOGUE }).sort());
 });
+
+test.each(Object.entries(LIVE_CATALOGUE))(
+  "%s is predicted as the node decides it, by one killer",
+  async (name, outcomes) => {
+    const cells = planUnder(await loadWorkload(name), [legacy, proposed]);
+    const possible = cells.flatMap(({ trigger }) => trigger.outcomes.filter(({ isPossible }) => isPossible));
+    expect(possible.map(({ verdict, firstVictims }) => [verdict, ...firstVictims])).toEqual(outcomes);
+  },
+);
 
 test.each(Object.entries(CATALOGUE))("%s is predicted as the kernel decides it", async (name, outcomes) => {
   const { predictions } = predict(await loadWorkload(name), [legacy, proposed]);

@@ -18,6 +18,7 @@ import {
   type LiveRule,
   listPossibleKillers,
   playRace,
+  type Race,
   type RacingNode,
 } from "../../model/race.ts";
 import type { PlannedDeath, PredictedVerdict } from "../../model/rule.ts";
@@ -343,8 +344,12 @@ export function chanceOf({ race }: LiveTrigger, killer: Killer): number {
   return killer === "kubelet" ? chance : 1 - chance;
 }
 
-export function describeChance(chance: number): string {
-  return `${Math.round(100 * chance)}%`;
+/** The estimate, with its range where a slower or a faster kubelet would change it. */
+export function describeChance({ kubeletFirst: { least, estimate, most } }: Race): string {
+  const percentOf = (chance: number): string => `${Math.round(100 * chance)}%`;
+  return percentOf(least) === percentOf(most)
+    ? percentOf(estimate)
+    : `${percentOf(estimate)} (${percentOf(least)} to ${percentOf(most)})`;
 }
 
 /** A rule holds only if it holds whichever killer can come first. */
@@ -355,13 +360,13 @@ export function verdictOfRace(trigger: LiveTrigger): PredictedVerdict {
   const [likely, other] = possible;
   if (!likely || likely.deaths.length === 0) return { verdict: "inconclusive", reason: NEVER_SHORT };
   if (trigger.doubt) return { verdict: "inconclusive", reason: trigger.doubt };
-  if (!other) return { verdict: likely.verdict, reason: likely.reason };
+  if (!other || !trigger.race) return { verdict: likely.verdict, reason: likely.reason };
   const isDecided =
     other.verdict === likely.verdict ||
     (likely.verdict === "violated" && chanceOf(trigger, likely.killer) >= NEARLY_SURE);
   return {
     verdict: isDecided ? likely.verdict : "inconclusive",
-    reason: `${isDecided ? "" : "the race decides: "}${likely.reason} (a chance of ${describeChance(chanceOf(trigger, likely.killer))}), or else ${other.reason}`,
+    reason: `${isDecided ? "" : "the race decides: "}${likely.reason}, or else ${other.reason}. The chance that the kubelet is first is ${describeChance(trigger.race)}`,
   };
 }
 

@@ -90,11 +90,11 @@ export const liveJudge: TriggerJudge = {
       possible.length > 1 &&
       possible.some(({ killer, verdict }) => verdict === "held" && chanceOf(trigger, killer) > 1 - NEARLY_SURE) &&
       possible.some(({ verdict }) => verdict === "violated");
-    if (doubt || valid.length === 0 || !(isOpen || valid.some(isLucky))) return doubt;
+    if (doubt || !trigger.race || valid.length === 0 || !(isOpen || valid.some(isLucky))) return doubt;
     const count = (test: (trial: TrialResult) => boolean): number => valid.filter(test).length;
     return (
       `the race decides. The kubelet was first in ${count(({ killer }) => killer === "kubelet")} of ${plural(valid.length, "valid trial")}, ` +
-      `and the model gives it a chance of ${describeChance(chanceOf(trigger, "kubelet"))}. ` +
+      `and the model gives it a chance of ${describeChance(trigger.race)}. ` +
       `The rule was met in ${count(({ outcome }) => outcome === "met")} and broken in ${count(({ outcome }) => outcome === "broken")}`
     );
   },
