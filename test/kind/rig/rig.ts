@@ -33,6 +33,8 @@ const NO_ELECTION = { extraArgs: { "leader-elect": "false" } };
 const KUBEADM_PATCH = {
   kind: "ClusterConfiguration",
   etcd: { local: { imageTag: ETCD_TAG } },
+  // Under emulation the API server can need more than kubeadm's four minutes to start.
+  apiServer: { timeoutForControlPlane: "12m" },
   controllerManager: NO_ELECTION,
   scheduler: NO_ELECTION,
 };
