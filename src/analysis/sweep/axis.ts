@@ -1,16 +1,20 @@
 import { containerId, podNameOf, runningContainers } from "../../kubernetes/pod.ts";
 import { MOST_PROCESSES } from "../../manifests/usage/usage-option.ts";
 import { InputError, messageOf, requireWholeNumber } from "../../util/errors.ts";
-import { formatBytes, MiB, parseBytes } from "../../util/quantity.ts";
+import { formatBytes, KiB, MiB, parseBytes } from "../../util/quantity.ts";
 import { didYouMean, listSome, suggest } from "../../util/spelling.ts";
 import { resolveIds, type Workload } from "../../workload/workload.ts";
 import { scaleOfSizes, stepValues } from "./steps.ts";
 import type { SweptAxis } from "./sweep-result.ts";
 
 export const NODE_MEMORY = "node.memory";
+export const EVICTION_HARD = "node.evictionHard";
+export const NODE_FIELDS = [NODE_MEMORY, EVICTION_HARD] as const;
+/** Where a workload file has the threshold. */
+const EVICTION_HARD_IN_FILE = "node.kubelet.evictionHard";
 /** In the order in which they are written in: a request goes before the limit that it would default to. */
-export const CONTAINER_FIELDS = ["request", "limit", "processes", "usage"] as const;
-export type AxisField = typeof NODE_MEMORY | (typeof CONTAINER_FIELDS)[number];
+export const CONTAINER_FIELDS = ["request", "limit", "processes", "usage", "leakRate"] as const;
+export type AxisField = (typeof NODE_FIELDS | typeof CONTAINER_FIELDS)[number];
 
 /** One `--vary`, before it is matched with a workload. */
 export interface AxisChoice extends Omit<SweptAxis, "containers"> {
@@ -36,10 +40,11 @@ function readAxis(choice: string, steps: number): AxisChoice {
   const [, parameter, ...ends] = /^([^=]+)=(.+?)\.\.(.+)$/.exec(choice) ?? [];
   if (!parameter) throw refusal(FORM);
   const [, target, name = parameter] = /^([^/]+\/[^/]+)\.(\w+)$/.exec(parameter) ?? [];
-  const field = parameter === NODE_MEMORY ? NODE_MEMORY : CONTAINER_FIELDS.find((one) => target && one === name);
+  const fields: readonly AxisField[] = target ? CONTAINER_FIELDS : NODE_FIELDS;
+  const field = name === EVICTION_HARD_IN_FILE ? EVICTION_HARD : fields.find((one) => one === name);
   if (!field) {
-    const hint = didYouMean(name, target ? CONTAINER_FIELDS : [NODE_MEMORY]);
-    throw refusal(`vary ${NODE_MEMORY}, or POD/CONTAINER. and one of ${CONTAINER_FIELDS.join(", ")}${hint}`);
+    const hint = didYouMean(name, fields);
+    throw refusal(`vary ${NODE_FIELDS.join(", ")}, or POD/CONTAINER. and one of ${CONTAINER_FIELDS.join(", ")}${hint}`);
   }
   const isCount = field === "processes";
   const [from = 0, to = 0] = ends.map((text) => {
@@ -60,12 +65,14 @@ function readCount(text: string): number {
   return count;
 }
 
-/** A size below 1Mi has most likely lost its unit. */
+/** A size below 1Mi, or a rate below 1Ki, has most likely lost its unit. */
 function readSize(text: string, field: AxisField): number {
   const bytes = parseBytes(text);
-  if (bytes < MiB && !(bytes === 0 && field === "request"))
-    throw new InputError(`${formatBytes(bytes)} is too small; a size is at least 1Mi, or 0 for a request`);
-  return bytes;
+  const mayBeZero = field === "request" || field === EVICTION_HARD;
+  if (bytes >= (field === "leakRate" ? KiB : MiB) || (bytes === 0 && mayBeZero)) return bytes;
+  const least =
+    field === "leakRate" ? "a rate is at least 1Ki" : "a size is at least 1Mi, or 0 for a request or a threshold";
+  throw new InputError(`${formatBytes(bytes)} is too small; ${least}`);
 }
 
 export function matchAxes(workload: Workload, choices: readonly AxisChoice[]): Axis[] {
@@ -76,7 +83,23 @@ export function matchAxes(workload: Workload, choices: readonly AxisChoice[]): A
     if (shared) throw new InputError(`--vary: ${first.parameter} and ${second.parameter} are one value of ${shared}`);
   }
   for (const axis of axes.filter(({ field }) => field === "processes")) requireEqualProcesses(workload, axis);
+  const live = axes.find(({ field }) => field === "leakRate" || field === EVICTION_HARD);
+  if (live && workload.pressure !== "live")
+    throw new InputError(
+      `--vary ${live.parameter}: only live pressure uses this value, and ${workload.name} has ${workload.pressure} pressure. Give --pressure live`,
+    );
+  for (const axis of axes.filter(({ field }) => field === "leakRate")) requireAbleToLeak(workload, axis, axes);
   return axes;
+}
+
+/** By the rules that a file's leakRate is read with. */
+function requireAbleToLeak({ usage }: Workload, { parameter, containers }: Axis, axes: readonly Axis[]): void {
+  for (const id of containers) {
+    if (!usage.has(id) && !axes.some((other) => other.field === "usage" && other.containers.includes(id)))
+      throw new InputError(`--vary ${parameter}: a leak needs a size to start from. Give --usage ${id}=SIZE`);
+    if (usage.get(id)?.processes.some(({ bytes, burstBytes }) => bytes !== burstBytes))
+      throw new InputError(`--vary ${parameter}: ${id} has a burstTo, and a container cannot both burst and leak`);
+  }
 }
 
 function findContainers(workload: Workload, { parameter, target }: AxisChoice): string[] {
@@ -114,9 +137,9 @@ export function listNotes(workload: Workload, axes: readonly Axis[]): string[] {
       notes.push(`The request of ${target} stays at ${formatBytes(requests?.memory ?? 0)} as its limit changes.`);
     if (field === "processes" && (workload.usage.get(id)?.processes.length ?? 0) > 1)
       notes.push(`${parameter} puts equal processes in place of the named ones.`);
-    if (!target && workload.podsLimitBytes !== undefined)
+    if (field === NODE_MEMORY && workload.podsLimitBytes !== undefined)
       notes.push(`The pods' limit stays at ${formatBytes(workload.podsLimitBytes)} as the node's size changes.`);
-    if (!target && workload.reservedBytes > 0)
+    if (field === NODE_MEMORY && workload.reservedBytes > 0)
       notes.push(`The Node keeps ${formatBytes(workload.reservedBytes)} from its pods at every size.`);
     return notes;
   });

@@ -19,7 +19,7 @@ export async function confirmSweep(
 ): Promise<{ result: SweepResult; outcome?: RunOutcome }> {
   const { kubernetesVersion } = sweep.workload;
   const choice = { cluster, kubernetes: kubernetesVersion ? [kubernetesVersion] : [] };
-  const evicts = underNeededPressures(sweep.workload).some(({ pressure }) => pressure === "slow");
+  const evicts = underNeededPressures(sweep.workload).some(({ pressure }) => pressure !== "sudden");
   const { provider, capabilities } = await chooseForConfirmation(choice, context, evicts);
 
   const { trials, runPlan } = planConfirmation(sweep, capabilities);

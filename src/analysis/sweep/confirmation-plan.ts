@@ -3,6 +3,7 @@ import { isPlanned } from "../../plan/plan.ts";
 import { combineVerdicts } from "../../plan/prediction/prediction.ts";
 import { verdictOfDeaths } from "../../plan/prediction/verdict.ts";
 import { fromFormula } from "../../plan/score-source.ts";
+import { verdictOfRace } from "../../plan/triggers/live.ts";
 import { joinRunPlans, planRun, type RunPlan } from "../../run/run-plan.ts";
 import { InputError } from "../../util/errors.ts";
 import { groupBy } from "../../util/group-by.ts";
@@ -100,8 +101,10 @@ function chooseValue(
       fault ??= planned;
       continue;
     }
-    // Evictions and kills at a container's limit have no margin, so the distance from the flip stands for it.
-    const marginBytes = planned ?? (isSize ? Math.abs(value - near) : Number.POSITIVE_INFINITY);
+    // Evictions, live trials and kills at a container's limit have no margin, so the distance from the flip stands for it.
+    // A rate needs no distance, since the model of the race already allows for a slow kubelet.
+    const needsDistance = isSize && flip.axis.field !== "leakRate";
+    const marginBytes = planned ?? (needsDistance ? Math.abs(value - near) : Number.POSITIVE_INFINITY);
     if (marginBytes >= WANTED_MARGIN_BYTES) return { value, workload: varied };
     if (!widest || marginBytes > widest.marginBytes) widest = { value, workload: varied, marginBytes };
   }
@@ -131,6 +134,14 @@ function plannedMargin(
     const skipped = cells.find((cell) => "skipped" in cell);
     if (skipped) return skipped.skipped;
     const plans = cells.filter(isPlanned);
+    const trigger = plans[0]?.trigger;
+    if (trigger?.kind === "live") {
+      const planned = verdictOfRace(trigger);
+      if (planned.verdict !== verdict)
+        return `on ${capabilities.cluster} the prediction is ${planned.verdict}, since ${planned.reason}`;
+      // Where the less likely killer would give another verdict, one trial may decide nothing.
+      return trigger.outcomes.some((one) => one.isPossible && one.verdict !== verdict) ? 0 : null;
+    }
     const verdicts = underNeededPressures(workload).flatMap((one) =>
       plans.filter(({ pressure }) => pressure === one.pressure).map((plan) => verdictOfDeaths(one, plan).verdict),
     );

@@ -43,7 +43,7 @@ export interface FormulaModel {
 }
 
 export function modelsOf(workload: Workload, axes: readonly Axis[], formulas: readonly Formula[]): FormulaModel[] {
-  const test = impossibilityTest(workload, axes);
+  const test = (workload.pressure === "live" ? liveImpossibilityTest : impossibilityTest)(workload, axes);
   const tested = new Map<number | undefined, Map<number | undefined, string | undefined>>();
   const whyRuledOut = (point: Point): string | undefined => {
     const row = remember(tested, point[1], () => new Map());
@@ -155,6 +155,20 @@ function impossibilityTest(workload: Workload, axes: readonly Axis[]): (point: P
     const whole = { ...varied, pods: [...varied.pods, allOthers] };
     const groups = [...listed.groups, ...fixed.groups];
     return whyNodeDoesNotFit(whole, { ...listed, containers, groups }) ?? whyReservationDoesNotFit(whole);
+  };
+}
+
+/** An eviction threshold is compared with all pods together, so no pod is left out. */
+function liveImpossibilityTest(workload: Workload, axes: readonly Axis[]): (point: Point) => string | undefined {
+  const names = variedPodNames(axes);
+  return (point) => {
+    const varied = workloadAt(workload, axes, point);
+    for (const pod of varied.pods.filter(({ name }) => names.has(name))) {
+      // Under live pressure, any container may burst past its own limit.
+      const mistake = findMistake({ ...varied, domain: "container" }, pod);
+      if (mistake) return mistake;
+    }
+    return triggerOf(varied).whyPointless?.(varied) ?? whyNodeDoesNotFit(varied, listCandidates(varied, legacy));
   };
 }
 

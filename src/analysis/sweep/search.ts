@@ -1,3 +1,4 @@
+import type { Workload } from "../../workload/workload.ts";
 import type { Axis } from "./axis.ts";
 import type { FormulaModel } from "./model.ts";
 import { stepValues } from "./steps.ts";
@@ -36,9 +37,11 @@ const MOST_SCANNED = 10_000;
 /** Enough for every count of processes. */
 const FEWEST_SCANNED = 1000;
 
-export function searchLine(model: FormulaModel, axis: Axis, podCount: number): FormulaSearch {
+export function searchLine(model: FormulaModel, axis: Axis, { pods, pressure }: Workload): FormulaSearch {
   const line: Line = { axis, pointAt: (value) => [value] };
-  const count = Math.max(FEWEST_SCANNED, Math.min(Math.floor(SCANNED_PODS / podCount), MOST_SCANNED));
+  // A live point plays out every death under both killers, which takes much longer than ranking one kill.
+  const affordable = pressure === "live" ? 0 : Math.floor(SCANNED_PODS / pods.length);
+  const count = Math.max(FEWEST_SCANNED, Math.min(affordable, MOST_SCANNED));
   const values = [...new Set([...axis.values, ...stepValues(axis, count)])].sort((a, b) => a - b);
   const verdicts = values.map((value) => model.outcomeAt([value]).verdict);
   const ranges = rangesOn(model, line, values, verdicts);

@@ -9,7 +9,7 @@ export type Point = readonly number[];
 
 export interface SweptAxis {
   parameter: string;
-  /** The ids that it changes. None for the node's size. */
+  /** The ids that it changes. None for a value of the node. */
   containers: string[];
   unit: "bytes" | "processes";
   scale: "linear" | "geometric";

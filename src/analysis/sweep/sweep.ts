@@ -36,7 +36,7 @@ export function predictSweep(workload: Workload, options: SweepOptions): Sweep {
   const axes = matchAxes(workload, checkSweepOptions(options));
   const [across, up] = axes as [Axis, Axis?];
   const searches = modelsOf(workload, axes, chooseFormulas(options.formula ?? [])).map((model) =>
-    up ? searchMap(model, across, up) : searchLine(model, across, workload.pods.length),
+    up ? searchMap(model, across, up) : searchLine(model, across, workload),
   );
   const found = searches.flatMap(({ flips }) => flips);
   const { name, nodeMemoryBytes, kubernetesVersion } = workload;

@@ -2,10 +2,10 @@ import { type Pod, podNameOf, withDefaultRequests } from "../../kubernetes/pod.t
 import { asNewPod } from "../../kubernetes/qos.ts";
 import { SMALLEST_PROCESS_BYTES } from "../../workload/assumed-usage.ts";
 import { equalProcesses, type Usage, usageBytesOf, type Workload, withCount } from "../../workload/workload.ts";
-import { type Axis, CONTAINER_FIELDS, NODE_MEMORY } from "./axis.ts";
+import { type Axis, CONTAINER_FIELDS, EVICTION_HARD, NODE_FIELDS, NODE_MEMORY } from "./axis.ts";
 import type { Point } from "./sweep-result.ts";
 
-const WRITING_ORDER = [NODE_MEMORY, ...CONTAINER_FIELDS];
+const WRITING_ORDER = [...NODE_FIELDS, ...CONTAINER_FIELDS];
 
 /** The workload with a point's values written in. It need not be one that could exist. */
 export function workloadAt(workload: Workload, axes: readonly Axis[], point: Point): Workload {
@@ -24,6 +24,10 @@ export function variedPodNames(axes: readonly Axis[]): Set<string> {
 
 function withValue(workload: Workload, { field, containers }: Axis, value: number): Workload {
   if (field === NODE_MEMORY) return { ...workload, nodeMemoryBytes: value };
+  if (field === EVICTION_HARD) {
+    const evictionHard = { ...workload.kubeletMemory?.evictionHard, "memory.available": value };
+    return { ...workload, kubeletMemory: { ...workload.kubeletMemory, evictionHard } };
+  }
   if (field === "request" || field === "limit") {
     const names = new Set(containers.map(podNameOf));
     // Replicas' containers all have one name.
@@ -38,7 +42,8 @@ function withValue(workload: Workload, { field, containers }: Axis, value: numbe
   let { processCounts } = workload;
   for (const id of containers) {
     const stated = usage.get(id);
-    if (stated) usage.set(id, field === "usage" ? withSize(stated, value) : withCount(stated, value));
+    if (stated && field === "leakRate") usage.set(id, { ...stated, leakBytesPerSecond: value });
+    else if (stated) usage.set(id, field === "usage" ? withSize(stated, value) : withCount(stated, value));
     else if (field === "usage") usage.set(id, equalProcesses(value, processCounts.get(id) ?? 1));
     else processCounts = new Map(processCounts).set(id, value);
   }

@@ -109,7 +109,7 @@ export function describeObservations(result: SweepResult, flip: SweptFlip): stri
 export function describeConfirmations({ flips }: SweepResult): string {
   const tried = flips.filter(wasTried);
   if (tried.length === 0)
-    return `Nothing was run.${flips.length > 0 ? " --confirm runs a real kill on each side of a flip." : ""}`;
+    return `Nothing was run.${flips.length > 0 ? " --confirm runs a real trial on each side of a flip." : ""}`;
   const confirmedCount = tried.filter(({ confirmed }) => confirmed).length;
   const which =
     tried.length < flips.length
