@@ -7,7 +7,7 @@ import { formatBytes } from "../util/quantity.ts";
 import type { CellResult, ObservedKill, TrialResult } from "../verdict/result.ts";
 import { evictionTable } from "./eviction-table.ts";
 import { processTable } from "./process-table.ts";
-import { describeAssumptions, describeMargin } from "./summary/cell-facts.ts";
+import { describeAssumptions, describeFirstKillers, describeMargin } from "./summary/cell-facts.ts";
 import { METHOD_NOTES } from "./summary/overview.ts";
 import { formatTable, type Paint, VERDICT_STYLES } from "./text.ts";
 import { describeNodeHealth, describeRace, timelineTable } from "./timeline.ts";
@@ -60,6 +60,7 @@ function listEntries(plan: Plan, cell: CellResult, paint: Paint): Entry[] {
     ...optional("margin", describeMargin(cell)),
     ...optional("assumed", describeAssumptions(cell)),
     ...optional("note", shown && note),
+    ...optional("firsts", trials.length > 1 && describeFirstKillers(cell)),
     ...optional("victims", shown && trials.length > 1 && describeKills(kills)),
     ...trials.flatMap(({ reason }, index) =>
       optional("invalid", reason !== null && `trial ${index + 1}: ${reason.split("\n")[0]}`),

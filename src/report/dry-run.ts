@@ -1,8 +1,9 @@
 import { describeFlips } from "../plan/flip.ts";
 import { describeMethod } from "../plan/method.ts";
 import { describeSoftware } from "../plan/node-config.ts";
-import { isPlanned, type Plan } from "../plan/plan.ts";
+import { isPlanned, type LiveTrigger, type Plan } from "../plan/plan.ts";
 import { scoreSourceKindOf } from "../plan/score-source.ts";
+import { chanceOf, describeChance } from "../plan/triggers/live.ts";
 import type { DryRun } from "../run/dry-run.ts";
 import { formatBytes } from "../util/quantity.ts";
 import { plural } from "../util/text.ts";
@@ -31,8 +32,20 @@ function describeDuration(seconds: number): string {
     : plural(Math.round(seconds / MINUTE_SECONDS), "minute");
 }
 
-function describePrediction({ formula, deaths, flips }: Plan): string {
+function describePrediction({ formula, deaths, flips, trigger }: Plan): string {
   if (scoreSourceKindOf({ formula }) === "kubelet") return "known once the kubelet has set oom_score_adj";
+  if (trigger.kind === "live") return describeLivePrediction(trigger);
   const victims = deaths.map(({ predictedVictims }) => predictedVictims.join(" or ")).join(", then ");
   return flips.length > 0 ? `${victims}; no verdict, since ${describeFlips(flips)}` : victims;
+}
+
+function describeLivePrediction(trigger: LiveTrigger): string {
+  const victims = trigger.outcomes
+    .filter(({ isPossible }) => isPossible)
+    .map(({ killer, firstVictims }) => {
+      const condition = ` if the ${killer} wins the race (${describeChance(chanceOf(trigger, killer))})`;
+      return `${firstVictims.join(" or ")}${trigger.race ? condition : ""}`;
+    })
+    .join(", or ");
+  return trigger.doubt ? `${victims}; no verdict, since ${trigger.doubt}` : victims;
 }

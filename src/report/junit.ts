@@ -6,8 +6,9 @@ import { visible } from "../util/text.ts";
 import { isChangeOf } from "../verdict/baseline.ts";
 import type { CellResult } from "../verdict/result.ts";
 import { describeKills } from "./cell-section.ts";
-import { describeAssumptions, describeMargin } from "./summary/cell-facts.ts";
+import { describeAssumptions, describeFirstKillers, describeMargin } from "./summary/cell-facts.ts";
 import { describeChange } from "./summary/overview.ts";
+import { describeRace } from "./timeline.ts";
 
 export function newJunitBuilder(): Builder {
   // The package's types put the builder under `default`, but Node imports the builder itself.
@@ -56,9 +57,11 @@ function listFacts(cell: CellResult): string[] {
     rule: plan?.rule,
     assumed: describeAssumptions(cell),
     method: plan && describeMethod(plan),
+    "first to act": describeFirstKillers(cell),
     "first victim": describeKills(kills),
     margin: describeMargin(cell),
     "trials shared with": sharedWith,
+    "predicted, not observed": plan?.trigger.kind === "live" && describeRace(plan.trigger.race),
   };
   return [
     ...Object.entries(facts).flatMap(([label, text]) => (text ? [`${label}: ${text}`] : [])),

@@ -7,6 +7,7 @@ import { describeKills } from "./cell-section.ts";
 import {
   describeAgreement,
   describeAssumptions,
+  describeFirstKillers,
   describeMargin,
   VERDICT_MARKS,
   validTrials,
@@ -23,13 +24,15 @@ import { arrangeGrid, cellAt, type Grid } from "./summary/grid.ts";
 import {
   describeRun,
   describeTrials,
+  FORCED_NOTE,
   listNodes,
   listNotices,
+  listScopeNotes,
   METHOD_NOTES,
-  SCOPE_NOTE,
   TITLE,
   VERDICT_MEANINGS,
 } from "./summary/overview.ts";
+import { describeRace } from "./timeline.ts";
 
 /** In characters. With at most six long notices, the whole stays within the 65,536 of a GitHub comment. */
 const BUDGETS = { notice: 2000, comparison: 8000, grid: 16_000, cells: 22_000, nodes: 1500 };
@@ -52,7 +55,8 @@ export function renderMarkdown(input: ReportInput): string {
     within(BUDGETS.grid, gridLines(grid)),
     legend.join(" "),
     results.some(({ method }) => method === "stand-in") && METHOD_NOTES["stand-in"],
-    `${describeTrials(results)} ${SCOPE_NOTE}`,
+    `${describeTrials(results)} ${FORCED_NOTE}`,
+    listScopeNotes(results).join(" "),
     "<details><summary>Each cell's rule, method and margin</summary>",
     within(BUDGETS.cells, cellLines(results)),
     "</details>",
@@ -111,11 +115,14 @@ function cellLines(results: readonly CellResult[]): string[] {
       const { plan, verdict, reason, sharedWith, trials } = cell;
       const invalidCount = trials.length - validTrials(cell).length;
       const assumptions = describeAssumptions(cell);
+      const firstKillers = describeFirstKillers(cell);
       const notes = [
         verdict !== "held" && code(reason),
         assumptions && `assumed: ${code(assumptions)}`,
         invalidCount > 0 && plural(invalidCount, "invalid trial"),
         sharedWith && `trials of ${code(sharedWith)}`,
+        firstKillers && `first to act: ${firstKillers}`,
+        plan?.trigger.kind === "live" && `predicted, not observed: ${describeRace(plan.trigger.race)}`,
       ];
       return [
         code(nameCell(cell)),

@@ -9,8 +9,7 @@ import {
   describeMissingKubelet,
   describeNode,
   describeUnsupported,
-  LIVE_SCOPE_NOTE,
-  NO_EVICTION_NOTE,
+  listScopeNotes,
   UNCHANGED_NOTE,
 } from "./summary/overview.ts";
 import { findVersionDifferences, SAME_ON_ALL_VERSIONS, type VersionDifference } from "./summary/versions.ts";
@@ -36,12 +35,7 @@ export function renderRun(
   const nodes = results
     .flatMap(({ trials }) => trials.flatMap(({ node }) => node ?? []))
     .map((node) => `Node: capacity ${node.capacityBytes / 1024}Ki, ${describeNode(node)}`);
-  const scope =
-    nodes.length > 0 ? ["The kernel chose among the listed processes: all else on the node was protected."] : [];
-  const hasRun = (pressure: string): boolean =>
-    results.some((cell) => cell.pressure === pressure && cell.trials.length > 0);
-  if (hasRun("sudden")) scope.push(NO_EVICTION_NOTE);
-  if (hasRun("live")) scope.push(LIVE_SCOPE_NOTE);
+  const scope = listScopeNotes(results);
   sections.push(
     [...new Set(nodes), ...scope, ...describeMissingKubelet(results), `Evidence and report.html: ${directory}`].map(
       (line) => paint(line, "dim"),

@@ -4,7 +4,8 @@ import type { ObservedKill } from "../verdict/result.ts";
 /** One sentence on why the victim of a valid trial was chosen, from the kernel's own figures. */
 export function explainChoice(kill: ObservedKill): string {
   const victim = kill.processes.find(({ pid }) => pid === kill.victim.pid);
-  if (!victim) return "The victim was not part of the workload.";
+  if (kill.victim.group === null) return "The victim was not part of the workload.";
+  if (!victim) return "The kernel's log has no task table that lists this victim.";
   const runnerUp = kill.runnerUp;
   if (!runnerUp) return `Only ${victim.group} could be killed.`;
   if (victim.points < runnerUp.points)

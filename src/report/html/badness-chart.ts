@@ -17,7 +17,8 @@ interface Bar {
   adjBytes: number;
 }
 
-export function badnessChart(kill: ObservedKill, { kernel: { pageBytes }, countingErrorBytes }: Plan): Markup {
+export function badnessChart(kill: ObservedKill, plan: Plan): Markup {
+  const { pageBytes } = plan.kernel;
   const pagesPerAdj = badness(0, 1, (kill.totalBytes ?? 0) / pageBytes);
   const alsoKilled = new Set(kill.alsoKilled.map(({ pid }) => pid));
   const toBar = (process: ObservedProcess, baseAdj = 0): Bar => ({
@@ -41,9 +42,16 @@ export function badnessChart(kill: ObservedKill, { kernel: { pageBytes }, counti
   const baseAdj = Math.min(victim.oomScoreAdj, runnerUp.oomScoreAdj);
   const marginBytes = (victim.points - runnerUp.points) * pageBytes;
   return html`<div class="charts">${whole}<figure class="close-up">
-    <figcaption><b>${describeMargin(marginBytes, countingErrorBytes)}</b>
-    The victim and the highest process ${kill.ruleMarginBytes === null ? "of another group" : "whose death would have given the other verdict"}, with oom_score_adj counted from ${baseAdj}.</figcaption>
+    <figcaption><b>${describeMargin(marginBytes, plan.countingErrorBytes)}</b>
+    The victim and the highest process ${describeRunnerUp(kill, plan)}, with oom_score_adj counted from ${baseAdj}.</figcaption>
     ${drawBars([toBar(victim, baseAdj), toBar(runnerUp, baseAdj)], describeCloseUp)}</figure></div>`;
+}
+
+/** A live verdict depends on all deaths, so another victim in one kill need not change it. */
+function describeRunnerUp({ ruleMarginBytes, runnerUp }: ObservedKill, { trigger, mustSurvive }: Plan): string {
+  if (ruleMarginBytes === null) return "of another group";
+  if (trigger.kind !== "live") return "whose death would have given the other verdict";
+  return mustSurvive.includes(runnerUp?.group ?? "") ? "that must survive" : "that the rule allows to die";
 }
 
 function describeMargin(marginBytes: number, countingErrorBytes: number): string {

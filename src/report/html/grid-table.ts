@@ -35,7 +35,7 @@ function gridRow(row: GridRow, columns: readonly GridColumn[], changes: readonly
 function entry(cell: CellResult, title: string, changes: readonly BaselineChange[]): Markup {
   const { verdict, reason, method, kills, disagreements, sharedWith } = cell;
   const notes = [
-    verdict === "inconclusive" && reason.split(":")[0],
+    verdict === "inconclusive" && reason.split(/:|\. /)[0],
     isEviction(cell) && "eviction, which no formula affects",
     method !== "true-size" && method !== "stand-in" && method,
     sharedWith && `trials of ${sharedWith}`,

@@ -14,11 +14,12 @@ import { arrangeGrid } from "../summary/grid.ts";
 import {
   describeRun,
   describeTrials,
+  FORCED_NOTE,
   listNodes,
   listNotices,
+  listScopeNotes,
   METHOD_NOTES,
   type Notice,
-  SCOPE_NOTE,
   TITLE,
 } from "../summary/overview.ts";
 import { adjPlot } from "./adj-plot.ts";
@@ -46,7 +47,8 @@ export function renderHtml(input: ReportInput): string {
     <h2 id="grid">Verdicts and first victims <small>Each cell links to its evidence.</small></h2>
     ${gridTable(grid, changes)}
     ${results.some(({ method }) => method === "stand-in") && html`<p>${METHOD_NOTES["stand-in"]}</p>`}
-    <p>${describeTrials(results)} ${SCOPE_NOTE}</p>
+    <p>${describeTrials(results)} ${FORCED_NOTE}</p>
+    ${listScopeNotes(results).map((note) => html`<p class="scope">${note}</p>`)}
     ${listNodes(results).map((node) => html`<p class="muted">${node}</p>`)}
     ${adjPlots(input)}
     <h2>Evidence</h2>

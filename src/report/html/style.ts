@@ -89,6 +89,25 @@ svg .rule { stroke: var(--line); stroke-width: 1; }
 svg .plateau { fill: var(--line); opacity: .4; }
 svg .unlimited { stroke: var(--usage); }
 svg .limited { stroke: var(--adj); stroke-dasharray: 6 5; }
+.prediction { margin: 14px 0; padding: 8px 12px; border: 2px dashed var(--line); border-radius: 6px; }
+.prediction h4 { margin: 0; }
+.room > svg { width: calc(100% - 72px); margin: 14px 8px 8px 64px; }
+.room svg text { font-size: 12px; }
+.room .left { stroke: var(--usage); stroke-width: 2; stroke-linejoin: round; stroke-linecap: round; }
+.room .samples { stroke-width: 4; }
+.room .left, .room line { vector-effect: non-scaling-stroke; }
+.room .hard { stroke: var(--violated); stroke-width: 1.5; stroke-dasharray: 7 4; }
+.room .soft { stroke: var(--adj); stroke-width: 2; stroke-dasharray: 2 3; }
+.room .legend svg { display: inline-block; width: 24px; height: 10px; margin: 0; }
+.event { color: var(--muted); }
+.event.kill { color: var(--violated); }
+.event.eviction { color: var(--adj); }
+.event.restart { color: var(--held); }
+.event line { stroke: currentColor; opacity: .45; }
+.event circle { fill: currentColor; stroke: var(--page); }
+.events { margin: 8px 0; border-collapse: collapse; font-size: 14px; }
+.events th, .events td { padding: 3px 0; border-bottom: 1px solid var(--line); vertical-align: top; }
+.events tr > :first-child { padding-right: 12px; text-align: right; white-space: nowrap; }
 @media (max-width: 760px) {
   .grid, .grid tbody, .formula { display: block; }
   .grid thead { display: none; }

@@ -7,18 +7,29 @@ import { evictionTable } from "../eviction-table.ts";
 import { validTrials } from "../summary/cell-facts.ts";
 import { explainChoice } from "../why.ts";
 import { badnessChart } from "./badness-chart.ts";
+import { liveTimeline } from "./live-timeline.ts";
 import { type Content, html, type Markup } from "./markup.ts";
 
-/** The trial that decided the verdict, and the first that surprised the model if that one did not. */
+/** The trial that decided the verdict, the first that surprised the model, and the first in which the other killer won a race. */
 export function chooseTrials(cell: CellResult): TrialResult[] {
   const valid = validTrials(cell);
   const deciding = valid.find(({ outcome }) => outcome === "broken") ?? valid.find(({ outcome }) => outcome !== "met");
   const shown = deciding ?? valid.find(({ modelAgrees }) => !modelAgrees) ?? valid[0];
   const surprise = shown?.modelAgrees ? valid.find(({ modelAgrees }) => !modelAgrees) : undefined;
-  return [shown, surprise].filter((trial) => trial !== undefined);
+  const otherKiller = valid.find(({ killer }) => killer !== shown?.killer);
+  return [...new Set([shown, surprise, otherKiller])].filter((trial) => trial !== undefined);
 }
 
 export function observations(plan: Plan, trial: TrialResult): Content {
+  if (plan.trigger.kind === "live")
+    return [
+      liveTimeline(plan, trial),
+      trial.kills.map((kill, index) => {
+        const seconds = trial.timeline.find(({ killIndex }) => killIndex === index)?.seconds;
+        return html`<details class="kill"${index === 0 && " open"}><summary>Kill ${index + 1}${typeof seconds === "number" && `, at ${seconds.toFixed(1)} s`}: ${nameVictim(kill)}</summary>${death(plan, kill)}</details>`;
+      }),
+      evictionMessages(trial),
+    ];
   if (trial.killer === "kubelet") return evictions(evictablePodsOf(plan), trial);
   return trial.kills.map((kill, index) =>
     index === 0
@@ -40,12 +51,16 @@ function nameVictim({ victim }: ObservedKill): string {
 function death(plan: Plan, kill: ObservedKill): Markup {
   return html`<p>The kernel killed <b>${nameVictim(kill)}</b>${kill.mechanism && `, ${describeDomain(kill.mechanism)}`}.
     ${explainChoice(kill)}</p>
-    ${badnessChart(kill, plan)}
+    ${kill.processes.length > 0 && badnessChart(kill, plan)}
     <p class="quoted">${kill.killedLine}</p>`;
 }
 
 function evictions(evictablePods: readonly EvictablePod[], trial: TrialResult): Markup {
   return html`<p>The kubelet evicted these pods, and the kernel killed nothing.</p>
     <pre tabindex="0">${evictionTable(evictablePods, trial, (text) => text).join("\n")}</pre>
-    ${trial.evictions.map(({ pod, message }) => html`<p class="quoted">${pod}: ${message.trim()}</p>`)}`;
+    ${evictionMessages(trial)}`;
+}
+
+function evictionMessages(trial: TrialResult): Content {
+  return trial.evictions.map(({ pod, message }) => html`<p class="quoted">${pod}: ${message.trim()}</p>`);
 }

@@ -1,6 +1,8 @@
+import { KILLERS } from "../../model/race.ts";
 import { highest, lowest } from "../../util/numbers.ts";
 import { formatBytes } from "../../util/quantity.ts";
 import { listSome } from "../../util/spelling.ts";
+import { plural } from "../../util/text.ts";
 import type { CellResult, TrialResult, Verdict } from "../../verdict/result.ts";
 
 /** So that no report relies on colour. */
@@ -32,17 +34,26 @@ export function describeAssumptions({ plan }: CellResult): string | undefined {
   const containers = plan?.containers ?? [];
   const sizes = containers.filter(({ usageAssumed }) => usageAssumed).map(({ id }) => id);
   const counts = containers
-    .filter(({ processesAssumed }) => processesAssumed && plan?.pressure === "sudden")
+    .filter(({ processesAssumed }) => processesAssumed && plan?.pressure !== "slow")
     .map(({ id }) => id);
-  const splits = containers
-    .filter(({ splitAssumed }) => splitAssumed && plan?.pressure === "sudden")
-    .map(({ id }) => id);
+  const splits = containers.filter(({ splitAssumed }) => splitAssumed && plan?.pressure !== "slow").map(({ id }) => id);
   const parts = [
     ...(sizes.length > 0 ? [`the usage of ${listSome(sizes)}`] : []),
     ...(counts.length > 0 ? [`one process in ${listSome(counts)}`] : []),
     ...(splits.length > 0 ? [`equal processes in ${listSome(splits)}`] : []),
   ];
   return parts.join("; ") || undefined;
+}
+
+/** How often each killer was the first to act, in a live cell's valid trials. */
+export function describeFirstKillers(cell: CellResult): string | undefined {
+  const valid = validTrials(cell);
+  if (cell.pressure !== "live" || valid.length === 0) return undefined;
+  const counts = KILLERS.flatMap((killer) => {
+    const { length } = valid.filter((trial) => trial.killer === killer);
+    return length > 0 ? `the ${killer} in ${length}` : [];
+  });
+  return `${counts.join(" and ")} of ${plural(valid.length, "valid trial")}`;
 }
 
 export function describeAgreement(cell: CellResult): string | undefined {

@@ -14,7 +14,8 @@ export const TITLE = "Who dies when the node runs out of memory";
 export const VERDICT_MEANINGS: Record<Verdict, string> = {
   held: "the valid trials met the workload's rule",
   violated: "a valid trial broke it",
-  inconclusive: "too few valid trials, too close to call, nothing to test, or an assumed value would decide",
+  inconclusive:
+    "too few valid trials, too close to call, an open race, nothing to test, or an assumed value would decide",
   skipped: "not run",
 };
 
@@ -27,16 +28,28 @@ export const METHOD_NOTES: Record<Method, string> = {
     "at full size. For that, use --cluster vm.",
 };
 
-export const NO_EVICTION_NOTE =
+const NO_EVICTION_NOTE =
   "Under sudden pressure, the kubelet was given no chance to evict. To let it race the kernel, give a container a leakRate and use --pressure live.";
-export const LIVE_SCOPE_NOTE =
-  "Under live pressure, only the pods' cgroup ran out. The node's daemons were never short of memory.";
+const LIVE_SCOPE_NOTE =
+  "Under live pressure, only the pods could run out of memory. The node's daemons were never short of memory.";
 
 export const UNCHANGED_NOTE = "Against the baseline, no verdict has flipped and no violation is new.";
 
-export const SCOPE_NOTE =
-  "Each shortage of memory was forced, so nothing here says how likely one is. " +
-  "The kernel chose among the workload's processes: all else on the node was protected.";
+export const FORCED_NOTE = "Each shortage of memory was forced, so nothing here says how likely one is.";
+
+/** What the trials that ran could not show. In a live trial, the kernel may also kill a process of the runtime. */
+export function listScopeNotes(results: readonly CellResult[]): string[] {
+  const pressures = new Set(
+    results.filter(({ trials }) => trials.some(({ node }) => node)).map((cell) => cell.pressure),
+  );
+  const subject = pressures.has("live") ? "Except under live pressure, the kernel" : "The kernel";
+  return [
+    (pressures.has("sudden") || pressures.has("slow")) &&
+      `${subject} chose among the workload's processes: all else on the node was protected.`,
+    pressures.has("sudden") && NO_EVICTION_NOTE,
+    pressures.has("live") && LIVE_SCOPE_NOTE,
+  ].filter((note) => note !== false);
+}
 
 /** What a reader must know before any figure. */
 export interface Notice {
@@ -143,6 +156,8 @@ export function describeTrials(results: readonly CellResult[]): string {
     tested.length > 0 &&
       ` The prediction, stored before the trial, was right in ${agreeing.length} of ${tested.length}.`,
     looseCount > 0 && ` In ${looseCount} of the ${tested.length} it allowed more than one victim.`,
+    tested.some(({ roomLeft }) => roomLeft) &&
+      " In a live trial, that count checks only the first victim, and not whether the kubelet or the kernel came first.",
     tested.length < valid.length &&
       ` Agreement with the model is not counted for ${plural(valid.length - tested.length, "stand-in trial")}.`,
   ]
