@@ -29,4 +29,4 @@ usage:
   # Each worker is smaller than the scheduler, and the leak adds more workers.
   batch/worker: { memory: 2Gi, processes: 8, leakRate: 1Gi }
 expect:
-  survives: [scheduler/app]
+  survives: [cache/app, scheduler/app]

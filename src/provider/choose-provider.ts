@@ -91,7 +91,9 @@ export async function chooseForConfirmation(
   const provider = await chooseProvider({ ...options, cluster }, context, "--confirm");
   const [capabilities] = await provider.survey(context);
   if (capabilities.sizing === "fixed")
-    throw new InputError(`--confirm needs a node of true size, but ${capabilities.reason}. Use --cluster kernel`);
+    throw new InputError(
+      `--confirm needs a node of true size, but ${capabilities.reason}. Use --cluster ${needsEviction ? "vm" : "kernel"}`,
+    );
   if (needsEviction && !capabilities.hasKubelet)
     throw new InputError(
       `--confirm needs a kubelet to evict, and the ${provider.name} cluster has none. Use vm or kind`,

@@ -213,7 +213,7 @@ describe("settings", () => {
 describe("the judge, on real timelines", () => {
   /** In `fast`, the kernel kills three containers. In `slow`, the kubelet evicts the leak. */
   async function recorded() {
-    const folder = await RunFolder.open(packagePath("test/fixtures/live-judge-format-2"));
+    const folder = await RunFolder.open(packagePath("test/fixtures/live-format-2"));
     const [fast, slow] = await Promise.all(
       folder.header.cells.map(async (plan) => ({ plan, evidence: (await folder.readTrials(plan))[0].evidence })),
     );

@@ -16,7 +16,7 @@ export function defineSweep(program: Command, setExitCode: SetExitCode): void {
     .argument("[workload]", "a shipped name or a file (default: orchestrator-executor)")
     .option(
       "--vary <parameter=from..to>",
-      "node.memory, or POD/CONTAINER. and one of request, limit, usage, processes; once or twice",
+      "node.memory, node.evictionHard, or POD/CONTAINER. and one of request, limit, usage, processes, leakRate; once or twice",
       collect,
     )
     .option("--steps <count>", "values on each axis (default: 100)", once(digitsValue))
@@ -25,7 +25,7 @@ export function defineSweep(program: Command, setExitCode: SetExitCode): void {
     .option("--processes <count>", PROCESSES_HELP, once(countValue))
     .addOption(PRESSURE_OPTION)
     .option("--kubernetes <version>", "1.29 or later (default: the Node's or the nearest, else 1.34)", once(String))
-    .option("--confirm", "run a real kill on each side of the flips")
+    .option("--confirm", "run a real trial on each side of the flips")
     .option(
       "--cluster <cluster>",
       "with --confirm, a shipped cluster or a cluster file (default: kernel where it can run, else kind)",
