@@ -3,7 +3,7 @@ import { describeMethod } from "../plan/method.ts";
 import { describeSoftware } from "../plan/node-config.ts";
 import { isPlanned, type LiveTrigger, type Plan } from "../plan/plan.ts";
 import { scoreSourceKindOf } from "../plan/score-source.ts";
-import { chanceOf, describeChance } from "../plan/triggers/live.ts";
+import { chanceOf } from "../plan/triggers/live.ts";
 import type { DryRun } from "../run/dry-run.ts";
 import { formatBytes } from "../util/quantity.ts";
 import { plural } from "../util/text.ts";
@@ -43,7 +43,7 @@ function describeLivePrediction(trigger: LiveTrigger): string {
   const victims = trigger.outcomes
     .filter(({ isPossible }) => isPossible)
     .map(({ killer, firstVictims }) => {
-      const condition = ` if the ${killer} wins the race (${describeChance(chanceOf(trigger, killer))})`;
+      const condition = ` if the ${killer} wins the race (${Math.round(100 * chanceOf(trigger, killer))}%)`;
       return `${firstVictims.join(" or ")}${trigger.race ? condition : ""}`;
     })
     .join(", or ");
