@@ -73,6 +73,16 @@ export function regression(owner, overrides = {}) {
   return { ownerContainer: `jobs/${owner}/app`, ...change, location: null, ...overrides };
 }
 
+export function reservationGroup(overrides = {}) {
+  return {
+    ...{ nodes: ["web-1", "db-1", "batch-1"], capacityBytes: TiB, reservedBytes: 5 * GiB, hugePageBytes: 0 },
+    ...{ protectedUpToBytes: 1950 * MiB, atRisk: 2, unmeasured: 1 },
+    worst: { node: "db-1", systemBytes: 6500 * MiB, systemBytesIsLowerBound: false },
+    leakCommand: "oomlab leak --manifests dump.json --node db-1 --system-memory 6500Mi",
+    ...overrides,
+  };
+}
+
 /** As many for each node as its counts say. */
 function listProtected(nodes) {
   const statuses = { atRisk: "at-risk", unjudged: "not-judged", passed: "passed" };
@@ -87,7 +97,7 @@ function listProtected(nodes) {
 
 export function auditResult(overrides = {}) {
   const result = {
-    ...{ usageSources: ["usage.prom"], assumptions: [], regressions: [] },
+    ...{ usageSources: ["usage.prom"], assumptions: [], regressions: [], reservations: [] },
     ...{ source: "cluster.json", formulas: ["legacy"], protects: "pods with a priority above 0", comparisons: [] },
     nodes: [
       auditedNode("web-1", { passed: 1 }),
@@ -126,6 +136,7 @@ export function auditWithText(text) {
   return {
     ...{ source: text, protects: text, formulas: [text], nodes: [node, mistakenNode(`${text}2`, text)] },
     ...{ usageSources: [text], assumptions: [text] },
+    reservations: [reservationGroup({ nodes: [text], worst: { node: text, systemBytes: GiB }, leakCommand: text })],
     protected: ["at-risk", "passed"].map((status) => ({ ...names, status, safeUpToBytes: GiB })),
     regressions: [regression("", { ownerContainer: text, to: text, reason: text, location })],
     findings: [

@@ -81,7 +81,10 @@ async function startPods() {
 }
 
 /** These name the input, or follow the memory outside pods, which differs between any two readings. */
-const VARYING = ["source", "location", "usageSources", "systemBytes", "runawayLimitBytes", "safeUpToBytes"];
+const VARYING = [
+  ...["source", "location", "usageSources", "runawayLimitBytes", "safeUpToBytes"],
+  ...["systemBytes", "systemBytesIsLowerBound", "runsOutFirst", "reservations"],
+];
 
 /** Exit code and result. */
 async function auditWith(...words) {

@@ -19,6 +19,7 @@ import {
   largeAudit,
   mistakenNode,
   regression,
+  reservationGroup,
   unjudged,
 } from "../support/audit-result.ts";
 import { temporaryFolder } from "../support/cli.ts";
@@ -211,6 +212,12 @@ describe("the terminal", () => {
 });
 
 describe.each(Object.entries({ terminal, markdown: renderAuditMarkdown, html: renderAuditHtml }))("%s", (_, render) => {
+  test("gives each group of nodes its reservation, what that protects, its worst node and the leak command", () => {
+    const group = reservationGroup();
+    const text = render(auditResult({ reservations: [group] }));
+    for (const part of ["5Gi", "1.904Gi", "6.348Gi", group.leakCommand]) expect(text).toContain(part);
+  });
+
   test("shows a kernel's disagreement even where its finding is left out, and no observation without one", () => {
     const result = largeAudit(300);
     expect(render(result)).not.toContain("Observed");

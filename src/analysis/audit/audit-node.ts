@@ -19,6 +19,7 @@ import { sum } from "../../util/numbers.ts";
 import type { NodeWorkload } from "../../workload/cluster-workloads.ts";
 import { containersOf, nodeOf, systemBytesOf } from "../../workload/model-node.ts";
 import type { AuditedContainer, AuditedNode, Location } from "./audit-result.ts";
+import { findWhatRunsOutFirst } from "./reservations.ts";
 
 export interface PodOwner {
   kind: string;
@@ -55,11 +56,19 @@ export function toAuditNode(read: NodeWorkload, selectors: readonly Selector[]):
     containers: toAuditContainers(one, model?.pods[index]?.containers ?? containersOf(one.pod), selectors),
   }));
   const containers = pods.flatMap((pod) => pod.containers);
+  const systemBytes = (workload && systemBytesOf(workload)) ?? null;
+  const memory = {
+    capacityBytes: workload?.nodeMemoryBytes ?? node?.size?.bytes ?? null,
+    reservedBytes: node?.statesAllocatable && node.size ? node.reservedBytes : null,
+    systemBytes,
+    systemBytesIsLowerBound:
+      systemBytes !== null && (workload?.systemBytes ?? workload?.measuredNode?.systemBytes) === undefined,
+    hugePageBytes: node?.hugePageBytes ?? 0,
+  };
   const described: AuditedNode = {
     name,
-    capacityBytes: workload?.nodeMemoryBytes ?? node?.size?.bytes ?? null,
-    reservedBytes: node?.statesAllocatable ? node.reservedBytes : null,
-    systemBytes: (workload && systemBytesOf(workload)) ?? null,
+    ...memory,
+    runsOutFirst: findWhatRunsOutFirst(memory),
     oomScores: workload?.measuredNode?.oomScores ?? null,
     pods: pods.length,
     requestedBytes: totalMemoryRequest(pods.map(({ pod }) => pod)),

@@ -48,6 +48,11 @@ export interface AuditedNode {
   /** What the Node keeps from its pods, and the working set outside pods. Each is null if it is unknown. */
   reservedBytes: number | null;
   systemBytes: number | null;
+  /** Only `ps` measured `systemBytes`, and it does not show the kernel's own memory. */
+  systemBytesIsLowerBound: boolean;
+  hugePageBytes: number;
+  /** What a leak in a pod would exhaust first: the whole node, or the pods' limit. Null if the input does not show it. */
+  runsOutFirst: "node" | "pods" | null;
   /** From a process table: how many processes have an `oom_score`, and for how many of them the model gives another. */
   oomScores: { compared: number; differing: number } | null;
   pods: number;
@@ -59,6 +64,23 @@ export interface AuditedNode {
   predictions: NodePrediction[];
   /** What is wrong in the input for this node. */
   mistakes: string[];
+}
+
+/** Nodes with the same capacity, reservation and huge pages, within rounding. The sizes are those of the worst node. */
+export interface ReservationGroup {
+  nodes: string[];
+  capacityBytes: number;
+  reservedBytes: number;
+  hugePageBytes: number;
+  /** The largest `systemBytes` at which the pods' limit comes first on all of them. Negative if it never does. */
+  protectedUpToBytes: number;
+  /** How many have a `runsOutFirst` of "node", and how many of null. */
+  atRisk: number;
+  unmeasured: number;
+  /** The node that uses the most outside pods, compared with what its reservation protects. */
+  worst: { node: string; systemBytes: number | null; systemBytesIsLowerBound: boolean };
+  /** Tries a leak on a copy of that node. */
+  leakCommand: string;
 }
 
 export interface Change {
@@ -202,6 +224,8 @@ export interface AuditResult {
   /** Which containers are protected, in words. */
   protects: string;
   nodes: AuditedNode[];
+  /** Of the nodes whose capacity and reservation are known. They never change the exit code. */
+  reservations: ReservationGroup[];
   /** Every protected container, under each formula. */
   protected: ProtectedContainer[];
   /** Those of one formula are together, in the order of `formulas`. Within that, so are an owner's, the highest priority first. */

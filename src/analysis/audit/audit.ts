@@ -20,6 +20,7 @@ import { compareFormulas } from "./compare-formulas.ts";
 import { listTemplates } from "./patch.ts";
 import { type InputOptions, readAuditInput } from "./read-input.ts";
 import { findQosFalls, findRegressions, regressionKeyOf } from "./regressions.ts";
+import { groupReservations } from "./reservations.ts";
 import { requireEmptyFolder, writePatches } from "./write-patches.ts";
 
 export interface AuditOptions extends InputOptions {
@@ -116,13 +117,16 @@ export async function runAudit(
         context,
       )
     : {};
+  const described = nodes.map((one) => one.described);
+  const filesDescribeNodes = (options.context ?? options.kubeconfig ?? nodeMemory) === undefined;
   const judged = {
     source,
     usageSources: state.usage.files.flatMap(({ file, sources }) => sources ?? file),
     assumptions: listAssumptions(options, nodes),
     formulas: formulas.map(({ name }) => name),
     protects: protect.length > 0 ? `pods with ${protect.join(" or ")}` : DEFAULT_PROTECTION,
-    nodes: nodes.map(({ described }) => described),
+    nodes: described,
+    reservations: groupReservations(described, filesDescribeNodes ? (options.manifests ?? []) : []),
     protected: judgements.flatMap(({ containers }) => containers),
     findings: found.map(({ finding }) => Object.assign(finding, confirmations?.get(finding))),
     regressions: [...groupBy(regressions, regressionKeyOf).values()].map(([first]) => first),

@@ -7,6 +7,7 @@ import { InputError, MachineError, messageOf } from "../../util/errors.ts";
 import { yamlFileNamer } from "../../util/file-names.ts";
 import { groupBy } from "../../util/group-by.ts";
 import type { AuditResult, Finding } from "./audit-result.ts";
+import { shellWord } from "./commands.ts";
 
 const KUSTOMIZATION_FILE = "kustomization.yaml";
 /** A cluster refuses the change, so it goes into their manifests. */
@@ -67,7 +68,7 @@ export async function writePatches(
   });
   return patches.map(({ owner, ownerKind, name }) => {
     const file = join(directory, name);
-    const word = /^[\w./-]+$/.test(file) ? file : `'${file.replaceAll("'", "'\\''")}'`;
+    const word = shellWord(file);
     return {
       owner,
       ownerKind,

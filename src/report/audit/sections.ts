@@ -15,6 +15,7 @@ import {
 } from "./nodes.ts";
 import { count, type Format, firstOf, type Item, listNames, putFirst, type Section, sentences } from "./outline.ts";
 import { describeObservation, describeProblem, type Problem, RESTART_NOTE, triedFindings } from "./problems.ts";
+import { describeNodesAtRisk, reservationsSection } from "./reservations.ts";
 
 export const TITLE = "Which protected containers die before a runaway";
 
@@ -64,6 +65,7 @@ export function failureSections(result: AuditResult, problems: Problem[], detail
 export function otherSections(result: AuditResult, format: Format): Section[] {
   return withContent([
     { id: "unjudged", title: "Not judged", items: unjudgedItems(result, format) },
+    reservationsSection(result, format),
     firstVictimsSection(result, format),
     leastRoomSection(result, format),
     nodesSection(result, format),
@@ -77,7 +79,7 @@ function withContent(sections: readonly Section[]): Section[] {
   return sections.filter(({ table, items }) => (table?.rows ?? items).length > 0);
 }
 
-export function headline(result: AuditResult, { quote }: Format): [outcome: Item, ...baseline: Item[]] {
+export function headline(result: AuditResult, { quote }: Format): [outcome: Item, ...others: Item[]] {
   const { nodes, formulas, regressions, baseline } = result;
   const counts = countsUnder(result, formulas[0]);
   const mistaken = nodes.filter(({ mistakes }) => mistakes.length > 0).length;
@@ -90,7 +92,7 @@ export function headline(result: AuditResult, { quote }: Format): [outcome: Item
       ? "No protected container was judged."
       : `Protected containers: ${describeCounts(counts)}.`,
   );
-  if (!baseline) return [{ text, tone }];
+  if (!baseline) return [{ text, tone }, ...describeNodesAtRisk(result)];
   const findings = result.findings.filter(({ formula }) => formula === formulas[0]);
   const added = findings.filter(({ isNew }) => isNew).length;
   const lost = decidingUnjudged(result).filter(({ isLost }) => isLost).length;
@@ -99,10 +101,7 @@ export function headline(result: AuditResult, { quote }: Format): [outcome: Item
     lost > 0 && `${count(lost, "container")} can no longer be judged.`,
     baseline.isUpdated && "The baseline is now updated.",
   );
-  return [
-    { text, tone },
-    { text: tally, tone: "strong" },
-  ];
+  return [{ text, tone }, { text: tally, tone: "strong" }, ...describeNodesAtRisk(result)];
 }
 
 function countsUnder(result: AuditResult, formula: string | undefined): Counts {
