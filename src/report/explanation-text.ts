@@ -1,5 +1,6 @@
 import type { Attribution, Explanation } from "../analysis/explain/explain.ts";
 import type { ExplainResult } from "../analysis/explain/explain-log.ts";
+import type { ReservationExceeded } from "../analysis/explain/outside-pods.ts";
 import type { OomDomain } from "../kernel/oom-domain.ts";
 import { formatBytes } from "../util/quantity.ts";
 import { plural } from "../util/text.ts";
@@ -32,7 +33,7 @@ export function renderExplanations({ events, kubernetes, pressure, message }: Ex
 }
 
 function renderBody(event: Explanation, paint: Paint): string[] {
-  const { victim, inversion, whatIf, advice, killedPids } = event;
+  const { victim, inversion, whatIf, advice, killedPids, reservationExceeded } = event;
   const labelled = (label: string, text: string | false | null): string[] =>
     text ? [`${paint(label.padEnd(11), "dim")}${paint(text)}`] : [];
   const answers = new Map([
@@ -58,7 +59,16 @@ function renderBody(event: Explanation, paint: Paint): string[] {
     ...labelled("inversion", aboutPods && `${answers.get(inversion.answer)}: ${inversion.reason}`),
     ...describeWhatIfs(event).flatMap((text) => labelled("predicted", text)),
     ...advice.flatMap((text) => labelled("advice", text)),
+    ...labelled("reserved", reservationExceeded && describeReservation(reservationExceeded)),
+    ...labelled("try", reservationExceeded?.leakCommand ?? null),
   ];
+}
+
+function describeReservation({ node, reservedBytes, leastSystemBytes, hugePageBytes }: ReservationExceeded): string {
+  const hugePages = hugePageBytes > 0 ? `, of which ${formatBytes(hugePageBytes)} was huge pages` : "";
+  const reserved =
+    reservedBytes > 0 ? `only ${formatBytes(reservedBytes)} (assuming the default eviction threshold)` : "nothing";
+  return `At least ${formatBytes(leastSystemBytes)} was used outside pods${hugePages}, and Node ${node} reserves ${reserved}. So the whole node runs out before the pods reach their limit. Raise kubeReserved or systemReserved, or use less outside pods.`;
 }
 
 function describePlace({ place, isForced, isAtOwnLimit }: Explanation): string {

@@ -6,6 +6,7 @@ import { advise } from "./advice.ts";
 import { impliedRequest, impliedThousandths, type Range } from "./implied-request.ts";
 import { type Incident, soleContainer } from "./incident.ts";
 import { type InversionAnswer, judgeInversion } from "./inversion.ts";
+import { findReservationExceeded, type ReservationExceeded } from "./outside-pods.ts";
 import { findQuirk } from "./quirks.ts";
 import { askWhatIf, type WhatIf } from "./what-if.ts";
 
@@ -42,6 +43,8 @@ export interface Explanation extends Omit<OomEvent, "victim"> {
   quirk: string | null;
   inversion: InversionAnswer;
   whatIf: WhatIf[];
+  /** Null unless the report proves that more was used outside pods than the Node reserves. */
+  reservationExceeded: ReservationExceeded | null;
   advice: string[];
 }
 
@@ -84,6 +87,7 @@ export function explainIncident(incident: Incident, formulas: readonly Formula[]
     quirk: findQuirk(incident) ?? null,
     inversion: judgeInversion(incident),
     whatIf: formulasMatter ? formulas.map((formula) => askWhatIf(incident, formula)) : [],
+    reservationExceeded: findReservationExceeded(incident),
     advice: advise(incident),
   };
 }

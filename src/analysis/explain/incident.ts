@@ -9,12 +9,15 @@ import { containerOomScoreAdj, GUARANTEED_ADJ, isBurstableAdj, PAUSE_ADJ } from 
 import { type Container, containerId, type Pod } from "../../kubernetes/pod.ts";
 import { qosClass } from "../../kubernetes/qos.ts";
 import type { PodIdentity } from "../../manifests/pod-source.ts";
+import type { Reservation } from "../../model/reservation.ts";
 
 /** What the user's manifests say of the node where a kill happened. */
 export interface NodeManifests {
   pods: { pod: Pod; identity: PodIdentity }[];
   capacityBytes?: number;
   cpus?: number;
+  /** Absent unless a Node states its capacity and its allocatable memory. `manifests` are the files that were read. */
+  reservation?: Reservation & { node: string; manifests: readonly string[] };
   kubelet: KubeletFeatures;
   /** In bytes by container id, from before the kill. */
   usage?: ReadonlyMap<string, number>;
@@ -62,6 +65,7 @@ export interface Incident {
   /** Those of the manifests that run and have no row with their `oom_score_adj`. Their rows may have been left out. */
   unlisted: KnownContainer[];
   hasManifests: boolean;
+  reservation: NodeManifests["reservation"];
   /** False if the oom_score_adj of what must be a pod's process fits none of them. Then any row may be of a pod that they leave out. */
   manifestsCoverNode: boolean;
 }
@@ -151,6 +155,7 @@ export function toIncident(
       .filter(([adj]) => !rows.some(({ task }) => task.oomScoreAdj === adj))
       .flatMap(([, all]) => all.filter(({ container }) => container.isRunning !== false)),
     hasManifests: manifests !== undefined,
+    reservation: manifests?.reservation,
     manifestsCoverNode,
   };
 }

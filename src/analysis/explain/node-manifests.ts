@@ -41,7 +41,7 @@ export async function readNodeManifests(
     if (!bySource.has(own)) {
       // The victim's pod was running then, whatever became of it.
       const sources = state.sources.map((source) => (source === own ? { ...source, phase: "Running" } : source));
-      bySource.set(own, manifestsOf({ ...state, sources }, own?.identity.nodeName, choice, say));
+      bySource.set(own, manifestsOf({ ...state, sources }, own?.identity.nodeName, choice, input.paths, say));
     }
     return bySource.get(own);
   };
@@ -51,6 +51,7 @@ function manifestsOf(
   state: ClusterState,
   victimsNode: string | undefined,
   { node: wantedNode, kubernetesVersion }: NodeChoice,
+  manifests: readonly string[],
   say: Say,
 ): NodeManifests | undefined {
   const diagnostics = new Diagnostics(say);
@@ -83,6 +84,10 @@ function manifestsOf(
     pods,
     capacityBytes: node?.size?.bytes,
     cpus: node?.cpus,
+    reservation:
+      node?.size && node.statesAllocatable
+        ? { node: node.name, capacityBytes: node.size.bytes, reservedBytes: node.reservedBytes, manifests }
+        : undefined,
     kubelet: featuresOf(kubernetesVersion ?? node?.kubeletVersion),
     usage: new Map([...stated].flatMap(([id, { usage }]) => (usage ? [[id, usageBytesOf(usage)]] : []))),
   };
