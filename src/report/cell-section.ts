@@ -7,17 +7,23 @@ import { formatBytes } from "../util/quantity.ts";
 import type { CellResult, ObservedKill, TrialResult } from "../verdict/result.ts";
 import { evictionTable } from "./eviction-table.ts";
 import { processTable } from "./process-table.ts";
-import { describeAssumptions, describeFirstKillers, describeMargin } from "./summary/cell-facts.ts";
+import {
+  describeAssumptions,
+  describeFirstKillers,
+  describeMargin,
+  describePinned,
+  describeVerdict,
+} from "./summary/cell-facts.ts";
 import { METHOD_NOTES } from "./summary/overview.ts";
 import { formatTable, type Paint, VERDICT_STYLES } from "./text.ts";
 import { describeNodeHealth, describeRace, timelineTable } from "./timeline.ts";
-import { explainChoice } from "./why.ts";
+import { explainChoice, explainOtherDeaths } from "./why.ts";
 
 /** A label and its text, or a line of a table. */
 type Entry = [label: string, text: string] | string;
 
 export function renderCell(result: CellResult, paint: Paint): string[] {
-  const { workload, cluster, nodeMemoryBytes, plan, verdict, reason } = result;
+  const { workload, cluster, nodeMemoryBytes, plan, verdict } = result;
   const setting = [
     `${formatBytes(nodeMemoryBytes)} node on ${cluster}`,
     describeSoftware(result),
@@ -30,7 +36,7 @@ export function renderCell(result: CellResult, paint: Paint): string[] {
     ...(plan ? listEntries(plan, result, paint) : []).map((entry) =>
       typeof entry === "string" ? entry : `${paint(entry[0].padEnd(8), "dim")}${paint(entry[1])}`,
     ),
-    `${paint(verdict.toUpperCase(), "bold", VERDICT_STYLES[verdict])}: ${paint(reason)}`,
+    `${paint(verdict.toUpperCase(), "bold", VERDICT_STYLES[verdict])}: ${paint(describeVerdict(result))}`,
     ...result.disagreements.map((text) => paint(`THE MODEL IS WRONG HERE: ${text}`, "bold", "red")),
   ];
   const title = `${workload} under ${describeScoreSource(result)}`;
@@ -57,15 +63,17 @@ function listEntries(plan: Plan, cell: CellResult, paint: Paint): Entry[] {
         `the kubelet's own, which match ${shown.scoresMatch.join(" and ") || "none of our formulas"}`,
     ),
     ...optional("shared", sharedWith && `these are the trials of ${sharedWith}, which gives the same oom_score_adj`),
+    ...optional("pinned", describePinned(plan)),
     ...optional("margin", describeMargin(cell)),
     ...optional("assumed", describeAssumptions(cell)),
     ...optional("note", shown && note),
-    ...optional("firsts", trials.length > 1 && describeFirstKillers(cell)),
+    ...optional("first", trials.length > 1 && describeFirstKillers(cell)),
     ...optional("victims", shown && trials.length > 1 && describeKills(kills)),
     ...trials.flatMap(({ reason }, index) =>
       optional("invalid", reason !== null && `trial ${index + 1}: ${reason.split("\n")[0]}`),
     ),
-    ["rule", plan.rule],
+    // A line that says held or violated has the rule in it.
+    ...optional("rule", !describeVerdict(cell).includes(plan.rule) && plan.rule),
   ];
 }
 
@@ -87,7 +95,10 @@ function observations(plan: Plan, trial: TrialResult, paint: Paint): Entry[] {
       "",
       ["killer", "the kubelet, by eviction; the kernel killed nothing"],
       ["kubelet", trial.evictions[0]?.message.trim() ?? ""],
-      ["why", "The kubelet takes pods above their request first, then the lower priority, then the larger excess."],
+      [
+        "why",
+        "The kubelet first evicts pods that use more than they request, starting with the lowest priority, and then with the largest excess.",
+      ],
     ];
   }
   const [first, ...later] = trial.kills;
@@ -99,7 +110,7 @@ function observations(plan: Plan, trial: TrialResult, paint: Paint): Entry[] {
     "",
     ["killer", `the kernel, ${describeDomain(kill.mechanism ?? "other")}`],
     ["kernel", kill.killedLine],
-    ["why", explainChoice(kill)],
+    ["why", [explainChoice(kill), explainOtherDeaths(plan, kill)].filter(Boolean).join(" ")],
   ];
   return [
     ...(first ? inFull(first) : []),

@@ -26,7 +26,7 @@ export interface FinishedRun {
   interruption?: unknown;
 }
 
-/** Writes the reports, and holds a whole run against the baseline or updates that. */
+/** Writes the reports, and compares a complete run with the baseline or updates the baseline. */
 export async function finishRun(
   { result, reportInput, interruption }: RunOutcome,
   baseline?: Baseline,
@@ -36,7 +36,7 @@ export async function finishRun(
   const unwritten = await writeReports(result.directory, { ...reportInput, ...comparison }).catch(
     (error: unknown) => error,
   );
-  // On a full disk, the first cause is the one to tell.
+  // A full disk fails both the run and the reports. The error of the run says more.
   if (interruption ?? unwritten) return { result, interruption: interruption ?? unwritten };
   if (baseline && update) await writeBaseline(baseline.path, update.verdicts);
   return { result: { ...result, ...comparison }, baselineEdits: update?.edits };

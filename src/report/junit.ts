@@ -6,7 +6,7 @@ import { visible } from "../util/text.ts";
 import { isChangeOf } from "../verdict/baseline.ts";
 import type { CellResult } from "../verdict/result.ts";
 import { describeKills } from "./cell-section.ts";
-import { describeAssumptions, describeFirstKillers, describeMargin } from "./summary/cell-facts.ts";
+import { describeAssumptions, describeFirstKillers, describeMargin, describeVerdict } from "./summary/cell-facts.ts";
 import { describeChange } from "./summary/overview.ts";
 import { describeRace } from "./timeline.ts";
 
@@ -42,7 +42,7 @@ export function renderJunit(input: ReportInput): string {
 }
 
 function listFailures(cell: CellResult, { changes }: ReportInput): string[] {
-  const violation = cell.verdict === "violated" ? [`violated: ${cell.reason}`] : [];
+  const violation = cell.verdict === "violated" ? [`violated: ${describeVerdict(cell)}`] : [];
   return [
     ...(changes?.filter((change) => isChangeOf(cell, change)).map(describeChange) ?? violation),
     ...cell.disagreements.map((text) => `the model is wrong here: ${text}`),

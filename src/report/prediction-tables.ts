@@ -1,6 +1,8 @@
 import type { FormulaPrediction, PredictedContainer } from "../plan/prediction/prediction.ts";
 import { highest } from "../util/numbers.ts";
 import { formatBytes } from "../util/quantity.ts";
+import type { Table } from "./document/document.ts";
+import { fitTable } from "./document/to-terminal.ts";
 import { type Column, formatTable, groupDigits, MOST_ROWS_SHOWN, type Paint } from "./text.ts";
 
 /** How much of a prediction to print. */
@@ -10,7 +12,6 @@ export interface Layout {
 }
 
 const TOP_COUNT = 8;
-const SHORTEST_NAME = 24;
 
 const numeric = (title: string): Column => ({ title, alignRight: true });
 const sizeOrNone = (bytes: number | null): string => (bytes ? formatBytes(bytes) : "none");
@@ -26,10 +27,11 @@ export function renderContainers(predictions: readonly FormulaPrediction[], layo
     return together.map((line, index) => (index < 2 ? paint(line, "dim") : line));
 
   const count = layout.isFull || containers.length <= MOST_ROWS_SHOWN ? containers.length : TOP_COUNT;
-  const tables = predictions.flatMap((prediction) => {
-    const [title = "", ...lines] = killOrderTable(prediction, count, layout.width);
-    return [paint(`Kill order under ${prediction.formula}:`), paint(title, "dim"), ...lines, ""];
-  });
+  const tables = predictions.flatMap((prediction) => [
+    paint(`Kill order under ${prediction.formula}:`),
+    ...fitTable(killOrderTable(prediction, count), layout.width, paint),
+    "",
+  ]);
   const rest = `These are the first ${count} of ${containers.length} containers. --full lists them all.`;
   return count < containers.length ? [...tables, paint(rest, "dim")] : tables.slice(0, -1);
 }
@@ -62,39 +64,22 @@ function sideBySide(predictions: readonly FormulaPrediction[]): string[] {
   return formatTable(columns, [titles, ...rows]);
 }
 
-/** Where it is too wide, it loses the columns that say least, and then the middles of long names. */
-function killOrderTable({ containers }: FormulaPrediction, count: number, width: number): string[] {
+function killOrderTable({ containers }: FormulaPrediction, count: number): Table {
   const shown = containers.toSorted((a, b) => b.points - a.points).slice(0, count);
-  const tableWith = (omitted: readonly string[], longestName: number): string[] => {
-    const all: [Column, (container: PredictedContainer) => string][] = [
-      [{ title: "namespace" }, ({ namespace = "" }) => shorten(namespace, longestName / 2)],
-      [{ title: "container" }, ({ id }) => shorten(id, longestName)],
-      [{ title: "class" }, ({ qos }) => qos],
-      [numeric("request"), ({ requestBytes }) => sizeOrNone(requestBytes)],
-      [numeric("limit"), ({ limitBytes }) => sizeOrNone(limitBytes)],
-      [numeric("usage"), usageOf],
-      [numeric("processes"), ({ processes, processesAssumed }) => `${processes}${processesAssumed ? "?" : ""}`],
-      [numeric("adj"), ({ oomScoreAdj }) => String(oomScoreAdj)],
-      [numeric("badness"), ({ points }) => groupDigits(points)],
-    ];
-    const kept = all.filter(([{ title }, cellOf]) => !omitted.includes(title) && shown.some(cellOf));
-    return formatTable(
-      kept.map(([column]) => column),
-      shown.map((one) => kept.map(([, cellOf]) => cellOf(one))),
-    );
+  const all: [Column, (container: PredictedContainer) => string][] = [
+    [{ title: "namespace", shortens: 0.5 }, ({ namespace = "" }) => namespace],
+    [{ title: "container", shortens: 1 }, ({ id }) => id],
+    [{ title: "class", isOptional: true }, ({ qos }) => qos],
+    [numeric("request"), ({ requestBytes }) => sizeOrNone(requestBytes)],
+    [{ ...numeric("limit"), isOptional: true }, ({ limitBytes }) => sizeOrNone(limitBytes)],
+    [numeric("usage"), usageOf],
+    [numeric("processes"), ({ processes, processesAssumed }) => `${processes}${processesAssumed ? "?" : ""}`],
+    [numeric("adj"), ({ oomScoreAdj }) => String(oomScoreAdj)],
+    [{ ...numeric("badness"), isOptional: true }, ({ points }) => groupDigits(points)],
+  ];
+  const kept = all.filter(([, cellOf]) => shown.some(cellOf));
+  return {
+    columns: kept.map(([column]) => column),
+    rows: shown.map((one) => ({ cells: kept.map(([, cellOf]) => cellOf(one)) })),
   };
-  const optional = ["class", "limit", "badness"];
-  for (let omittedCount = 0; omittedCount <= optional.length; omittedCount += 1) {
-    const table = tableWith(optional.slice(0, omittedCount), Infinity);
-    if (widthOf(table) <= width) return table;
-  }
-  let longestName = width;
-  while (longestName > SHORTEST_NAME && widthOf(tableWith(optional, longestName)) > width) longestName -= 2;
-  return tableWith(optional, longestName);
-}
-
-/** The end tells replicas and containers apart. */
-function shorten(name: string, length: number): string {
-  const half = Math.floor((length - 1) / 2);
-  return name.length <= length ? name : `${name.slice(0, half)}…${name.slice(-half)}`;
 }

@@ -22,6 +22,12 @@ export function painterFor(stream: NodeJS.WriteStream): Paint {
 export interface Column {
   title: string;
   alignRight?: boolean;
+  /** The title is a user's text. */
+  isQuoted?: boolean;
+  /** A narrow terminal drops these columns, from the left. */
+  isOptional?: boolean;
+  /** A narrow terminal may shorten its cells, to this share of the length that names get. */
+  shortens?: number;
 }
 
 /** The title line, then one line for each row. */
@@ -38,5 +44,5 @@ export function formatTable(columns: readonly Column[], rows: readonly string[][
 
 export const groupDigits: (value: number) => string = new Intl.NumberFormat("en-US").format;
 
-/** Of a table of containers or processes. A longer one is cut to those that rank highest. */
+/** A longer table of containers or processes is cut to the rows that rank highest. */
 export const MOST_ROWS_SHOWN = 12;

@@ -1,5 +1,16 @@
+import type { Plan } from "../plan/plan.ts";
 import { formatBytes } from "../util/quantity.ts";
+import { plural } from "../util/text.ts";
 import type { ObservedKill } from "../verdict/result.ts";
+
+/** Why the rest of the victim's container died too, if it did. */
+export function explainOtherDeaths({ node }: Plan, { victim, alsoKilled }: ObservedKill): string | undefined {
+  if (alsoKilled.length === 0) return undefined;
+  const others = plural(alsoKilled.length, "other process", "other processes");
+  return node.groupKill
+    ? `The kernel also killed the ${others} of ${victim.container}, because its cgroup has memory.oom.group set.`
+    : `The victim was process 1 of ${victim.container}, so the container ended, and its ${others} with it.`;
+}
 
 /** One sentence on why the victim of a valid trial was chosen, from the kernel's own figures. */
 export function explainChoice(kill: ObservedKill): string {
@@ -21,8 +32,8 @@ export function explainChoice(kill: ObservedKill): string {
   const adjs = `${victim.oomScoreAdj} against ${runnerUp.oomScoreAdj}`;
   const worth = formatBytes((Math.abs(victim.oomScoreAdj - runnerUp.oomScoreAdj) * (kill.totalBytes ?? 0)) / 1000);
   if (victim.oomScoreAdj < runnerUp.oomScoreAdj) {
-    return `${victim.group} is so much larger than ${runnerUp.group} (${sizes}) that its lower oom_score_adj (${adjs}, worth ${worth} here) did not save it.`;
+    return `${victim.group} is so much larger than ${runnerUp.group} (${sizes}) that its lower oom_score_adj (${adjs}, which counts as ${worth} of usage) did not save it.`;
   }
   const size = victim.residentBytes < runnerUp.residentBytes ? "outweighs its smaller size" : "adds to its size";
-  return `${victim.group} has a higher oom_score_adj than ${runnerUp.group} (${adjs}), which is worth ${worth} here and ${size} (${sizes}).`;
+  return `${victim.group} has a higher oom_score_adj than ${runnerUp.group} (${adjs}), which counts as ${worth} of usage on this node and ${size} (${sizes}).`;
 }

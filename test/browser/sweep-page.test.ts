@@ -2,14 +2,13 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { type Browser, chromium } from "playwright-core";
+import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { findProgram } from "../../src/host/programs.ts";
 import { loadWorkload, sweep } from "../../src/index.ts";
 import { renderSweepPage } from "../../src/report/sweep/page.ts";
+import { launchChromium } from "../support/chromium.ts";
 
 const MARKUP = `"><img src="picture.png"><script>document.title = "ran"</script>`;
-const QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
 const workload = await loadWorkload("orchestrator-executor");
 const LINE = await sweep(workload, { vary: ["job/executor.processes=1..32"], formulas: ["legacy"] });
 const MAP = await sweep(workload, { vary: ["job/executor.processes=1..32", "job/orchestrator.usage=50Mi..600Mi"] });
@@ -18,10 +17,8 @@ let browser: Browser;
 let directory: string;
 
 beforeAll(async () => {
-  const executablePath = ["chromium", "chromium-browser", "google-chrome"].map(findProgram).find(Boolean);
-  if (!executablePath) throw new Error("these tests need chromium on PATH");
   directory = await mkdtemp(join(tmpdir(), "oomlab-page-"));
-  browser = await chromium.launch({ executablePath, args: QUIET });
+  browser = await launchChromium();
 });
 
 afterAll(async () => {
@@ -31,7 +28,7 @@ afterAll(async () => {
 
 async function open(result, options = {}) {
   const path = join(directory, "sweep.html");
-  await writeFile(path, renderSweepPage(result));
+  await writeFile(path, renderSweepPage(result, workload));
   const page = await browser.newPage(options);
   const requests = [];
   page.on("request", (request) => requests.push(request.url()));
@@ -57,6 +54,26 @@ test("what a kernel showed is marked on the line, and a disagreement comes first
   expect(await page.locator(".frame .observed.held").count()).toBe(2);
   await page.locator(".alarm").first().getByRole("link").click();
   expect(await page.locator(":target").innerText()).toMatch(/REFUTED for legacy.*Observed at 8: held/s);
+});
+
+test("a line that starts at 0 is drawn from edge to edge, with round ticks and the workload's containers", async () => {
+  const { page } = await open(
+    await sweep(workload, { vary: ["job/orchestrator.request=0..450Mi"], formulas: ["legacy"] }),
+  );
+  expect(await page.content()).not.toContain("NaN");
+  const widths = await page
+    .locator(".frame .area")
+    .evaluateAll((areas) => areas.map((one) => Number.parseFloat(one.getAttribute("width"))));
+  expect(widths.reduce((a, b) => a + b)).toBeGreaterThan(99);
+  expect(await page.locator(".frame text").allTextContents()).toEqual(["0", "4Mi", "16Mi", "64Mi", "256Mi"]);
+  expect(await page.locator("#workload td:first-child").allInnerTexts()).toEqual(["job/orchestrator", "job/executor"]);
+});
+
+test("a map is listed as ranges, in fewer rows than it has flips", async () => {
+  const { page } = await open(MAP);
+  const rows = page.locator(".card").first().locator("tbody tr");
+  expect(await rows.count()).toBeLessThan(MAP.flips.filter(({ formula }) => formula === "legacy").length);
+  expect(await rows.last().textContent()).toMatch(/600Mi1 to 32$/);
 });
 
 test("markup in a workload's name stays text", async () => {

@@ -39,7 +39,8 @@ export function auditedNode(name, counts = {}, { formulas = ["legacy"], others =
     counts: { atRisk: 0, unjudged: 0, passed: 0, ...counts },
   }));
   const sizes = { capacityBytes: TiB, requestedBytes: 512 * GiB, usedBytes: 256 * GiB };
-  return { name, ...sizes, pods: containers.length, containers, predictions, mistakes: [] };
+  const outside = { reservedBytes: null, systemBytes: null, runsOutFirst: null };
+  return { name, ...sizes, ...outside, pods: containers.length, containers, predictions, mistakes: [] };
 }
 
 export function mistakenNode(name, mistake) {
@@ -148,11 +149,17 @@ export function auditWithText(text) {
         isNew: true,
         confirmed: false,
         observation: text,
+        kernelLogs: [{ stage: "before", file: text }],
       }),
       finding("", { ...named, fix: { patch: null, reason: `${text}2` } }),
     ],
     unjudged: [unjudged("", { ...names, reason: text })],
-    comparisons: [{ formula: text, against: text, added: [text], removed: [text], earlier: [move], later: [move] }],
+    comparisons: [
+      {
+        ...{ formula: text, against: text, added: [text], removed: [text] },
+        ...{ earlier: [move], later: [move], earlierCount: 1, laterCount: 1 },
+      },
+    ],
     baseline: { file: text, resolved: 0, isUpdated: false },
     patches: [{ owner: text, file: text, command: text }],
   };

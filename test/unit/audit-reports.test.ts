@@ -25,6 +25,7 @@ import {
 import { temporaryFolder } from "../support/cli.ts";
 
 const terminal = (result, layout = {}) => renderAudit(result, { width: 200, isFull: false, ...layout }, visible);
+const html = (result) => renderAuditHtml(result).replace(/<script>.*<\/script>/s, "");
 const sarifResults = (result) => JSON.parse(renderAuditSarif(result)).runs[0].results;
 const junitOutcomes = (result) =>
   Object.fromEntries(
@@ -57,6 +58,7 @@ const TWO_FORMULAS = auditResult({
   comparisons: [
     {
       ...{ formula: "proposed", against: "legacy", added: ["jobs/mesh-0/app"], removed: [], later: [] },
+      ...{ earlierCount: 608, laterCount: 0 },
       earlier: [{ node: "web-1", container: "jobs/mesh-0/app", isProtected: true, from: 150, to: 3 }],
     },
   ],
@@ -65,7 +67,7 @@ const TWO_FORMULAS = auditResult({
 const FORMATS = Object.entries({
   terminal,
   markdown: renderAuditMarkdown,
-  html: renderAuditHtml,
+  html,
   junit: renderAuditJunit,
   sarif: renderAuditSarif,
 });
@@ -203,6 +205,13 @@ describe("the terminal", () => {
     expect(text).not.toContain("StatefulSet");
   });
 
+  test("a list of moves says how many containers it leaves out", () => {
+    const [comparison] = TWO_FORMULAS.comparisons;
+    const comparisons = [{ ...comparison, earlier: Array(10).fill(comparison.earlier[0]) }];
+    expect(terminal(TWO_FORMULAS)).toContain("608");
+    expect(terminal({ ...TWO_FORMULAS, comparisons }, { isFull: true })).toMatch(/608.*598/s);
+  });
+
   test("a command to paste is never wrapped", () => {
     const command = `kubectl patch statefulset scheduler -n jobs --patch-file ${"patches/".repeat(9)}scheduler.yaml`;
     expect(
@@ -211,7 +220,7 @@ describe("the terminal", () => {
   });
 });
 
-describe.each(Object.entries({ terminal, markdown: renderAuditMarkdown, html: renderAuditHtml }))("%s", (_, render) => {
+describe.each(Object.entries({ terminal, markdown: renderAuditMarkdown, html }))("%s", (_, render) => {
   test("gives each group of nodes its reservation, what that protects, its worst node and the leak command", () => {
     const group = reservationGroup();
     const text = render(auditResult({ reservations: [group] }));

@@ -98,6 +98,34 @@ describe("HTML", () => {
     expect(renderHtml(reportInput(largeMatrix(18))).length).toBeLessThan(2_000_000);
   });
 
+  test("a run of 520 full nodes stays under 5 MB, and every cell links to its log", () => {
+    const full = (cell) => {
+      const [trial] = cell.trials;
+      const [kill] = trial.kills;
+      const others = Array.from({ length: 100 }, (_, index) => `pod-${index}/app`);
+      const processes = [...kill.processes, ...others.map((group) => ({ ...kill.processes.at(-1), group }))];
+      const containers = [...cell.plan.containers, ...others.map((id) => ({ ...cell.plan.containers[0], id }))];
+      return { ...cell, plan: { ...cell.plan, containers }, trials: [{ ...trial, kills: [{ ...kill, processes }] }] };
+    };
+    const page = renderHtml(reportInput(largeMatrix(520).map(full)));
+    expect(Buffer.byteLength(page)).toBeLessThan(5e6);
+    expect([count(page, 'href="./trials/'), count(page, "invoked oom-killer")]).toEqual([2080, 0]);
+    const charted = page.split('<section class="cell"').filter((section) => section.includes('class="badness"'));
+    expect(new Set(charted.map((section) => /verdict (\w+)/.exec(section)[1]))).toEqual(new Set(["violated"]));
+  });
+
+  test("names a pinned container, and a victim that was its container's process 1", () => {
+    const cell = structuredClone(HELD);
+    cell.plan.assumptions.pinnedAdjs = { "old/app": 987 };
+    cell.trials[0].kills[0].alsoKilled = [{ pid: 7 }];
+    const pageWith = (groupKill) => {
+      cell.plan.node.groupKill = groupKill;
+      return renderHtml(reportInput([cell]));
+    };
+    expect(pageWith(false)).toMatch(/old\/app[^<]*987.*process 1 of job\/executor/s);
+    expect(pageWith(true)).not.toContain("process 1 of");
+  });
+
   test("an eviction spans the formulas, and shows the kubelet's words and no margin", () => {
     const page = renderHtml(reportInput([VIOLATED, HELD, EVICTION], { kernelLogs: new Map() }));
     const section = page.split("<section").at(-1);

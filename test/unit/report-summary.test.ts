@@ -69,7 +69,7 @@ test("the model's record counts shared trials once, and stand-ins and invalid tr
     { ...SURPRISING, workload: "surprising" },
     { ...SHORT, workload: "short" },
   ]);
-  expect(text).toContain("5 valid trials and 1 invalid, counting once");
+  expect(text).toContain("5 valid trials and 1 invalid");
   expect(text).toContain("right in 2 of 3.");
   expect(text).toContain("not counted for 2 stand-in trials");
 });

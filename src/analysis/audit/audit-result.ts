@@ -156,6 +156,8 @@ export interface Finding {
   confirmed: boolean | null;
   /** What the real kernel did, if it was tried. The only text here that was observed. */
   observation?: string;
+  /** The kernel's log of each trial, relative to the run folder. */
+  kernelLogs?: { stage: "before" | "after"; file: string }[];
 }
 
 /** A protected container that is neither shown to be at risk nor to be safe. */
@@ -210,9 +212,12 @@ export interface FormulaComparison {
   /** The largest moves each way, the largest first. Only one replica of a container is listed. */
   earlier: Move[];
   later: Move[];
+  /** How many containers with a known usage move each way, counting every replica. */
+  earlierCount: number;
+  laterCount: number;
 }
 
-/** All of it is predicted, but for `run` and a finding's `confirmed` and `observation`. */
+/** All of it is predicted, but for `run` and a finding's `confirmed`, `observation` and `kernelLogs`. */
 export interface AuditResult {
   /** What was read, as in "context prod" or the files' names. It has no credentials. */
   source: string;

@@ -25,6 +25,12 @@ export function leakCommand(subject: LeakSubject, manifests: readonly string[]):
   return commandLine("leak", ...words.map(shellWord));
 }
 
-export function shellWord(text: string): string {
+export function patchCommand(ownerKind: string, file: string): string {
+  // The API server refuses this change to a Job or a Pod, so the command patches the manifest instead.
+  const target = ["Job", "Pod"].includes(ownerKind) ? "--local -o yaml -f MANIFEST" : `-f ${shellWord(file)}`;
+  return `kubectl patch ${target} --patch-file ${shellWord(file)}`;
+}
+
+function shellWord(text: string): string {
   return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

@@ -44,6 +44,8 @@ export function compareFormulas({
       removed: onlyUnder(against, formula),
       earlier: largest(({ from, to }) => from - to),
       later: largest(({ from, to }) => to - from),
+      earlierCount: moves.filter(({ from, to }) => to < from).length,
+      laterCount: moves.filter(({ from, to }) => to > from).length,
     };
   });
 }

@@ -16,9 +16,9 @@ import { type Usage, usageBytesOf, type Workload } from "../../workload/workload
 import type { Finding } from "./audit-result.ts";
 import type { FixedRisk } from "./fix-owners.ts";
 
-type Confirmation = Pick<Finding, "confirmed" | "observation">;
+type Confirmation = Pick<Finding, "confirmed" | "observation" | "kernelLogs">;
 
-/** Plays the worst finding of the first `count` owners, with the whole node, before and after its fix. */
+/** For each of the first `count` owners, tries its worst finding on a copy of the whole node, before and after the fix. */
 export async function confirmFindings(
   found: readonly FixedRisk[],
   count: number,
@@ -46,7 +46,8 @@ export async function confirmFindings(
     const [before, after] = workloadsOf(one).map(({ name }) =>
       outcome.result.results.find(({ workload }) => workload === name),
     );
-    if (before) confirmations.set(one.finding, judgeConfirmation(before, after));
+    if (before)
+      confirmations.set(one.finding, { ...judgeConfirmation(before, after), kernelLogs: listLogs(before, after) });
   }
   return { confirmations, outcome };
 }
@@ -118,6 +119,14 @@ export function judgeConfirmation(before: CellResult, after: CellResult | undefi
   ];
   const method = before.plan ? ` (${describeMethod(before.plan)})` : "";
   return { confirmed: isRefuted ? false : isShown || null, observation: parts.join("; ") + method };
+}
+
+function listLogs(before: CellResult, after: CellResult | undefined): Finding["kernelLogs"] {
+  return (["before", "after"] as const).flatMap((stage) => {
+    const trials = { before, after }[stage]?.trials ?? [];
+    const trial = trials.find(({ valid }) => valid) ?? trials.at(-1);
+    return trial ? { stage, file: trial.kernelLog } : [];
+  });
 }
 
 function describeKills({ verdict, reason, trials, plan }: CellResult): string {

@@ -7,11 +7,9 @@ import { InputError, MachineError, messageOf } from "../../util/errors.ts";
 import { yamlFileNamer } from "../../util/file-names.ts";
 import { groupBy } from "../../util/group-by.ts";
 import type { AuditResult, Finding } from "./audit-result.ts";
-import { shellWord } from "./commands.ts";
+import { patchCommand } from "./commands.ts";
 
 const KUSTOMIZATION_FILE = "kustomization.yaml";
-/** A cluster refuses the change, so it goes into their manifests. */
-const IMMUTABLE_KINDS = ["Job", "Pod"];
 
 /** A patch from an earlier audit could undo or outdate one of this audit's. */
 export async function requireEmptyFolder(directory: string): Promise<void> {
@@ -68,13 +66,7 @@ export async function writePatches(
   });
   return patches.map(({ owner, ownerKind, name }) => {
     const file = join(directory, name);
-    const word = shellWord(file);
-    return {
-      owner,
-      ownerKind,
-      file,
-      command: `kubectl patch ${IMMUTABLE_KINDS.includes(ownerKind) ? "--local -o yaml -f MANIFEST" : `-f ${word}`} --patch-file ${word}`,
-    };
+    return { owner, ownerKind, file, command: patchCommand(ownerKind, file) };
   });
 }
 

@@ -2,7 +2,8 @@
 
 import type { AuditResult, Location, Regression, Unjudged } from "../../analysis/audit/audit-result.ts";
 import { groupBy } from "../../util/group-by.ts";
-import { FILE, flatten, type Item, leftOut } from "./outline.ts";
+import { flatten, type Item, plain } from "../document/document.ts";
+import { FILE, leftOut } from "./outline.ts";
 import { describeCause, describeObservation, explainContainer, listProblems, triedFindings } from "./problems.ts";
 import { decidingUnjudged, describeRegression, describeUnjudged } from "./sections.ts";
 
@@ -12,7 +13,7 @@ const MOST_PROBLEMS = 3;
 export interface GateCase {
   ownerContainer: string;
   rule: "dies-before-runaway" | "not-judged" | Regression["code"];
-  /** With a baseline, a known finding fails only if a kernel disagreed, and only a lost verdict is an error. */
+  /** With a baseline, a known finding fails only if a real kernel disagreed. A container that is not judged is then an error only if the baseline has a verdict for it. */
   outcome: "failure" | "error" | "known";
   /** Whether a baseline has it in the same state. */
   isUnchanged: boolean;
@@ -31,7 +32,7 @@ export function listGateCases(result: AuditResult): GateCase[] {
       isUnchanged: false,
       location: one.location,
       change: `${one.code} ${one.to}`,
-      lines: [describeRegression(one, FILE).text],
+      lines: toLines([describeRegression(one)]),
     }),
   );
   const unjudged = groupBy(decidingUnjudged(result), ({ ownerContainer }) => ownerContainer);
@@ -59,8 +60,8 @@ export function listGateCases(result: AuditResult): GateCase[] {
             ...toLines([explainContainer(findings, problem, FILE)]),
           ]),
         ...toLines(leftOut(own.length - MOST_PROBLEMS, "problem")),
-        ...triedFindings(all).map((finding) => `Observed: ${describeObservation(finding, FILE).text}`),
-        ...(elsewhere ? [`Not judged: ${describeUnjudged(elsewhere, FILE)}`] : []),
+        ...triedFindings(all).map((finding) => `Observed: ${plain(describeObservation(finding).text)}`),
+        ...(elsewhere ? [`Not judged: ${plain(describeUnjudged(elsewhere, FILE))}`] : []),
       ],
     } satisfies GateCase;
   });
@@ -72,12 +73,12 @@ export function listGateCases(result: AuditResult): GateCase[] {
       outcome: outcomeOf(group),
       isUnchanged: outcomeOf(group) === "known",
       location: group[0].location,
-      lines: [`Not judged: ${describeUnjudged(group, FILE)}`],
+      lines: [`Not judged: ${plain(describeUnjudged(group, FILE))}`],
     }),
   );
   return [...regressions, ...atRisk, ...others];
 }
 
 function toLines(items: readonly Item[]): string[] {
-  return flatten(items).map(([{ text }, depth]) => "  ".repeat(depth) + text);
+  return flatten(items).map(([{ text }, depth]) => "  ".repeat(depth) + plain(text));
 }

@@ -1,6 +1,7 @@
 import type { AuditResult } from "../../analysis/audit/audit-result.ts";
 import { VERSION } from "../../host/version.ts";
 import { visible } from "../../util/text.ts";
+import { plain } from "../document/document.ts";
 import { newJunitBuilder, toStandardOutput } from "../junit.ts";
 import { listGateCases } from "./gate.ts";
 import { rankNodes } from "./nodes.ts";
@@ -17,7 +18,7 @@ export function renderAuditJunit(result: AuditResult): string {
     usageSource: result.usageSources,
     protects: [result.protects],
     assumption: new Set(result.assumptions),
-    note: listNotes(result, FILE),
+    note: listNotes(result, FILE).map(plain),
   };
   for (const [name, values] of Object.entries(properties))
     for (const value of values) suite.property(name, visible(value));
@@ -31,7 +32,7 @@ export function renderAuditJunit(result: AuditResult): string {
   }
   for (const { node, verdict, summary } of rankNodes(result)) {
     const hasMistakes = node.mistakes.length > 0;
-    // Its containers have cases of their own.
+    // The containers that fail such a node are test cases already.
     if (!hasMistakes && (verdict === "violated" || verdict === "inconclusive")) continue;
     const testCase = suite.testCase().className("node").name(visible(node.name));
     testCase.standardOutput(toStandardOutput([`Predicted: ${summary}`, ...node.mistakes]));

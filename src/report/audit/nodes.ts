@@ -1,16 +1,17 @@
-// The state of each node, and the protected containers to watch on them.
+// The state of each node, and the tables of protected containers that are closest to being killed.
 
 import type { AuditedContainer, AuditedNode, AuditResult, NodePrediction } from "../../analysis/audit/audit-result.ts";
 import { groupBy } from "../../util/group-by.ts";
 import { formatBytes } from "../../util/quantity.ts";
 import type { Verdict } from "../../verdict/result.ts";
+import { type Blocks, quote, type Section, type Table, type Text } from "../document/document.ts";
 import { VERDICT_MARKS } from "../summary/cell-facts.ts";
 import { type Column, groupDigits } from "../text.ts";
-import { count, type Format, type Item, leftOut, putFirst, type Section } from "./outline.ts";
+import { count, leftOut, type Most, putFirst, tally } from "./outline.ts";
 
 export type Counts = NodePrediction["counts"];
 
-/** Under the first formula. */
+/** A node's result under the first formula. */
 export interface NodeState {
   node: AuditedNode;
   verdict: Verdict;
@@ -29,7 +30,7 @@ const WORST_FIRST = Object.keys(NODE_STATES);
 
 export const UNKNOWN = "?";
 
-/** A pass needs a container that passed, and none that is in doubt. */
+/** A node passes only if a container passed there, and none is in doubt. */
 export function verdictOf({ atRisk, unjudged, passed }: Counts, hasRegression: boolean, hasMistake: boolean): Verdict {
   if (atRisk > 0 || hasRegression) return "violated";
   if (unjudged > 0 || hasMistake) return "inconclusive";
@@ -53,21 +54,19 @@ export function rankNodes({ nodes, regressions }: AuditResult): NodeState[] {
 }
 
 export function describeCounts({ atRisk, unjudged, passed }: Counts): string {
-  const parts = Object.entries({ "at risk": atRisk, "not judged": unjudged, passed })
-    .filter(([, amount]) => amount > 0)
-    .map(([label, amount]) => `${groupDigits(amount)} ${label}`);
-  return parts.join(", ") || "none protected";
+  return tally({ "at risk": atRisk, "not judged": unjudged, passed }) || "none protected";
 }
 
 /** As in "12 more nodes: 3 failed, 9 passed". */
-export function describeOtherNodes(states: readonly NodeState[]): string {
-  const tally = [...groupBy(states, ({ verdict }) => verdict)].map(
+function describeOtherNodes(states: readonly NodeState[]): string {
+  const parts = [...groupBy(states, ({ verdict }) => verdict)].map(
     ([verdict, { length }]) => `${groupDigits(length)} ${NODE_STATES[verdict]}`,
   );
-  return `${count(states.length, "more node")}: ${tally.join(", ")}`;
+  return `${count(states.length, "more node")}: ${parts.join(", ")}`;
 }
 
-export function nodeFigures(node: AuditedNode): [memory: string, pods: string, requested: string, used: string] {
+/** Its memory, its pods, and how much of the memory they request and use. */
+function nodeFigures(node: AuditedNode): string[] {
   const { capacityBytes, containers, pods, requestedBytes, usedBytes } = node;
   const share = (bytes: number): string =>
     capacityBytes ? `${Math.round((100 * bytes) / capacityBytes)}%` : formatBytes(bytes);
@@ -78,7 +77,7 @@ export function nodeFigures(node: AuditedNode): [memory: string, pods: string, r
 }
 
 /** Findings need most of a screen, so the tables are shorter beside them. */
-function mostRows({ findings }: AuditResult, { most }: Format): number {
+function mostRows({ findings }: AuditResult, most: Most): number {
   return most(findings.length > 0 ? 3 : 6, 20);
 }
 
@@ -86,38 +85,42 @@ function columns(first: string, figures: string[], last: string): Column[] {
   return [{ title: first }, ...figures.map((title) => ({ title, alignRight: true })), { title: last }];
 }
 
-export function nodesSection(result: AuditResult, format: Format): Section {
-  const states = rankNodes(result);
-  const rest = states.splice(mostRows(result, format));
-  const rows = states.map(({ node, verdict, summary }) => ({
-    cells: [format.quote(node.name), ...nodeFigures(node), summary],
-    tone: verdict,
-  }));
+export function nodesTable(states: readonly NodeState[], writeName: (name: string) => Text = quote): Table {
   return {
-    id: "nodes",
-    title: "Nodes",
-    table: { columns: columns("node", ["memory", "pods", "requested", "used"], "protected containers"), rows },
-    items: rest.length > 0 ? [{ text: `… and ${describeOtherNodes(rest)}.`, tone: "muted" }] : [],
+    columns: columns("node", ["memory", "pods", "requested", "used"], "protected containers"),
+    rows: states.map(({ node, verdict, summary }) => ({
+      cells: [writeName(node.name), ...nodeFigures(node), summary],
+      tone: verdict,
+    })),
   };
 }
 
-/** Of the replicas of one container, only the first gets a row. */
+export function nodesSection(result: AuditResult, most: Most): Section | false {
+  const states = rankNodes(result);
+  const rest = states.splice(mostRows(result, most));
+  const blocks: Blocks = [
+    { table: nodesTable(states) },
+    rest.length > 0 && { paragraph: `… and ${describeOtherNodes(rest)}.`, tone: "muted" },
+  ];
+  return states.length > 0 && { id: "nodes", heading: "Nodes", blocks };
+}
+
+/** In a table that is cut, only the first replica of a container gets a row. */
 function containerTable<Row extends { node: AuditedNode; container: AuditedContainer }>(
   all: readonly Row[],
   figures: Record<string, (row: Row) => string>,
-  most: number,
-  { quote }: Format,
-): Pick<Section, "table" | "items"> & { shown: Row[] } {
+  mostRows: number,
+): { blocks: Blocks; shown: Row[] } {
   const replicas = [...groupBy(all, ({ container }) => container.ownerContainer).values()];
-  const shown = most >= all.length ? [...all] : replicas.slice(0, most).map(([first]) => first);
+  const shown = mostRows >= all.length ? [...all] : replicas.slice(0, mostRows).map(([first]) => first);
   const rows = shown.map((row) => ({
     cells: [quote(row.container.id), ...Object.values(figures).map((figure) => figure(row)), quote(row.node.name)],
   }));
   const table = { columns: columns("container", Object.keys(figures), "node"), rows };
-  return { table, items: leftOut(all.length - shown.length, "container"), shown };
+  return { blocks: [{ table }, { list: leftOut(all.length - shown.length, "container") }], shown };
 }
 
-export function firstVictimsSection(result: AuditResult, format: Format): Section {
+export function firstVictimsSection(result: AuditResult, most: Most): Section | false {
   const all = result.nodes.flatMap((node) => {
     const { killOrder = [], oomScoreAdjs = [] } = node.predictions[0] ?? {};
     const byId = new Map(node.containers.filter((one) => one.isProtected).map((one) => [one.id, one]));
@@ -133,24 +136,25 @@ export function firstVictimsSection(result: AuditResult, format: Format): Sectio
     all.sort((a, b) => a.place - b.place || b.adj - a.adj),
     ({ adj }) => adj >= 0,
   );
-  const { table, items, shown } = containerTable(
+  const { blocks, shown } = containerTable(
     sorted,
     { oom_score_adj: ({ adj }) => String(adj), place: ({ place, of }) => `${place} of ${of}` },
-    mostRows(result, format),
-    format,
+    mostRows(result, most),
   );
   const isAssumed = [...new Set(shown.map(({ node }) => node))].some(({ containers }) =>
     containers.some(({ usageBytes, processes }) => usageBytes === null || processes === null),
   );
-  const note: Item = {
-    text: "Where usage or a process count is unknown, this order comes from oom_score_adj and assumed sizes.",
-    tone: "inconclusive",
-  };
-  const title = "Protected containers that come first in their node's kill order";
-  return { id: "first-victims", title, table, items: isAssumed ? [...items, note] : items };
+  const paragraph = "Where usage or a process count is unknown, this order comes from oom_score_adj and assumed sizes.";
+  return (
+    all.length > 0 && {
+      id: "first-victims",
+      heading: "Protected containers that come first in their node's kill order",
+      blocks: [...blocks, isAssumed && { paragraph, tone: "inconclusive" }],
+    }
+  );
 }
 
-export function leastRoomSection(result: AuditResult, format: Format): Section {
+export function leastRoomSection(result: AuditResult, most: Most): Section | false {
   const passed = result.protected.filter((one) => one.status === "passed" && one.formula === result.formulas[0]);
   const byNode = groupBy(passed, ({ node }) => node);
   const all = result.nodes.flatMap((node) => {
@@ -164,12 +168,11 @@ export function leastRoomSection(result: AuditResult, format: Format): Section {
       return { node, container, usageBytes, safeBytes, share: processBytes / safeBytes };
     });
   });
-  const { table, items } = containerTable(
+  const { blocks } = containerTable(
     all.sort((a, b) => b.share - a.share),
     { uses: (row) => formatBytes(row.usageBytes), "safe up to": (row) => formatBytes(row.safeBytes) },
-    mostRows(result, format),
-    format,
+    mostRows(result, most),
   );
-  const title = "Passed with the least room (the safe size is that of the container's largest process)";
-  return { id: "least-room", title, table, items };
+  const note = "A container stays safe while its largest process is no larger than the size shown.";
+  return all.length > 0 && { id: "least-room", heading: "Passed, but closest to being at risk", note, blocks };
 }

@@ -4,10 +4,12 @@ import type { AuditResult, CheckedChange, Finding } from "../../analysis/audit/a
 import { groupBy } from "../../util/group-by.ts";
 import { lowest } from "../../util/numbers.ts";
 import { exactQuantity, formatBytes } from "../../util/quantity.ts";
+import { type Item, join, plain, quote, sentences, type Text, words } from "../document/document.ts";
+import { linkToFile } from "../html/links.ts";
 import { groupDigits } from "../text.ts";
-import { count, type Format, firstOf, type Item, listNames, putFirst, sentences } from "./outline.ts";
+import { count, firstOf, listNames, type Most, putFirst } from "./outline.ts";
 
-/** The figures that a report gives for them are those of the first. */
+/** Findings that a report describes together, with the figures of the first. */
 export type Findings = [Finding, ...Finding[]];
 
 /** The findings that share a runaway, or a shared burst on one node. */
@@ -19,9 +21,18 @@ export interface Problem {
   safeUpToBytes: (finding: Finding) => number | null;
 }
 
+/** How many problems to show. Within a problem, `explained` containers get all their figures, and `brief` more entries give only names and fixes. */
+export interface Detail {
+  problems: number;
+  explained: (problemIndex: number) => number;
+  brief: number;
+  /** Only a page has this. It gives an explained container its anchor and its patch. */
+  boxOf?: (findings: Findings) => Item["box"];
+}
+
 export const RESTART_NOTE = "A new request takes effect only when the container restarts.";
 
-/** Those of the first formula, which alone can fail an audit. New findings come first, then the highest priority. */
+/** Only the first formula can fail an audit, so only its findings are listed: new ones first, then by priority. */
 export function listProblems(result: AuditResult): Problem[] {
   const isDeciding = ({ formula }: { formula: string }): boolean => formula === result.formulas[0];
   const keyOf = ({ node, container }: { node: string; container: string }): string => `${node}\n${container}`;
@@ -39,39 +50,40 @@ export function listProblems(result: AuditResult): Problem[] {
   }));
 }
 
-/** The first `explained` containers get all their figures, and up to `brief` more items give only names and fixes. */
-export function describeProblem(problem: Problem, explained: number, brief: number, format: Format): Item {
-  const cause = describeCause(problem, format);
+export function describeProblem(problem: Problem, index: number, detail: Detail, most: Most): Item {
+  const [cause, explained, { brief }] = [describeCause(problem, most), detail.explained(index), detail];
   const others = problem.containers.slice(explained).flat();
-  const groups = [...groupBy(others, (one) => `${labelOf(one)}${describeFix(one, format)}`).values()];
-  const children = [
+  const groups = [...groupBy(others, (one) => plain([labelOf(one), describeAdjs(one), describeFix(one)])).values()];
+  const children: Item[] = [
     ...(cause.children ?? []),
-    ...problem.containers.slice(0, explained).map((findings) => explainContainer(findings, problem, format)),
+    ...problem.containers
+      .slice(0, explained)
+      .map((findings) => ({ ...explainContainer(findings, problem, most), box: detail.boxOf?.(findings) })),
     ...groups.slice(0, brief).map(
       (group): Item => ({
-        text: `${labelOf(group[0])}${nameContainers(group, format)}`,
+        text: words`${labelOf(group[0])}${nameContainers(group, most)} (${describeAdjs(group[0])})`,
         tone: "violated",
-        children: [{ text: describeFix(group[0], format) }],
+        children: [{ text: describeFix(group[0]) }],
       }),
     ),
   ];
-  const rest = groups.slice(brief).flatMap((group) => group.map(({ container }) => container));
+  const rest = groups.slice(brief).flat();
   if (rest.length > 0) {
-    const added = groups.slice(brief).flatMap((group) => group.filter(({ isNew }) => isNew)).length;
-    const names = listNames(rest, format, brief > 0 ? 8 : 1);
+    const added = rest.filter(({ isNew }) => isNew).length;
+    const names = nameContainers(rest, most, brief > 0 ? 8 : 1);
     children.push({
-      text: `Also at risk${added > 0 ? ` (${groupDigits(added)} NEW)` : ""}: ${names}. --full gives the fix for each.`,
+      text: words`Also at risk${added > 0 && ` (${groupDigits(added)} NEW)`}: ${names}. --full gives the fix for each.`,
       tone: "violated",
     });
   }
   return { ...cause, children };
 }
 
-export function describeCause({ findings }: Problem, format: Format): Item {
+export function describeCause({ findings }: Problem, most: Most): Item {
   const [{ scenario, runaway }] = findings;
   const nodes = listNames(
     findings.map(({ node }) => node),
-    format,
+    most,
     2,
   );
   // The findings of a runaway on one node all list the same containers.
@@ -80,48 +92,46 @@ export function describeCause({ findings }: Problem, format: Format): Item {
   const victims = `the kernel kills ${count(findings.length, "protected container")}`;
   if (scenario === "shared-burst")
     return {
-      text: `✗ Shared burst: if the containers on ${nodes} grow toward their limits together, ${victims}.`,
+      text: words`✗ Shared burst: if the containers on ${nodes} grow toward their limits together, ${victims}.`,
       tone: "violated",
-      children: [{ text: `The containers that grow include ${listNames(growers, format)}.` }],
+      children: [{ text: words`The containers with the most room to grow are ${listNames(growers, most)}.` }],
     };
   const pods = growers.map((id) => id.slice(0, id.lastIndexOf("/")));
   return {
-    text: `✗ Runaway: if ${format.quote(runaway)} fills its node, ${victims} before it, on ${nodes}.`,
+    text: words`✗ Runaway: if ${quote(runaway)} grows until its node is full, ${victims} before it, on ${nodes}.`,
     tone: "violated",
-    children: [...describeLimit(findings, format), { text: `The runaway's pods: ${listNames(pods, format)}.` }],
+    children: [...describeLimit(findings, most), { text: words`The runaway's pods: ${listNames(pods, most)}.` }],
   };
 }
 
-function describeLimit(findings: Findings, format: Format): Item[] {
+function describeLimit(findings: Findings, most: Most): Item[] {
   const unlimited = findings.filter((one) => one.runawayLimitBytes === null).map(({ node }) => node);
   if (unlimited.length > 0)
     return [
       {
-        text: `No memory limit is advised for the runaway. The other pods on ${listNames(unlimited, format)} may leave less than one of its replicas already requests or uses.`,
+        text: words`oomlab advises no memory limit for the runaway. A limit that is low enough for ${listNames(unlimited, most)} could be below what one of its replicas already requests or uses.`,
       },
     ];
   const limit = exactQuantity(lowest(findings.flatMap((one) => one.runawayLimitBytes ?? [])));
   const left = findings.filter((one) => one.leavesSharedBurst).length;
-  const caveats = sentences(
-    "That limit was checked against this runaway only.",
-    left > 0 &&
-      `A shared burst remains: if containers grow toward their limits together, the kernel still kills ${groupDigits(left)} of the ${groupDigits(findings.length)}.`,
-  );
+  const caveat =
+    left > 0
+      ? `Even with that limit, the kernel kills ${groupDigits(left)} of the ${groupDigits(findings.length)} if several containers grow toward their limits together. The limit was checked against this runaway only.`
+      : "That limit was checked against this runaway only.";
   return [
     {
-      text: `To stop the runaway, set the memory limit of ${format.quote(findings[0].runaway)} to ${limit}.`,
+      text: words`To stop the runaway, set the memory limit of ${quote(findings[0].runaway)} to ${limit}.`,
       tone: "strong",
     },
-    { text: caveats },
+    { text: caveat },
   ];
 }
 
-export function explainContainer(findings: Findings, problem: Problem, format: Format): Item {
-  const { quote, most } = format;
+export function explainContainer(findings: Findings, problem: Problem, most: Most): Item {
   const [first] = findings;
   const { ownerKind, owner, priority, location, holdsBelowWorkerBytes: workerBytes } = first;
-  // A file with no line is a dump, which is no place to edit.
-  const place = location?.line ? `, ${quote(`${location.file}:${location.line}`)}` : "";
+  // A file with no line number is a dump of the cluster, which nobody edits.
+  const place = location?.line ? words`, ${quote(`${location.file}:${location.line}`)}` : "";
   const safeBytes = problem.safeUpToBytes(first);
   const estimates = sentences(
     quote(first.split),
@@ -131,19 +141,18 @@ export function explainContainer(findings: Findings, problem: Problem, format: F
         ? `This container is safe while its largest process is at most ${formatBytes(safeBytes)}.`
         : "With its present request, this container has no size that is known to be safe."),
   );
-  const fixes = [...groupBy(findings, (one) => describeFix(one, format))];
+  const fixes = [...groupBy(findings, (one) => plain(describeFix(one))).values()];
   return {
-    text: `${labelOf(first)}${nameContainers(findings, format)} (${quote(`${ownerKind} ${owner}`)}, priority ${priority}${place})`,
+    text: words`${labelOf(first)}${nameContainers(findings, most)} (${quote(`${ownerKind} ${owner}`)}, priority ${priority}${place})`,
     tone: "violated",
-    findings,
     children: [
-      { text: describeRisk(findings, format) },
+      { text: describeRisk(findings, most) },
       { text: estimates, tone: "muted" },
-      ...firstOf(fixes, most(2, 5), "answer", ([text, group]) => ({
-        text: fixes.length > 1 ? `For ${nameContainers(group, format)}: ${text}` : text,
+      ...firstOf(fixes, most(2, 5), "suggestion", (group) => ({
+        text: [fixes.length > 1 && words`For ${nameContainers(group, most)}: `, describeFix(group[0])],
         tone: "strong",
         children: (changeOf(group[0])?.alternatives ?? []).map(({ summary, reservedBytes }) => ({
-          text: `Alternative: ${quote(summary)}. That reserves ${describeReserved(reservedBytes)}.`,
+          text: words`Alternative: ${quote(summary)}. That requests ${describeAdded(reservedBytes)} in total.`,
           tone: "muted",
         })),
       })),
@@ -151,7 +160,7 @@ export function explainContainer(findings: Findings, problem: Problem, format: F
   };
 }
 
-function describeRisk(findings: Findings, format: Format): string {
+function describeRisk(findings: Findings, most: Most): Text {
   const [{ node, scenario, runaway, usageBytes, requestBytes, isAboveRequest, ...first }] = findings;
   const request = `its request of ${formatBytes(requestBytes)}`;
   const isCoveredByPod = !isAboveRequest && (usageBytes ?? 0) > requestBytes;
@@ -159,48 +168,50 @@ function describeRisk(findings: Findings, format: Format): string {
     usageBytes === null
       ? `the container's usage is unknown, and ${request} does not protect it at any usage`
       : `the container uses ${formatBytes(usageBytes)}, ${isAboveRequest ? "above" : "within"} ${isCoveredByPod ? "its pod's request" : request}`;
-  const rival = scenario === "runaway" ? "the runaway's" : `that of the growing container ${format.quote(runaway)}`;
+  const rival = scenario === "runaway" ? "the runaway's" : words`that of the growing container ${quote(runaway)}`;
   const others = findings.flatMap((one) => one.otherRunaways);
-  const isCut = findings.some((one) => one.hasMoreRunaways);
   return sentences(
-    `On ${format.quote(node)}, ${usage}.`,
-    `Its oom_score_adj is ${first.oomScoreAdj}, and ${rival} is ${first.runawayOomScoreAdj}.`,
-    others.length > 0 && `It also dies before other runaways: ${listNames(others, format)}.`,
-    isCut &&
+    words`On ${quote(node)}, ${usage}.`,
+    words`Its oom_score_adj is ${first.oomScoreAdj}, and ${rival} is ${first.runawayOomScoreAdj}.`,
+    others.length > 0 && words`It also dies before other runaways: ${listNames(others, most)}.`,
+    findings.some((one) => one.hasMoreRunaways) &&
       `The audit stopped listing its other runaways at ${groupDigits(new Set(others).size)}, and there are more.`,
   );
+}
+
+function describeAdjs({ oomScoreAdj, runawayOomScoreAdj, scenario }: Finding): string {
+  const rival = scenario === "runaway" ? "the runaway's" : "the growing container's";
+  return `oom_score_adj ${oomScoreAdj}, ${rival} ${runawayOomScoreAdj}`;
 }
 
 function changeOf({ fix }: Finding): CheckedChange | undefined {
   return "reason" in fix ? fix.byHand : fix;
 }
 
-function describeFix(finding: Finding, { quote }: Format): string {
+function describeFix(finding: Finding): Text {
   const [{ fix }, change] = [finding, changeOf(finding)];
   return sentences(
-    "reason" in fix ? `No patch: ${quote(fix.reason)}.` : `Fix: ${quote(fix.summary)}.`,
-    change !== undefined &&
-      `The fix holds up to a usage of ${formatBytes(change.holdsUpToBytes)}, and reserves ${describeReserved(change.reservedBytes)} for ${count(change.replicas, "pod")}.`,
-    change?.isAutoscaled === true && "Warning: a VerticalPodAutoscaler manages these pods, and would undo the fix.",
+    "reason" in fix ? words`No patch: ${quote(fix.reason)}.` : words`Fix: ${quote(fix.summary)}.`,
+    change &&
+      `The container is then safe up to a usage of ${formatBytes(change.holdsUpToBytes)}. The fix requests ${describeAdded(change.reservedBytes)} in total, for ${count(change.replicas, "pod")}.`,
+    change?.isAutoscaled && "Warning: a VerticalPodAutoscaler manages these pods, and would undo the fix.",
   );
 }
 
-function describeReserved(bytes: number): string {
+function describeAdded(bytes: number): string {
   return bytes > 0 ? `${formatBytes(bytes)} more` : "no more memory";
 }
 
-function nameContainers(findings: Findings, format: Format): string {
-  return listNames(
-    findings.map(({ container }) => container),
-    format,
-  );
+function nameContainers(findings: readonly Finding[], most: Most, onScreen?: number): Text {
+  const names = findings.map(({ container }) => container);
+  return listNames(names, most, onScreen);
 }
 
 function labelOf({ isNew }: Finding): string {
   return isNew === undefined ? "" : isNew ? "NEW: " : "Known: ";
 }
 
-/** Those that were tried on a real kernel. Those that it contradicted come first. */
+/** The findings that were tried on a real kernel. Those that the kernel contradicted come first. */
 export function triedFindings(findings: readonly Finding[]): Finding[] {
   return putFirst(
     findings.filter(({ confirmed, observation }) => confirmed !== null || observation !== undefined),
@@ -208,11 +219,21 @@ export function triedFindings(findings: readonly Finding[]): Finding[] {
   );
 }
 
-export function describeObservation(finding: Finding, { quote }: Format): Item {
-  const { confirmed, container, node, formula, observation } = finding;
+export function describeObservation(finding: Finding): Item {
+  const { confirmed, container, node, formula, observation, kernelLogs = [] } = finding;
   const label = confirmed ? "Confirmed" : confirmed === null ? "? Inconclusive" : "✗ THE KERNEL DISAGREED";
   return {
-    text: `${label}: ${quote(container)} of ${quote(node)}, under ${quote(formula)}${observation ? `: ${quote(observation)}` : ""}`,
+    text: join(
+      [
+        words`${label}: ${quote(container)} on ${quote(node)}, under ${quote(formula)}`,
+        observation && quote(observation),
+      ],
+      ": ",
+    ),
     tone: confirmed ? "strong" : confirmed === null ? "inconclusive" : "violated",
+    children: kernelLogs.map(({ stage, file }) => ({
+      text: words`Kernel log ${stage} the fix: ${{ text: quote(file), href: linkToFile(file) }}`,
+      isVerbatim: true,
+    })),
   };
 }

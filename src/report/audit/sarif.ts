@@ -4,6 +4,7 @@ import type { AuditResult } from "../../analysis/audit/audit-result.ts";
 import { VERSION } from "../../host/version.ts";
 import { toJson } from "../../util/json.ts";
 import { visible } from "../../util/text.ts";
+import { plain } from "../document/document.ts";
 import { type GateCase, listGateCases } from "./gate.ts";
 import { count, FILE } from "./outline.ts";
 import { AT_RISK_MEANING, listMistakes, listNotes } from "./sections.ts";
@@ -33,7 +34,7 @@ const RULES: Record<GateCase["rule"], { title: string; meaning: string; help: st
 
 export function renderAuditSarif(result: AuditResult): string {
   const cases = listGateCases(result);
-  const notes = listMistakes(result, FILE).map((mistake) => `Not judged: ${mistake}`);
+  const notes = listMistakes(result, FILE).map((mistake) => `Not judged: ${plain(mistake)}`);
   if (cases.length > MOST_RESULTS) notes.push(`${count(cases.length - MOST_RESULTS, "result")} left out for length.`);
   const toolExecutionNotifications = notes.map((note) => ({ level: "error", message: toMessage([note]) }));
   const rules = Object.entries(RULES).map(([id, { title, meaning, help }]) => ({
@@ -49,7 +50,7 @@ export function renderAuditSarif(result: AuditResult): string {
     usageSources: result.usageSources.map(visible),
     protects: visible(result.protects),
     assumptions: [...new Set(result.assumptions)].map(visible),
-    notes: listNotes(result, FILE).map(visible),
+    notes: listNotes(result, FILE).map(plain).map(visible),
   };
   return toJson({
     $schema: "https://json.schemastore.org/sarif-2.1.0.json",

@@ -3,6 +3,7 @@
 import type { AuditResult, Move, Regression, Unjudged } from "../../analysis/audit/audit-result.ts";
 import { groupBy } from "../../util/group-by.ts";
 import { sum } from "../../util/numbers.ts";
+import { type Block, type Item, quote, type Section, sentences, type Text, words } from "../document/document.ts";
 import { VERDICT_MARKS } from "../summary/cell-facts.ts";
 import { groupDigits } from "../text.ts";
 import {
@@ -13,8 +14,15 @@ import {
   nodesSection,
   verdictOf,
 } from "./nodes.ts";
-import { count, type Format, firstOf, type Item, listNames, putFirst, type Section, sentences } from "./outline.ts";
-import { describeObservation, describeProblem, type Problem, RESTART_NOTE, triedFindings } from "./problems.ts";
+import { count, firstOf, listNames, type Most, putFirst } from "./outline.ts";
+import {
+  type Detail,
+  describeObservation,
+  describeProblem,
+  type Problem,
+  RESTART_NOTE,
+  triedFindings,
+} from "./problems.ts";
 import { describeNodesAtRisk, reservationsSection } from "./reservations.ts";
 
 export const TITLE = "Which protected containers die before a runaway";
@@ -30,61 +38,57 @@ const CAUSES: Record<Unjudged["cause"], string> = {
   "process-sizes": "The size of each process is unknown",
   resident: "The share of page cache or shared memory is unknown",
   "working-set": "The working set is unknown",
-  total: "Either the node or the pods' cgroup may run out first",
+  total: "It is unknown whether the node or the pods' cgroup runs out first",
   priority: "The pod's priority is unknown",
-  tie: "Two containers have nearly the same badness",
+  tie: "The kernel could pick either of two containers",
   input: "The node's input cannot be used",
 };
 
-/** How many problems to show, and how many of each one's containers to explain or only to name with a fix. */
-export interface Detail {
-  problems: number;
-  explained: (problemIndex: number) => number;
-  brief: number;
-}
-
-/** What fails an audit. */
-export function failureSections(result: AuditResult, problems: Problem[], detail: Detail, format: Format): Section[] {
-  const { most } = format;
+/** The sections that fail an audit. */
+export function failureSections(result: AuditResult, problems: Problem[], detail: Detail, most: Most): Section[] {
   const tried = triedFindings(result.findings);
   // A disagreement is never left out.
   const mostTried = Math.max(most(3, 100), tried.filter(({ confirmed }) => confirmed === false).length);
-  const observed = firstOf(tried, mostTried, "observation", (one) => describeObservation(one, format));
-  if (result.run) observed.push({ text: `Evidence: ${format.quote(result.run.directory)}`, isVerbatim: true });
-  const regressions = firstOf(result.regressions, most(5, 500), "regression", (one) => describeRegression(one, format));
+  const observed = firstOf(tried, mostTried, "observation", describeObservation);
+  if (result.run)
+    observed.push({
+      text: words`Run folder: ${{ text: quote(result.run.directory), href: "report.html" }}`,
+      isVerbatim: true,
+    });
+  const regressions = firstOf(result.regressions, most(5, 500), "regression", describeRegression);
   const items = firstOf([...problems.entries()], detail.problems, "problem", ([index, problem]) =>
-    describeProblem(problem, detail.explained(index), detail.brief, format),
+    describeProblem(problem, index, detail, most),
   );
-  return withContent([
-    { id: "regressions", title: "Regressions in the rendered manifests", items: regressions },
-    { id: "observed", title: "Observed on a real kernel", items: observed },
-    { id: "findings", title: `Predicted: ${count(problems.length, "problem")}`, items },
-  ]);
+  return [
+    listSection("regressions", "Regressions in the rendered manifests", regressions),
+    listSection("observed", "Observed on a real kernel", observed),
+    listSection("findings", `Predicted: ${count(problems.length, "problem")}`, items),
+  ].filter((section) => section !== false);
 }
 
-export function otherSections(result: AuditResult, format: Format): Section[] {
-  return withContent([
-    { id: "unjudged", title: "Not judged", items: unjudgedItems(result, format) },
-    reservationsSection(result, format),
-    firstVictimsSection(result, format),
-    leastRoomSection(result, format),
-    nodesSection(result, format),
-    { id: "formulas", title: "Other formulas", items: comparisonItems(result, format) },
-    { id: "patches", title: "Patches", items: patchItems(result, format) },
-    { id: "basis", title: "What this prediction rests on", items: basisItems(result, format) },
-  ]);
+export function otherSections(result: AuditResult, most: Most): Section[] {
+  return [
+    listSection("unjudged", "Not judged", unjudgedItems(result, most)),
+    result.nodes.length > 0 && reservationsSection(result, most),
+    firstVictimsSection(result, most),
+    leastRoomSection(result, most),
+    nodesSection(result, most),
+    listSection("formulas", "Other formulas", comparisonItems(result, most)),
+    listSection("patches", "Patches", patchItems(result, most)),
+    listSection("basis", "Inputs and assumptions", basisItems(result, most)),
+  ].filter((section) => section !== false);
 }
 
-function withContent(sections: readonly Section[]): Section[] {
-  return sections.filter(({ table, items }) => (table?.rows ?? items).length > 0);
+function listSection(id: string, heading: string, list: readonly Item[]): Section | false {
+  return list.length > 0 && { id, heading, blocks: [{ list }] };
 }
 
-export function headline(result: AuditResult, { quote }: Format): [outcome: Item, ...others: Item[]] {
-  const { nodes, formulas, regressions, baseline } = result;
+export function headline(result: AuditResult): Block {
+  const { nodes, formulas, regressions } = result;
   const counts = countsUnder(result, formulas[0]);
   const mistaken = nodes.filter(({ mistakes }) => mistakes.length > 0).length;
   const tone = verdictOf(counts, regressions.length > 0, mistaken > 0);
-  const text = sentences(
+  const notice = sentences(
     VERDICT_MARKS[tone],
     regressions.length > 0 && `The rendered manifests cause ${count(regressions.length, "regression")}.`,
     mistaken > 0 && `${count(mistaken, "node")} could not be judged.`,
@@ -92,16 +96,21 @@ export function headline(result: AuditResult, { quote }: Format): [outcome: Item
       ? "No protected container was judged."
       : `Protected containers: ${describeCounts(counts)}.`,
   );
-  if (!baseline) return [{ text, tone }, ...describeNodesAtRisk(result)];
+  return { notice, tone, items: [...describeBaseline(result), ...describeNodesAtRisk(result)] };
+}
+
+function describeBaseline(result: AuditResult): Item[] {
+  const { baseline, formulas } = result;
+  if (!baseline) return [];
   const findings = result.findings.filter(({ formula }) => formula === formulas[0]);
   const added = findings.filter(({ isNew }) => isNew).length;
   const lost = decidingUnjudged(result).filter(({ isLost }) => isLost).length;
   const tally = sentences(
-    `Baseline ${quote(baseline.file)}: ${count(added, "new finding")}, ${groupDigits(findings.length - added)} known, ${groupDigits(baseline.resolved)} resolved.`,
+    words`Baseline ${quote(baseline.file)}: ${count(added, "new finding")}, ${groupDigits(findings.length - added)} known, ${groupDigits(baseline.resolved)} resolved.`,
     lost > 0 && `${count(lost, "container")} can no longer be judged.`,
     baseline.isUpdated && "The baseline is now updated.",
   );
-  return [{ text, tone }, { text: tally, tone: "strong" }, ...describeNodesAtRisk(result)];
+  return [{ text: tally, tone: "strong" }];
 }
 
 function countsUnder(result: AuditResult, formula: string | undefined): Counts {
@@ -110,12 +119,12 @@ function countsUnder(result: AuditResult, formula: string | undefined): Counts {
   return { atRisk: total("at-risk"), unjudged: total("not-judged"), passed: total("passed") };
 }
 
-export function describeRegression({ ownerContainer, reason, location }: Regression, { quote }: Format): Item {
-  const place = location?.line ? ` (${quote(`${location.file}:${location.line}`)})` : "";
-  return { text: `✗ ${quote(ownerContainer)}${place}: ${quote(reason)}.`, tone: "violated" };
+export function describeRegression({ ownerContainer, reason, location }: Regression): Item {
+  const place = location?.line ? words` (${quote(`${location.file}:${location.line}`)})` : "";
+  return { text: words`✗ ${quote(ownerContainer)}${place}: ${quote(reason)}.`, tone: "violated" };
 }
 
-/** Those of the first formula. Those that had a verdict in the baseline come first. */
+/** The containers that the first formula could not judge. Those that had a verdict in the baseline come first. */
 export function decidingUnjudged({ unjudged, formulas }: AuditResult): Unjudged[] {
   return putFirst(
     unjudged.filter(({ formula }) => formula === formulas[0]),
@@ -123,7 +132,7 @@ export function decidingUnjudged({ unjudged, formulas }: AuditResult): Unjudged[
   );
 }
 
-function unjudgedItems(result: AuditResult, format: Format): Item[] {
+function unjudgedItems(result: AuditResult, most: Most): Item[] {
   const items = [...groupBy(decidingUnjudged(result), ({ cause }) => cause)].map(([cause, group]): Item => {
     const lost = group.filter(({ isLost }) => isLost).length;
     const nodes = new Set(group.map(({ node }) => node));
@@ -132,80 +141,83 @@ function unjudgedItems(result: AuditResult, format: Format): Item[] {
     return {
       text: `? ${CAUSES[cause]}: ${count(group.length, "container")} on ${count(nodes.size, "node")}${lostNote}`,
       tone: "inconclusive",
-      children: firstOf(reasons, format.most(1, 10), "reason", (some) => ({ text: describeUnjudged(some, format) })),
+      children: firstOf(reasons, most(1, 10), "reason", (some) => ({ text: describeUnjudged(some, most) })),
     };
   });
-  const children = firstOf(listMistakes(result, format), format.most(2, 10), "mistake", (text) => ({ text }));
+  const children = firstOf(listMistakes(result, most), most(2, 10), "mistake", (text) => ({ text }));
   if (children.length > 0)
     items.unshift({ text: "? Nodes with mistakes in the input", tone: "inconclusive", children });
   return items;
 }
 
-/** With the reason of the first. */
-export function describeUnjudged(group: readonly [Unjudged, ...Unjudged[]], format: Format): string {
+/** Names all the containers, and gives the reason of the first. */
+export function describeUnjudged(group: readonly [Unjudged, ...Unjudged[]], most: Most): Text {
   const [containers, nodes] = [group.map(({ container }) => container), group.map(({ node }) => node)];
-  return `${listNames(containers, format)}, on ${listNames(nodes, format)}: ${format.quote(group[0].reason)}`;
+  return words`${listNames(containers, most)}, on ${listNames(nodes, most)}: ${quote(group[0].reason)}`;
 }
 
 /** Each distinct mistake, after the nodes that have it. */
-export function listMistakes({ nodes }: AuditResult, format: Format): string[] {
+export function listMistakes({ nodes }: AuditResult, most: Most): Text[] {
   const mistakes = nodes.flatMap(({ name, mistakes }) => mistakes.map((mistake) => ({ name, mistake })));
   return [...groupBy(mistakes, ({ mistake }) => mistake)].map(([mistake, group]) => {
     const names = group.map(({ name }) => name);
-    return `${listNames(names, format)}: ${format.quote(mistake)}`;
+    return words`${listNames(names, most)}: ${quote(mistake)}`;
   });
 }
 
-function comparisonItems(result: AuditResult, format: Format): Item[] {
-  const { quote, most } = format;
-  const describeMove = ({ container, isProtected, node, from, to }: Move): string =>
-    `${quote(container)}${isProtected ? " (protected)" : ""}, place ${from} → ${to} on ${quote(node)}`;
-  return result.comparisons.map(({ formula, against, added, removed, earlier, later }) => {
-    const lists = {
-      "Puts at risk": added.map(quote),
-      "Makes safe": removed.map(quote),
-      "Dies earlier": earlier.map(describeMove),
-      "Dies later": later.map(describeMove),
-    };
-    // With the later formula's own counts, since "adds 0" says nothing of what it could not judge.
+function comparisonItems(result: AuditResult, most: Most): Item[] {
+  const describeMove = ({ container, isProtected, node, from, to }: Move): Text =>
+    words`${quote(container)}${isProtected && " (protected)"}, place ${from} → ${to} on ${quote(node)}`;
+  return result.comparisons.map(({ formula, against, added, removed, earlier, later, earlierCount, laterCount }) => {
+    const lists: [label: string, first: Text[], total: number][] = [
+      ["Puts at risk", added.map(quote), added.length],
+      ["Makes safe", removed.map(quote), removed.length],
+      ["Dies earlier", earlier.map(describeMove), earlierCount],
+      ["Dies later", later.map(describeMove), laterCount],
+    ];
+    // "Adds 0 findings" would hide the containers that this formula could not judge, so its own counts follow.
+    const counts = describeCounts(countsUnder(result, formula));
     return {
-      text: `${quote(formula)} against ${quote(against)}: adds ${count(added.length, "finding")} and removes ${groupDigits(removed.length)} (${describeCounts(countsUnder(result, formula))})`,
+      text: words`${quote(formula)} against ${quote(against)}: adds ${count(added.length, "finding")} and removes ${groupDigits(removed.length)} (${counts})`,
       tone: "strong",
-      children: Object.entries(lists).flatMap(([label, all]) => {
-        const shown = all.slice(0, most(1, 10));
-        const rest = shown.length < all.length ? ` (and ${groupDigits(all.length - shown.length)} more)` : "";
-        return shown.map((text, index) => ({ text: `${label}: ${text}${index === shown.length - 1 ? rest : ""}` }));
+      children: lists.flatMap(([label, first, total]): Item[] => {
+        const shown = first.slice(0, most(1, 10));
+        const text = `${label}: ${count(total, "container")}`;
+        if (total === 0) return [];
+        if (shown.length === 1) return [{ text: [text, total > 1 ? ", such as " : ", ", shown[0]] }];
+        const rest = `… and ${groupDigits(total - shown.length)} more. audit.html has each container's place under each formula.`;
+        const children: Item[] = shown.map((one) => ({ text: one }));
+        return [{ text, children: total > shown.length ? [...children, { text: rest, tone: "muted" }] : children }];
       }),
     };
   });
 }
 
-function patchItems({ patches }: AuditResult, { quote, most }: Format): Item[] {
+function patchItems({ patches }: AuditResult, most: Most): Item[] {
   if (!patches) return [];
   if (patches.length === 0) return [{ text: "No finding has a patch, so oomlab wrote none." }];
   const children = firstOf(patches, most(2, 500), "command", (one) => ({ text: quote(one.command), isVerbatim: true }));
   return [{ text: `oomlab wrote a patch for ${count(patches.length, "owner")}. To apply:`, children }];
 }
 
-function basisItems(result: AuditResult, format: Format): Item[] {
+function basisItems(result: AuditResult, most: Most): Item[] {
   const { source, usageSources, nodes, formulas, protects, assumptions } = result;
-  const { quote } = format;
   const size = `${count(nodes.length, "node")}, ${count(sum(nodes.map(({ pods }) => pods)), "pod")}`;
-  const usage = usageSources.length > 0 ? listNames(usageSources, format, 4) : "no metrics";
+  const usage = usageSources.length > 0 ? listNames(usageSources, most, 4) : "no metrics";
   return [
-    `Pods: ${quote(source)} (${size}). Usage: ${usage}. Formula: ${quote(formulas[0] ?? "")}.`,
-    `Protected: ${quote(protects)}.`,
+    words`Pods: ${quote(source)} (${size}). Usage: ${usage}. Formula: ${quote(formulas[0] ?? "")}.`,
+    words`Protected: ${quote(protects)}.`,
     ...[...new Set(assumptions)].map(quote),
-    ...listNotes(result, format),
+    ...listNotes(result, most),
   ].map((text) => ({ text }));
 }
 
 /** What every report says once, besides the assumptions. */
-export function listNotes({ nodes, findings }: AuditResult, format: Format): string[] {
+export function listNotes({ nodes, findings }: AuditResult, most: Most): Text[] {
   const ids = nodes.flatMap(({ predictions }) => predictions[0]?.exemptRunaways ?? []);
   return [
     ids.length > 0 &&
-      `Not checked: ${count(ids.length, "container")} with an oom_score_adj of -997 can fill a node (${listNames(ids, format)}). If such a container leaks, the kernel kills every Burstable pod before it.`,
+      words`Not checked: ${count(ids.length, "container")} with an oom_score_adj of -997 can grow until a node is full (${listNames(ids, most)}). If such a container leaks, the kernel kills every Burstable pod before it.`,
     findings.length > 0 && RESTART_NOTE,
   ].filter((note) => note !== false);
 }

@@ -1,10 +1,11 @@
 import { scaleLinear } from "d3-scale";
 import { badness } from "../../kernel/badness.ts";
 import type { Plan } from "../../plan/plan.ts";
-import { highest, lowest } from "../../util/numbers.ts";
+import { highest, lowest, sum } from "../../util/numbers.ts";
 import { formatBytes, MiB } from "../../util/quantity.ts";
+import { plural } from "../../util/text.ts";
 import type { ObservedKill, ObservedProcess } from "../../verdict/result.ts";
-import { groupDigits } from "../text.ts";
+import { groupDigits, MOST_ROWS_SHOWN } from "../text.ts";
 import { html, type Markup } from "./markup.ts";
 
 const VICTIM = "victim";
@@ -28,22 +29,25 @@ export function badnessChart(kill: ObservedKill, plan: Plan): Markup {
     usageBytes: (process.points - process.oomScoreAdj * pagesPerAdj) * pageBytes,
     adjBytes: (process.oomScoreAdj - baseAdj) * pagesPerAdj * pageBytes,
   });
-  const bars = kill.processes.map((process) => toBar(process));
+  const merged = mergeAlike(kill.processes.map((process) => toBar(process)));
+  const bars = merged.filter(({ fate }, rank) => rank < MOST_ROWS_SHOWN || fate === VICTIM);
+  const hiddenCount = kill.processes.length - sum(bars.map(({ count }) => count));
   const whole = html`<figure class="badness">
     <figcaption><b>Badness of each process</b>, recomputed from the kernel's task table.
     Usage includes page tables. One unit of oom_score_adj weighs ${formatBytes(pagesPerAdj * pageBytes)} here.<br>
     <span class="key adj"></span> oom_score_adj + <span class="key usage"></span> usage = <span class="key end"></span> badness</figcaption>
-    ${drawBars(mergeAlike(bars), describeInFull)}</figure>`;
+    ${drawBars(bars, describeInFull)}
+    ${hiddenCount > 0 && html`<small>… and ${plural(hiddenCount, "process", "processes")} with a lower badness, which the raw kernel log lists.</small>`}</figure>`;
 
   const victim = kill.processes.find(({ pid }) => pid === kill.victim.pid);
   const runnerUp = kill.runnerUp;
   if (!victim || !runnerUp) return whole;
-  // What both adjs are worth can be thousands of times the difference that decides.
+  // The share of badness that both have from oom_score_adj can be thousands of times their difference, and would hide it.
   const baseAdj = Math.min(victim.oomScoreAdj, runnerUp.oomScoreAdj);
   const marginBytes = (victim.points - runnerUp.points) * pageBytes;
   return html`<div class="charts">${whole}<figure class="close-up">
     <figcaption><b>${describeMargin(marginBytes, plan.countingErrorBytes)}</b>
-    The victim and the highest process ${describeRunnerUp(kill, plan)}, with oom_score_adj counted from ${baseAdj}.</figcaption>
+    The victim and the highest process ${describeRunnerUp(kill, plan)}, without the oom_score_adj of ${baseAdj} that both have.</figcaption>
     ${drawBars([toBar(victim, baseAdj), toBar(runnerUp, baseAdj)], describeCloseUp)}</figure></div>`;
 }
 
@@ -61,7 +65,7 @@ function describeMargin(marginBytes: number, countingErrorBytes: number): string
   return marginBytes > 0 ? `The deciding difference: ${gap}.` : `The victim was behind by ${gap}.`;
 }
 
-/** A group's processes share a bar where they were killed or spared alike, and have one oom_score_adj and, to the nearest MiB, one size. */
+/** Processes of one group share a bar if they have the same fate, the same oom_score_adj and, to the nearest Mi, the same size. */
 function mergeAlike(bars: readonly Bar[]): Bar[] {
   const merged = new Map<string, Bar>();
   for (const bar of bars) {

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { type CellKey, caseId } from "../../plan/cell-key.ts";
 import { describeSoftware } from "../../plan/node-config.ts";
+import { visible } from "../../util/text.ts";
 import type { Verdict } from "../../verdict/result.ts";
 import { VERDICT_MARKS } from "../summary/cell-facts.ts";
 import { type Content, html, type Markup } from "./markup.ts";
@@ -15,6 +16,11 @@ export function anchorOf(key: CellKey): string {
 
 export function linkTo(key: CellKey, content: Content): Markup {
   return html`<a href="#${anchorOf(key)}">${content}</a>`;
+}
+
+/** The address of a file beside the page. Encoding keeps a user's name from becoming a scheme or a host. */
+export function linkToFile(path: string): string {
+  return `./${visible(path).split("/").map(encodeURIComponent).join("/")}`;
 }
 
 export function verdictLabel(verdict: Verdict): Markup {

@@ -10,6 +10,13 @@ export const STYLE = html`<style>
     --unsure: #eccb62; --unsure-fill: #302813; --usage: #5aa5fa; --adj: #dda040; }
 }
 * { box-sizing: border-box; }
+[hidden] { display: none !important; }
+.violated { --mark: var(--violated); --fill: var(--violated-fill); }
+.inconclusive { --mark: var(--unsure); --fill: var(--unsure-fill); }
+.held { --mark: var(--held); --fill: var(--held-fill); }
+.skipped { --mark: var(--muted); --fill: var(--panel); }
+:is(span, p):is(.violated, .inconclusive, .held, .skipped) { color: var(--mark); font-weight: 600; }
+.strong { font-weight: 600; }
 body { margin: 0; background: var(--page); color: var(--ink); font: 15px/1.45 system-ui, sans-serif; overflow-wrap: anywhere; }
 main { max-width: 1180px; margin: auto; padding: 20px 14px 48px; }
 h1 { font-size: 1.6em; line-height: 1.2; margin: 0; }
@@ -19,7 +26,7 @@ h4 { margin: 1.2em 0 .3em; }
 p { margin: .5em 0; }
 a { color: var(--link); }
 small, .muted { color: var(--muted); font-size: 13px; font-weight: normal; }
-h2 small, dd small, figure > small, .bar + small { display: block; }
+h2 small, h3 small, dd small, figure > small, .bar + small { display: block; }
 summary { cursor: pointer; padding: 6px 0; }
 figure { margin: 0; }
 pre, .quoted { font: 12px/1.4 ui-monospace, monospace; background: var(--panel); padding: 8px; border-radius: 4px; }
@@ -27,14 +34,14 @@ pre { overflow: auto; max-height: 70vh; overflow-wrap: normal; }
 .reason { white-space: pre-wrap; }
 .scrolls { overflow-x: auto; }
 .notice { margin: 10px 0; padding: 8px 12px; background: var(--panel); border-left: 5px solid var(--line); }
-.notice ul { margin: 4px 0 0; padding-left: 20px; }
+.notice:is(.held, .inconclusive) { background: var(--fill); border-color: var(--mark); }
+.items { margin: 4px 0; padding-left: 20px; }
 .alarm { background: var(--violated-fill); border-color: var(--violated); }
 .cards { display: grid; gap: 10px; grid-template-columns: repeat(auto-fit, minmax(min(270px, 100%), 1fr)); }
+.cards.wide { grid-template-columns: repeat(auto-fit, minmax(min(460px, 100%), 1fr)); }
 .plots { grid-template-columns: repeat(auto-fill, minmax(min(270px, 100%), 1fr)); }
 .card, .plot { border: 1px solid var(--line); border-radius: 6px; padding: 6px 12px 10px; }
-.cases { margin: 4px 0; font-size: 14px; }
-.cases b { display: block; }
-.cases span { display: inline-block; margin-right: 8px; }
+.card .items { font-size: 14px; }
 .legend, .bars { list-style: none; margin: 0; padding: 0; }
 .legend { display: flex; flex-wrap: wrap; gap: 2px 20px; margin: 8px 0; font-size: 13px; }
 .verdict { white-space: nowrap; }
@@ -63,9 +70,15 @@ th { text-align: left; }
 dl { display: grid; grid-template-columns: max-content 1fr; gap: 4px 16px; }
 dt { color: var(--muted); }
 dd { margin: 0; }
-.stated { border-collapse: collapse; font-size: 13px; }
-.stated th, .stated td { padding: 3px 0; border-bottom: 1px solid var(--line); }
-.stated tr > * + * { padding-left: 14px; text-align: right; overflow-wrap: normal; }
+.long { max-height: 70vh; overflow-y: auto; }
+.data { border-spacing: 0; font-size: 13px; }
+.data tr { scroll-margin-top: 60px; }
+.data th { position: sticky; top: 0; background: var(--page); vertical-align: bottom; }
+.data :is(th, td) { padding: 3px 7px; border-bottom: 1px solid var(--line); text-align: right; white-space: nowrap; }
+.data td:first-child { min-width: 200px; white-space: normal; }
+.data :is(.violated, .inconclusive) td { background: var(--fill); }
+.data tr:target { outline: 2px solid var(--link); outline-offset: -2px; }
+${Array.from({ length: 16 }, (_, index) => html`.data[data-left~="${index + 1}"] tr > :nth-child(${index + 1}) { text-align: left; }`)}
 .charts { display: grid; gap: 14px 32px; grid-template-columns: repeat(auto-fit, minmax(min(380px, 100%), 1fr)); }
 figcaption { margin: 4px 0; font-size: 14px; }
 .bars li { margin: 8px 0; font-size: 14px; }

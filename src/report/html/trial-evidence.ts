@@ -5,8 +5,9 @@ import type { ReportInput } from "../../run/judge-folders.ts";
 import type { CellResult, ObservedKill, TrialResult } from "../../verdict/result.ts";
 import { evictionTable } from "../eviction-table.ts";
 import { validTrials } from "../summary/cell-facts.ts";
-import { explainChoice } from "../why.ts";
+import { explainChoice, explainOtherDeaths } from "../why.ts";
 import { badnessChart } from "./badness-chart.ts";
+import { linkToFile } from "./links.ts";
 import { liveTimeline } from "./live-timeline.ts";
 import { type Content, html, type Markup } from "./markup.ts";
 
@@ -38,9 +39,10 @@ export function observations(plan: Plan, trial: TrialResult): Content {
   );
 }
 
-export function rawReport(trial: TrialResult, { kernelLogs }: ReportInput): Content {
+export function rawReport(trial: TrialResult, { kernelLogs }: ReportInput, isIncluded: boolean): Content {
   const log = kernelLogs.get(trial);
   if (!log?.trim()) return false;
+  if (!isIncluded) return html`<p class="raw"><a href="${linkToFile(trial.kernelLog)}">Raw kernel log</a></p>`;
   return html`<details class="raw"><summary>Raw kernel log <small>${trial.kernelLog}</small></summary><pre tabindex="0">${log}</pre></details>`;
 }
 
@@ -50,7 +52,7 @@ function nameVictim({ victim }: ObservedKill): string {
 
 function death(plan: Plan, kill: ObservedKill): Markup {
   return html`<p>The kernel killed <b>${nameVictim(kill)}</b>${kill.mechanism && `, ${describeDomain(kill.mechanism)}`}.
-    ${explainChoice(kill)}</p>
+    ${explainChoice(kill)} ${explainOtherDeaths(plan, kill)}</p>
     ${kill.processes.length > 0 && badnessChart(kill, plan)}
     <p class="quoted">${kill.killedLine}</p>`;
 }

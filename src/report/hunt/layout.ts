@@ -1,12 +1,13 @@
 import wrapAnsi from "wrap-ansi";
 import type { HuntResult } from "../../analysis/hunt/hunt-result.ts";
 import { visible } from "../../util/text.ts";
-import { formatTable, type Paint, type Style } from "../text.ts";
+import { fitTable } from "../document/to-terminal.ts";
+import type { Paint, Style } from "../text.ts";
 
 export interface Layout {
   paint: Paint;
   isFull: boolean;
-  /** The formulas are few enough for more tables than the first. */
+  /** Whether there are few enough formulas to print the tables that follow the first one. */
   hasBreakdowns: boolean;
 }
 
@@ -26,26 +27,12 @@ export function paragraph(text: string, paint: Paint, ...styles: Style[]): strin
     .map((line) => paint(line, ...styles));
 }
 
-/** The first column has names. A title may have two lines. Columns that do not fit go into another table below. */
-export function table(titles: readonly string[], rows: readonly string[][], layout: Layout): string[] {
-  const { paint, isFull } = layout;
-  const shown = isFull ? rows : rows.slice(0, MOST_ROWS);
-  const titleRows = [-2, -1].map((line) => titles.map((title) => title.split("\n").at(line) ?? ""));
-  const heading = titleRows.filter((row) => row.some(Boolean));
-  const columns = titles.map((_, index) => ({ title: "", alignRight: index > 0 }));
-  const linesOf = (count: number): string[] =>
-    formatTable(
-      columns,
-      [...heading, ...shown].map((row) => row.slice(0, count)),
-    )
-      .slice(1)
-      .map((line) => INDENT + line);
-  let count = titles.length;
-  while (count > 2 && linesOf(count).some((line) => line.length > WIDTH)) count -= 1;
-  const restOf = (row: readonly string[]): string[] => [...row.slice(0, 1), ...row.slice(count)];
+/** The first column has names. A title may have two lines. */
+export function table(titles: readonly string[], rows: readonly string[][], { paint, isFull }: Layout): string[] {
+  const shown = (isFull ? rows : rows.slice(0, MOST_ROWS)).map((cells) => ({ cells }));
+  const columns = titles.map((title, index) => ({ title, alignRight: index > 0 }));
   return [
-    ...linesOf(count).map((line, index) => (index < heading.length ? paint(line, "dim") : line)),
-    ...(rows.length > shown.length ? [paint(`${INDENT}and ${rows.length - shown.length} more`, "dim")] : []),
-    ...(count < titles.length ? table(restOf(titles), rows.map(restOf), layout) : []),
-  ];
+    ...fitTable({ columns, rows: shown }, WIDTH - INDENT.length, paint),
+    ...(rows.length > shown.length ? [paint(`and ${rows.length - shown.length} more, which --full lists`, "dim")] : []),
+  ].map((line) => INDENT + line);
 }

@@ -1,15 +1,52 @@
 import { KILLERS } from "../../model/race.ts";
+import type { Plan } from "../../plan/plan.ts";
 import { highest, lowest } from "../../util/numbers.ts";
 import { formatBytes } from "../../util/quantity.ts";
 import { listSome } from "../../util/spelling.ts";
 import { plural } from "../../util/text.ts";
 import type { CellResult, TrialResult, Verdict } from "../../verdict/result.ts";
 
+const MOST_VICTIMS_NAMED = 4;
+
 /** So that no report relies on colour. */
 export const VERDICT_MARKS: Record<Verdict, string> = { held: "✓", violated: "✗", inconclusive: "?", skipped: "–" };
 
 export function validTrials({ trials }: CellResult): TrialResult[] {
   return trials.filter(({ valid }) => valid);
+}
+
+/** What follows the verdict's word: who died, and by which rule that was judged. */
+export function describeVerdict(cell: CellResult): string {
+  const { plan, verdict, reason } = cell;
+  const valid = validTrials(cell);
+  const deciding = valid.filter(({ outcome }) => outcome === (verdict === "violated" ? "broken" : "met"));
+  const [shown] = deciding;
+  if (!plan || !shown || (verdict !== "held" && verdict !== "violated")) return reason;
+  const killed = [
+    ...new Set(shown.kills.map(({ victim }) => victim.group ?? `${victim.process} (outside the workload)`)),
+  ];
+  const acts = [
+    killed.length > 0 && `the kernel killed ${inOrder(killed)}`,
+    shown.evicted.length > 0 && `the kubelet evicted ${inOrder(shown.evicted)}`,
+  ].filter(Boolean);
+  if (acts.length === 0) return reason;
+  const trial = cell.trials.length > 1 ? `in trial ${cell.trials.indexOf(shown) + 1}, ` : "";
+  const story = (shown.killer === "kubelet" ? acts.reverse() : acts).join(", and ");
+  const outcome = verdict === "held" ? "met" : "broke";
+  const count = valid.length > 1 ? ` ${deciding.length} of ${valid.length} valid trials ${outcome} that rule.` : "";
+  return `${trial}${story}. That ${outcome} the rule "${plan.rule}".${count}`;
+}
+
+function inOrder(names: readonly string[]): string {
+  const rest = names.length - MOST_VICTIMS_NAMED;
+  return [...names.slice(0, MOST_VICTIMS_NAMED), ...(rest > 0 ? [`${rest} more`] : [])].join(", then ");
+}
+
+/** Without this, a pinned pod's oom_score_adj looks like a mistake of the formula under test. */
+export function describePinned({ assumptions }: Plan): string | undefined {
+  const pinned = Object.entries(assumptions.pinnedAdjs).map(([id, adj]) => `${id} at oom_score_adj ${adj}`);
+  if (pinned.length === 0) return undefined;
+  return `the workload pins ${listSome(pinned)}, whichever formula is tested, as if the pod had started before the formula changed`;
 }
 
 /** The margin by which the rule held or broke in the valid trials. Of several deaths, the one that decided counts. */

@@ -20,7 +20,8 @@ export const COMPARISON_TERMS =
   "A case is a row of the grid, and counts only where both cells are held or violated. " +
   "The workloads are a chosen set, not a sample: the counts do not say how often any of this happens on real nodes.";
 
-export const NOTHING_TO_COMPARE = "Nothing to compare: that takes legacy and another formula in the same report.";
+export const NOTHING_TO_COMPARE =
+  "Nothing to compare. To compare formulas, run legacy and at least one other, as with --formula all.";
 
 /** Each column against `legacy` on the same kernel and Kubernetes. */
 export function compareWithLegacy({ columns, rows }: Grid): Comparison[] {
@@ -49,7 +50,7 @@ export function compareWithLegacy({ columns, rows }: Grid): Comparison[] {
 /** What follows the formula's name. */
 export function describeComparison({ fixes, breaks, bothViolated, bothHeld, leftOut }: Comparison): string {
   const decided = fixes.length + breaks.length + bothViolated.length + bothHeld.length;
-  if (decided === 0) return "cannot be compared: no case is decided under both it and legacy.";
+  if (decided === 0) return "cannot be compared: no case is held or violated under both this formula and legacy.";
   return (
     `fixes ${fixes.length} and breaks ${breaks.length} of ${plural(decided, "case")}; ` +
     `${bothViolated.length} violated under both, ${bothHeld.length} held under both` +

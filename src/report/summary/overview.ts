@@ -13,9 +13,9 @@ export const TITLE = "Who dies when the node runs out of memory";
 
 export const VERDICT_MEANINGS: Record<Verdict, string> = {
   held: "the valid trials met the workload's rule",
-  violated: "a valid trial broke it",
+  violated: "a valid trial broke that rule",
   inconclusive:
-    "too few valid trials, too close to call, an open race, nothing to test, or an assumed value would decide",
+    "there were too few valid trials, chance or an assumed value would decide, or no victim could break the rule",
   skipped: "not run",
 };
 
@@ -45,7 +45,7 @@ export function listScopeNotes(results: readonly CellResult[]): string[] {
   const subject = pressures.has("live") ? "Except under live pressure, the kernel" : "The kernel";
   return [
     (pressures.has("sudden") || pressures.has("slow")) &&
-      `${subject} chose among the workload's processes: all else on the node was protected.`,
+      `${subject} chose among the workload's processes: every other process on the node was protected.`,
     pressures.has("sudden") && NO_EVICTION_NOTE,
     pressures.has("live") && LIVE_SCOPE_NOTE,
   ].filter((note) => note !== false);
@@ -152,7 +152,7 @@ export function describeTrials(results: readonly CellResult[]): string {
   const looseCount = loose.flatMap(validTrials).length;
   return [
     `${plural(valid.length, "valid trial")} and ${trials.length - valid.length} invalid`,
-    cells.length < results.length ? ", counting once those that formulas share." : ".",
+    cells.length < results.length ? ". A trial that several formulas share counts once." : ".",
     tested.length > 0 &&
       ` The prediction, stored before the trial, was right in ${agreeing.length} of ${tested.length}.`,
     looseCount > 0 && ` In ${looseCount} of the ${tested.length} it allowed more than one victim.`,

@@ -7,25 +7,31 @@ import {
   type SweptAxis,
 } from "../../analysis/sweep/sweep-result.ts";
 import { highest } from "../../util/numbers.ts";
-import { type Paint, type Style, VERDICT_STYLES } from "../text.ts";
+import type { Verdict } from "../../verdict/result.ts";
+import { join, words } from "../document/document.ts";
+import { type Paint, VERDICT_STYLES } from "../text.ts";
 import { describeAxis, formatValue, OUTCOMES } from "./wording.ts";
 
 const MARKS: Record<Outcome, string> = { held: ".", violated: "#", inconclusive: "?", impossible: "/" };
-export const OUTCOME_STYLES: Record<Outcome, Style> = { ...VERDICT_STYLES, impossible: "dim" };
 const MOST_COLUMNS = 100;
 const MOST_ROWS = 25;
 const ROWS_PER_LABEL = 4;
 const TICK_SPACING = 12;
 
-export function drawLegend(paint: Paint): string {
-  return OUTCOMES.map((outcome) => `${paint(MARKS[outcome], OUTCOME_STYLES[outcome])} ${outcome}`).join("  ");
+export const MARKS_LEGEND = join(
+  OUTCOMES.map((outcome) => words`${{ text: MARKS[outcome], tone: toneOf(outcome) }} ${outcome}`),
+  "  ",
+);
+
+export function toneOf(outcome: Outcome): Verdict {
+  return outcome === "impossible" ? "skipped" : outcome;
 }
 
 export function drawLine(axis: SweptAxis, ranges: readonly Range[], width: number, paint: Paint): string[] {
   const columns = countColumns(axis, width);
   const columnOf = (value: number): number => Math.min(columns - 1, Math.floor(shareOfCell(axis, value) * columns));
   const cells = new Array<Outcome>(columns);
-  // A range narrower than a column is drawn last, so that it shows, and one with a verdict after one without.
+  // Later ranges overwrite earlier ones. Those with a verdict come last, the narrowest at the very end, so that they show.
   const turnOf = ({ from, to, verdict }: Range): number =>
     isDecided(verdict) ? 1 + 1 / (1 + columnOf(to) - columnOf(from)) : 0;
   const spread = axis.unit === "processes" ? 0.5 : 0;
@@ -64,7 +70,7 @@ export function drawMap(
   ];
 }
 
-/** A count has a cell of its own, where a size is a point. */
+/** Where a value lies along its axis, from 0 to 1. Each process count has a cell, and lies in the middle of it. */
 export function shareOfCell(axis: SweptAxis, value: number): number {
   return axis.unit === "processes" ? (value - axis.from + 0.5) / (axis.to - axis.from + 1) : shareAlong(axis, value);
 }
@@ -86,7 +92,7 @@ function paintCells(cells: readonly Outcome[], paint: Paint): string {
   const starts = cells.flatMap((outcome, index) => (outcome === cells[index - 1] ? [] : [{ outcome, index }]));
   return starts
     .map(({ outcome, index }, order) =>
-      paint(MARKS[outcome].repeat((starts[order + 1]?.index ?? cells.length) - index), OUTCOME_STYLES[outcome]),
+      paint(MARKS[outcome].repeat((starts[order + 1]?.index ?? cells.length) - index), VERDICT_STYLES[toneOf(outcome)]),
     )
     .join("");
 }

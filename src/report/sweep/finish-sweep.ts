@@ -27,9 +27,9 @@ export async function finishSweep(sweep: Sweep, options: SweepOptions, context: 
   const page = join(directory, PAGE_FILE);
   try {
     await mkdir(directory, { recursive: true });
-    await writeFileAtomic(page, renderSweepPage(result));
+    await writeFileAtomic(page, renderSweepPage(result, sweep.workload));
   } catch (error) {
-    // On a full disk, the first cause is the one to tell.
+    // A full disk fails both the run and this write. The error of the run says more.
     return { result, interruption: interruption ?? error };
   }
   return { result: { ...result, page }, interruption };

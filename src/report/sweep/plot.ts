@@ -1,4 +1,4 @@
-import { valueAlong } from "../../analysis/sweep/steps.ts";
+import { scaleLinear } from "d3-scale";
 import {
   type FormulaSweep,
   isDecided,
@@ -7,14 +7,17 @@ import {
   type SweptAxis,
   type SweptFlip,
 } from "../../analysis/sweep/sweep-result.ts";
+import { MiB } from "../../util/quantity.ts";
 import { type Content, html, type Markup } from "../html/markup.ts";
 import { shareOfCell } from "./drawing.ts";
 import { describeAxis, describeFlipCount, describeObservations, formatValue, OUTCOMES } from "./wording.ts";
 
-const MOST_TICKS = 5;
+const MOST_TICKS = 6;
+/** A label this near to the end of an axis is aligned to stay inside the frame. */
+const EDGE_SHARE = 0.03;
 const LINE_HEIGHT = 44;
 const MAP_HEIGHT = 320;
-/** Of the width, so that a range of a few bytes still shows. */
+/** A range is drawn at least this share of the width, so that one of a few bytes still shows. */
 const NARROWEST_SHARE = 0.004;
 
 /** Each outcome has a pattern as well as a colour. */
@@ -25,6 +28,14 @@ export const PATTERNS = html`<svg class="patterns" aria-hidden="true"><defs>${OU
     }"/></pattern>`,
 )}</defs></svg>`;
 
+export function legend({ flips }: SweepResult): Markup {
+  const observed = new Set(flips.flatMap((flip) => Object.values(flip.observed ?? {}).map(({ verdict }) => verdict)));
+  return html`<p class="muted">The areas come from the model.${observed.size > 0 && " Only the marks were observed."}</p><ul class="legend">
+    ${OUTCOMES.map((outcome) => html`<li><svg aria-hidden="true">${area(outcome)}</svg> ${outcome}${outcome === "impossible" && ": no node could run it"}</li>`)}
+    ${[...observed].map((verdict) => html`<li><svg aria-hidden="true" viewBox="-12 -8 24 16">${marker(verdict)}</svg> observed: ${verdict}</li>`)}
+    </ul>`;
+}
+
 /** Positions are shares of the frame, so that the plot fills any width and its text keeps its size. */
 export function plot(result: SweepResult, map: FormulaSweep): Markup {
   const [across, up] = result.axes as [SweptAxis, SweptAxis?];
@@ -34,10 +45,10 @@ export function plot(result: SweepResult, map: FormulaSweep): Markup {
     <div class="${up ? "frame map" : "frame"}"><svg height="${up ? MAP_HEIGHT : LINE_HEIGHT}" role="img" aria-label="${label}">
     ${up ? mapAreas(across, up, map) : lineAreas(across, map)}
     <rect class="border" width="100%" height="100%"/>
-    ${ticksOf(across).map((value, index, all) => {
-      const anchor = index === 0 ? "start" : index === all.length - 1 ? "end" : "middle";
-      const x = percent(shareOfCell(across, value));
-      return html`<svg x="${x}" y="100%"><path class="tick" d="M0 0v5"/><text y="19" text-anchor="${anchor}">${formatValue(across, value)}</text></svg>`;
+    ${ticksOf(across).map((value) => {
+      const share = shareOfCell(across, value);
+      const anchor = share < EDGE_SHARE ? "start" : share > 1 - EDGE_SHARE ? "end" : "middle";
+      return html`<svg x="${percent(share)}" y="100%"><path class="tick" d="M0 0v5"/><text y="19" text-anchor="${anchor}">${formatValue(across, value)}</text></svg>`;
     })}
     ${
       up &&
@@ -50,13 +61,13 @@ export function plot(result: SweepResult, map: FormulaSweep): Markup {
     </svg></div><small class="across">${describeAxis(across)} →</small>`;
 }
 
-export function area(outcome: Outcome, left = 0, right = 1, bottom = 0, top = 1): Markup {
+function area(outcome: Outcome, left = 0, right = 1, bottom = 0, top = 1): Markup {
   return html`<rect class="area" fill="url(#${outcome})" x="${percent(left)}" y="${percent(1 - top)}" width="${percent(right - left)}" height="${percent(top - bottom)}"/>`;
 }
 
 function lineAreas(axis: SweptAxis, { ranges = [] }: FormulaSweep): Content {
   const spans = ranges.map(({ from, to, verdict }) => {
-    const [left, right] = [shareOfCell(axis, from - 0.5), shareOfCell(axis, to + 0.5)];
+    const [left, right] = [shareOfCell(axis, Math.max(0, from - 0.5)), shareOfCell(axis, to + 0.5)];
     const extra = isDecided(verdict) ? Math.max(0, NARROWEST_SHARE - (right - left)) : 0;
     return { verdict, left: Math.max(0, left - extra), right: Math.min(1, right + extra) };
   });
@@ -81,11 +92,21 @@ function edgesOf(axis: SweptAxis): number[] {
   return [0, ...shares.slice(1).map((share, index) => (share + (shares[index] ?? 0)) / 2), 1];
 }
 
-function ticksOf(axis: SweptAxis): number[] {
-  const values = Array.from({ length: MOST_TICKS }, (_, index) =>
-    Math.round(valueAlong(axis, index / (MOST_TICKS - 1))),
-  );
-  return [...new Set(values)];
+/** Round values: powers of two on a log scale, and otherwise multiples of 1, 2 or 5 in the axis's own unit. */
+export function ticksOf({ from, to, scale, unit }: SweptAxis): number[] {
+  if (scale === "geometric") {
+    const [least, most] = [Math.ceil(Math.log2(from || MiB)), Math.floor(Math.log2(to))];
+    const step = Math.ceil((most - least + 1) / MOST_TICKS);
+    const powers = Array.from(
+      { length: Math.floor((most - least) / step) + 1 },
+      (_, index) => 2 ** (least + index * step),
+    );
+    // An axis that starts at 0 continues from 1Mi, so both are in the same place.
+    return from === 0 ? [0, ...powers.slice(1)] : powers;
+  }
+  const unitSize = unit === "bytes" ? 1024 ** Math.floor(Math.log2(Math.max(1, (to - from) / 2)) / 10) : 1;
+  const ticks = scaleLinear([from / unitSize, to / unitSize], [0, 1]).ticks(MOST_TICKS - 2);
+  return ticks.map((tick) => tick * unitSize).filter(Number.isInteger);
 }
 
 /** The two sides of a flip are often in the same place, so a line has a row for each verdict. */
@@ -100,7 +121,7 @@ function observations(result: SweepResult, flip: SweptFlip): Content {
   });
 }
 
-export function marker(verdict: Outcome): Markup {
+function marker(verdict: Outcome): Markup {
   if (verdict === "violated") return html`<path class="observed violated" d="M-5 0l5-5l5 5l-5 5z"/>`;
   return html`<circle class="observed ${verdict}" r="7"/>`;
 }

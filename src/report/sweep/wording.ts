@@ -12,7 +12,10 @@ import { wasTried } from "../../analysis/sweep/sweep-result.ts";
 import { describeSoftware } from "../../plan/node-config.ts";
 import { formatBytes, MiB } from "../../util/quantity.ts";
 import { plural } from "../../util/text.ts";
+import type { Table } from "../document/document.ts";
 import { groupDigits } from "../text.ts";
+
+type Span = Pick<Range, "from" | "to">;
 
 export const OUTCOMES: readonly Outcome[] = ["held", "violated", "inconclusive", "impossible"];
 
@@ -20,7 +23,7 @@ export function formatValue({ unit }: SweptAxis, value: number): string {
   return unit === "bytes" ? formatBytes(value) : String(value);
 }
 
-/** So that it can be typed in again. */
+/** Not rounded, so that a user can pass the value to another command. */
 function formatExactly(axis: SweptAxis, value: number): string {
   if (axis.unit !== "bytes") return String(value);
   return value % MiB === 0 ? `${value / MiB}Mi` : `${value} bytes`;
@@ -34,7 +37,7 @@ export function describeSubject(result: SweepResult): string {
 }
 
 export function describeScan({ rule, scanned }: SweepResult): string {
-  return `Predicted at ${groupDigits(scanned)} points for each formula, by the rule that ${rule}.`;
+  return `Predicted at ${groupDigits(scanned)} points for each formula, by the rule that ${rule}. A flip is where the verdict changes between held and violated.`;
 }
 
 export function describeAxis({ parameter, scale }: SweptAxis): string {
@@ -45,14 +48,19 @@ export function axisOf({ axes }: SweepResult, { parameter }: { parameter: string
   return axes.find((axis) => axis.parameter === parameter) as SweptAxis;
 }
 
-function describeRange(axis: SweptAxis, { from, to }: Range): string {
+function describeRange(axis: SweptAxis, { from, to }: Span): string {
   const [start, end] = [formatValue(axis, from), formatValue(axis, to)];
   if (start !== end) return `${start} to ${end}`;
   return from === to ? start : `near ${start}`;
 }
 
 function describePoint({ axes }: SweepResult, point: Point): string {
-  return axes.map((axis, index) => formatValue(axis, point[index] ?? 0)).join(" and ");
+  return axes
+    .map((axis, index) => {
+      const value = point[index] ?? 0;
+      return axis.unit === "processes" ? plural(value, "process", "processes") : formatValue(axis, value);
+    })
+    .join(" and ");
 }
 
 export interface Explanation {
@@ -61,7 +69,7 @@ export interface Explanation {
   reason: string;
 }
 
-/** Each range of a line, or each outcome of a map. A reason is that of one point, which is named if its sizes matter. */
+/** One for each range of a line, or for each outcome of a map. The reason is that of one example point. */
 export function listExplanations(
   result: SweepResult,
   { ranges = [], examples = [], verdicts }: FormulaSweep,
@@ -80,6 +88,40 @@ export function listExplanations(
       reason: at(point, reason),
     })),
   ];
+}
+
+/** A map's points, as a row of ranges for each value of the second axis. Neighbouring rows that are alike are merged. */
+export function rangesOfMap(across: SweptAxis, up: SweptAxis, { verdicts }: FormulaSweep): Table {
+  const outcomes = OUTCOMES.filter((outcome) => verdicts.some((row) => row.includes(outcome)));
+  const describeRow = (row: readonly Outcome[]): string[] => {
+    const ranges = listRuns(row, across, String);
+    return outcomes.map((outcome) =>
+      ranges.flatMap((range) => (range.item === outcome ? describeRange(across, range) : [])).join(", "),
+    );
+  };
+  return {
+    columns: [up.parameter, ...outcomes].map((title) => ({
+      title,
+    })),
+    rows: listRuns(verdicts.map(describeRow), up, JSON.stringify).map((run) => ({
+      cells: [describeRange(up, run), ...run.item],
+    })),
+  };
+}
+
+/** `items` has an entry for each value of the axis. */
+function listRuns<Item>(
+  items: readonly Item[],
+  { values }: SweptAxis,
+  keyOf: (item: Item) => string,
+): (Span & { item: Item })[] {
+  const keys = items.map((item) => keyOf(item));
+  const starts = [...items.entries()].filter(([index]) => keys[index] !== keys[index - 1]);
+  return starts.map(([index, item], order) => ({
+    item,
+    from: values[index] ?? 0,
+    to: values[(starts[order + 1]?.[0] ?? items.length) - 1] ?? 0,
+  }));
 }
 
 export function describeFlip(result: SweepResult, flip: SweptFlip): string {
@@ -109,11 +151,11 @@ export function describeObservations(result: SweepResult, flip: SweptFlip): stri
 export function describeConfirmations({ flips }: SweepResult): string {
   const tried = flips.filter(wasTried);
   if (tried.length === 0)
-    return `Nothing was run.${flips.length > 0 ? " --confirm runs a real trial on each side of a flip." : ""}`;
+    return `Nothing was run.${flips.length > 0 ? " To check the flips on a real kernel, add --confirm." : ""}`;
   const confirmedCount = tried.filter(({ confirmed }) => confirmed).length;
   const which =
     tried.length < flips.length
       ? `${tried.length} of the ${flips.length} flips, evenly spread`
       : plural(tried.length, "flip");
-  return `Tried ${which}, and confirmed ${confirmedCount}. All else is a prediction.`;
+  return `Tried ${which}, and confirmed ${confirmedCount}. Everything else is a prediction.`;
 }

@@ -39,7 +39,7 @@ export function killOrderChart(rows: readonly Row[]): Markup {
     const processes = (container.processes ?? 1) > 1 && ` in ${container.processes} processes`;
     return html`<li${classes && html` class="${classes}"`}><span>${place}</span><span>${container.id}${tags.map((tag) => html` <b class="tag">${tag}</b>`)}</span><div class="bar"><i style="left:${percent(x(Math.min(gap, 0)))};width:${percent(Math.abs(x(gap) - x(0)))}"></i></div><span><b>${formatSigned(gap)}</b> <small>adj ${oomScoreAdj}, ${usage}${processes}</small></span></li>`;
   });
-  return html`<ol class="order" style="--zero:${percent(x(0))}"><li class="axis" aria-hidden="true"><span></span><span>Badness less ${formatBytes(baseBytes)}; far values are compressed</span><div class="bar">${ticks}</div></li>${items}</ol>`;
+  return html`<ol class="order" style="--zero:${percent(x(0))}"><li class="axis" aria-hidden="true"><span></span><span>Badness minus ${formatBytes(baseBytes)}, on a partly logarithmic scale</span><div class="bar">${ticks}</div></li>${items}</ol>`;
 }
 
 function middleOf(sorted: readonly number[]): number {

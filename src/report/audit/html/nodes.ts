@@ -1,77 +1,61 @@
-import { createHash } from "node:crypto";
 import type { AuditedNode, AuditResult, NodePrediction } from "../../../analysis/audit/audit-result.ts";
 import { groupBy } from "../../../util/group-by.ts";
-import { type Content, html, type Markup } from "../../html/markup.ts";
-import { VERDICT_MARKS } from "../../summary/cell-facts.ts";
-import { describeCounts, describeOtherNodes, type NodeState, nodeFigures, UNKNOWN } from "../nodes.ts";
+import type { Section } from "../../document/document.ts";
+import { toHtml } from "../../document/to-html.ts";
+import { html, type Markup } from "../../html/markup.ts";
+import { describeCounts, type NodeState } from "../nodes.ts";
 import { count, firstOf } from "../outline.ts";
 import { killOrderChart } from "./kill-order-chart.ts";
 import { chooseRows, type Found } from "./kill-order-rows.ts";
+import { nodeAnchor } from "./links.ts";
+import { containersTable, type Placed } from "./tables.ts";
 
-const MOST_LARGE_TILES = 9;
-const MOST_OPEN_NODES = 3;
 const MOST_MISTAKES = 5;
-/** The charts share the page's rows, which keeps it to a few MB. */
-const ROWS = { onPage: 8000, leastInChart: 6, mostInChart: 24 };
+/** A chart's row is five times the size of a table's, so only the worst nodes get charts. */
+const MOST_CHARTS = 60;
+const ROWS_IN_CHART = 16;
 
-/** Made from the name alone, so that a link to a node still finds it in the next audit's page. */
-export function nodeAnchor(name: string): string {
-  return `node-${createHash("sha256").update(name).digest("hex").slice(0, 12)}`;
-}
+const LEGEND =
+  "The kernel kills the process with the highest badness: its usage, plus a thousandth of the node's memory for each unit of oom_score_adj (adj). Place 1 dies first. The order is for today's usage, divided equally among a container's processes unless a process table gave their sizes. A runaway moves up as it grows. Beside a place, ✗ means at risk under that formula, and ? means not judged.";
+const CHART_LEGEND =
+  "In a chart, a container whose bar ends further to the right dies earlier. Bars start from the badness of the middle row, and a dotted line marks rows that only the table has.";
 
-export function nodeTiles(sorted: readonly NodeState[]): Markup {
-  const large = sorted.slice(0, MOST_LARGE_TILES).map(
-    ({ node, verdict, summary }) => html`<a class="tile ${verdict}" href="#${nodeAnchor(node.name)}"><b>${node.name}</b>
-      <span class="state">${summary}</span><small>${describeFigures(node)}</small></a>`,
-  );
-  const rest = sorted.slice(MOST_LARGE_TILES);
-  const small = rest.map(
-    ({ node, verdict, summary }) =>
-      html`<a class="tile ${verdict}" href="#${nodeAnchor(node.name)}" title="${node.name}: ${summary}">${VERDICT_MARKS[verdict]}${node.predictions[0]?.counts.atRisk || ""}</a>`,
-  );
-  return html`<div class="tiles">${large}</div>${rest.length > 0 && html`<p>${describeOtherNodes(rest)}.</p><div class="small-tiles">${small}</div>`}`;
-}
-
-function describeFigures(node: AuditedNode): string {
-  const [memory, , requested, used] = nodeFigures(node);
-  return `${memory}, ${count(node.pods, "pod")}, ${requested} requested, ${used === UNKNOWN ? "usage unknown" : `${used} used`}`;
-}
-
-export function nodeSections(
-  { nodes, formulas, findings, unjudged }: AuditResult,
+export function killOrderSection(
+  { formulas, findings, unjudged }: AuditResult,
   states: readonly NodeState[],
-): Content {
+  placed: ReadonlyMap<AuditedNode, Placed[]>,
+): Section {
   const keyOf = ({ node, formula }: { node: string; formula: string }): string => `${formula}\n${node}`;
   const [findingsAt, unjudgedAt] = [groupBy(findings, keyOf), groupBy(unjudged, keyOf)];
-  const share = Math.floor(ROWS.onPage / (nodes.length * formulas.length));
-  return states.map(({ node, verdict, summary }, index) => {
-    const mostRows =
-      index < MOST_LARGE_TILES ? ROWS.mostInChart : Math.min(ROWS.mostInChart, Math.max(ROWS.leastInChart, share));
-    const figures = node.predictions.map((prediction) => {
+  const chartedCount = Math.ceil(MOST_CHARTS / formulas.length);
+  const nodes = states.map(({ node, verdict, summary }, index) => {
+    const figures = (index < chartedCount ? node.predictions : []).map((prediction) => {
       const key = keyOf({ node: node.name, formula: prediction.formula });
-      return figure(
-        node,
-        prediction,
-        { findings: findingsAt.get(key) ?? [], unjudged: unjudgedAt.get(key) ?? [] },
-        mostRows,
-      );
+      return figure(node, prediction, { findings: findingsAt.get(key) ?? [], unjudged: unjudgedAt.get(key) ?? [] });
     });
-    const mistakes = firstOf(node.mistakes, MOST_MISTAKES, "mistake", (text) => ({ text }));
-    // A browser opens a <details> for a link to something within it.
-    return html`<details class="node"${index < MOST_OPEN_NODES && " open"}><summary class="${verdict}"><b>${node.name}</b>
-      <span class="state">${summary}</span> <small>${describeFigures(node)}</small></summary>
-      <div id="${nodeAnchor(node.name)}">${mistakes.map(({ text }) => html`<p>${text}</p>`)}${figures}</div></details>`;
+    const lacking = node.containers.filter(({ usageBytes, processes }) => usageBytes === null || processes === null);
+    const doubt = `? The real order may differ: usage or a process count is unknown for ${count(lacking.length, "container")}.`;
+    const above = toHtml([
+      { list: firstOf(node.mistakes, MOST_MISTAKES, "mistake", (text) => ({ text })) },
+      lacking.length > 0 && { paragraph: doubt, tone: "inconclusive" },
+    ]);
+    const table = toHtml([node.containers.length > 0 && { table: containersTable(placed.get(node) ?? [], formulas) }]);
+    // A browser opens a <details> when a link leads to something inside it.
+    return html`<details class="node"${index === 0 && " open"}><summary><b>${node.name}</b> <span class="${verdict}">${summary}</span></summary>
+      <div id="${nodeAnchor(node.name)}">${above}${figures}${table}</div></details>`;
   });
+  const cut = states.length > chartedCount ? ` Only the ${chartedCount} worst nodes have charts.` : "";
+  return {
+    id: "kill-order",
+    heading: "Predicted kill order",
+    blocks: [{ paragraph: `${LEGEND} ${CHART_LEGEND}${cut}`, tone: "muted" }, { chart: () => html`${nodes}` }],
+  };
 }
 
-function figure(node: AuditedNode, prediction: NodePrediction, found: Found, mostRows: number): Markup {
+function figure(node: AuditedNode, prediction: NodePrediction, found: Found): Markup {
   const { formula, counts, killOrder } = prediction;
-  const rows = chooseRows(node, prediction, found, mostRows);
-  const lacking = node.containers.filter(
-    ({ usageBytes, processes }) => usageBytes === null || processes === null,
-  ).length;
+  const rows = chooseRows(node, prediction, found, ROWS_IN_CHART);
   return html`<figure><figcaption>Under <b>${formula}</b>: ${describeCounts(counts)}.
-    <small>${rows.length} of ${count(killOrder.length, "container")} shown.</small>
-    ${lacking > 0 && html`<span class="inconclusive state">? The real order may differ: usage or a process count is unknown for ${count(lacking, "container")}.</span>`}
+    <small>The chart has ${rows.length} of ${count(killOrder.length, "container")}.</small>
     </figcaption>${rows.length > 0 && killOrderChart(rows)}</figure>`;
 }

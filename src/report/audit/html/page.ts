@@ -1,77 +1,45 @@
-import { stringify } from "yaml";
-import type { AuditResult, Finding } from "../../../analysis/audit/audit-result.ts";
-import { type Content, html, type Markup } from "../../html/markup.ts";
-import { renderPage } from "../../html/page.ts";
+import type { AuditResult } from "../../../analysis/audit/audit-result.ts";
+import { flatten, plain } from "../../document/document.ts";
+import { toHtml, toPage } from "../../document/to-html.ts";
+import { html } from "../../html/markup.ts";
 import { rankNodes } from "../nodes.ts";
-import { FILE, type Item, type Section } from "../outline.ts";
-import { listProblems } from "../problems.ts";
+import { FILE } from "../outline.ts";
+import { type Detail, listProblems } from "../problems.ts";
 import { AT_RISK_MEANING, failureSections, headline, otherSections, TITLE } from "../sections.ts";
-import { nodeAnchor, nodeSections, nodeTiles } from "./nodes.ts";
+import { entryAnchor } from "./links.ts";
+import { killOrderSection } from "./nodes.ts";
+import { patchesAndNodes } from "./patches.ts";
+import { SCRIPT, SEARCH_BOX } from "./search.ts";
 import { AUDIT_STYLE } from "./style.ts";
+import { allFindingsSection, allNodesSection, placeContainers, workloadsSection } from "./tables.ts";
 
 const MOST_PROBLEMS = 100;
-/** The problems share these. */
-const MOST_CONTAINERS = 500;
-const MOST_LINKS = 4;
-
-const CHART_LEGEND = html`<p class="muted">The kernel kills the process with the highest badness. That is its usage, plus a thousandth of the node's
-  memory for each unit of oom_score_adj (adj). Each chart divides a container's usage equally among its processes.
-  The bars start from the badness of the middle row. A container whose bar ends further to the right dies earlier. A dotted line marks rows that are left out.
-  A runaway is drawn at today's size, and moves up as it grows.</p>`;
+/** This many containers get a full entry with a patch, shared equally among the problems. */
+const MOST_ENTRIES = 200;
 
 export function renderAuditHtml(result: AuditResult): string {
-  const [problems, states] = [listProblems(result), rankNodes(result)];
-  const share = Math.floor(MOST_CONTAINERS / Math.min(problems.length, MOST_PROBLEMS));
-  const detail = { problems: MOST_PROBLEMS, explained: () => share, brief: 10 };
-  const sections = [
-    ...[...failureSections(result, problems, detail, FILE), ...otherSections(result, FILE)].map((section) => ({
-      ...section,
-      body: section.id === "nodes" ? nodeTiles(states) : [toTable(section), toList(section.items)],
-    })),
-    { id: "kill-order", title: "Predicted kill order", body: [CHART_LEGEND, nodeSections(result, states)] },
+  const [problems, states, placed] = [listProblems(result), rankNodes(result), placeContainers(result)];
+  const detail: Detail = {
+    problems: MOST_PROBLEMS,
+    explained: () => Math.floor(MOST_ENTRIES / Math.min(problems.length, MOST_PROBLEMS)),
+    brief: 10,
+    boxOf: (findings) => ({ id: entryAnchor(findings[0]), aside: () => patchesAndNodes(findings, result) }),
+  };
+  const overview = [
+    ...failureSections(result, problems, detail, FILE),
+    ...otherSections(result, FILE).filter(({ id }) => id !== "nodes"),
   ];
-  const [outcome, ...baseline] = headline(result, FILE);
+  const items = overview.flatMap(({ blocks }) => blocks.flatMap((one) => (one && "list" in one ? one.list : [])));
+  const anchors = new Set(flatten(items).flatMap(([{ box }]) => box?.id ?? []));
+  const searched = [
+    workloadsSection([...placed.values()].flat(), result, anchors),
+    ...(result.findings.length > 0 ? [allFindingsSection(result, anchors)] : []),
+    allNodesSection(states),
+    killOrderSection(result, states, placed),
+  ];
   const body = html`<h1>${TITLE}</h1>
-    <p class="notice outcome ${outcome.tone}"><b>${outcome.text}</b>${baseline.map(({ text }) => html`<br>${text}`)}</p>
-    <p class="muted">${AT_RISK_MEANING}</p>
-    <nav>${sections.map(({ id, title }) => html`<a href="#${id}">${title.replace(/ \(.*/, "")}</a>`)}</nav>
-    ${sections.map(({ id, title, body }) => html`<h2 id="${id}">${title}</h2>${body}`)}`;
-  return renderPage(`oomlab audit: ${TITLE}`, body, AUDIT_STYLE);
-}
-
-function toTable({ table }: Section): Content {
-  if (!table) return false;
-  const rows = table.rows.map(({ cells }) => html`<tr>${cells.map((cell) => html`<td>${cell}</td>`)}</tr>`);
-  return html`<div class="scrolls"><table class="stated"><tr>${table.columns.map(({ title }) => html`<th>${title}</th>`)}</tr>${rows}</table></div>`;
-}
-
-function toList(items: readonly Item[] = []): Content {
-  return items.length > 0 && html`<ul class="items">${items.map(toListItem)}</ul>`;
-}
-
-function toListItem({ text, tone, isVerbatim, children, findings }: Item): Markup {
-  const line = isVerbatim ? html`<code>${text}</code>` : html`<span class="${tone}">${text}</span>`;
-  if (!findings) return html`<li>${line}${toList(children)}</li>`;
-  return html`<li class="cell owner"><div>${line}${toList(children)}${nodeLinks(findings)}</div><div>${patchesOf(findings)}</div></li>`;
-}
-
-function nodeLinks(findings: readonly Finding[]): Markup {
-  const nodes = [...new Set(findings.map(({ node }) => node))];
-  const links = nodes.slice(0, MOST_LINKS).map((name) => html`<a href="#${nodeAnchor(name)}">${name}</a>`);
-  return html`<nav class="muted">Kill order: ${links}${nodes.length > MOST_LINKS && `and ${nodes.length - MOST_LINKS} more`}</nav>`;
-}
-
-/** A pod may have hundreds of containers at risk, which all share one patch. */
-const MOST_PATCH_CHARACTERS = 4000;
-const patchTexts = new WeakMap<object, string>();
-
-/** kubectl reads YAML 1.1, in which a container named "on" needs quotes. */
-function patchesOf(findings: readonly Finding[]): Markup[] {
-  return [...new Set(findings.flatMap(({ fix }) => fix.patch ?? []))].slice(0, MOST_LINKS).map((patch) => {
-    const text = patchTexts.get(patch) ?? stringify(patch, { version: "1.1" });
-    patchTexts.set(patch, text);
-    return text.length > MOST_PATCH_CHARACTERS
-      ? html`<p class="muted">The patch is too long to show. --write-patches writes it.</p>`
-      : html`<pre class="patch">${text}</pre>`;
-  });
+    ${toHtml([headline(result), { paragraph: AT_RISK_MEANING, tone: "muted" }])}
+    <nav>${[...overview, ...searched].map(({ id, heading }) => html`<a href="#${id}">${plain(heading)}</a>`)}</nav>
+    ${SEARCH_BOX}<div class="overview">${toHtml(overview)}</div>${toHtml(searched)}`;
+  return toPage(`oomlab audit: ${TITLE}`, body, { style: AUDIT_STYLE, script: SCRIPT });
 }

@@ -1,32 +1,23 @@
 import { html } from "../../html/markup.ts";
 
 export const AUDIT_STYLE = html`<style>
-.violated { --mark: var(--violated); --fill: var(--violated-fill); }
-.inconclusive { --mark: var(--unsure); --fill: var(--unsure-fill); }
-.held { --mark: var(--held); --fill: var(--held-fill); }
-.skipped { --mark: var(--muted); --fill: var(--panel); }
-.outcome, .tile { background: var(--fill); border-color: var(--mark); }
-.state { color: var(--mark); font-weight: 600; }
 nav { display: flex; flex-wrap: wrap; gap: 2px 16px; margin: 8px 0; }
-.tiles { display: grid; gap: 8px; grid-template-columns: repeat(auto-fill, minmax(min(340px, 100%), 1fr)); }
-.tile { padding: 6px 10px; border-left: 4px solid var(--mark); border-radius: 4px; color: inherit; text-decoration: none; }
-.tile > * { display: block; }
-.tile:hover { outline: 2px solid var(--link); }
-.small-tiles { display: flex; flex-wrap: wrap; gap: 3px; }
-.small-tiles .tile { width: 30px; padding: 2px 0; border: 0; color: var(--mark); font-size: 12px; text-align: center; white-space: nowrap; }
-.owner { display: grid; gap: 0 24px; grid-template-columns: minmax(0, 3fr) minmax(0, 2fr); content-visibility: auto; contain-intrinsic-size: auto 300px; }
-.owner:has(> div:empty) { display: block; }
-.owner pre { margin: 6px 0; max-height: none; }
-.items span.violated, .items span.inconclusive, .strong { font-weight: 600; }
-.items span.violated, .items span.inconclusive { color: var(--mark); }
-.stated td:first-child { min-width: 200px; }
-.stated tr > * + * { white-space: nowrap; }
-.items { margin: 4px 0; padding-left: 20px; }
-h2 + .items:has(> li > .violated, > li > .inconclusive) { list-style: none; padding: 0; }
-.owner { margin-left: -20px; }
+#finder { margin: 12px 0; }
+#finder input { width: min(440px, 100%); padding: 6px 10px; font: inherit; }
+.searching .overview, .searching #kill-order > p, .node.filtered figure { display: none; }
+.data th button { padding: 0; border: 0; background: none; color: inherit; font: inherit; text-align: inherit; cursor: pointer; }
+.data th button::after { content: " ↕"; color: var(--muted); }
+.data th[aria-sort="ascending"] button::after { content: " ↑"; color: inherit; }
+.data th[aria-sort="descending"] button::after { content: " ↓"; color: inherit; }
+#all-findings .long { content-visibility: auto; contain-intrinsic-size: auto 300px; }
+.box { display: grid; gap: 0 24px; grid-template-columns: minmax(0, 3fr) minmax(0, 2fr); margin-left: -20px; }
+.box:not(:has(.patch)) { display: block; }
+.box pre { margin: 6px 0; max-height: none; }
+.apply { color: var(--ink); user-select: all; }
+section > .items:has(> li > :is(.violated, .inconclusive, .muted)) { list-style: none; padding: 0; }
 .node { border-top: 1px solid var(--line); }
 .node > div { padding-bottom: 16px; scroll-margin-top: 44px; }
-.node figure + figure { margin-top: 14px; }
+.node figure { margin-bottom: 14px; }
 .order { list-style: none; margin: 0; padding: 0; font-size: 13px; }
 .order li { display: grid; gap: 0 10px; grid-template-columns: 28px minmax(0, 5fr) minmax(0, 3fr) minmax(0, 2.8fr); align-items: center; padding: 2px 4px; background: var(--fill); }
 .order { --fill: transparent; --mark: var(--usage); }
@@ -45,7 +36,7 @@ h2 + .items:has(> li > .violated, > li > .inconclusive) { list-style: none; padd
 .axis .bar span { position: absolute; transform: translateX(-50%); white-space: nowrap; }
 .order .axis .bar::after { content: none; }
 @media (max-width: 760px) {
-  .owner { display: block; }
+  .box { display: block; }
   .order li { grid-template-columns: 26px minmax(0, 1fr); padding: 4px 14px 4px 0; }
   .order li > :nth-child(n + 3) { grid-column: 2; margin-top: 3px; }
 }
