@@ -4,6 +4,7 @@ import type { ExplainResult } from "./analysis/explain/explain-log.ts";
 import type { ExplainLogOptions, LogOptions } from "./analysis/explain/open-log.ts";
 import type { HuntOptions as HuntSettings } from "./analysis/hunt/hunt-options.ts";
 import type { HuntResult } from "./analysis/hunt/hunt-result.ts";
+import type { LeakResult, LeakOptions as LeakSettings } from "./analysis/leak/leak.ts";
 import type { ReproductionResult } from "./analysis/reproduce/reproduce-log.ts";
 import type { SweepResult } from "./analysis/sweep/sweep-result.ts";
 import { chooseFormulas } from "./kubernetes/formulas/index.ts";
@@ -25,6 +26,7 @@ export type {
   AuditResult,
   ExplainResult,
   HuntResult,
+  LeakResult,
   Prediction,
   Progress,
   ReproductionResult,
@@ -66,6 +68,7 @@ export type ReproduceOptions = LogOptions & RunOptions;
 export type AuditOptions = Omit<AuditSettings, "formula"> & Omit<RunOptions, "trials">;
 export type ReportOptions = BaselineOptions & Pick<RunOptions, "out">;
 export type HuntOptions = Omit<HuntSettings, "formula"> & Omit<RunOptions, "trials">;
+export type LeakOptions = LeakSettings & Pick<RunOptions, "signal" | "progress">;
 
 export interface SweepOptions extends Omit<RunOptions, "trials"> {
   /** One or two, such as `node.memory=4Gi..1Ti`. */
@@ -150,6 +153,11 @@ export async function sweep(workload: Workload, options: SweepOptions): Promise<
   const { result, interruption } = await finishSweep(predicted, options, context);
   if (interruption) throw interruption;
   return result;
+}
+
+/** Whether a node survives a memory leak, and the settings with which it does. */
+export async function leak(options: LeakOptions): Promise<LeakResult> {
+  return (await import("./analysis/leak/leak.ts")).testLeak(options, contextOf(options), withReports);
 }
 
 /** Judges stored runs again, merges them and writes the reports. */

@@ -3,6 +3,7 @@ import { VERSION } from "../host/version.ts";
 import { visible } from "../util/text.ts";
 import { defineAudit } from "./definitions/audit.ts";
 import { defineHunt } from "./definitions/hunt.ts";
+import { defineLeak } from "./definitions/leak.ts";
 import { defineSweep } from "./definitions/sweep.ts";
 import {
   bytesValue,
@@ -130,6 +131,7 @@ export async function runCommand(words: string[]): Promise<number> {
   defineAudit(program, setExitCode);
   defineHunt(program, setExitCode);
   defineSweep(program, setExitCode);
+  defineLeak(program, setExitCode);
 
   program
     .command("collect")

@@ -10,8 +10,8 @@ import { aliveAfterKill, expectedBadnessBytes, idOf, type ProcessGroup } from ".
 
 /** The kubelet sleeps this long between two passes of its eviction manager. */
 export const KUBELET_PERIOD_SECONDS = 10;
-/** The longest that a pass is taken to last. */
-const PASS_SECONDS = 1;
+/** The period with the longest pass that the model allows for. */
+const SLOW_PERIOD_SECONDS = KUBELET_PERIOD_SECONDS + 1;
 /** From the kubelet's decision until the pod has stopped growing. A container that ignores SIGTERM gets 2 s. */
 const STOP_SECONDS = { least: 0, estimate: 0.5, most: 2 };
 /** The kubelet waits for one pod to be cleaned up before it evicts the next. */
@@ -246,13 +246,39 @@ export function playRace(node: RacingNode, winner: Killer, bias: Bias): { deaths
   }
 }
 
+/** A threshold, and how long the kubelet waits after it is crossed. */
+interface Window {
+  bytes: number;
+  waitSeconds: number;
+}
+
+function windowsOf(thresholds: MemoryThresholds): Window[] {
+  return [
+    { bytes: thresholds.hardBytes, waitSeconds: 0 },
+    { bytes: thresholds.softBytes, waitSeconds: softWaitSeconds(thresholds) },
+  ];
+}
+
+function fastestRateIn(windows: readonly Window[]): number {
+  const rateOf = ({ bytes, waitSeconds }: Window): number =>
+    bytes / (SLOW_PERIOD_SECONDS * (1 + waitSeconds / KUBELET_PERIOD_SECONDS) + STOP_SECONDS.most);
+  return Math.floor(Math.max(0, ...windows.map(rateOf)));
+}
+
+/** The fastest leak, in bytes a second, that the kubelet always stops before the pods' limit. */
+export function fastestCaughtRate(thresholds: MemoryThresholds): number {
+  return fastestRateIn(windowsOf(thresholds));
+}
+
+export function hardThresholdToCatch(bytesPerSecond: number): number {
+  return bytesPerSecond * (SLOW_PERIOD_SECONDS + STOP_SECONDS.most);
+}
+
 /** A pass is as likely at any moment of the period, so the chance is the share of the period that the leak leaves the kubelet. */
 function describeRace({ thresholds }: RacingNode, state: GrowingNode, toThreshold: number, toKill: number): Race {
-  const { hardBytes, softBytes } = thresholds;
-  const windows = [
-    { bytes: hardBytes, waitSeconds: 0 },
-    { bytes: softBytes, waitSeconds: softWaitSeconds(thresholds) },
-  ].filter(({ bytes }) => bytes > 0 && toThreshold < Infinity && state.secondsUntil(bytes) < Infinity);
+  const windows = windowsOf(thresholds).filter(
+    ({ bytes }) => bytes > 0 && toThreshold < Infinity && state.secondsUntil(bytes) < Infinity,
+  );
   const chanceAt = (stopSeconds: number, periodSeconds: number): number => {
     const stretch = periodSeconds / KUBELET_PERIOD_SECONDS;
     const shares = windows.map(
@@ -261,22 +287,17 @@ function describeRace({ thresholds }: RacingNode, state: GrowingNode, toThreshol
     );
     return Math.min(1, Math.max(0, ...shares));
   };
-  const slowPeriodSeconds = KUBELET_PERIOD_SECONDS + PASS_SECONDS;
-  const caughtRates = windows.map(
-    ({ bytes, waitSeconds }) =>
-      bytes / (slowPeriodSeconds * (1 + waitSeconds / KUBELET_PERIOD_SECONDS) + STOP_SECONDS.most),
-  );
   const stillGrowing = state
     .ratesOf()
     .filter((one) => one.leftBytes / one.bytesPerSecond >= Math.min(toThreshold, toKill));
   return {
     kubeletFirst: {
-      least: chanceAt(STOP_SECONDS.most, slowPeriodSeconds),
+      least: chanceAt(STOP_SECONDS.most, SLOW_PERIOD_SECONDS),
       estimate: chanceAt(STOP_SECONDS.estimate, KUBELET_PERIOD_SECONDS),
       most: chanceAt(STOP_SECONDS.least, KUBELET_PERIOD_SECONDS),
     },
     bytesPerSecond: sum(stillGrowing.map(({ bytesPerSecond }) => bytesPerSecond)),
-    fastestCaughtBytesPerSecond: Math.floor(Math.max(0, ...caughtRates)),
+    fastestCaughtBytesPerSecond: fastestRateIn(windows),
   };
 }
 

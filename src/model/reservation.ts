@@ -39,3 +39,13 @@ export function protectedUpToBytes({ capacityBytes, reservedBytes }: Reservation
 export function runsOutFirst(node: Reservation, systemBytes: number): "node" | "pods" {
   return systemBytes > protectedUpToBytes(node) ? "node" : "pods";
 }
+
+/** A margin for the page cache that the daemons need, and for the system to grow. */
+const MARGIN = { leastBytes: 256 * MiB, share: 0.25 };
+
+/** The smallest reservation with which the pods' limit comes well before the node runs out. */
+export function reservationFor(capacityBytes: number, systemBytes: number): number {
+  return (
+    systemBytes + keptFreeBytesOf(capacityBytes) + Math.max(MARGIN.leastBytes, Math.ceil(MARGIN.share * systemBytes))
+  );
+}

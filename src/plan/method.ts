@@ -10,6 +10,7 @@ export function describeMethod(plan: Plan): string {
 
 function describeSizing({ method, factor, domain, trigger, podsLimitBytes }: Plan): string {
   const total = formatBytes(domain.totalBytes);
+  if (method === "cut-down") return `cut down to ${total}`;
   if (factor === undefined)
     return domain.kind === "pods" && podsLimitBytes === undefined ? `${method}, as a cgroup of ${total}` : method;
   const written = factor < 0.1 ? `1/${Number((1 / factor).toPrecision(4))}` : String(Number(factor.toPrecision(4)));

@@ -25,6 +25,16 @@ export const nodeConfigSchema = z.object({
 });
 export type NodeConfig = z.infer<typeof nodeConfigSchema>;
 
+/** A node that pages its programs from a disk, and so can hang. */
+const pagingSchema = z.object({
+  diskIops: z.number(),
+  /** All that is used outside pods. */
+  systemBytes: z.number(),
+  /** The size whose watermarks the guest has. The guest itself may be smaller. */
+  statedMemoryBytes: z.number(),
+});
+export type Paging = z.infer<typeof pagingSchema>;
+
 /** The node that is started, which may be scaled. It has no size where all of a provider's nodes have one. */
 export const testNodeConfigSchema = nodeConfigSchema.partial().extend({
   groupKill: z.boolean(),
@@ -32,6 +42,7 @@ export const testNodeConfigSchema = nodeConfigSchema.partial().extend({
   evictionThresholdBytes: z.number().optional(),
   /** Only under live pressure, where the kubelet has the user's own thresholds. */
   thresholds: memoryThresholdsSchema.optional(),
+  paging: pagingSchema.optional(),
 });
 export type TestNodeConfig = z.infer<typeof testNodeConfigSchema>;
 

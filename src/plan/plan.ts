@@ -13,7 +13,7 @@ import { flipSchema } from "./flip.ts";
 import { testNodeConfigSchema } from "./node-config.ts";
 import { scoreSourceKindOf } from "./score-source.ts";
 
-export const METHODS = ["true-size", "aliased", "scaled", "stand-in"] as const;
+export const METHODS = ["true-size", "aliased", "scaled", "stand-in", "cut-down"] as const;
 export type Method = (typeof METHODS)[number];
 
 const ids = z.array(z.string());
@@ -59,6 +59,16 @@ const triggerSchema = z.discriminatedUnion("kind", [
     mostKills: z.number().optional(),
   }),
   liveTriggerSchema,
+  z.object({
+    kind: z.literal("paged-leak"),
+    /** The group that leaks. */
+    leak: z.string(),
+    bytesPerSecond: z.number(),
+    /** The workload of the same node with an ample reservation. The control itself has none. */
+    control: z.string().optional(),
+    /** Why no trial can show that the node is safe. */
+    doubt: z.string().optional(),
+  }),
 ]);
 export type Trigger = z.infer<typeof triggerSchema>;
 

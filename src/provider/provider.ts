@@ -43,6 +43,8 @@ export interface Provider extends AsyncDisposable {
   readonly fingerprint: string;
   /** How many nodes the host's cores can run at once. */
   readonly mostNodes: number;
+  /** Whether it can start a node that pages its programs from a disk. */
+  readonly canHang?: boolean;
   /** Looks, and changes nothing. */
   diagnose(signal: AbortSignal): Promise<HealthCheck[]>;
   /** Installs and builds all that is missing. Only this may need root. */
@@ -90,6 +92,8 @@ export interface KubernetesNode extends CommonNode {
   readonly name: string;
   readonly kubeConfig: KubeConfig;
   readonly stressImage: string;
+  /** Only a node that can hang has these. Its helper is on a serial port, which works without the kubelet. */
+  readonly paging?: { helper: ProgramStreams; throttleDisk(): void };
 }
 
 /** A guest with no Kubernetes, in which `stress serve` and `stress reserve` already run. */

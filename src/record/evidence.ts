@@ -18,6 +18,9 @@ const nodeFactsSchema = z.object({
 
 export const SQUEEZE_ENDS = ["kill", "cap", "deadline", "unlimited", "crowded", "failure"] as const;
 
+/** A `vm` node has no node controller, so it counts as NotReady once its lease is older than that controller's default. */
+export const LEASE_SECONDS = 50;
+
 export const RECORDED_EVENTS = [
   "growth",
   "skip",
@@ -34,7 +37,17 @@ const liveEvidenceSchema = z.object({
   /** What the kernel's log showed as the time when the growth started. */
   kernelClockSeconds: z.number(),
   /** The pods' limit less their working set, as the kubelet computes it, and what their containers had reserved. */
-  samples: z.array(z.object({ seconds: z.number(), roomBytes: z.number(), reservedBytes: z.number() })),
+  samples: z.array(
+    z.object({
+      seconds: z.number(),
+      roomBytes: z.number(),
+      reservedBytes: z.number(),
+      /** Only on a node that can hang: what the whole node has left, the leak's size, and what the daemons have read again from the disk. */
+      nodeRoomBytes: z.number().optional(),
+      leakBytes: z.number().optional(),
+      rereadBytes: z.number().optional(),
+    }),
+  ),
   events: z.array(
     z.object({
       seconds: z.number(),
@@ -50,6 +63,8 @@ const liveEvidenceSchema = z.object({
   longestStallSeconds: z.number(),
   /** Every grower died or stopped before the deadline, and the node had room again. */
   hasSettled: z.boolean(),
+  /** What a node that can hang used outside pods as the leak started. */
+  systemBytes: z.number().optional(),
 });
 export type LiveEvidence = z.infer<typeof liveEvidenceSchema>;
 export type RecordedEvent = LiveEvidence["events"][number];

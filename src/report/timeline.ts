@@ -38,7 +38,12 @@ export function describeEvent(plan: Plan, one: TimelineEvent): string {
 }
 
 function describeGrowth({ trigger }: Plan): string {
-  const growths = trigger.kind === "live" ? trigger.growths : [];
+  const growths =
+    trigger.kind === "live"
+      ? trigger.growths
+      : trigger.kind === "paged-leak"
+        ? [{ ...trigger, group: trigger.leak }]
+        : [];
   const [first] = growths;
   const others = growths.length > 1 ? `, and ${growths.length - 1} more started to grow` : "";
   return `${first?.group} started to grow by ${formatBytes(first?.bytesPerSecond ?? 0)} a second${others}`;

@@ -13,6 +13,7 @@ import type { BaselineChange, LostVerdict } from "../verdict/baseline.ts";
 import { judgeCell } from "../verdict/judge-cell.ts";
 import { damagedTrial, judgeTrial } from "../verdict/judge-trial.ts";
 import type { CellResult, RunResult, TrialResult } from "../verdict/result.ts";
+import { besideControl } from "../verdict/triggers/paged-leak.ts";
 
 /** All that the reports are made from. It comes from stored evidence alone. */
 export interface ReportInput {
@@ -64,13 +65,14 @@ export async function judgeStoredTrials(
 export async function judgeFolders(folders: readonly RunFolder[], directory: string): Promise<JudgedRun> {
   const records = [...(await gatherCells(folders, directory)).values()];
   requireComparableCases(records);
-  const results = records.map(({ cell, wantedTrials, trials }) => {
+  const cells = records.map(({ cell, wantedTrials, trials }) => {
     // Under `--formula kubelet` the oom_score_adj values, and so the real plan, are known only once a trial has read them.
     const plan = [...trials.values()].find(({ evidence }) => evidence?.plan)?.evidence?.plan;
     const judged = [...trials.keys()];
     // Several runs together may have more valid trials than any wanted, and so may have more invalid ones.
     return judgeCell(plan ?? cell, judged, Math.max(wantedTrials, judged.filter(({ valid }) => valid).length));
   });
+  const results = cells.map((cell) => besideControl(cell, cells));
   const headers = folders.map(({ header }) => header);
   const own = [...new Set(headers.flatMap(({ formulas }) => formulas))].map(readStoredFormula);
   const twice = own.find(({ name }, index) => own.findIndex((other) => other.name === name) < index);

@@ -109,7 +109,7 @@ async function runOnNode(
   }
 }
 
-function summarize({ reason, kills, evicted, killer }: TrialResult): string {
+function summarize({ reason, kills, evicted, killer, nodeStayedReady }: TrialResult): string {
   if (reason) return `invalid: ${reason}`;
   const parts = [
     ...(kills.length > 0
@@ -117,5 +117,6 @@ function summarize({ reason, kills, evicted, killer }: TrialResult): string {
       : []),
     ...(evicted.length > 0 ? [`the kubelet evicted ${evicted.join(", ")}`] : []),
   ];
-  return (killer === "kubelet" ? parts.toReversed() : parts).join(", and ");
+  const hang = nodeStayedReady === false ? ["the node went NotReady"] : [];
+  return [...(killer === "kubelet" ? parts.toReversed() : parts), ...hang].join(", and ") || "nothing died";
 }

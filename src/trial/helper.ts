@@ -2,7 +2,7 @@ import { kmsgToText } from "../kernel/log/kmsg.ts";
 import type { ProgramStreams } from "../provider/provider.ts";
 import { SQUEEZE_ENDS, type SqueezeEnd } from "../record/evidence.ts";
 import { MachineError, messageOf } from "../util/errors.ts";
-import { KiB } from "../util/quantity.ts";
+import { KiB, MiB } from "../util/quantity.ts";
 import { RequestChannel } from "./request-channel.ts";
 
 export interface NodeProcess {
@@ -33,6 +33,7 @@ export interface SqueezeOrder {
   seconds: number;
 }
 
+const FILLED_BYTES_PER_SECOND = 32 * MiB;
 const CGROUP_ROOT = "/sys/fs/cgroup";
 /** Every guest has it, for what runs outside pods. */
 export const SYSTEM_CGROUP = "/system";
@@ -98,9 +99,18 @@ export class Helper {
     };
   }
 
-  /** A size from /proc/meminfo, in bytes. */
+  /** Returns a function that gives each size of /proc/meminfo, in bytes. */
+  async readMemoryFigures(): Promise<(name: string) => number> {
+    const lines = (await this.readFile("/proc/meminfo")).split("\n").map((line) => line.split(/:? +/));
+    return (name) => Number(lines.find(([key]) => key === name)?.[1] ?? 0) * KiB;
+  }
+
   async readMemoryFigure(name: string): Promise<number> {
-    return Number(new RegExp(`^${name}: +(\\d+)`, "m").exec(await this.readFile("/proc/meminfo"))?.[1] ?? 0) * KiB;
+    return (await this.readMemoryFigures())(name);
+  }
+
+  async fillFile(path: string, bytes: number): Promise<void> {
+    await this.#channel.ask(`fill ${path} ${bytes}`, { extraSeconds: bytes / FILLED_BYTES_PER_SECOND });
   }
 
   async makeCgroup(cgroup: string): Promise<void> {

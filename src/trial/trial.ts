@@ -22,6 +22,7 @@ import type { TrialPods } from "./trial-pods.ts";
 import { pressUntilEvicted } from "./triggers/eviction.ts";
 import { raceUntilSettled } from "./triggers/live.ts";
 import { burstIntoLimits } from "./triggers/own-limit.ts";
+import { leakOnPagedNode } from "./triggers/paged-leak.ts";
 import { growUntilKilled } from "./triggers/runaway.ts";
 import { squeezeUntilDeaths } from "./triggers/sudden-oom.ts";
 
@@ -43,6 +44,7 @@ const TRIGGERS: Record<Trigger["kind"], (trial: TrialContext) => Promise<void>> 
   eviction: pressUntilEvicted,
   runaway: growUntilKilled,
   live: raceUntilSettled,
+  "paged-leak": leakOnPagedNode,
 };
 
 /** One run of the protocol. It records what happens and judges none of it. */

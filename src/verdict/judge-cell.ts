@@ -86,6 +86,7 @@ function rule(plan: Plan, trials: TrialResult[], wantedTrials: number): Ruling {
 }
 
 function victimName({ victim, evicted, killer }: TrialResult): string {
+  if (killer === null) return "nobody";
   return (
     (killer === "kubelet" ? evicted[0] : undefined) ?? victim?.container ?? `${victim?.process} (outside the workload)`
   );

@@ -34,8 +34,9 @@ export function judgeTrial(cell: Plan, evidence: Evidence, kernelLogPath: string
     kills,
     evicted: evictions.map(({ pod }) => pod),
     evictions,
+    ...(judged.shortage && { shortage: judged.shortage }),
     predicted: [...new Set(plan.deaths[0]?.predictedVictims.map((id) => containers.get(id) ?? id))],
-    modelAgrees: valid ? !surprise : null,
+    modelAgrees: valid && !plan.node.paging ? !surprise : null,
     disagreements: [
       ...(isKubeletsOwn ? [] : findKubeletDifferences(plan, evidence)),
       ...(valid && surprise
@@ -45,7 +46,10 @@ export function judgeTrial(cell: Plan, evidence: Evidence, kernelLogPath: string
     ...(isKubeletsOwn && evidence.plan && { scoresMatch: findMatchingFormulas(plan, evidence) }),
     timeline,
     ...(live && {
-      roomLeft: live.samples.map(({ seconds, roomBytes }) => ({ seconds, bytes: roomBytes })),
+      roomLeft: live.samples.map(({ seconds, roomBytes, nodeRoomBytes = Infinity }) => ({
+        seconds,
+        bytes: Math.min(roomBytes, nodeRoomBytes),
+      })),
       nodeStayedReady: !live.events.some(({ event }) => event === "not-ready"),
       longestStallSeconds: live.longestStallSeconds,
     }),

@@ -72,6 +72,8 @@ export interface Judgement {
   deaths: JudgedDeath[];
   kills: ObservedKill[];
   evictions: ObservedEviction[];
+  /** Only on a node that can hang. `rereadBytes` is what the daemons read again after the kernel had dropped it. */
+  shortage?: { hasReachedDaemons: boolean; rereadBytes: number; systemBytes: number };
 }
 
 export interface TrialResult extends Omit<Judgement, "deaths"> {
@@ -85,7 +87,7 @@ export interface TrialResult extends Omit<Judgement, "deaths"> {
   victim: Victim | null;
   evicted: string[];
   predicted: string[];
-  /** Null unless the trial is valid. */
+  /** Null unless the trial is valid, and null on a node that can hang, of which the model predicts no outcome. */
   modelAgrees: boolean | null;
   /** Where the real kernel or kubelet did not do what the model says. */
   disagreements: string[];

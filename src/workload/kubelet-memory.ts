@@ -7,7 +7,7 @@ import { MiB } from "../util/quantity.ts";
 
 const SIGNAL = "memory.available";
 const OTHER_SIGNAL = /^((node|image|container)fs\.(available|inodesFree)|pid\.available)$/;
-const DEFAULT_HARD_BYTES = 100 * MiB;
+export const DEFAULT_HARD_BYTES = 100 * MiB;
 const LONGEST_GRACE_SECONDS = 3600;
 const UNIT_SECONDS: Record<string, number> = { h: 3600, m: 60, s: 1, ms: 0.001 };
 const DURATION_PARTS = /(\d+(?:\.\d+)?)(ms|h|m|s)/g;

@@ -126,7 +126,7 @@ export function workloadOf(
     ...(measuredNode && { measuredNode }),
     ...(isDomainOpen && {
       hugePageBytes: nodePods.node?.hugePageBytes,
-      systemBytes: systemBytesOf(nodePods, overrides.usage),
+      systemBytes: systemBytesInFiles(nodePods, overrides.usage),
     }),
     pressure,
     pods: nodePods.pods.map(({ pod }) => pod),
@@ -151,7 +151,7 @@ function listUnknownRuntimeClasses({ pods }: NodePods): Workload["unknownRuntime
 }
 
 /** A file that names no node is about the node whose containers it measures. */
-function systemBytesOf({ node }: NodePods, { systemBytes, files }: UsageOption): number | undefined {
+export function systemBytesInFiles({ node }: NodePods, { systemBytes, files }: UsageOption): number | undefined {
   const names = [node?.name ?? "", ""];
   return systemBytes ?? files.flatMap((file) => names.flatMap((name) => file.systemBytes?.get(name) ?? [])).at(-1);
 }

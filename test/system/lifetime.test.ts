@@ -41,10 +41,10 @@ test("after a SIGKILL, the guest and its control plane end by themselves", async
 
 test("a node that cannot start exits 4 with the end of its log", async () => {
   const TMPDIR = temporaryFolder();
-  const cluster = temporaryFile("broken.yaml", "type: vm\nkubelet: { evictionHard: { memory.availabel: 1Mi } }\n");
+  const cluster = temporaryFile("broken.yaml", "type: vm\nkubelet: { imageGCLowThresholdPercent: 200 }\n");
   const { code, stdout, stderr } = await oomlab(["--cluster", cluster, "--node-memory", "4Gi"], { env: { TMPDIR } });
   expect([code, stdout]).toEqual([4, ""]);
-  expect(stderr).toMatch(/the node did not start[\s\S]*memory\.availabel[\s\S]*kubelet ended/);
+  expect(stderr).toMatch(/the node did not start[\s\S]*imageGCLowThresholdPercent[\s\S]*kubelet ended/);
   expectNothingLeftIn(TMPDIR);
 });
 

@@ -13,12 +13,12 @@ import { container, FIT_PROBE, kindOn, planOf, planUnder, pod, VM_CAPABILITIES }
 
 const catalogue = await Promise.all(listShipped("workload").map(({ name }) => loadWorkload(name)));
 const nightlyOn = (capabilities) => planRun(catalogue, chooseScoreSources(["all"]), capabilities, true).cells;
-const chargedBytes = ({ footprintBytes, reservations }) => footprintBytes + sum(Object.values(reservations));
+const chargedBytes = ({ footprintBytes, reservations = {} }) => footprintBytes + sum(Object.values(reservations));
 
 test.each([2, 4, 12, 64])("with %d CPUs, kind plans the whole nightly unscaled, within its memory", (cpus) => {
   const [cells, onVm] = [nightlyOn(kindOn({ cpus })), nightlyOn(VM_CAPABILITIES)];
   expect(cells.flatMap(({ workload, skipped }) => (skipped ? `${workload}: ${skipped}` : []))).toEqual([]);
-  expect(cells).toHaveLength(91);
+  expect(cells).toHaveLength(106);
   for (const [index, plan] of cells.entries()) {
     expect([plan.factor, plan.domain.totalBytes]).toEqual([undefined, onVm[index].domain.totalBytes]);
     expect(plan.pods).toEqual(onVm[index].pods);

@@ -47,7 +47,8 @@ export function layOutMemory(
 
 /** A node that the kernel cannot boot gets a guest of its working memory alone. */
 export function memoryForPlans(plans: NodePlans, kernel: GuestKernel): GuestMemory {
-  const { nodeMemoryBytes = 0, podsLimitBytes, swapBytes = 0 } = plans[0].node;
+  const { nodeMemoryBytes = 0, podsLimitBytes, swapBytes = 0, paging } = plans[0].node;
+  if (paging) return layOutMemory(nodeMemoryBytes, nodeMemoryBytes, kernel);
   const usedBytes = highest(
     plans.map(
       ({ footprintBytes, pods, withoutKubelet }) => footprintBytes + nodeOwnBytes(pods.length, !withoutKubelet),

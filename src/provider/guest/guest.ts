@@ -13,7 +13,15 @@ import type { Accelerator } from "./accelerator.ts";
 import { LOW_MEMORY_LIBRARY } from "./c-programs.ts";
 import { Daemon, type DaemonFolders } from "./daemon.ts";
 import { hostBytesOf } from "./guest-memory.ts";
-import { CONSOLE_FILE, type GuestSpec, IMAGE_LINK, layerLink, qemuCommand, SWAP_FILE } from "./qemu-command.ts";
+import {
+  CONSOLE_FILE,
+  DISK_LINK,
+  type GuestSpec,
+  IMAGE_LINK,
+  layerLink,
+  qemuCommand,
+  SWAP_FILE,
+} from "./qemu-command.ts";
 
 export interface Guest extends AsyncDisposable {
   accelerator: Accelerator;
@@ -22,6 +30,8 @@ export interface Guest extends AsyncDisposable {
   /** Aborts, with the cause, when the guest stops. */
   signal: AbortSignal;
   consoleTail(): string;
+  /** Limits the guest's `disk` from now on. */
+  throttleDisk(iops: number, bytesPerSecond: number): void;
 }
 
 /** What any guest for one node boots from, whatever runs in it. */
@@ -77,6 +87,7 @@ async function bootWith(
   await symlink(spec.image, join(directory, IMAGE_LINK));
   await symlink(join(folders.cPrograms, LOW_MEMORY_LIBRARY), join(directory, LOW_MEMORY_LIBRARY));
   for (const [index, layer] of spec.layers.entries()) await symlink(layer, join(directory, layerLink(index)));
+  if (spec.disk) await symlink(spec.disk, join(directory, DISK_LINK));
   if (spec.memory.swapBytes > 0) {
     await using swap = await open(join(directory, SWAP_FILE), "w");
     await swap.truncate(spec.memory.swapBytes + SWAP_HEADER_BYTES);
@@ -113,6 +124,8 @@ async function bootWith(
     channels: qemu.sockets,
     signal: stopped,
     consoleTail: () => relevantEndOf(readConsole()),
+    throttleDisk: (iops, bps) =>
+      order("block_set_io_throttle", { device: DISK_LINK, iops, iops_rd: 0, iops_wr: 0, bps, bps_rd: 0, bps_wr: 0 }),
     [Symbol.asyncDispose]: () => owner[Symbol.asyncDispose](),
   };
 }
@@ -126,6 +139,7 @@ function watchGuest(qemu: Daemon, allowedBytes: number, cleanup: Cleanup): Abort
   };
   createInterface({ input: qemu.process.stdout }).on("line", (line) => {
     if (/"event": "STOP"/.test(line)) end(`QEMU stopped the guest\n${qemu.logTail()}`.trimEnd());
+    if (line.startsWith('{"error"')) end(`QEMU refused an order: ${line}`);
   });
   const timer = setInterval(() => {
     if (qemu.process.exitCode !== null || qemu.process.signalCode !== null || !qemu.process.pid) return;

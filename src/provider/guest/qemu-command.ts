@@ -17,6 +17,8 @@ export interface GuestSpec {
   hostPorts: number[];
   /** How many virtio serial ports connect it to oomlab, numbered from 1. */
   channelCount?: number;
+  /** The image of a disk that the guest finds after its layers. */
+  disk?: string;
 }
 
 export const GUEST_ADDRESS = "10.0.2.15";
@@ -25,6 +27,7 @@ export const HOST_ADDRESS = "10.0.2.100";
 export const IMAGE_LINK = "image";
 export const CONSOLE_FILE = "console.log";
 export const SWAP_FILE = "swap.img";
+export const DISK_LINK = "disk";
 const FIRST_CHANNEL_DESCRIPTOR = 3;
 export const layerLink = (index: number): string => `layer-${index}.tar`;
 
@@ -41,6 +44,7 @@ export function qemuCommand(spec: GuestSpec, accelerator: Accelerator): string[]
     channelOptions(spec),
     spec.layers.flatMap((_, index) => ["-drive", `file=${layerLink(index)},format=raw,if=virtio,readonly=on`]),
     spec.memory.swapBytes > 0 ? ["-drive", `file=${SWAP_FILE},format=raw,if=virtio,cache=unsafe`] : [],
+    spec.disk ? ["-drive", `file=${DISK_LINK},id=${DISK_LINK},format=raw,if=virtio,cache=unsafe`] : [],
     // The monitor is a pipe to oomlab, so nobody else can reach it.
     ["-qmp", "stdio", "-serial", `file:${CONSOLE_FILE}`],
     ["-kernel", `${IMAGE_LINK}/kernel`, "-initrd", `${IMAGE_LINK}/initrd`, "-append", kernelArguments(spec)],

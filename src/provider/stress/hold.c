@@ -65,6 +65,7 @@ static int hold_one(const char *spec, const sigset_t *orders) {
   process.real_bytes_left = most_bytes - process.aliased_bytes + SLACK_BYTES;
   if (!stay_on_this_cpu()) return fail("sched_setaffinity");
   prctl(PR_SET_NAME, process.name);
+  if (access(PROGRAM_PATH, R_OK) == 0) return hold_paged(&process, orders);
   if (fields == LIVE_FIELD_COUNT) return hold_live(&process, orders);
   for (;;) {
     siginfo_t sent;

@@ -55,6 +55,12 @@ bool resize_block(long bytes) {
   return is_huge;
 }
 
+/* Takes memory in a tmpfs without touching it, so the memory costs the host nothing. */
+bool fill_file(const char *path, long bytes) {
+  int file = open(path, O_CREAT | O_RDWR, 0644);
+  return file >= 0 && (bytes == 0 || fallocate(file, 0, 0, bytes) == 0) && close(file) == 0;
+}
+
 /* Maps the block over and over. The kernel counts every mapping as resident, though cgroups do not. */
 bool occupy_aliased(long bytes) {
   int block = open(BLOCK_PATH, O_RDONLY);

@@ -67,6 +67,7 @@ static bool answer(char *request) {
   if (sscanf(request, "mkdir %1023s", path) == 1) return mkdir(path, 0755) == 0;
   if (sscanf(request, "rmdir %1023s", path) == 1) return rmdir(path) == 0 || errno == ENOENT || (errno == EBUSY && puts(" busy") > 0);
   if (sscanf(request, "block %ld", &bytes) == 1) return resize_block(bytes);
+  if (sscanf(request, "fill %1023s %ld", path, &bytes) == 2) return fill_file(path, bytes);
   if (strncmp(request, "launch ", strlen("launch ")) == 0) return launch(request + strlen("launch "));
   if (sscanf(request, "grow %d %ld", &pid, &bytes) == 2 && pid > 0)
     return sigqueue(pid, SIGUSR1, (union sigval){.sival_ptr = (void *)bytes}) == 0;

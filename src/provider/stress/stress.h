@@ -12,6 +12,8 @@
 /* The most that one socket can reserve. */
 #define SOCKET_BYTES (1024 * MIB)
 #define FILLER_NAME "oomlab-filler"
+/* Only a pod on a node that can hang has this file. */
+#define PROGRAM_PATH "/program"
 #define TCP_MEM_PATH "/proc/sys/net/ipv4/tcp_mem"
 /* On recent kernels, it exempts the sockets of one network namespace from tcp_mem. */
 #define BYPASS_PATH "/proc/sys/net/core/bypass_prot_mem"
@@ -36,6 +38,7 @@ struct process {
 void *map_resident(long bytes);
 bool occupy(long bytes);
 bool resize_block(long bytes);
+bool fill_file(const char *path, long bytes);
 bool occupy_aliased(long bytes);
 long own_resident_bytes(void);
 bool reserve_in_socket(int socket, int total_bytes);
@@ -74,6 +77,9 @@ const char *squeeze(const char *cgroup, long cap_bytes, long spared_bytes, long 
 
 /* live.c */
 int hold_live(struct process *process, const sigset_t *orders);
+
+/* paged.c */
+int hold_paged(struct process *process, const sigset_t *orders);
 
 /* launch.c */
 bool launch(char *words);

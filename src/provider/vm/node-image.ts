@@ -20,9 +20,12 @@ const ROOT_PATHS = [
 ];
 const LEFT_OUT = ["gconv", "systemd", "libcrypto*", "libssl*", "xtables"];
 
+/** It makes the disk of a node that can hang. A user's PATH often lacks /sbin. */
+export const MKE2FS = "/sbin/mke2fs";
+
 /** `root.tar`. */
 export const nodeImage: Recipe = {
-  needs: DEBIAN_BUILD_PACKAGES,
+  needs: [...DEBIAN_BUILD_PACKAGES, { name: "e2fsprogs", provides: MKE2FS }],
   name: "node-image",
   activity: `Build the node image from Debian ${DEBIAN_SUITE}: ${PACKAGES.join(", ")}`,
   settings: [DEBIAN_SUITE, PACKAGES, ROOT_PATHS, LEFT_OUT],

@@ -2,7 +2,9 @@ import { readFile } from "node:fs/promises";
 import { packagePath } from "../../host/paths.ts";
 import { LOOPBACK } from "../../host/ports.ts";
 import { tarOf } from "../../host/tar.ts";
-import { KiB } from "../../util/quantity.ts";
+import type { Paging } from "../../plan/node-config.ts";
+import { watermarksOf } from "../../plan/paged-leak.ts";
+import { KiB, MiB } from "../../util/quantity.ts";
 import { GUEST_ADDRESS, HOST_ADDRESS } from "../guest/qemu-command.ts";
 import type { KubeletSettings } from "../kubelet-settings.ts";
 import { STRESS_REPOSITORY } from "../stress-program.ts";
@@ -32,15 +34,19 @@ export interface NodeLayerOptions {
   capacityBytes: number;
   /** Only an eviction does. */
   needsStatistics: boolean;
+  paging: Paging | undefined;
 }
 
 /** All that one node adds to the cached root. */
 export async function nodeLayer(options: NodeLayerOptions): Promise<Uint8Array> {
-  const { credentials } = options;
-  const stressLayer = await tarOf({ stress: await readFile(options.stressPath) });
+  const { credentials, paging } = options;
+  const stress = await readFile(options.stressPath);
+  const stressLayer = await tarOf({ stress });
   return tarOf({
     init: await readFile(packagePath("src/provider/vm/node/node.sh")),
-    "usr/bin/kubelet": await readFile(options.kubeletPath),
+    ...(paging
+      ? { stress, "etc/oomlab/paging": pagingVariables(paging, options.capacityBytes) }
+      : { "usr/bin/kubelet": await readFile(options.kubeletPath) }),
     "etc/machine-id": `${"0".repeat(31)}1\n`,
     "etc/os-release": 'PRETTY_NAME="oomlab node"\n',
     "etc/passwd": "root:x:0:0::/:/usr/bin/sh\n",
@@ -71,10 +77,21 @@ export async function nodeLayer(options: NodeLayerOptions): Promise<Uint8Array> 
   });
 }
 
-function kubeletConfiguration({ kubeletPort, kubeletSettings, needsStatistics }: NodeLayerOptions): KubeletSettings {
+/** For `node.sh`. */
+function pagingVariables(paging: Paging, capacityBytes: number): string {
+  const { minFreeBytes, scaleFactor, lowZoneReserveBytes } = watermarksOf(paging, capacityBytes);
+  return `min_free_kb=${minFreeBytes / KiB} scale_factor=${scaleFactor} low_zone_pages=${Math.floor(lowZoneReserveBytes / (2 * MiB))}\n`;
+}
+
+function kubeletConfiguration({
+  kubeletPort,
+  kubeletSettings,
+  needsStatistics,
+  paging,
+}: NodeLayerOptions): KubeletSettings {
   return {
     // The kubelet rewrites its own oom_score_adj now and then, which would undo the helper's protection.
-    oomScoreAdj: -1000,
+    oomScoreAdj: paging ? -999 : -1000,
     cgroupDriver: "cgroupfs",
     makeIPTablesUtilChains: false,
     ...(!needsStatistics && WITHOUT_PERIODIC_WORK.settings),

@@ -9,6 +9,7 @@ import { waitFor } from "../../host/wait.ts";
 import type { TestNodeConfig } from "../../plan/node-config.ts";
 import { MachineError, messageOf } from "../../util/errors.ts";
 import type { Context } from "../../util/progress.ts";
+import { MiB } from "../../util/quantity.ts";
 import type { VmSettings } from "../cluster-file.ts";
 import { bootNodeGuest, describePlatform, type GuestBase } from "../guest/guest.ts";
 import { HOST_ADDRESS } from "../guest/qemu-command.ts";
@@ -18,6 +19,7 @@ import { gateWords, startControlPlane } from "./control-plane.ts";
 import { kubeconfigText, makeCredentials } from "./credentials.ts";
 import { NODE_NAME, nodeLayer, STRESS_IMAGE } from "./node-layer.ts";
 import { findRuntimeMismatch } from "./own-kubernetes.ts";
+import { makePagedDisk } from "./paged-disk.ts";
 
 export interface VmNodeOptions {
   base: GuestBase;
@@ -31,6 +33,8 @@ export interface VmNodeOptions {
 }
 
 const NODE_READY_SECONDS = 180;
+/** The baseline of an AWS gp3 volume. */
+const DISK_BYTES_PER_SECOND = 125 * MiB;
 
 const MOST_START_ATTEMPTS = 3;
 const PORT_IS_TAKEN = /address already in use|Could not set up host forwarding/;
@@ -48,7 +52,7 @@ export async function startVmNode(options: VmNodeOptions, context: Context): Pro
 
 async function startOnFreePorts(options: VmNodeOptions, context: Context): Promise<KubernetesNode> {
   const { base, settings, node, root, kubernetes, programs } = options;
-  const { featureGates = {}, nodeMemoryBytes: capacityBytes = base.memory.totalBytes } = node;
+  const { featureGates = {}, paging, nodeMemoryBytes: capacityBytes = base.memory.totalBytes } = node;
   await using cleanup = new Cleanup();
   const folders = { directory: await makeScratch(tmpdir(), cleanup), cPrograms: base.cPrograms };
   const credentials = await makeCredentials(NODE_NAME, [LOOPBACK, HOST_ADDRESS]);
@@ -79,9 +83,16 @@ async function startOnFreePorts(options: VmNodeOptions, context: Context): Promi
       featureGates,
       capacityBytes,
       needsStatistics: (node.evictionThresholdBytes ?? node.thresholds) !== undefined,
+      paging,
     }),
   );
-  const contents = { layers: [join(root, "root.tar"), layer], guestPorts: [kubeletPort], hostPorts: [apiPort] };
+  const diskFiles = { rootTar: join(root, "root.tar"), kubelet: join(programs, "kubelet"), ...folders };
+  const contents = {
+    layers: [diskFiles.rootTar, layer],
+    guestPorts: [kubeletPort],
+    hostPorts: [apiPort],
+    ...(paging && { disk: await makePagedDisk(diskFiles, context.signal), channelCount: 1 }),
+  };
   const guest = cleanup.use(
     await bootNodeGuest(base, contents, folders.directory, { ...context, signal: controlPlaneSignal }),
   );
@@ -100,8 +111,16 @@ async function startOnFreePorts(options: VmNodeOptions, context: Context): Promi
     }
   });
 
+  const [channel] = guest.channels;
   const owner = cleanup.move();
   return {
+    ...(paging &&
+      channel && {
+        paging: {
+          helper: { input: channel, output: channel, signal },
+          throttleDisk: () => guest.throttleDisk(paging.diskIops, DISK_BYTES_PER_SECOND),
+        },
+      }),
     name: NODE_NAME,
     kubeConfig,
     stressImage: STRESS_IMAGE,

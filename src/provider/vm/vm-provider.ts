@@ -24,7 +24,7 @@ export function vmProvider(name: string, settings: VmSettings, options: Software
     throw new InputError("give --kubernetes or --kubernetes-bin, not both");
   for (const version of versions) requireFetchableKubernetes(version);
   const ownPrograms = kubernetesBin === undefined ? undefined : requireKubernetesBin(kubernetesBin);
-  return guestProvider(name, settings, chooseKernels(options.kernel), {
+  const provider = guestProvider(name, settings, chooseKernels(options.kernel), {
     capabilities: {
       hasKubelet: true,
       hasKubeletVersions: !ownPrograms,
@@ -41,11 +41,12 @@ export function vmProvider(name: string, settings: VmSettings, options: Software
     hostBytes: CONTROL_PLANE_BYTES,
     startSeconds: 11,
     rates: { trial: 2, pod: 1.3, container: 0.5, process: 0.01, realGiB: 0.8, aliasedTiB: 6, kill: 0.7 },
-    needsNewNodeAfter: ({ pods }) => pods.length > MOST_PODS_WORTH_REMOVING,
+    needsNewNodeAfter: ({ pods, node }) => pods.length > MOST_PODS_WORTH_REMOVING || node.paging !== undefined,
     async start(base, node, context) {
       const kubernetes = partDirectory(kubernetesPrograms(node.kubernetesVersion));
       const parts = { root: partDirectory(nodeImage), kubernetes, programs: ownPrograms ?? kubernetes };
       return (await import("./vm-node.ts")).startVmNode({ ...parts, base, settings, node }, context);
     },
   });
+  return { ...provider, canHang: true };
 }

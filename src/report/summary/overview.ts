@@ -26,6 +26,8 @@ export const METHOD_NOTES: Record<Method, string> = {
   "stand-in":
     "A stand-in runs at sizes chosen with the model's help. It shows the mechanism on a real kernel, not the margin " +
     "at full size. For that, use --cluster vm.",
+  "cut-down":
+    "The pods' share of the node was cut to fit this machine. The reservation, the memory outside pods and the kernel's watermarks have their real sizes.",
 };
 
 const NO_EVICTION_NOTE =

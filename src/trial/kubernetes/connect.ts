@@ -7,7 +7,7 @@ import type { KubernetesNode, ProgramStreams } from "../../provider/provider.ts"
 import type { NodeFacts } from "../../record/evidence.ts";
 import { MachineError, messageOf } from "../../util/errors.ts";
 import { parseBytes } from "../../util/quantity.ts";
-import { Helper } from "../helper.ts";
+import { Helper, SYSTEM_CGROUP } from "../helper.ts";
 import type { KubernetesConnection, NodeConnection } from "../node-connection.ts";
 import { ReportLimit } from "../report-limit.ts";
 import { Reserver } from "../reserver.ts";
@@ -21,9 +21,24 @@ const CONNECT_SECONDS = 90;
 
 export async function connectToKubernetes(node: KubernetesNode): Promise<KubernetesConnection> {
   const api = new PodApi(node.kubeConfig, node.signal);
+  await api.createNamespace();
+  const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
+  const { helper, helperCgroup, signal } = node.paging
+    ? { helper: new Helper(node.paging.helper), helperCgroup: SYSTEM_CGROUP, signal: node.signal }
+    : await startHelperPod(node, api).then(() => startHelper(node, closing.signal));
+  // Every request in flight listens, and a trial sends one for each process.
+  setMaxListeners(0, signal, node.signal);
+  const podsCgroup = node.paging ? "/kubepods" : podsCgroupOf(helperCgroup);
+  if (!podsCgroup) throw new MachineError("the helper pod cannot see the cgroup that holds the node's pods");
+  const parts = { node, api, helper, reserver: reserverFor(node, closing.signal), podsCgroup, helperCgroup, signal };
+  const facts = { ...(await readFacts(api, node)), ...(await settleSharedNode(parts)) };
+  return { ...parts, facts, reportLimit: new ReportLimit(), [Symbol.dispose]: () => closing.abort() };
+}
+
+async function startHelperPod(node: KubernetesNode, api: PodApi): Promise<void> {
   const deadline = { seconds: HELPER_START_SECONDS, signal: node.signal };
   const listHelper = (): Promise<V1Pod[]> => api.listPods(`${LABEL}=${HELPER_NAME}`);
-  await api.createNamespace();
   // The API server makes the system priority classes a moment after it starts to answer.
   await waitFor(
     "the helper pod to be accepted",
@@ -41,20 +56,10 @@ export async function connectToKubernetes(node: KubernetesNode): Promise<Kuberne
     pods.forEach(requireStarting);
     return pods[0]?.status?.phase === "Running";
   });
-
-  const closing = new AbortController();
-  setMaxListeners(0, closing.signal);
-  const { helper, helperCgroup, signal } = await startHelper(node, closing.signal);
-  // Every request in flight listens, and a trial sends one for each process.
-  setMaxListeners(0, signal, node.signal);
-  const podsCgroup = podsCgroupOf(helperCgroup);
-  if (!podsCgroup) throw new MachineError("the helper pod cannot see the cgroup that holds the node's pods");
-  const parts = { node, api, helper, reserver: reserverFor(node, closing.signal), podsCgroup, helperCgroup, signal };
-  const facts = { ...(await readFacts(api, node)), ...(await settleSharedNode(parts)) };
-  return { ...parts, facts, reportLimit: new ReportLimit(), [Symbol.dispose]: () => closing.abort() };
 }
 
 function reserverFor(node: KubernetesNode, closing: AbortSignal): Reserver | undefined {
+  if (node.paging) return undefined;
   if (!node.container) return new Reserver(() => execInHelperPod(node, "reserve", closing));
   const { reserver } = node.container;
   return reserver && new Reserver(async () => ({ ...reserver, signal: node.signal }));

@@ -1,6 +1,6 @@
 import { once } from "node:events";
-import { get, type RequestOptions } from "node:https";
-import { json } from "node:stream/consumers";
+import { Agent, get, type RequestOptions } from "node:https";
+import { text } from "node:stream/consumers";
 import { z } from "zod";
 import type { KubernetesConnection } from "../node-connection.ts";
 
@@ -15,12 +15,11 @@ const summarySchema = z.object({
     .nullable(),
 });
 
-/** By the pod's name in the cluster. */
-export async function readKubeletWorkingSets({
-  node,
-  api,
-  signal,
-}: KubernetesConnection): Promise<Map<string, number | undefined>> {
+/** Returns a function that reads one of the kubelet's own endpoints. */
+export async function openKubelet(
+  { node, api }: KubernetesConnection,
+  signal: AbortSignal,
+): Promise<(path: string) => Promise<string>> {
   const port = (await api.readNode(node.name)).status?.daemonEndpoints?.kubeletEndpoint?.Port;
   // A guest's kubelet is on loopback, to which the API server will not proxy.
   const kubelet = node.container
@@ -28,10 +27,16 @@ export async function readKubeletWorkingSets({
     : `https://${node.name}:${port}`;
   const credentials: RequestOptions = {};
   await node.kubeConfig.applyToHTTPSOptions(credentials);
-  const [response] = await once(
-    get(`${kubelet}/stats/summary?only_cpu_and_memory=true`, { ...credentials, signal }),
-    "response",
-  );
-  const { pods } = summarySchema.parse(await json(response));
+  // A new TLS handshake for each question would cost an emulated kubelet much of its CPU.
+  const agent = new Agent({ keepAlive: true });
+  return async (path) => text((await once(get(kubelet + path, { ...credentials, agent, signal }), "response"))[0]);
+}
+
+/** By the pod's name in the cluster. */
+export async function readKubeletWorkingSets(
+  connection: KubernetesConnection,
+): Promise<Map<string, number | undefined>> {
+  const ask = await openKubelet(connection, connection.signal);
+  const { pods } = summarySchema.parse(JSON.parse(await ask("/stats/summary?only_cpu_and_memory=true")));
   return new Map(pods?.map(({ podRef, memory }) => [podRef.name, memory?.workingSetBytes]));
 }

@@ -2,7 +2,7 @@
 
 import { podNameOf } from "../../kubernetes/pod.ts";
 import { firstThresholdBytes } from "../../model/race.ts";
-import type { LiveEvidence, RecordedEvent } from "../../record/evidence.ts";
+import { LEASE_SECONDS, type LiveEvidence, type RecordedEvent } from "../../record/evidence.ts";
 import { eventsOfTrial } from "../../record/trial-events.ts";
 import { MachineError } from "../../util/errors.ts";
 import type { NodeProcess, Room } from "../helper.ts";
@@ -12,8 +12,6 @@ import type { KubeletPods } from "./kubelet-pods.ts";
 
 /** Listing processes and asking the API server both cost an emulated node much of its CPU. */
 const SLOW_LOOK_SECONDS = 2;
-/** The node controller's default. A `vm` node has no such controller, so its lease is read here. */
-const LEASE_SECONDS = 50;
 /** How long the kubelet may take to post an eviction's Event. */
 const NOTICE_SECONDS = 30;
 const CLOCK_TOLERANCE_SECONDS = 1;

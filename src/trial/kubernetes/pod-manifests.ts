@@ -59,6 +59,7 @@ export function workloadManifest(
       return {
         ...stressContainer(deployedContainerName(index), argumentsFor(container), node),
         ...(isAliased && HUGE_MOUNT),
+        ...(node.paging && { volumeMounts: [{ name: "program", mountPath: "/program", readOnly: true }] }),
         resources: requirements(container.resources),
         ...(container.role === "sidecar" && { restartPolicy: "Always" }),
       };
@@ -67,6 +68,7 @@ export function workloadManifest(
     metadata: { name: deployedPodName(trialLabel, podIndex), labels: { [LABEL]: trialLabel } },
     spec: {
       ...(isAliased && HUGE_VOLUME),
+      ...(node.paging && { volumes: [{ name: "program", hostPath: { path: `/disk/program-${podIndex}` } }] }),
       ...placement(node),
       ...(restarts && { restartPolicy: pod.restartPolicy ?? "Always" }),
       priorityClassName: priorityClassOf(pod)?.name,

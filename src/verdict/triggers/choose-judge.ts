@@ -2,6 +2,7 @@ import type { Plan, Trigger } from "../../plan/plan.ts";
 import { evictionJudge } from "./eviction.ts";
 import { liveJudge } from "./live.ts";
 import { ownLimitJudge } from "./own-limit.ts";
+import { pagedLeakJudge } from "./paged-leak.ts";
 import { runawayJudge } from "./runaway.ts";
 import { suddenOomJudge } from "./sudden-oom.ts";
 import type { TriggerJudge } from "./trigger.ts";
@@ -12,6 +13,7 @@ const JUDGES: Record<Trigger["kind"], TriggerJudge> = {
   eviction: evictionJudge,
   runaway: runawayJudge,
   live: liveJudge,
+  "paged-leak": pagedLeakJudge,
 };
 
 export function judgeOf({ trigger }: Plan): TriggerJudge {

@@ -28,6 +28,27 @@ hostname oomlab
 ulimit -n 65536
 echo -1000 >/proc/self/oom_score_adj
 
+# A node that can hang runs its daemons from a disk, with the kernel's and the daemons' usual settings.
+if [ -e /etc/oomlab/paging ]; then
+  . /etc/oomlab/paging
+  mkdir /disk
+  mount -t ext4 -o ro "$(ls /dev/vd? | tail -n 1)" /disk
+  ln -sf /disk/usr/bin/* /usr/bin/
+  cd /proc/sys/vm
+  # Huge pages that nobody can use take the place of the low zone's reserve, which depends on the node's real size.
+  echo "$low_zone_pages" >nr_hugepages
+  echo "$min_free_kb" >min_free_kbytes
+  echo "$scale_factor" >watermark_scale_factor
+  echo 15000 >watermark_boost_factor
+  echo 0 >percpu_pagelist_high_fraction
+  cd /
+  echo +memory >/sys/fs/cgroup/cgroup.subtree_control
+  echo 100 >/sys/fs/cgroup/system/cpu.weight
+  # The helper stays in memory and answers on a serial port, so it outlasts the kubelet.
+  /stress serve <>"$(echo /dev/vport*p1)" >&0 &
+  echo -999 >/proc/self/oom_score_adj
+fi
+
 # Go's runtime naps for microseconds and interrupts its own threads. Under emulation that doubles the context switches.
 echo 2000000 >/proc/self/timerslack_ns
 export GODEBUG=asyncpreemptoff=1
