@@ -156,7 +156,7 @@ export async function runCommand(words: string[]): Promise<number> {
 
   program
     .command("list")
-    .description("list the shipped workloads, formulas and clusters")
+    .description("list the shipped workloads, formulas, clusters and presets")
     .option("--json", JSON_HELP)
     .action(async (options) => (await import("./commands/list.ts")).list(options));
 

@@ -3,7 +3,7 @@ import { join, parse } from "node:path";
 import { packagePath } from "../host/paths.ts";
 import { InputError } from "../util/errors.ts";
 
-export type ShippedKind = "workload" | "cluster";
+export type ShippedKind = "workload" | "cluster" | "preset";
 
 export interface NamedFile {
   name: string;

@@ -1,3 +1,4 @@
+import { readPresetFile } from "../../analysis/leak/presets.ts";
 import { listShipped } from "../../input/shipped.ts";
 import { BUILT_IN_FORMULAS } from "../../kubernetes/formulas/index.ts";
 import { readClusterFile } from "../../provider/cluster-file.ts";
@@ -5,7 +6,7 @@ import { formatTable, type Paint } from "../../report/text.ts";
 import { loadWorkload } from "../../workload/load-workload.ts";
 import { type OutputOptions, print } from "../output.ts";
 
-type Catalogue = Record<"workloads" | "formulas" | "clusters", { name: string; description: string }[]>;
+type Catalogue = Record<"workloads" | "formulas" | "clusters" | "presets", { name: string; description: string }[]>;
 
 export async function list(options: OutputOptions): Promise<void> {
   const catalogue: Catalogue = {
@@ -17,6 +18,12 @@ export async function list(options: OutputOptions): Promise<void> {
       listShipped("cluster").map(async ({ name, path }) => ({
         name,
         description: (await readClusterFile(path)).description,
+      })),
+    ),
+    presets: await Promise.all(
+      listShipped("preset").map(async ({ name, path }) => ({
+        name,
+        description: (await readPresetFile(path)).description,
       })),
     ),
   };
