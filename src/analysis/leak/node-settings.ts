@@ -7,6 +7,8 @@ export interface LeakSettings {
   kubelet: KubeletMemory;
   /** False under `singleProcessOOMKill`. */
   groupKill?: boolean;
+  /** False if the kubelet does not hold the pods to what the reservations leave, so that they can fill the node. */
+  limitsPods?: boolean;
   /** The settings that bear on memory and that no trial reproduces, each as a phrase such as "1Gi of zram swap". */
   notReproduced: string[];
   /** A sentence that says where a KubeletConfiguration fragment goes on this platform. */
