@@ -44,7 +44,9 @@ const othersSchema = z
     enforceNodeAllocatable: z.array(z.string().regex(ENFORCED, "must be pods, none, kube-reserved or system-reserved")),
     cgroupsPerQOS: z.boolean(),
     singleProcessOOMKill: z.boolean(),
-    memorySwap: z.strictObject({ swapBehavior: z.enum(["", "NoSwap", "LimitedSwap", "UnlimitedSwap"]).optional() }),
+    memorySwap: z.strictObject({
+      swapBehavior: z.enum(["", "NoSwap", "LimitedSwap", "UnlimitedSwap"], "must be NoSwap or LimitedSwap").nullish(),
+    }),
     featureGates: z.object({ MemoryQoS: z.boolean().optional() }),
     memoryThrottlingFactor: z.number(),
     memoryReservationPolicy: z.string(),
