@@ -32,7 +32,7 @@ export function renderLeak(result: LeakResult, paint: Paint): string {
     ...notes.map((note): Entry => ["Note", note]),
   ];
   const layOut = (some: Entry[]): string[] => some.map(([label, text]) => paint(label.padEnd(11), "dim") + paint(text));
-  const headline = run || verdict !== "held" ? HEADLINES[verdict] : "PREDICTED TO BE PROTECTED";
+  const headline = run || verdict !== "held" ? HEADLINES[verdict] : "PREDICTED";
   const isRisky = !fix && runsOutFirst === "node";
   const lines = [
     ...layOut(entries),
@@ -118,5 +118,6 @@ function listFixEntries(
 }
 
 function fragmentOf({ kubeletConfiguration }: LeakFix): string[] {
-  return dump(kubeletConfiguration).trimEnd().split("\n");
+  const advice = "# Keep the other entries that your nodes have in these fields, such as cpu and nodefs.available.";
+  return [advice, ...dump(kubeletConfiguration).trimEnd().split("\n")];
 }
