@@ -83,7 +83,17 @@ test.each([
   expect(nodes[0]).toMatchObject({ systemBytesIsLowerBound: true, runsOutFirst: expected });
 });
 
+const WITH_HUGE_PAGES = {
+  ...{ node: "one", capacityBytes: 8 * GiB, reservedBytes: 600 * MiB },
+  ...{ hugePageBytes: 200 * MiB, systemBytes: 700 * MiB - 5 },
+};
+
 test.each([[[]], [["-"]], [["dump.json", "/dev/fd/63"]]])("with the manifests %j, the command gives sizes", (files) => {
-  const subject = { node: "one", capacityBytes: 8 * GiB, reservedBytes: 600 * MiB, systemBytes: 700 * MiB - 5 };
-  expect(leakCommand(subject, files)).toMatch(/ leak --node-memory 8Gi --reserved 600Mi --system-memory 700Mi$/);
+  expect(leakCommand(WITH_HUGE_PAGES, files)).toMatch(
+    / leak --node-memory 8Gi --reserved 600Mi --system-memory 900Mi$/,
+  );
+});
+
+test("a command that reads the Node leaves its huge pages for leak to add", () => {
+  expect(leakCommand(WITH_HUGE_PAGES, ["dump.json"])).toMatch(/--node one --system-memory 700Mi$/);
 });

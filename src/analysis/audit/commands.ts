@@ -9,19 +9,23 @@ export interface LeakSubject {
   node: string;
   capacityBytes: number;
   reservedBytes: number;
-  /** All that is used outside pods, huge pages included. Null if nothing measured it. */
+  /** As the Node states them. */
+  hugePageBytes: number;
+  /** What else is used outside pods. Null if nothing measured it. */
   systemBytes: number | null;
 }
 
 /** `manifests` are the files that describe the node. Without files that can be read again, the command gives its sizes. */
 export function leakCommand(subject: LeakSubject, manifests: readonly string[]): string {
-  const { node, capacityBytes, reservedBytes, systemBytes } = subject;
+  const { node, capacityBytes, reservedBytes, hugePageBytes, systemBytes } = subject;
   const isPipe = (path: string): boolean => path === STANDARD_INPUT || /^\/(dev\/(fd\/|stdin$)|proc\/)/.test(path);
-  const words =
-    manifests.length > 0 && !manifests.some(isPipe)
-      ? [...manifests.flatMap((path) => ["--manifests", path]), "--node", node]
-      : ["--node-memory", exactQuantity(capacityBytes), "--reserved", exactQuantity(reservedBytes)];
-  if (systemBytes !== null) words.push("--system-memory", exactQuantity(roundUp(systemBytes, MiB)));
+  const hasFiles = manifests.length > 0 && !manifests.some(isPipe);
+  const words = hasFiles
+    ? [...manifests.flatMap((path) => ["--manifests", path]), "--node", node]
+    : ["--node-memory", exactQuantity(capacityBytes), "--reserved", exactQuantity(reservedBytes)];
+  // `leak` adds the huge pages itself if it reads the Node.
+  if (systemBytes !== null)
+    words.push("--system-memory", exactQuantity(roundUp(systemBytes + (hasFiles ? 0 : hugePageBytes), MiB)));
   return commandLine("leak", ...words.map(shellWord));
 }
 

@@ -52,7 +52,6 @@ function describeGroup(group: [KnownNode, ...KnownNode[]], manifests: readonly s
   const excessOf = (node: KnownNode): number => (node.systemBytes ?? 0) - protectionOf(node);
   const worst = group.reduce((a, b) => (excessOf(b) > excessOf(a) ? b : a));
   const { name, capacityBytes, reservedBytes, hugePageBytes, systemBytes, systemBytesIsLowerBound } = worst;
-  const outsideBytes = systemBytes === null ? null : systemBytes + hugePageBytes;
   return {
     nodes: group.map((node) => node.name),
     capacityBytes,
@@ -62,6 +61,6 @@ function describeGroup(group: [KnownNode, ...KnownNode[]], manifests: readonly s
     atRisk: group.filter((node) => node.runsOutFirst === "node").length,
     unmeasured: group.filter((node) => node.runsOutFirst === null).length,
     worst: { node: name, systemBytes, systemBytesIsLowerBound },
-    leakCommand: leakCommand({ node: name, capacityBytes, reservedBytes, systemBytes: outsideBytes }, manifests),
+    leakCommand: leakCommand({ node: name, capacityBytes, reservedBytes, hugePageBytes, systemBytes }, manifests),
   };
 }

@@ -17,7 +17,7 @@ export interface NodeManifests {
   capacityBytes?: number;
   cpus?: number;
   /** Absent unless a Node states its capacity and its allocatable memory. `manifests` are the files that were read. */
-  reservation?: Reservation & { node: string; manifests: readonly string[] };
+  reservation?: Reservation & { node: string; hugePageBytes: number; manifests: readonly string[] };
   kubelet: KubeletFeatures;
   /** In bytes by container id, from before the kill. */
   usage?: ReadonlyMap<string, number>;

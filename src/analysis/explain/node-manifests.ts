@@ -86,7 +86,13 @@ function manifestsOf(
     cpus: node?.cpus,
     reservation:
       node?.size && node.statesAllocatable
-        ? { node: node.name, capacityBytes: node.size.bytes, reservedBytes: node.reservedBytes, manifests }
+        ? {
+            node: node.name,
+            capacityBytes: node.size.bytes,
+            reservedBytes: node.reservedBytes,
+            hugePageBytes: node.hugePageBytes,
+            manifests,
+          }
         : undefined,
     kubelet: featuresOf(kubernetesVersion ?? node?.kubeletVersion),
     usage: new Map([...stated].flatMap(([id, { usage }]) => (usage ? [[id, usageBytesOf(usage)]] : []))),

@@ -34,7 +34,10 @@ export function findReservationExceeded(incident: Incident): ReservationExceeded
     reservedBytes,
     leastSystemBytes: systemBytes,
     hugePageBytes,
-    leakCommand: leakCommand({ node, capacityBytes, reservedBytes, systemBytes }, manifests),
+    leakCommand: leakCommand(
+      { ...reservation, systemBytes: Math.max(0, systemBytes - reservation.hugePageBytes) },
+      manifests,
+    ),
   };
 }
 

@@ -18,6 +18,8 @@ export function validTrials({ trials }: CellResult): TrialResult[] {
 /** What follows the verdict's word: who died, and by which rule that was judged. */
 export function describeVerdict(cell: CellResult): string {
   const { plan, verdict, reason } = cell;
+  // The verdict of `leak` is about the node staying Ready, which its reason says and a list of victims would not.
+  if (plan?.trigger.kind === "paged-leak") return reason;
   const valid = validTrials(cell);
   const deciding = valid.filter(({ outcome }) => outcome === (verdict === "violated" ? "broken" : "met"));
   const [shown] = deciding;
