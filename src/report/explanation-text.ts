@@ -46,14 +46,15 @@ function renderBody(event: Explanation, paint: Paint): string[] {
     paint(describePlace(event)),
     "",
     ...(event.candidates.length > 0 ? candidateTable(event, paint) : unrankedTable(event, paint)),
-    ...labelled("total", describeTotal(event)),
+    ...labelled("memory", describeTotal(event)),
     ...labelled("model", describeAgreement(event)),
     ...labelled("chosen", describeChosen(event)),
     ...labelled("victim", describeVictim(event)),
     ...labelled("size", event.candidates.length === 0 && describeSize(event)),
     ...labelled(
-      "with it",
-      killedPids.length > 1 && `a group kill also took ${plural(killedPids.length - 1, "process", "processes")}`,
+      "also dead",
+      killedPids.length > 1 &&
+        `the kernel killed the whole cgroup, which had ${plural(killedPids.length - 1, "more process", "more processes")}`,
     ),
     ...labelled("request", describeRequest(event)),
     ...labelled("inversion", aboutPods && `${answers.get(inversion.answer)}: ${inversion.reason}`),
@@ -95,7 +96,7 @@ function candidateTable({ candidates, victim }: Explanation, paint: Paint): stri
   );
 }
 
-/** With no total there is no badness, so the rows go by size. */
+/** Badness cannot be computed without the total memory, so the rows are sorted by size. */
 function unrankedTable({ tasks, victim }: Explanation, paint: Paint): string[] {
   if (tasks.length === 0) return [];
   const shown = tasks
@@ -122,7 +123,7 @@ function tableOf(figures: readonly string[], count: number, paint: Paint, rows: 
   return [paint(title, "dim"), ...lines, ...(hidden > 0 ? [paint(`and ${hidden} more`, "dim")] : []), ""];
 }
 
-/** One that has no row may have been a thread of the victim. */
+/** A chosen process that is not in the task table may have been a thread of the victim, and not its parent. */
 function describeChosen({ chosenPid, chosenName, victim, tasks }: Explanation): string | false {
   return (
     chosenPid !== null &&
@@ -152,14 +153,14 @@ function describeTotal({ totalPages, pageSize, totalIsAssumed, swapBytes, swapIn
     : swapBytes
       ? `, of which ${formatBytes(swapBytes)} is swap`
       : "";
-  return `${formatBytes(totalPages * pageSize)}${note}; one unit of oom_score_adj weighs ${formatBytes(Math.floor(totalPages / 1000) * pageSize)}`;
+  return `${formatBytes(totalPages * pageSize)}${note}; one unit of oom_score_adj counts as ${formatBytes(Math.floor(totalPages / 1000) * pageSize)} of usage`;
 }
 
 function describeAgreement({ modelAgrees, marginBytes, candidates, quirk }: Explanation): string {
-  if (modelAgrees === null) return `cannot tell: ${quirk ?? "the log lacks the task table or the total"}`;
+  if (modelAgrees === null) return `cannot tell: ${quirk ?? "the log lacks the task table or the total memory"}`;
   if (!modelAgrees)
     return `picks ${candidates[0]?.name} (pid ${candidates[0]?.pid}), not the victim${quirk ? `: ${quirk}` : ""}`;
-  return `picks the same victim${marginBytes === null ? "" : `, by ${formatBytes(marginBytes)}`}`;
+  return `picks the same victim${marginBytes === null ? "" : `, ${formatBytes(marginBytes)} of badness ahead of the next process`}`;
 }
 
 function describeVictim({ victim: { podUid, containerId, qos, attribution }, victimCgroup }: Explanation): string {
@@ -192,5 +193,5 @@ function describeRequest({ victim: { impliedRequest, impliedThousandths, oomScor
     ? `${formatBytes(impliedRequest.least)} to ${formatBytes(impliedRequest.most)}`
     : impliedThousandths &&
       `${impliedThousandths.least / 10}% to ${impliedThousandths.most / 10}% of the node, whose capacity the log does not give`;
-  return range && `under legacy, an oom_score_adj of ${oomScoreAdj} means ${range}`;
+  return range && `the kubelet's formula (legacy) gives an oom_score_adj of ${oomScoreAdj} to a request of ${range}`;
 }

@@ -106,11 +106,7 @@ describe("a fix", () => {
   });
 
   test.each([
-    [
-      "an operator's pod",
-      [scheduler({ owner: { kind: "SparkApplication", name: "etl" } })],
-      "SparkApplication etl makes these pods",
-    ],
+    ["an operator's pod", [scheduler({ owner: { kind: "SparkApplication", name: "etl" } })], "SparkApplication etl"],
     [
       "a container that its template lacks",
       [

@@ -287,7 +287,8 @@ test("a Guaranteed pod is not advised where it would have died too", async () =>
       ["database", 1000, -997],
     ],
   });
-  expect(advice.join()).toContain("Nor would a Guaranteed pod");
+  expect(advice.join()).toContain("Guaranteed");
+  expect(advice.join()).not.toContain("Make its pod Guaranteed");
 });
 
 describe("a table that grep has thinned", () => {
@@ -397,7 +398,7 @@ test("nobody is cleared of being above a request while a running container has n
   );
   expect(inversion).toEqual({
     answer: null,
-    reason: expect.stringContaining("no row has the oom_score_adj of bare/app"),
+    reason: expect.stringContaining("bare/app"),
   });
 });
 

@@ -26,7 +26,7 @@ describe("oomlab hunt", () => {
     const { code, stdout } = await oomlab(["hunt", "--samples", "1", "--nodes", "1", "--write", file]);
     expect([code, existsSync(file)]).toEqual([0, false]);
     expect(stdout).toContain("These rates are the model's");
-    expect(stdout).toContain("Wrote nothing: there is no find for legacy");
+    expect(stdout).toContain("Wrote nothing");
   });
 
   it.each([

@@ -169,7 +169,7 @@ function listAssumptions(
     containers.some(({ shape }) => shape) &&
       "A container in a process table grows in its largest process if that process holds over 80% of its memory. Otherwise the container adds workers.",
     containers.some(({ shape }) => !shape) &&
-      "A container keeps its measured shape as it grows: one process gets larger, and four or more add workers of their average size.",
+      "A container with one process grows in that process. A container with four or more processes grows by adding workers of their average size.",
     compared > 0 &&
       `The model gave the kernel's own oom_score for ${compared - sum(nodes.map(({ described }) => described.oomScores?.differing ?? 0))} of ${compared} processes.`,
     containers.some(({ source, shape }) => !source.showsResizes && !shape) &&

@@ -114,7 +114,7 @@ export function judgeConfirmation(before: CellResult, after: CellResult | undefi
   const isShown = before.verdict === "violated" && (after?.verdict ?? "held") === "held";
   const parts = [
     after ? `before the fix, ${describeKills(before)}` : describeKills(before),
-    ...(after ? [`after it, ${describeKills(after)}`] : []),
+    ...(after ? [`after the fix, ${describeKills(after)}`] : []),
     ...(disagreement ? [disagreement] : []),
   ];
   const method = before.plan ? ` (${describeMethod(before.plan)})` : "";
@@ -133,7 +133,7 @@ function describeKills({ verdict, reason, trials, plan }: CellResult): string {
   const count = trials.find(({ valid }) => valid)?.kills.length;
   const isBurst = plan?.trigger.kind === "runaway" && plan.trigger.scenario === "shared-burst";
   if (verdict === "violated")
-    return `it died in kill ${count}, and ${isBurst ? "the burst went on" : "the runaway lived"}`;
+    return `the container died in kill ${count}, and ${isBurst ? "the burst went on" : "the runaway lived"}`;
   if (verdict !== "held") return `the trial was ${verdict}: ${reason}`;
-  return `it survived, and ${isBurst ? "the burst ended after" : "the runaway died in"} kill ${count}`;
+  return `the container survived, and ${isBurst ? "the burst ended after" : "the runaway died in"} kill ${count}`;
 }

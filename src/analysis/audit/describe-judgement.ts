@@ -64,7 +64,7 @@ export function doubtWriter(
     if (doubt === "total")
       return `the answer depends on whether the whole node or the pods' cgroup runs out first. Pass this file to --usage, since it also measures the node: ${onNode(COLLECT_METRICS)}`;
     if (doubt === "tie")
-      return `${known}the container's badness is within the kernel's counting error of ${formatBytes(judged.errorBytes)} of that of ${namesOf(cause)}. Raise its request`;
+      return `${known}its badness and that of ${namesOf(cause)} differ by less than the kernel's counting error of ${formatBytes(judged.errorBytes)}. Raise this container's request`;
     const involved = [scored.container, ...cause].filter((one) => hasDoubt(one, doubt));
     if (involved.length === 0 && !reasonsOnNode.has(doubt))
       reasonsOnNode.set(
@@ -192,7 +192,7 @@ function describeEstimates(
               ? `This container has ${processes} processes, and its main process is estimated at ${size}`
               : `This container has ${processes} processes, estimated at their average of ${size}`;
   const [grower] = cause;
-  const subject = scenario === "runaway" ? "The runaway" : "The largest grower";
+  const subject = scenario === "runaway" ? "The runaway" : "The container with the most room to grow";
   const isEstimate = !grower.scored.container.hasEqualProcesses && !grower.scored.container.shape;
   const growth = grower.growsInOneProcess
     ? `${subject} grows in one process`

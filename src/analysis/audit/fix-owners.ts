@@ -15,7 +15,7 @@ import { patchTargetOf, type Templates } from "./patch.ts";
 
 export interface FixedRisk extends Risk {
   finding: Finding;
-  /** Also where there is no patch for it. */
+  /** Present even if no patch can make the change. */
   fix: Fix | undefined;
 }
 
@@ -32,7 +32,7 @@ interface PlacedPod {
 }
 
 const NO_CANDIDATE =
-  "no memory request ranks it behind the cause, and a Guaranteed pod needs amounts of CPU and memory for every container";
+  "no memory request makes this container outlive the cause of the OOM, and the pod cannot be made Guaranteed until every container states its CPU and memory";
 
 const OWN_ADJ =
   "a process in the container set its own oom_score_adj, and no request changes that value. Change the program's setting";
@@ -107,7 +107,7 @@ export class OwnerFixer {
     let obstacle: string | undefined;
     const byNode = groupBy(placed, (one) => this.#fixesOn(one.node));
     for (const fix of candidates) {
-      // Only a Guaranteed pod is a different enough way to be worth an alternative.
+      // Of the other fixes, only a Guaranteed pod differs enough to be listed as an alternative.
       if (working.some((one) => (one.fix.kind === "guaranteed") === (fix.kind === "guaranteed"))) continue;
       const outcomes = [...byNode].map(([fixes, own]) =>
         fixes.check(
@@ -141,7 +141,7 @@ export class OwnerFixer {
       working.filter((one) => one !== chosen).map((one) => toChange(one.fix)),
     ];
     const whyNoPatch = fix.addsCpuLimit
-      ? "only a new CPU limit would spare it, and a patch never adds one"
+      ? "only a Guaranteed pod would save this container, which needs a new CPU limit, and oomlab never adds one in a patch"
       : changesNothing(fix)
         ? RESTART
         : target.whyNoPatch(fix);

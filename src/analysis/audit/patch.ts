@@ -64,14 +64,14 @@ export function patchTargetOf(
     whyNoPatch(fix) {
       if (source.identity.staticUid) return "it is a static pod, so change its manifest on the node";
       if (!specPath && source.owners.length + Number(source.kind !== "Pod") > 0)
-        return `${kind} ${name} makes these pods, and takes no such patch, so change its own settings`;
+        return `${kind} ${name} creates these pods, so change the resources in that object`;
       const injected = [...changedResources(fix, pods).keys()].filter(isInjected);
       if (injected.length > 0 && isOneRevision(fix, pods))
         return `a webhook adds ${injected.join(" and ")}, so change the webhook's settings`;
       const hasOneRevision = isOneRevision(fix, pods) && (!template || lowersNothingIn(fix, pods, template.pod));
       return hasOneRevision
         ? undefined
-        : "its pods are of revisions that need different patches, so wait for the rollout, or set it by hand";
+        : "the pods belong to different revisions that need different patches, so wait for the rollout to finish, or make the change by hand";
     },
     patchFor(fix) {
       const changed = changedResources(fix, pods);
@@ -120,7 +120,7 @@ function changedResources({ change }: Fix, pods: readonly Pod[]): Map<string, ob
   );
 }
 
-/** Whether all have the same containers, and one patch does to each just what the fix was checked with. */
+/** Whether all pods have the same containers, and one patch gives each pod exactly the change that was checked. */
 function isOneRevision(fix: Fix, pods: readonly Pod[]): boolean {
   const [first] = pods;
   const namesOf = ({ containers }: Pod): string =>

@@ -5,10 +5,10 @@ export interface Range {
   most: number;
 }
 
-/** The thousandths of the node, from and below, that a request must be for `legacy` to give this oom_score_adj. */
+/** The range of requests, in thousandths of the node, to which `legacy` gives this oom_score_adj. The upper end is excluded. */
 export function impliedThousandths(oomScoreAdj: number): Range | undefined {
   if (!isBurstableAdj(oomScoreAdj)) return undefined;
-  // The clamp folds several steps into each end.
+  // The kubelet clamps the value, so the lowest and the highest value each cover several thousandths.
   return { least: oomScoreAdj === 999 ? 0 : 1000 - oomScoreAdj, most: oomScoreAdj === 3 ? 1000 : 1001 - oomScoreAdj };
 }
 

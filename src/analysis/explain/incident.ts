@@ -46,11 +46,11 @@ export interface LoggedProcess {
 export interface Incident {
   event: OomEvent;
   place: OomDomain;
-  /** The limit was one container's, or as good as that, so under every formula the same container loses. */
+  /** The limit was a container's, or a pod's in which no formula can change the victim. */
   isAtOwnLimit: boolean;
   /** What the kubelet divides by. A cgroup's limit says nothing about it. */
   capacityBytes: number | null;
-  /** The Node's, or else twice the number that the log's own CPU proves. */
+  /** From the Node. Without one, twice the least number of CPUs that the report's `CPU:` line implies. */
   cpus: number;
   countingErrorPages: number;
   /** Highest badness first. Empty where the log has no table or no total. */
@@ -66,7 +66,7 @@ export interface Incident {
   unlisted: KnownContainer[];
   hasManifests: boolean;
   reservation: NodeManifests["reservation"];
-  /** False if the oom_score_adj of what must be a pod's process fits none of them. Then any row may be of a pod that they leave out. */
+  /** False if a pod's process has an oom_score_adj that fits no container in the manifests. Any process may then belong to a pod that they lack. */
   manifestsCoverNode: boolean;
 }
 

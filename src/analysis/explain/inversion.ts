@@ -23,19 +23,19 @@ export interface InversionAnswer {
 }
 
 export const COLLECT_PODS = "pass the output of `kubectl get pods,nodes -A -o json` as --manifests";
-const COLLECT_USAGE = "`kubectl top pod --containers` from before the kill, given as --usage, would tell";
+const COLLECT_USAGE = "to find out, pass --usage the output of `kubectl top pod --containers` from before the kill";
 
-/** Which side of its request something was on, if the evidence forces one, and why or why not. */
+/** Whether a container was within or above its request, if the evidence proves either, and the reason. */
 interface Side {
   side: RequestSide | null;
   reason: string;
 }
 
-/** Applies the inversion rule to what the evidence forces. */
+/** Answers yes or no only if every reading of the evidence gives that answer. */
 export function judgeInversion(incident: Incident): InversionAnswer {
   const { event, place, victim } = incident;
   if (incident.isAtOwnLimit)
-    return { answer: false, reason: `it died at its ${place}'s own limit, where no formula has a say` };
+    return { answer: false, reason: `the victim died at its ${place}'s own limit, where no formula changes who dies` };
   if (event.victimCgroup !== null && victim.podUid === null)
     return { answer: false, reason: "the victim was in no pod" };
 
@@ -62,7 +62,7 @@ function whyRowsCannotBeAttributed(incident: Incident): string | undefined {
   const adjs = victim.fits.map((one) => kubeletAdjOf(one, capacityBytes));
   if (adjs.includes(undefined)) return "the node's capacity is unknown; give --node-memory, or a Node in the manifests";
   if (adjs.every((adj) => adj === victim.oomScoreAdj)) return undefined;
-  return `the victim's oom_score_adj of ${victim.oomScoreAdj} is not the one that the kubelet gives its container, so it does not tell containers apart`;
+  return `the victim's oom_score_adj of ${victim.oomScoreAdj} is not the one that the kubelet gives its container, so oomlab cannot match processes to containers`;
 }
 
 function victimSide(incident: Incident, obstacle: string | undefined): Side {
@@ -106,7 +106,7 @@ function victimSide(incident: Incident, obstacle: string | undefined): Side {
       };
 }
 
-/** Above if any other container surely was, and within if all surely were. */
+/** "above" if any other container was certainly above its request, and "within" if all were certainly within theirs. */
 function othersSide(incident: Incident): Side {
   const classes = [...rowsByAdj(incident)]
     .filter(([adj]) => adj === BEST_EFFORT_ADJ || isBurstableAdj(adj))
@@ -116,7 +116,7 @@ function othersSide(incident: Incident): Side {
     if (unlisted.length === 0) return { side: "within", reason: "no container was above its request" };
     return {
       side: null,
-      reason: `no row has the oom_score_adj of ${listSome(unlisted.map(({ id }) => id))}, whose usage is unknown`,
+      reason: `no process in the task table has the oom_score_adj of ${listSome(unlisted.map(({ id }) => id))}, whose usage is unknown`,
     };
   }
   const above = classes.map((rows) => findAbove(rows, incident)).find(Boolean);
@@ -140,7 +140,7 @@ function isSurelyWithin(rows: readonly LoggedProcess[]): boolean {
   );
 }
 
-/** Rows of one oom_score_adj that hold more than all their possible containers request put at least one of those above. */
+/** If the processes with one oom_score_adj hold more than all containers with that value request, one of those containers is above its request. */
 function findAbove(rows: readonly LoggedProcess[], incident: Incident): string | undefined {
   const { victim, capacityBytes } = incident;
   const others = otherContainersOf(rows, incident);

@@ -20,10 +20,10 @@ export interface Evidence extends LogReading, TextForm {
 
 const HAS_OBJECTS = /(?:^|[{,])[ \t-]{0,80}"?(?:apiVersion|kind|involvedObject|containerStatuses)"?\s{0,9}:/m;
 
-/** Reads all that a text says of kills. The text goes by once. */
+/** Reads everything that a text says about kills, in one pass. */
 export async function readEvidence(chunks: AsyncIterable<string>): Promise<Evidence> {
   const [quoted, text, form] = [new QuotedTextFilter(), new TextReader(), new FormReader()];
-  // Only what starts as JSON or YAML objects do is kept, so that a journal is never held.
+  // The text is kept only if it starts like JSON or YAML objects, so a large journal is never held in memory.
   let blocks: string[] | undefined = [];
   let length = 0;
   const reading = await readKernelLog(chunks, (block) => {

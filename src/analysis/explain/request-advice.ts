@@ -39,7 +39,7 @@ export function adviseOnRequest(incident: Incident): string[] {
     ];
   if (adj !== BEST_EFFORT_ADJ && !isBurstableAdj(adj)) return [];
   if ((victim.qos === "BestEffort") !== (adj === BEST_EFFORT_ADJ))
-    return [`No request would have helped: the victim's oom_score_adj of ${adj} was not the kubelet's.`];
+    return [`No request would have helped: the victim's oom_score_adj of ${adj} was not set by the kubelet.`];
 
   // A request lowers every process of the container, so a row with the victim's oom_score_adj can overtake it only if it is another container's.
   const alike = (rowsByAdj(incident).get(adj) ?? []).filter((one) => one !== row);
@@ -69,7 +69,7 @@ export function adviseOnRequest(incident: Incident): string[] {
   };
   const remedy = findNextVictim(incident, row, strangers, guaranteed)
     ? "Make its pod Guaranteed."
-    : "Nor would a Guaranteed pod: it must use less.";
+    : "A Guaranteed pod would not have helped either, so the container must use less memory.";
   return [`No Burstable request would have ranked the victim behind ${describeRow(other)}. ${remedy}`];
 }
 

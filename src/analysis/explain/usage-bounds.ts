@@ -16,7 +16,7 @@ export function bytesOf(rows: readonly LoggedProcess[]): number {
   return sum(rows.map(({ bytes }) => bytes));
 }
 
-/** The table has no cgroups, so the oom_score_adj is all that ties rows together. */
+/** The task table has no cgroups, so only an equal oom_score_adj suggests that two processes share a container. */
 export function rowsByAdj({ rows }: Incident): Map<number, LoggedProcess[]> {
   return groupBy(rows, ({ task }) => task.oomScoreAdj);
 }

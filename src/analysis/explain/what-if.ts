@@ -32,7 +32,7 @@ export interface WhatIf {
   reason: string;
 }
 
-/** One thing that a row may be, and the badness that it would then have. */
+/** One container that a process may belong to, and the badness that the process would then have. */
 interface Possibility extends Range {
   label: string;
   row: LoggedProcess;
@@ -42,11 +42,12 @@ interface Possibility extends Range {
 export function askWhatIf(incident: Incident, formula: Formula): WhatIf {
   const { event, rows, victim, capacityBytes } = incident;
   const cannotTell = (reason: string): WhatIf => ({ formula: formula.name, dies: null, victimSpared: null, reason });
-  if (formula.followsUsage) return cannotTell("the formula uses U, and a log does not give each container's usage");
-  if (!victim.row) return cannotTell("the log lacks the whole task table or the total");
+  if (formula.followsUsage)
+    return cannotTell("the formula depends on usage (U), and a log does not give each container's usage");
+  if (!victim.row) return cannotTell("the log lacks the whole task table or the total memory");
   if (!event.tableIsComplete) return cannotTell(describeMissingRows(event));
   if (event.totalIsAssumed && event.swapInUse) return cannotTell("the log does not say how much swap was in the total");
-  if (!modelAgrees(event)) return cannotTell("today's arithmetic does not explain the logged choice");
+  if (!modelAgrees(event)) return cannotTell("the model of today's kernel does not pick the logged victim");
   if (capacityBytes === null && rows.some(({ task }) => isBurstableAdj(task.oomScoreAdj))) {
     return cannotTell("the node's capacity is unknown; give --node-memory, or a Node in the manifests");
   }
@@ -64,7 +65,7 @@ export function askWhatIf(incident: Incident, formula: Formula): WhatIf {
   if (victim.fits.length === 1 && others.size > 0 && bytesOf(alike) > mostVictimBytes(incident)) {
     floors.push(leastOf(alike.flatMap((row) => byRow.get(row) ?? []).filter(({ label }) => others.has(label))));
   }
-  // A formula that changes no row changes nothing that the kernel saw, however it miscounted.
+  // If the formula changes no oom_score_adj, the kernel would have made the same choice, whatever its counting error.
   const isAsLogged = possibilities.every(({ row, least, most }) => least === row.badness && most === row.badness);
   const floor = highest(floors);
   const candidates = possibilities.filter(({ row, most }) =>
@@ -85,7 +86,7 @@ export function askWhatIf(incident: Incident, formula: Formula): WhatIf {
       return cannotTell(`it is too close to call: with ${incident.cpus} CPUs the kernel's counting error is ${error}`);
     }
     return cannotTell(
-      `it depends on requests, limits or owners that the evidence leaves open${incident.hasManifests ? "" : `; ${COLLECT_PODS}`}`,
+      `the answer depends on requests and limits that are unknown, or on which container each process was in${incident.hasManifests ? "" : `; ${COLLECT_PODS}`}`,
     );
   }
   return {
@@ -123,7 +124,7 @@ function possibilitiesOf(row: LoggedProcess, incident: Incident, formula: Formul
   ];
 }
 
-/** The built-in formulas fall with the request and rise with the limit, so two corners bound them. Of others, nothing is known. */
+/** A built-in formula falls with the request and rises with the limit, so the two extreme cases bound it. A user's formula may do anything. */
 function adjRange(legacyAdj: number, capacity: number | null, formula: Formula): Range | undefined {
   const request = impliedRequest(legacyAdj, capacity);
   if (!request || capacity === null || formula === legacy) return undefined;

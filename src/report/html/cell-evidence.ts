@@ -16,6 +16,7 @@ import {
   describeMargin,
   describePinned,
   describeVerdict,
+  predictsVictims,
 } from "../summary/cell-facts.ts";
 import { cellAt, type GridRow } from "../summary/grid.ts";
 import { describeChange, METHOD_NOTES } from "../summary/overview.ts";
@@ -84,6 +85,7 @@ function facts(cell: CellResult, plan: Plan, source: CellResult | undefined): Ma
       html`${margin} <small>How far the victim's badness was above that of the first process whose death would have changed the verdict.</small>`,
     Predicted:
       !isLive &&
+      predictsVictims(cell) &&
       hasPredictedVictims(cell) &&
       html`${describePrediction(plan)} <small>By the model, before the trial.</small>`,
     "As predicted":

@@ -13,7 +13,7 @@ export function gridTable({ columns, rows }: Grid, changes: readonly BaselineCha
     <thead><tr><th scope="col">Workload</th>${columns.map(({ title }) => html`<th scope="col">${title}</th>`)}</tr></thead>
     <tbody>${rows.map((row) => gridRow(row, columns, changes))}</tbody>
     </table></div>
-    <ul class="legend">${legend}</ul>`;
+    <ul class="legend">${legend}<li>Each cell links to its evidence.</li></ul>`;
 }
 
 function gridRow(row: GridRow, columns: readonly GridColumn[], changes: readonly BaselineChange[]): Markup {

@@ -14,8 +14,8 @@ export function liveTimeline(plan: Plan, trial: TrialResult): Markup {
   const table = (shown: readonly Markup[]): Markup =>
     html`<table class="events"><thead><tr><th scope="col">Seconds</th><th scope="col">Event</th></tr></thead><tbody>${shown}</tbody></table>`;
   const [first, rest] = [rows.slice(0, MOST_EVENTS_OPEN), rows.slice(MOST_EVENTS_OPEN)];
-  return html`<p>The <b>${trial.killer}</b> acted first. The node ${describeNodeHealth(trial)}.</p>
-    ${roomChart(plan, trial)}
+  return html`<p>${trial.killer && html`The <b>${trial.killer}</b> acted first.`} The node ${describeNodeHealth(trial)}.</p>
+    ${plan.trigger.kind === "live" && roomChart(plan, trial)}
     ${table(first)}
     ${rest.length > 0 && html`<details><summary>${rest.length} more</summary>${table(rest)}</details>`}`;
 }

@@ -42,6 +42,7 @@ pre { overflow: auto; max-height: 70vh; overflow-wrap: normal; }
 .plots { grid-template-columns: repeat(auto-fill, minmax(min(270px, 100%), 1fr)); }
 .card, .plot { border: 1px solid var(--line); border-radius: 6px; padding: 6px 12px 10px; }
 .card .items { font-size: 14px; }
+.card .items:has(.items), .card .items .items { list-style: none; margin: 0 0 4px; padding: 0; }
 .legend, .bars { list-style: none; margin: 0; padding: 0; }
 .legend { display: flex; flex-wrap: wrap; gap: 2px 20px; margin: 8px 0; font-size: 13px; }
 .verdict { white-space: nowrap; }

@@ -22,7 +22,7 @@ export function chooseTrials(cell: CellResult): TrialResult[] {
 }
 
 export function observations(plan: Plan, trial: TrialResult): Content {
-  if (plan.trigger.kind === "live")
+  if (plan.trigger.kind === "live" || plan.trigger.kind === "paged-leak")
     return [
       liveTimeline(plan, trial),
       trial.kills.map((kill, index) => {

@@ -10,7 +10,7 @@ import { formatDifference, formatEstimate, formatMean, MARKS_LEGEND, MEASURE_TIT
 
 const MOST_REASONS_SHOWN = 5;
 
-/** Sections, each a list of lines. Formulas differ more between shapes than in their total, so the shapes lead. */
+/** Sections, each a list of lines. The shapes come first, since a total over all shapes hides how the formulas differ. */
 export function renderFullNodes(fullNodes: FullNodes, layout: Layout): string[][] {
   const { population, total, byShape, byNodeSize, variations } = fullNodes;
   const { isFull, hasBreakdowns } = layout;
@@ -33,7 +33,7 @@ export function renderFullNodes(fullNodes: FullNodes, layout: Layout): string[][
     headline,
     ...stale,
     tableOf({ ...total, name: "all shapes" }),
-    tableOf({ ...total, name: "less legacy" }, formatDifference),
+    tableOf({ ...total, name: "minus legacy" }, formatDifference),
     ...byNodeSize.map((part) => tableOf({ ...part, name: `nodes of ${part.name}` })),
     ...ranks,
     ...variations
@@ -114,7 +114,10 @@ function renderStale({ byShape, staleUsage }: FullNodes, layout: Layout): string
     }),
   );
   return [
-    "Bystanders that are not BestEffort, if the formula has seen only a share of the runaway's growth at each kill.",
+    ...paragraph(
+      "A formula that follows usage may lag. Bystanders that are not BestEffort, by how much of the runaway's growth it has seen:",
+      layout.paint,
+    ),
     ...table(["growth seen", ...columns.map(({ seenShare }) => `${100 * seenShare}%`)], rows, layout),
   ];
 }
@@ -137,7 +140,10 @@ function renderSizes(sizes: readonly Comparison[], layout: Layout): string[] {
 function renderRanks(variations: readonly Variation[], layout: Layout): string[] {
   const measures = RANKED_MEASURES.filter((one) => one !== "higherPriorityBystanders");
   return [
-    "Ranks on the five measures above, over all shapes, as one choice changes. Only a clearly better formula ranks higher.",
+    ...paragraph(
+      "Ranks on the five measures above: 1, plus the number of clearly better formulas. Each row changes one assumption.",
+      layout.paint,
+    ),
     ...table(
       ["", ...(variations[0]?.formulas.map(({ formula }) => formula) ?? [])],
       variations.map(({ name, ranks }) => [

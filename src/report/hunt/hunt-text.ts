@@ -26,8 +26,8 @@ export function renderHunt(result: HuntResult, paint: Paint, isFull: boolean): s
 }
 
 function describeWriting({ formula, file, next }: NonNullable<HuntResult["written"]>): string {
-  if (file === null) return `Wrote nothing: there is no find for ${formula}.`;
-  return `Wrote the find for ${formula} to ${file}. To run it: ${next}`;
+  if (file === null) return `Wrote nothing: the search found no inversion to write for ${formula}.`;
+  return `Wrote the smallest inversion found for ${formula} to ${file}. To run it: ${next}`;
 }
 
 function renderConfirmation({ formula, confirmed, reason }: Confirmation, paint: Paint): string {

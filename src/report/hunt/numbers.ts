@@ -19,9 +19,10 @@ export const MEASURE_TITLES: Record<Measure, string> = {
 
 const MARKS: Record<Difference["direction"], string> = { better: "b", worse: "w", same: "=", unclear: "?" };
 
-export const MARKS_LEGEND = "Against legacy on the same runaways: b better, w worse, = the same on each, ? unclear.";
+export const MARKS_LEGEND =
+  "The mark compares it with legacy: b is better, w is worse, = is the same for every runaway, and ? is unclear.";
 
-/** A share that is neither none nor all is never rounded to either. */
+/** Only an exact 0 prints as 0.0%, and only an exact 1 as 100.0%. */
 export function formatPercent(share: number): string {
   const rounded = (100 * share).toFixed(1);
   return `${rounded === "0.0" && share > 0 ? "<0.1" : rounded === "100.0" && share < 1 ? ">99.9" : rounded}%`;

@@ -27,8 +27,8 @@ export function renderSmallWorkloads(result: HuntResult, layout: Layout): string
     [
       paint(`Small workloads: the first kill in ${groupDigits(samples)} workloads of 2 to 8 containers`, "bold"),
       ...paragraph(
-        "Inversion: a container within its request dies while another is above its own. Class inversion: a Burstable " +
-          `one dies while a BestEffort one runs. A margin within the kernel's counting error of ${formatBytes(countingErrorBytes)} is too close to call.`,
+        "In an inversion, a container within its request dies while another is above its request. In a class inversion, a Burstable " +
+          `container dies while a BestEffort container runs. A margin within the kernel's counting error of ${formatBytes(countingErrorBytes)} is too close to call.`,
         paint,
       ),
       ...renderRates("formula", totals, layout),
@@ -66,7 +66,7 @@ function renderCounterexample({ formula, modelRates, find }: FormulaHunt, paint:
       modelRates.total.inversions.inverted > 0
         ? "none of its inversions in this sample is clear enough to show"
         : "it has no inversion in this sample, which does not prove that it has none";
-    return paragraph(`No find for ${formula}: ${why}.`, paint, "bold");
+    return paragraph(`No example for ${formula}: ${why}.`, paint, "bold");
   }
   const { victim, marginBytes, scores } = find.predicted;
   const candidate = Object.entries(scores).map(([id, adj]) => `${id} ${adj}`);

@@ -9,7 +9,11 @@ const MOST_SHOWN = 8;
 export function renderTuning({ tried, secondSeed, ranking }: Tuning, layout: Layout): string[] {
   const { paint, isFull } = layout;
   const title = paint(`Tuning: ${plural(tried, "formula")} tried, ${ranking.length} unbeaten`, "bold");
-  if (ranking.length === 0) return [title, "For each, a formula without ranges is at least as good on every measure."];
+  if (ranking.length === 0)
+    return [
+      title,
+      "No tuned formula helps: for each of them, a formula without ranges is at least as good on every measure.",
+    ];
   const shown = isFull ? ranking : ranking.slice(0, MOST_SHOWN);
   const rowOf = (one: TunedFormula): string[] => [
     one.formula,
@@ -23,7 +27,7 @@ export function renderTuning({ tried, secondSeed, ranking }: Tuning, layout: Lay
   return [
     title,
     ...paragraph(
-      "No other is at least as good on every measure of harm, over all shapes. First come those worse than legacy on the fewest." +
+      "A formula is unbeaten if no other is at least as good on every measure. Those that are worse than legacy on the fewest measures come first." +
         (secondSeed === null ? "" : ` The second mark is from seed ${secondSeed}.`),
       paint,
     ),

@@ -95,8 +95,13 @@ export function describeFirstKillers(cell: CellResult): string | undefined {
   return `${counts.join(" and ")} of ${plural(valid.length, "valid trial")}`;
 }
 
+/** A plan of `leak` predicts no victim, so its trials can neither agree nor disagree with the model. */
+export function predictsVictims({ plan }: CellResult): boolean {
+  return plan?.trigger.kind !== "paged-leak";
+}
+
 export function describeAgreement(cell: CellResult): string | undefined {
   const valid = validTrials(cell);
-  if (valid.length === 0) return undefined;
+  if (valid.length === 0 || !predictsVictims(cell)) return undefined;
   return `${valid.filter(({ modelAgrees }) => modelAgrees).length} of ${valid.length}`;
 }

@@ -4,7 +4,7 @@ import { nameCell } from "../../plan/cell-key.ts";
 import type { ReportInput } from "../../run/judge-folders.ts";
 import type { CellResult } from "../../verdict/result.ts";
 import { describeKills } from "../cell-section.ts";
-import { type Block, type Blocks, join, quote, type Table, type Text, words } from "../document/document.ts";
+import { type Block, type Blocks, type Item, join, quote, type Table, type Text, words } from "../document/document.ts";
 import { gridTable } from "../html/grid-table.ts";
 import { anchorOf } from "../html/links.ts";
 import { describeAssumptions, VERDICT_MARKS } from "./cell-facts.ts";
@@ -88,13 +88,12 @@ function linked(name: string, cell: CellResult | undefined): Text {
 
 function comparisonCard(comparison: Comparison): Blocks {
   const list = listDifferences(comparison).map(([label, cells]) => {
-    const shown = cells.slice(0, MOST_CASES_NAMED);
-    const cases = shown.map((cell) => [
-      linked(cell.workload, cell),
-      { text: words` (${quote(describeCase(cell))})`, tone: "muted" } as const,
-    ]);
-    const rest = cells.length > shown.length && ` and ${cells.length - shown.length} more, which the grid shows`;
-    return { text: words`${strong(`${label}:`)} ${join(cases, ", ")}${rest}` };
+    const children: Item[] = cells.slice(0, MOST_CASES_NAMED).map((cell) => ({
+      text: words`${linked(cell.workload, cell)} ${{ text: quote(describeCase(cell)), tone: "muted" }}`,
+    }));
+    const rest = cells.length - children.length;
+    if (rest > 0) children.push({ text: `… and ${rest} more, which the grid shows.`, tone: "muted" });
+    return { text: strong(`${label}:`), children };
   });
   return [{ paragraph: words`${strong(quote(comparison.formula))} ${describeComparison(comparison)}` }, { list }];
 }

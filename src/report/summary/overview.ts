@@ -6,7 +6,7 @@ import type { ReportInput } from "../../run/judge-folders.ts";
 import { plural } from "../../util/text.ts";
 import { type BaselineChange, isChangeOf, type LostVerdict } from "../../verdict/baseline.ts";
 import type { CellResult, Verdict } from "../../verdict/result.ts";
-import { VERDICT_MARKS, validTrials } from "./cell-facts.ts";
+import { predictsVictims, VERDICT_MARKS, validTrials } from "./cell-facts.ts";
 import { findVersionDifferences, SAME_ON_ALL_VERSIONS } from "./versions.ts";
 
 export const TITLE = "Who dies when the node runs out of memory";
@@ -147,7 +147,8 @@ export function describeTrials(results: readonly CellResult[]): string {
   const cells = [...bySource.values()];
   const trials = cells.flatMap((cell) => cell.trials);
   const valid = cells.flatMap(validTrials);
-  const counted = cells.filter(({ method }) => method !== "stand-in");
+  const counted = cells.filter(({ method }) => method !== "stand-in").filter(predictsVictims);
+  const standIns = cells.filter(({ method }) => method === "stand-in").flatMap(validTrials);
   const tested = counted.flatMap(validTrials);
   const agreeing = tested.filter(({ modelAgrees }) => modelAgrees);
   const loose = counted.filter(({ plan }) => plan?.deaths.some(({ predictedVictims }) => predictedVictims.length > 1));
@@ -160,8 +161,7 @@ export function describeTrials(results: readonly CellResult[]): string {
     looseCount > 0 && ` In ${looseCount} of the ${tested.length} it allowed more than one victim.`,
     tested.some(({ roomLeft }) => roomLeft) &&
       " In a live trial, that count checks only the first victim, and not whether the kubelet or the kernel came first.",
-    tested.length < valid.length &&
-      ` Agreement with the model is not counted for ${plural(valid.length - tested.length, "stand-in trial")}.`,
+    standIns.length > 0 && ` Agreement with the model is not counted for ${plural(standIns.length, "stand-in trial")}.`,
   ]
     .filter(Boolean)
     .join("");

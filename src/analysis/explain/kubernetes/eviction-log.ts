@@ -27,9 +27,9 @@ type Round = Pick<ReportedKill, "resource" | "ranking">;
 export class EvictionLog {
   readonly #evictions: { kill: ReportedKill; before: Round; after: Round }[] = [];
   readonly #others = new Map<string, ReportedKill>();
-  /** The lines since the last end of a round. The nearest to the next end win. */
+  /** The facts logged since the last round ended. A later line replaces an earlier one. */
   #before: Round = {};
-  /** The same lines for the last end, where the nearest to that win. */
+  /** The same facts for a log that is newest first, where they belong to the round before. The earliest line is kept. */
   #after: Round = {};
   #lastStep: number | undefined;
   #forwardVotes = 0;

@@ -41,7 +41,7 @@ function ofKernel({ reason, node, limitBytes, hasNoLimit, isCertain }: ReportedK
     return {
       command,
       cannotTell:
-        "which container it was, and whether the whole node ran out: some kubelets also report a kill at a container's limit so",
+        "which container it was, and whether the whole node ran out: some kubelets use this same message for a kill at a container's limit",
     };
   if (hasNoLimit)
     return {
@@ -52,14 +52,17 @@ function ofKernel({ reason, node, limitBytes, hasNoLimit, isCertain }: ReportedK
   const limit = limitBytes === undefined ? "a limit of its own" : `its own limit of ${formatBytes(limitBytes)}`;
   return {
     command,
-    cannotTell: `whether it reached ${limit} or the node ran out, and what it used then. OOMKilled reads the same for both`,
+    cannotTell: `whether it reached ${limit} or the node ran out, and how much it used. Kubernetes reports OOMKilled in both cases`,
   };
 }
 
 function ofSystemd({ killer, node }: ReportedKill): OpenQuestion {
   const journal = `ssh ${nameOr("NODE", node)} journalctl`;
   return killer === "unknown"
-    ? { command: `${journal} -b | oomlab explain -`, cannotTell: "which of the two it was, and where memory ran out" }
+    ? {
+        command: `${journal} -b | oomlab explain -`,
+        cannotTell: "whether the kernel or systemd-oomd killed it, and where memory ran out",
+      }
     : { command: `${journal} -u systemd-oomd`, cannotTell: "which other cgroups systemd-oomd considered" };
 }
 

@@ -17,7 +17,7 @@ interface DescribedContainer {
   facts: ContainerFacts;
 }
 
-/** Turns most of a journal away at little cost. */
+/** A cheap test that skips most lines of a journal. */
 const MAY_MATTER = new RegExp(
   `^\\W{0,40}(?:Namespace|Containers|State|Limits|Requests|QoS Class|Roles):|Evicted|OutOfmemory|${EVICTION_MANAGER.source}|${MAY_BE_A_MESSAGE.source}`,
   "m",
@@ -66,7 +66,7 @@ export class TextReader {
   add(pasted: string): void {
     const block = pasted.replace(/[\t\u00a0]/g, " ").replace(FOLDED_MESSAGE, (lines) => lines.replace(/\n +/g, " "));
     const isRelevant = MAY_MATTER.test(block);
-    // The last line of a block that is turned away may open a status.
+    // The last line of a skipped block may be the start of a status.
     const read = isRelevant || this.#wasRelevant ? block : block.slice(block.lastIndexOf("\n", block.length - 2) + 1);
     for (const line of read.split("\n")) this.#addLine(line.replace(/^[\s>|]+/, "").trimEnd());
     this.#wasRelevant = isRelevant;
@@ -139,7 +139,7 @@ export class TextReader {
   }
 
   #keep(kill: ReportedKill): void {
-    // A copy does not keep the block alive that its strings were cut from.
+    // A substring keeps its whole block in memory, and a copy does not.
     this.#kills.set(JSON.stringify({ ...kill, time: undefined }), structuredClone(kill));
     checkEventCount(this.#kills.size);
   }
