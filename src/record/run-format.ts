@@ -18,6 +18,8 @@ export const headerSchema = z.object({
   formulas: z.array(z.string()),
   /** Of the cluster file: enough to tell whether two runs had the same one, and no path of the user's. Empty if unknown. */
   clusterFingerprint: z.string(),
+  /** By workload. Older run folders have none. */
+  descriptions: z.record(z.string(), z.string()).optional(),
   cells: z.array(z.union([planSchema, skippedCellSchema])),
 });
 export type RunHeader = z.infer<typeof headerSchema>;

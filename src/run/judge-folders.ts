@@ -20,6 +20,8 @@ export interface ReportInput {
   results: CellResult[];
   /** Those of the run's score sources that are formulas. */
   formulas: Formula[];
+  /** By workload. */
+  descriptions?: ReadonlyMap<string, string>;
   /** Of the earliest folder. */
   createdAt: string;
   oomlabVersion: string;
@@ -86,6 +88,7 @@ export async function judgeFolders(folders: readonly RunFolder[], directory: str
     reportInput: {
       results,
       formulas: [...builtIn, ...own],
+      descriptions: new Map(headers.flatMap(({ descriptions = {} }) => Object.entries(descriptions))),
       createdAt: headers.map(({ createdAt }) => createdAt).sort()[0] ?? "",
       oomlabVersion: [...new Set(headers.map(({ oomlabVersion }) => oomlabVersion))].join(", "),
       wantedTrials: lowest(headers.map(({ wantedTrials }) => wantedTrials)),

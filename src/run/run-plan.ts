@@ -17,6 +17,8 @@ export interface RunPlan {
   replan: Replan;
   /** The user's own formulas, as NAME=EXPRESSION. */
   expressions: string[];
+  /** By workload, for the reports. */
+  descriptions?: Record<string, string>;
 }
 
 /** `skipsWhatDoesNotFit` is for a matrix, where one size need not suit every workload. If it suits none, that is still an error. */
@@ -51,6 +53,9 @@ export function planRun(
   return {
     cells: planned.flatMap(({ cells }) => cells),
     expressions: sources.filter((source) => choiceOf(source) !== labelOf(source)).map(choiceOf),
+    descriptions: Object.fromEntries(
+      workloads.flatMap(({ name, description }) => (description ? [[name, description]] : [])),
+    ),
     replan(plan, adjs) {
       const workload = byCase.get(variantId(plan));
       const cell = workload && planWithAdjs(workload, adjs, capabilities);
@@ -78,6 +83,7 @@ export function joinRunPlans(first: RunPlan, ...others: RunPlan[]): RunPlan {
   return {
     cells: all.flatMap(({ cells }) => cells),
     expressions: [...new Set(all.flatMap(({ expressions }) => expressions))],
+    descriptions: Object.fromEntries(all.flatMap(({ descriptions = {} }) => Object.entries(descriptions))),
     replan: (plan, adjs) =>
       (all.find(({ cells }) => cells.some((cell) => cellId(cell) === cellId(plan))) ?? first).replan(plan, adjs),
   };

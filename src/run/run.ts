@@ -39,6 +39,7 @@ export async function runCells(request: RunRequest, context: Context): Promise<R
     seed,
     shard,
     formulas: runPlan.expressions,
+    descriptions: runPlan.descriptions,
     clusterFingerprint: provider.fingerprint,
     cells: shareTrials(fitToHost(provider, runPlan.cells, limits.bytes)),
   });

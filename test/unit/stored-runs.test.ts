@@ -1,11 +1,17 @@
 import { readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { loadWorkload } from "../../src/index.ts";
+import { chooseScoreSources } from "../../src/plan/score-source.ts";
 import { RunFolder } from "../../src/record/run-folder.ts";
+import { html } from "../../src/report/html/markup.ts";
+import { renderHtml } from "../../src/report/html/page.ts";
+import { judgeFolders } from "../../src/run/judge-folders.ts";
+import { joinRunPlans, planRun } from "../../src/run/run-plan.ts";
 import { oomlab, temporaryFile, temporaryFolder } from "../support/cli.ts";
 import { copyOfRecordedRun } from "../support/recorded.ts";
 import { newRunFolder } from "../support/run-folder.ts";
-import { container, planOf, pod } from "../support/workloads.ts";
+import { container, planOf, pod, VM_CAPABILITIES } from "../support/workloads.ts";
 
 test.each(["results.json", "junit.xml", "report.md", "report.html"])(
   "report keeps a %s that is not its own",
@@ -17,6 +23,15 @@ test.each(["results.json", "junit.xml", "report.md", "report.html"])(
     expect(stderr).toContain(`${name} is not a report of oomlab's`);
   },
 );
+
+test("a run folder keeps each workload's description for the page", async () => {
+  const workload = await loadWorkload("orchestrator-executor");
+  const { descriptions } = joinRunPlans(planRun([workload], chooseScoreSources(["legacy"]), VM_CAPABILITIES));
+  const { header } = await RunFolder.open(copyOfRecordedRun());
+  const folder = await RunFolder.create(temporaryFolder(), { ...header, descriptions });
+  const { reportInput } = await judgeFolders([await RunFolder.open(folder.directory)], folder.directory);
+  expect(renderHtml(reportInput)).toContain(html`${workload.description}`.source);
+});
 
 test("report replaces its own reports, and follows no link out of a run folder", async () => {
   const [run, out, mine] = [copyOfRecordedRun(), temporaryFolder(), temporaryFile("notes", "mine")];

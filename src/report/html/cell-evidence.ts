@@ -34,12 +34,14 @@ export function cellEvidence(cell: CellResult, row: GridRow, input: ReportInput,
   const source =
     sharedWith === undefined ? undefined : cellAt(row, { formula: sharedWith, software: describeSoftware(cell) });
   const raw = (trial: TrialResult): Content => !source && rawReport(trial, input, depth === "with-logs");
+  const description = input.descriptions?.get(cell.workload);
   const change = input.changes?.find((one) => isChangeOf(cell, one));
   const invalid = trials.flatMap((trial, index) =>
     trial.valid ? [] : html`<li>Trial ${index + 1}: <span class="reason">${trial.reason}</span>${raw(trial)}</li>`,
   );
   return html`<section class="cell" id="${anchorOf(cell)}">
     <h3>${nameCell(cell)}</h3>
+    ${description && depth !== "verdict" && html`<p class="muted">${description}</p>`}
     <p>${verdictLabel(verdict)}: ${describeVerdict(cell)}</p>
     ${disagreements.map((text) => html`<p class="notice alarm"><b>⚠ The model is wrong here:</b> ${text}</p>`)}
     ${change && html`<p class="notice alarm"><b>⚠ Differs from the baseline:</b> ${describeChange(change)}</p>`}

@@ -1,3 +1,4 @@
+import type { ReportInput } from "../../run/judge-folders.ts";
 import { type BaselineChange, isChangeOf } from "../../verdict/baseline.ts";
 import type { CellResult, Verdict } from "../../verdict/result.ts";
 import { cellAt, type Grid, type GridColumn, type GridRow, isEviction } from "../summary/grid.ts";
@@ -5,18 +6,23 @@ import { VERDICT_MEANINGS } from "../summary/overview.ts";
 import { linkTo, verdictLabel } from "./links.ts";
 import { html, type Markup } from "./markup.ts";
 
-export function gridTable({ columns, rows }: Grid, changes: readonly BaselineChange[]): Markup {
+export function gridTable({ columns, rows }: Grid, { changes = [], descriptions }: ReportInput): Markup {
   const legend = Object.entries(VERDICT_MEANINGS).map(
     ([verdict, meaning]) => html`<li>${verdictLabel(verdict as Verdict)}: ${meaning}</li>`,
   );
   return html`<div class="scrolls"><table class="grid">
     <thead><tr><th scope="col">Workload</th>${columns.map(({ title }) => html`<th scope="col">${title}</th>`)}</tr></thead>
-    <tbody>${rows.map((row) => gridRow(row, columns, changes))}</tbody>
+    <tbody>${rows.map((row) => gridRow(row, columns, changes, descriptions?.get(row.workload)))}</tbody>
     </table></div>
     <ul class="legend">${legend}<li>Each cell links to its evidence.</li></ul>`;
 }
 
-function gridRow(row: GridRow, columns: readonly GridColumn[], changes: readonly BaselineChange[]): Markup {
+function gridRow(
+  row: GridRow,
+  columns: readonly GridColumn[],
+  changes: readonly BaselineChange[],
+  description?: string,
+): Markup {
   const cells = columns.map((column) => cellAt(row, column));
   const entries = columns.map(({ title }, index) => {
     const cell = cells[index];
@@ -29,7 +35,7 @@ function gridRow(row: GridRow, columns: readonly GridColumn[], changes: readonly
       html`<td class="${cell.verdict} spans" colspan="${span}">${entry(cell, title, changes)}</td>`
     );
   });
-  return html`<tr><th scope="row">${row.workload} <small>${row.setting}</small></th>${entries}</tr>\n`;
+  return html`<tr><th scope="row">${row.workload} <small>${row.setting}</small>${description && html`<small>${description}</small>`}</th>${entries}</tr>\n`;
 }
 
 function entry(cell: CellResult, title: string, changes: readonly BaselineChange[]): Markup {

@@ -34,7 +34,7 @@ export const BUDGETS = { notice: 2000, comparison: 8000, grid: 16_000, cells: 22
 const MOST_CASES_NAMED = 40;
 
 export function overviewOf(input: ReportInput, grid: Grid): Blocks {
-  const { results, changes = [] } = input;
+  const { results } = input;
   const cards = compareWithLegacy(grid).map(comparisonCard);
   const legend = Object.entries(VERDICT_MEANINGS).map(([verdict, meaning]) => [strong(verdict), `: ${meaning}.`]);
   return [
@@ -63,7 +63,7 @@ export function overviewOf(input: ReportInput, grid: Grid): Blocks {
       heading: "Verdicts and first victims",
       blocks: [
         {
-          chart: () => gridTable(grid, changes),
+          chart: () => gridTable(grid, input),
           fallback: [{ table: plainGrid(grid), mostCharacters: BUDGETS.grid }, { paragraph: join(legend, " ") }],
         },
         results.some(({ method }) => method === "stand-in") && { paragraph: METHOD_NOTES["stand-in"] },
