@@ -67,7 +67,7 @@ function listEntries(plan: Plan, cell: CellResult, paint: Paint): Entry[] {
     ...optional("margin", describeMargin(cell)),
     ...optional("assumed", describeAssumptions(cell)),
     ...optional("note", shown && note),
-    ...optional("first", trials.length > 1 && describeFirstKillers(cell)),
+    ...optional("race", trials.length > 1 && describeFirstKillers(cell)),
     ...optional("victims", shown && trials.length > 1 && describeKills(kills)),
     ...trials.flatMap(({ reason }, index) =>
       optional("invalid", reason !== null && `trial ${index + 1}: ${reason.split("\n")[0]}`),

@@ -131,7 +131,7 @@ export function allNodesSection(states: readonly NodeState[]): Section {
   const size = (bytes: number | null): string => (bytes === null ? UNKNOWN : formatBytes(bytes));
   const firsts = { node: "whole node", pods: "pods' limit" };
   const table = {
-    columns: [...columns, numeric("reserved"), numeric("used\noutside pods"), { title: "a leak exhausts\nfirst" }],
+    columns: [...columns, numeric("reserved"), numeric("used\noutside pods"), { title: "would run\nout first" }],
     rows: states.map(({ node }, index) => ({
       ...rows[index],
       cells: [
