@@ -65,6 +65,7 @@ const liveEvidenceSchema = z.object({
   hasSettled: z.boolean(),
   /** What a node that can hang used outside pods as the leak started. */
   systemBytes: z.number().optional(),
+  longestLeaseGapSeconds: z.number().optional(),
 });
 export type LiveEvidence = z.infer<typeof liveEvidenceSchema>;
 export type RecordedEvent = LiveEvidence["events"][number];

@@ -73,7 +73,7 @@ export interface Judgement {
   kills: ObservedKill[];
   evictions: ObservedEviction[];
   /** Only on a node that can hang. `rereadBytes` is what the daemons read again after the kernel had dropped it. */
-  shortage?: { hasReachedDaemons: boolean; rereadBytes: number; systemBytes: number };
+  shortage?: { hasReachedDaemons: boolean; rereadBytes: number; systemBytes: number; longestLeaseGapSeconds: number };
 }
 
 export interface TrialResult extends Omit<Judgement, "deaths"> {

@@ -9,12 +9,10 @@
 #include <time.h>
 #include <unistd.h>
 
-static const struct timespec TICK = {.tv_nsec = 50000000};
+static const double TICK_SECONDS = 0.05;
 static const int READS_PER_TICK = 10;
 /* An emulated CPU cannot touch small pages fast enough for a larger step. */
 static const long LARGEST_SMALL_STEP_BYTES = 4 * MIB;
-/* A process that has waited for memory does not make up for the lost time. */
-static const double LONGEST_STEP_SECONDS = 0.5;
 
 static bool leak(long bytes) {
   if (bytes > LARGEST_SMALL_STEP_BYTES) return occupy(bytes);
@@ -29,21 +27,20 @@ int hold_paged(struct process *process, const sigset_t *orders) {
   const volatile char *program = mmap(NULL, program_bytes, PROT_READ, MAP_SHARED | MAP_POPULATE, file, 0);
   if (program == MAP_FAILED) return perror(PROGRAM_PATH), 1;
   bool is_leaking = false;
-  double owed_bytes = 0, leaked_at = 0;
-  for (double started_at = read_clock(CLOCK_MONOTONIC);;) {
+  double owed_bytes = 0, started_at = read_clock(CLOCK_MONOTONIC), due_at = started_at;
+  for (;;) {
+    double now = read_clock(CLOCK_MONOTONIC);
+    /* Each tick does the same work. The process never makes up for time in which it waited for memory or for its code. */
+    due_at = due_at + TICK_SECONDS > now ? due_at + TICK_SECONDS : now;
     siginfo_t sent;
-    int order = sigtimedwait(orders, &sent, &TICK);
-    double now = read_clock(CLOCK_MONOTONIC), seconds = now - leaked_at;
+    int order = sigtimedwait(orders, &sent, &(struct timespec){.tv_nsec = (due_at - now) * 1e9});
     if (order == SIGTERM || now - started_at > ABANDONED_AFTER_SECONDS) return 0;
     if (order == SIGUSR1) owed_bytes += (long)sent.si_value.sival_ptr;
-    if (is_leaking) owed_bytes += process->burst_bytes_per_second * (seconds < LONGEST_STEP_SECONDS ? seconds : LONGEST_STEP_SECONDS);
     is_leaking |= order == SIGUSR2;
+    if (is_leaking) owed_bytes += process->burst_bytes_per_second * TICK_SECONDS;
     long unit = owed_bytes > LARGEST_SMALL_STEP_BYTES ? HUGE_PAGE_BYTES : page, bytes = (long)owed_bytes / unit * unit;
     if (!leak(bytes)) return perror("mmap"), 1;
     owed_bytes -= bytes;
-    /* The time that the process waits for its own code is lost to the leak. */
-    double reading_at = read_clock(CLOCK_MONOTONIC);
     for (int count = 0; count < READS_PER_TICK; count++) program[random() % program_bytes];
-    leaked_at = now + read_clock(CLOCK_MONOTONIC) - reading_at;
   }
 }

@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { DeadlineError, waitFor } from "../../host/wait.ts";
 import { firstThresholdBytes, RANKING_AGE_SECONDS, softWaitSeconds } from "../../model/race.ts";
-import { watermarksOf } from "../../plan/paged-leak.ts";
+import { PROGRAM_BYTES, watermarksOf } from "../../plan/paged-leak.ts";
 import { LEASE_SECONDS, type LiveEvidence, type RecordedEvent } from "../../record/evidence.ts";
 import { MachineError } from "../../util/errors.ts";
 import { roundDown } from "../../util/numbers.ts";
@@ -38,6 +38,12 @@ export async function leakOnPagedNode(trial: TrialContext): Promise<void> {
   const { helper, podsCgroup, signal } = connection;
   const rate = leak.group.burstBytesPerSecond ?? 0;
 
+  // A process takes its next order only once it has read its program.
+  await waitFor("the pods to read their programs", { seconds: fillSeconds(0), signal }, async () =>
+    (await pods.listRunning()).every(
+      ({ residentBytes, group }) => residentBytes >= PROGRAM_BYTES + group.steadyBytes - plan.toleranceBytes,
+    ),
+  );
   step.update("using memory outside pods");
   await helper.writeFile("/proc/sys/vm/drop_caches", 3);
   await helper.fillFile(SYSTEM_FILE, Math.max(0, node.paging.systemBytes - (await readSystemBytes(connection))));
@@ -151,6 +157,10 @@ class NodeWatcher {
         if (failure) throw failure;
         const renewTime = await api.readLeaseRenewal(node.name);
         if (renewTime !== lease.renewTime) lease = { renewTime, seconds: this.#seconds };
+        this.#record.longestLeaseGapSeconds = Math.max(
+          this.#record.longestLeaseGapSeconds ?? 0,
+          rounded(this.#seconds - lease.seconds),
+        );
         await this.#readEvictions();
         const silentSeconds = Math.max(0, this.#seconds - this.#healthySeconds - LOOK_MS / 1000);
         this.#record.longestStallSeconds = Math.max(this.#record.longestStallSeconds, rounded(silentSeconds));

@@ -58,6 +58,7 @@ export const pagedLeakJudge: TriggerJudge = {
         hasReachedDaemons: wasShort,
         rereadBytes: rereadBytesOf(live),
         systemBytes: live.systemBytes ?? 0,
+        longestLeaseGapSeconds: live.longestLeaseGapSeconds ?? 0,
       },
     };
   },
