@@ -13,7 +13,7 @@ test("the Actions example in the audit docs can upload its results to code scann
 });
 
 test("no page lets npx install a package named oomlab", () => {
-  const pages = readdirSync(packagePath("docs")).filter((name) => name.endsWith(".md"));
+  const pages = readdirSync(packagePath("docs"), { recursive: true }).filter((name) => name.endsWith(".md"));
   const text = ["README.md", ...pages.map((name) => `docs/${name}`)].map(read).join("\n");
   expect(new Set(text.match(/npx (-\S+ )*oomlab/g))).toEqual(new Set(["npx --no -- oomlab"]));
 });
