@@ -11,5 +11,6 @@ echo '{ "private": true, "type": "module" }' >package.json
 npm install --silent --ignore-scripts --no-audit --no-fund ./oomlab-*.tgz vitest@4
 npx --no -- oomlab setup --cluster vm
 npx --no -- oomlab predict four-pods --formula all
+node_modules/.bin/kubectl-oomlab --help | grep '^Usage: kubectl oomlab '
 cp node_modules/oomlab/examples/orchestrator.test.ts .
 npx vitest run

@@ -1,4 +1,5 @@
 import { Command, Option } from "@commander-js/extra-typings";
+import { commandName } from "../host/paths.ts";
 import { VERSION } from "../host/version.ts";
 import { visible } from "../util/text.ts";
 import { defineAudit } from "./definitions/audit.ts";
@@ -39,7 +40,7 @@ export async function runCommand(words: string[]): Promise<number> {
   const setExitCode: SetExitCode = (code) => {
     exitCode = code;
   };
-  const program = new Command("oomlab")
+  const program = new Command(commandName())
     .description(
       "Forces a real kernel OOM on a real Kubernetes node and records who dies under each oom_score_adj formula.",
     )
@@ -133,7 +134,9 @@ export async function runCommand(words: string[]): Promise<number> {
 
   program
     .command("collect")
-    .description("print a script that lists a node's processes, for --usage: oomlab collect | ssh NODE sh > NODE.txt")
+    .description(
+      `print a script that lists a node's processes, for --usage: ${commandName()} collect | ssh NODE sh > NODE.txt`,
+    )
     .option("--json", JSON_HELP)
     .action(async (options) => (await import("./commands/collect.ts")).collect(options));
 
