@@ -5,10 +5,10 @@ import { renderRun } from "../report/terminal.ts";
 import type { BaselineOptions } from "../run/against-baseline.ts";
 import { EXIT, exitCodeAgainstBaseline, exitCodeOf } from "./exit-code.ts";
 import { type OutputOptions, print, say } from "./output.ts";
-/** Prints the run and what became of the baseline, and returns the exit code. */
+/** Prints the run and any edits to the baseline, and returns the exit code. */
 export function conclude({ result, baselineEdits }: FinishedRun, options: BaselineOptions & OutputOptions): number {
   const { results, missingShards, changes, lostVerdicts = [] } = result;
-  // Once the baseline is updated, that nothing differs from it is no news.
+  // After an update, the run equals the baseline. The edits are printed below, in place of the differences.
   print(result, (_, paint) => renderRun(baselineEdits ? { ...result, changes: undefined } : result, paint), options);
   if (!changes) {
     const code = exitCodeOf(results);
@@ -19,7 +19,7 @@ export function conclude({ result, baselineEdits }: FinishedRun, options: Baseli
     say(`Wrote ${options.baseline}${baselineEdits.length > 0 ? ":" : ", with no change."}`);
     for (const edit of baselineEdits) say(`  ${nameCell(edit)} ${describeChange(edit)}`);
   } else {
-    say(`Left ${options.baseline} as it was: the run is incomplete, or disagrees with the model.`);
+    say(`Did not update ${options.baseline}, because the run is incomplete or disagrees with the model.`);
   }
   return exitCodeAgainstBaseline(result, [], lostVerdicts);
 }

@@ -12,7 +12,7 @@ export function exitCodeOf(results: readonly CellResult[]): number {
   return verdicts.has("held") && !verdicts.has("inconclusive") ? EXIT.ok : EXIT.inconclusive;
 }
 
-/** Known inversions are expected. A cell with no verdict fails a night only if it had one. */
+/** A violation that the baseline lists is expected. A cell with no verdict fails the run only if the baseline has a verdict for it. */
 export function exitCodeAgainstBaseline(
   { results, missingShards }: RunResult,
   changes: readonly BaselineChange[],
@@ -28,7 +28,7 @@ export function exitCodeOfConfirmations(confirmations: readonly Confirmation[]):
   return confirmations.some(({ confirmed }) => confirmed === null) ? EXIT.inconclusive : EXIT.ok;
 }
 
-/** Only the first formula counts. With a baseline, so does only what that lacks. */
+/** Only the first formula counts. With a baseline, only findings that the baseline lacks count. */
 export function exitCodeOfAudit({ formulas: [first], findings, regressions, unjudged, nodes }: AuditResult): number {
   if (regressions.length > 0) return EXIT.violated;
   if (findings.some(({ formula, isNew = true, confirmed }) => formula === first && (isNew || confirmed === false)))

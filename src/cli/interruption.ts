@@ -14,7 +14,7 @@ export class Interruption extends Error {
   }
 }
 
-/** From now on a signal stops the work in order. A second one changes nothing: npm passes Ctrl-C on, so it comes twice. */
+/** After this call, a signal stops the work cleanly. A second signal is ignored, because npm forwards Ctrl-C and so delivers it twice. */
 export function interruptibleContext(): Context {
   const stop = new AbortController();
   for (const signal of SIGNALS) process.on(signal, () => stop.abort(new Interruption(signal)));

@@ -21,7 +21,7 @@ function describe(error: unknown): string {
 
 // Node's own code for a crash is 1, which here would say that an expectation was violated.
 process.on("uncaughtException", (error) => process.exit(reportFailure(error)));
-// A reader that has gone away must not keep a node from being removed.
+// A closed pipe must not crash oomlab before it has removed its test nodes.
 process.stderr.on("error", () => {});
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   if (error.code !== "EPIPE" && error.code !== "EIO")

@@ -9,7 +9,7 @@ export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
-/** For an option that takes one value: a second would otherwise replace the first in silence. */
+/** Refuses a second value for an option. Commander would silently replace the first value. */
 export function once<Value>(parse: (text: string) => Value): (text: string, earlier?: Value) => Value {
   return (text, earlier) => {
     const value = parse(text);
@@ -59,7 +59,7 @@ export function seedValue(text: string): number {
   return Number(text);
 }
 
-/** Not a number unless it is all digits, so that the command refuses `1e3` and `0x10` with its range. */
+/** Returns NaN unless the text is all digits. The command then refuses `1e3` or `0x10`, and names the allowed range. */
 export function digitsValue(text: string): number {
   return /^\d+$/.test(text) ? Number(text) : Number.NaN;
 }

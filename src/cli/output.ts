@@ -23,7 +23,7 @@ export function terminalWidth(): number {
   return Math.max(NARROWEST_WIDTH, process.stdout.columns || Number(process.env.COLUMNS) || PIPED_WIDTH);
 }
 
-/** A warning or an aside, which must stay out of what a pipe reads. */
+/** Prints a warning or a note on standard error, so that it stays out of piped output. */
 export function say(message: string): void {
   process.stderr.write(`${visible(message)}\n`);
 }

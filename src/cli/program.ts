@@ -1,5 +1,5 @@
 import { Command, Option } from "@commander-js/extra-typings";
-import { commandName } from "../host/paths.ts";
+import { commandName, packagePath } from "../host/paths.ts";
 import { VERSION } from "../host/version.ts";
 import { visible } from "../util/text.ts";
 import { defineAudit } from "./definitions/audit.ts";
@@ -31,6 +31,7 @@ import {
   type SetExitCode,
   UPDATE_HELP,
   USAGE_HELP,
+  WORKLOAD_HELP,
   withPodOptions,
 } from "./shared-options.ts";
 
@@ -41,16 +42,17 @@ export async function runCommand(words: string[]): Promise<number> {
     exitCode = code;
   };
   const program = new Command(commandName())
-    .description(
-      "Forces a real kernel OOM on a real Kubernetes node and records who dies under each oom_score_adj formula.",
-    )
+    .description("Shows what dies when a Kubernetes node runs out of memory, why, and what to change.")
     .version(VERSION)
     .configureOutput({ outputError: (text, write) => write(text.split("\n").map(visible).join("\n")) })
+    .addHelpText("after", `\nGuides: ${packagePath("docs/guides")}\nExit codes: ${packagePath("docs/exit-codes.md")}`)
     .exitOverride();
 
   withPodOptions(program.command("run", { isDefault: true }), "legacy and proposed")
-    .description("run real trials (the default command)")
-    .argument("[workloads...]", "shipped names or files (default: orchestrator-executor)")
+    .description(
+      "fill a test node until the kernel kills or the kubelet evicts, and record who dies (the default command)",
+    )
+    .argument("[workloads...]", "names from the list command, or workload files (default: orchestrator-executor)")
     .option("--usage <usage>", USAGE_HELP, collect)
     .option("--processes <count>", PROCESSES_HELP, once(countValue))
     .option("--all", "run every shipped workload")
@@ -60,12 +62,16 @@ export async function runCommand(words: string[]): Promise<number> {
     .option("--kernel <version>", KERNEL_HELP, collect)
     .option("--kubernetes <version>", KUBERNETES_HELP, collect)
     .option("--kubernetes-bin <directory>", "on vm, run the kubelet and kube-apiserver in this folder")
-    .option("--feature-gates <gates>", "on vm, for both: Gate=true,Other=false", gatesValue)
-    .option("--trials <count>", "valid trials for each workload and formula (default: 1)", countValue)
+    .option(
+      "--feature-gates <gates>",
+      "on vm, feature gates for the kubelet and kube-apiserver: Gate=true,Other=false",
+      gatesValue,
+    )
+    .option("--trials <count>", "how many valid trials to run for each workload and formula (default: 1)", countValue)
     .option("--node-memory <quantity>", `${NODE_MEMORY_HELP}; repeatable`, sizesValue)
-    .option("--seed <number>", "orders the starts of pods and containers (default: a new one)", seedValue)
-    .option("--shard <I/N>", "run one of N even parts of the matrix", shardValue)
-    .option("--resume [run]", "finish an interrupted run (default: the one in --out)")
+    .option("--seed <number>", "the seed for the order in which pods and containers start (default: random)", seedValue)
+    .option("--shard <I/N>", "split the work into N even parts, and run part I", shardValue)
+    .option("--resume [run]", "finish the interrupted run in this folder (default: the --out folder)")
     .option("--baseline <file>", BASELINE_HELP)
     .option("--update-baseline", UPDATE_HELP)
     .addOption(new Option("--dry-run", "print the plan and start nothing").conflicts("updateBaseline"))
@@ -75,8 +81,10 @@ export async function runCommand(words: string[]): Promise<number> {
     });
 
   withPodOptions(program.command("predict"), "legacy and proposed")
-    .description("oom_score_adj, kill order and eviction order from the model, with no node")
-    .argument("[workload]", "a shipped name or a file (default: orchestrator-executor)")
+    .description(
+      "compute each oom_score_adj, the kernel's kill order and the kubelet's eviction order, without starting a node",
+    )
+    .argument("[workload]", WORKLOAD_HELP)
     .option("--node-memory <quantity>", `${NODE_MEMORY_HELP}; repeatable`, sizesValue)
     .option("--usage <usage>", USAGE_HELP, collect)
     .option("--processes <count>", PROCESSES_HELP, once(countValue))
@@ -86,21 +94,24 @@ export async function runCommand(words: string[]): Promise<number> {
     .action(async (workload, options) => (await import("./commands/predict.ts")).predict(workload, options));
 
   withPodOptions(program.command("explain"), "all")
-    .description("say what a kernel OOM report or Kubernetes' own evidence shows, and why that process lost")
-    .argument("<log>", "a kernel log, or what kubectl describe or get printed; - reads standard input")
-    .option("--usage <usage>", `from before the kill: ${USAGE_HELP}`, collect)
+    .description("say why a process was OOM-killed or a pod was evicted, and what to change")
+    .argument(
+      "<log>",
+      "a kernel log, a kubelet log, or the output of kubectl describe or kubectl get; - reads standard input",
+    )
+    .option("--usage <usage>", `from before the kill, ${USAGE_HELP}`, collect)
     .option("--node-memory <quantity>", NODE_MEMORY_HELP, once(bytesValue))
     .option("--kubernetes <version>", DUMP_KUBERNETES_HELP, once(String))
-    .option("--event <number>", "only this kill, counted from 1", once(countValue))
+    .option("--event <number>", "explain only this kill of the log, counted from 1", once(countValue))
     .action(async (log, options) => (await import("./commands/explain.ts")).explain(log, options));
 
-  withPodOptions(program.command("reproduce"), "no what-if")
-    .description("make a workload from a kernel OOM report, and run it on a real node")
+  withPodOptions(program.command("reproduce"), "only the logged oom_score_adj values")
+    .description("repeat an OOM kill from its kernel log on a test node")
     .argument("<log>", LOG_HELP)
     .option("--node-memory <quantity>", NODE_MEMORY_HELP, once(bytesValue))
-    .option("--event <number>", "this kill, counted from 1 (default: the first)", once(countValue))
+    .option("--event <number>", "repeat this kill of the log, counted from 1 (default: the first)", once(countValue))
     .addOption(
-      new Option("--write <file>", "only write the workload").conflicts([
+      new Option("--write <file>", "write the workload file, and run nothing").conflicts([
         "formula",
         "cluster",
         "trials",
@@ -108,8 +119,16 @@ export async function runCommand(words: string[]): Promise<number> {
         "out",
       ]),
     )
-    .option("--cluster <cluster>", "a shipped cluster or a cluster file (default: vm where it can run)")
-    .option("--trials <count>", "valid trials for the reproduction and each what-if", countValue, 1)
+    .option(
+      "--cluster <cluster>",
+      "where trials run: vm, kernel, kind, kind-worker or a cluster file (default: vm if it can run here)",
+    )
+    .option(
+      "--trials <count>",
+      "how many valid trials to run for the logged kill, and for each --formula",
+      countValue,
+      1,
+    )
     .option("--jobs <count>", JOBS_HELP, once(countValue))
     .option("--out <directory>", OUT_HELP)
     .action(async (log, options) => {
@@ -118,9 +137,12 @@ export async function runCommand(words: string[]): Promise<number> {
 
   program
     .command("report")
-    .description("judge stored runs again, merge them and write the reports, with no node")
+    .description("judge stored runs again, merge them and write their reports, without starting a node")
     .argument("<runs...>", "run folders")
-    .option("--out <directory>", "for the reports (default: the one run's folder, or a new one under runs/)")
+    .option(
+      "--out <directory>",
+      "the folder for the reports (default: the run's own folder, or for several runs a new one under runs/)",
+    )
     .option("--baseline <file>", BASELINE_HELP)
     .option("--update-baseline", UPDATE_HELP)
     .option("--json", JSON_HELP)
@@ -142,7 +164,7 @@ export async function runCommand(words: string[]): Promise<number> {
 
   program
     .command("setup")
-    .description("install and build what a cluster needs")
+    .description("install and build what a test node needs")
     .option("--cluster <cluster>", CLUSTER_HELP)
     .option("--kernel <version>", KERNEL_HELP, collect)
     .option("--kubernetes <version>", KUBERNETES_HELP, collect)
@@ -150,7 +172,7 @@ export async function runCommand(words: string[]): Promise<number> {
 
   program
     .command("doctor")
-    .description("say what this machine can run, and how to fix the rest")
+    .description("check which test clusters this machine can run, and say how to fix the others")
     .option("--cluster <cluster>", CLUSTER_HELP)
     .option("--json", JSON_HELP)
     .action(async (options) => {
@@ -165,7 +187,9 @@ export async function runCommand(words: string[]): Promise<number> {
 
   program
     .command("clean")
-    .description("remove what killed runs left behind")
+    .description(
+      "remove the files and kind nodes that killed runs left behind, and restore the Docker engine's sysctls",
+    )
     .option("--cache", "also remove the cache, which setup builds again")
     .action(async (options) => (await import("./commands/clean.ts")).clean(options));
 

@@ -263,7 +263,9 @@ describe("a baseline", () => {
     const directory = copyOfRecordedRun();
     rmSync(join(directory, "trials/1-orchestrator-executor-legacy/2/evidence.json"));
     expect((await report(directory, "--baseline", path)).code).toBe(3);
-    expect((await report(directory, "--baseline", path, "--update-baseline")).stderr).toContain("as it was");
+    expect((await report(directory, "--baseline", path, "--update-baseline")).stderr).toContain(
+      `Did not update ${path}`,
+    );
     expect(readFileSync(path, "utf8")).toBe(before);
   });
 

@@ -27,11 +27,11 @@ export async function run(choices: string[], options: RunOptions): Promise<numbe
   if (!outcome) return EXIT.ok;
   // The reports' libraries are slow to load, and a dry run has no use for them.
   const { finishRun } = await import("../../report/finish-run.ts");
-  // A shard answers for its own cells.
+  // One shard is not incomplete because the other shards are absent.
   const finished = await finishRun({ ...outcome, result: { ...outcome.result, missingShards: [] } }, baseline);
   if (!finished.interruption) return conclude(finished, options);
   print(finished.result, renderRun, options);
-  say(`To go on: ${commandLine("--resume", outcome.result.directory)}`);
+  say(`To finish this run: ${commandLine("--resume", outcome.result.directory)}`);
   throw finished.interruption;
 }
 
@@ -48,8 +48,9 @@ async function start(choices: string[], options: RunOptions): Promise<RunOutcome
 function folderToResume({ resume, out, dryRun }: RunOptions): string {
   const directory = resume === true ? out : resume;
   if (directory === undefined) throw new InputError("--resume needs the run folder");
-  if (dryRun) throw new InputError("--resume cannot be a dry run; report shows what the folder has");
+  if (dryRun)
+    throw new InputError("--resume cannot be a dry run. To see what the run folder holds, use the report command");
   if (out !== undefined && resolve(out) !== resolve(directory))
-    throw new InputError("--resume goes on in the run's own folder, and --out names another");
+    throw new InputError("--resume writes into the run's own folder, but --out names another folder. Leave out --out");
   return directory;
 }

@@ -1,40 +1,42 @@
 import type { Command } from "@commander-js/extra-typings";
 import { bytesValue, collect, countValue, digitsValue, once } from "../option-values.ts";
 import {
+  CONFIRM_CLUSTER_HELP,
   JOBS_HELP,
   NODE_MEMORY_HELP,
   PRESSURE_OPTION,
   PROCESSES_HELP,
   type SetExitCode,
   USAGE_HELP,
+  WORKLOAD_HELP,
   withPodOptions,
 } from "../shared-options.ts";
 
 export function defineSweep(program: Command, setExitCode: SetExitCode): void {
   withPodOptions(program.command("sweep"), "legacy and proposed")
-    .description("vary one or two values in the model, and find where each formula's verdict flips")
-    .argument("[workload]", "a shipped name or a file (default: orchestrator-executor)")
+    .description("vary one or two values of a workload, and predict where each formula's verdict changes")
+    .argument("[workload]", WORKLOAD_HELP)
     .option(
       "--vary <parameter=from..to>",
-      "node.memory, node.evictionHard, or POD/CONTAINER. and one of request, limit, usage, processes, leakRate; once or twice",
+      "what to vary, such as node.memory=4Gi..1Ti. The parameter is node.memory, node.evictionHard or POD/CONTAINER.FIELD, where FIELD is request, limit, usage, processes or leakRate; give it once or twice",
       collect,
     )
-    .option("--steps <count>", "values on each axis (default: 100)", once(digitsValue))
+    .option("--steps <count>", "how many values to try for each parameter (default: 100)", once(digitsValue))
     .option("--node-memory <quantity>", NODE_MEMORY_HELP, once(bytesValue))
     .option("--usage <usage>", USAGE_HELP, collect)
     .option("--processes <count>", PROCESSES_HELP, once(countValue))
     .addOption(PRESSURE_OPTION)
-    .option("--kubernetes <version>", "1.29 or later (default: the Node's or the nearest, else 1.34)", once(String))
-    .option("--confirm", "run a real trial on each side of the flips")
     .option(
-      "--cluster <cluster>",
-      "with --confirm, a shipped cluster or a cluster file (default: kernel where it can run, else kind)",
+      "--kubernetes <version>",
+      "the Kubernetes version: 1.29 or later (default: the version nearest to that of a Node in the manifests, else 1.34)",
       once(String),
     )
+    .option("--confirm", "where the verdict changes, run a trial on a real kernel on each side of the change")
+    .option("--cluster <cluster>", CONFIRM_CLUSTER_HELP, once(String))
     .option("--jobs <count>", `with --confirm, ${JOBS_HELP}`, once(countValue))
     .option(
       "--out <directory>",
-      "for sweep.html; with --confirm, the run folder (default: a new one under runs/)",
+      "write sweep.html into this folder, and with --confirm the kernel logs too (default with --confirm: a new folder under runs/)",
       once(String),
     )
     .action(async (workload, options) => {
