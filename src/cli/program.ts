@@ -4,6 +4,7 @@ import { VERSION } from "../host/version.ts";
 import { visible } from "../util/text.ts";
 import { defineAudit } from "./definitions/audit.ts";
 import { defineHunt } from "./definitions/hunt.ts";
+import { defineLeak } from "./definitions/leak.ts";
 import { defineSweep } from "./definitions/sweep.ts";
 import {
   bytesValue,
@@ -153,6 +154,7 @@ export async function runCommand(words: string[]): Promise<number> {
   defineAudit(program, setExitCode);
   defineHunt(program, setExitCode);
   defineSweep(program, setExitCode);
+  defineLeak(program, setExitCode);
 
   program
     .command("collect")
@@ -181,7 +183,7 @@ export async function runCommand(words: string[]): Promise<number> {
 
   program
     .command("list")
-    .description("list the shipped workloads, formulas and clusters")
+    .description("list the shipped workloads, formulas, clusters and presets")
     .option("--json", JSON_HELP)
     .action(async (options) => (await import("./commands/list.ts")).list(options));
 
