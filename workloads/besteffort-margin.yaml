@@ -1,5 +1,5 @@
 name: besteffort-margin
-description: One point separates 999 from BestEffort, and 1.1Gi over a request uses it up.
+description: A Burstable container's oom_score_adj of 999 is one unit below BestEffort. At 1.1Gi above its request, the Burstable container dies first.
 source: https://github.com/kubernetes/kubernetes/issues/142230
 node:
   memory: 1Ti

@@ -1,5 +1,5 @@
 name: big-leak
-description: A leak of 32Gi beyond a large request, beside a small container that keeps to its own.
+description: A container leaks 32Gi beyond its large request, beside a small container that stays within its request.
 source: https://github.com/kubernetes/kubernetes/pull/142235
 node:
   memory: 1Ti

@@ -1,5 +1,5 @@
 name: guaranteed-not-exempt
-description: An oom_score_adj of -997 only puts a container last. It dies when nothing else is left.
+description: An oom_score_adj of -997 only puts a container last in the kill order. The container still dies when nothing else is left.
 node:
   memory: 16Gi
 pods:

@@ -1,5 +1,5 @@
 name: mixed-rollout
-description: A running container keeps its old oom_score_adj when the formula changes, and then competes with new ones.
+description: When the formula changes, a running container keeps its old oom_score_adj. The kernel then compares it with containers that have the new values.
 node:
   memory: 1Ti
 pods:

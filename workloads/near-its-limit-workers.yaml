@@ -1,5 +1,5 @@
 name: near-its-limit-workers
-description: Modelled on the same report, with the hungry pod in four workers. Now the calm pod dies.
+description: The pods of near-its-limit, but the pod at its limit runs four workers. Now the pod within its request dies.
 source: https://github.com/kubernetes/kubernetes/issues/133839
 node:
   memory: 128Gi

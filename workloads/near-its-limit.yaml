@@ -1,5 +1,5 @@
 name: near-its-limit
-description: A report says that the calm pod dies first. With one process in each pod, it does not.
+description: A bug report says that a pod within its request dies before a pod at its limit. With one process in each pod, that does not happen.
 source: https://github.com/kubernetes/kubernetes/issues/133839
 node:
   memory: 128Gi

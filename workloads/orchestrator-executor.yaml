@@ -1,5 +1,5 @@
 name: orchestrator-executor
-description: An orchestrator that keeps within its guaranteed memory, beside an executor that bursts across twelve workers.
+description: An orchestrator stays within its request, while an executor grows to three times its request in twelve worker processes.
 source: https://github.com/kubernetes/kubernetes/issues/142230
 node:
   memory: 1Ti

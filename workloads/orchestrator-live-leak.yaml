@@ -1,5 +1,5 @@
 name: orchestrator-live-leak
-description: An orchestrator that keeps within its guaranteed memory, while its executor adds workers faster than the kubelet can evict.
+description: An orchestrator stays within its request, while its executor adds workers faster than the kubelet can evict.
 source: https://github.com/kubernetes/kubernetes/issues/142230
 pressure: live
 node:

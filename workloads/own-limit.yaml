@@ -1,5 +1,5 @@
 name: own-limit
-description: A container that outgrows its own limit dies whole, with 137, whatever its class and however much the node has free.
+description: A container that outgrows its own limit loses all its processes and exits with 137, whatever its QoS class and however much memory the node has free.
 source: https://github.com/kubernetes/kubernetes/pull/117793
 node:
   memory: 16Gi

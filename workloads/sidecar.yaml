@@ -1,5 +1,5 @@
 name: sidecar
-description: A native sidecar gets no higher an oom_score_adj than its main container, which is no help if that runs many small processes.
+description: A native sidecar's oom_score_adj is capped at its main container's. The cap does not save the sidecar if the main container runs many small processes.
 source: https://github.com/kubernetes/kubernetes/issues/111356
 node:
   memory: 1Ti

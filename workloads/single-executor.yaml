@@ -1,5 +1,5 @@
 name: single-executor
-description: The control for orchestrator-executor, with the same burst in one process.
+description: The control for orchestrator-executor. The executor uses the same memory, but in one process.
 source: https://github.com/kubernetes/kubernetes/issues/142230
 node:
   memory: 1Ti

@@ -1,5 +1,5 @@
 name: small-node
-description: On a 16Gi node, a container at three times its request beside a larger one within its own.
+description: On a 16Gi node, a container uses three times its request, beside a larger container that stays within its request.
 node:
   memory: 16Gi
 pods:

@@ -1,5 +1,5 @@
 name: smallest-request
-description: A container at eight times its request, beside one within the smallest request on the node.
+description: A container uses eight times its request, beside a container that stays within the smallest request on the node.
 node:
   memory: 1Ti
 pods:

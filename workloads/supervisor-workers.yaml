@@ -1,5 +1,5 @@
 name: supervisor-workers
-description: Modelled on Ray's raylet dying before its workers. In one container all share an oom_score_adj, so no formula helps.
+description: Modelled on Ray's raylet dying before its workers. All processes of a container share one oom_score_adj, so no formula helps.
 source: https://github.com/ray-project/ray/pull/24623
 # Reported: the raylet held about 30% of the node. Every other figure is chosen.
 node:

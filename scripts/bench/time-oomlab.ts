@@ -57,7 +57,7 @@ export async function timeOomlab(ownWords: readonly string[], signal: AbortSigna
         peakBytes: Math.max(peakBytes, residentBytesOfTree(child.pid ?? 0)),
       });
       [phaseStartedAt, peakBytes] = [performance.now(), 0];
-    } else if (!/^(start|Cluster:|Passed over)/.test(line)) console.error(line);
+    } else if (!/^(start|Cluster:|Skipped)/.test(line)) console.error(line);
   });
   const [output] = await Promise.all([text(child.stdout), once(child, "close")]);
 

@@ -66,13 +66,16 @@ export async function readYamlFile(path: string): Promise<Field> {
 export function parseYamlFile(text: string, path: string): Field {
   const [document, second] = parseYaml(text, path);
   if (!document) throw new InputError(`${path}:1:1: the file is empty`);
-  if (second) throw new InputError(second.describe("is a second one, and this file may hold only one"));
+  if (second)
+    throw new InputError(second.describe("is the second in this file, which may hold only one YAML document"));
   return document;
 }
 
 function wordError({ code, message }: YAMLError): string {
   if (code === "NON_STRING_KEY") return "a key must be text. If this is a template, render it first";
-  return ERRORS_THAT_QUOTE_NOTHING.includes(code) ? message : "this is not valid YAML. If it is text, quote it";
+  return ERRORS_THAT_QUOTE_NOTHING.includes(code)
+    ? message
+    : "this is not valid YAML. If this value is meant as text, put it in quotes";
 }
 
 function toField(document: Document, placeOf: (offset: number) => string): Field {

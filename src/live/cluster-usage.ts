@@ -99,7 +99,7 @@ async function readMetricsApi(
 function describeKubelets({ rows, isDenied, failures }: KubeletUsage, nodeCount: number): string[] {
   if (isDenied)
     return [
-      `Access to the kubelets is denied, so RSS and process counts are unknown. The DaemonSet in ${COLLECTOR_MANIFEST} gives them, as do --prometheus URL and the role in ${KUBELETS_ROLE}`,
+      `Access to the kubelets is denied, so RSS and process counts are unknown. To get them, apply the DaemonSet in ${COLLECTOR_MANIFEST}, give --prometheus URL, or ask for the role in ${KUBELETS_ROLE}`,
     ];
   if (failures.length === 0) return [];
   const rest = rows.length === 0 && failures.length < nodeCount ? ", and the rest were not asked" : "";

@@ -90,7 +90,7 @@ export class HttpClient {
       const { code = "", reason = messageOf(error) } = error as { code?: string; reason?: string };
       const cause = this.withoutSecrets(reason || code);
       if (CERTIFICATE_FAULT.test(code)) throw new InputError(`${name}: TLS failed: ${cause}. ${advice.certificate}`);
-      throw new MachineError(`${name}: the request for ${request.subject} got no whole reply: ${cause}`);
+      throw new MachineError(`${name}: the request for ${request.subject} got no complete reply: ${cause}`);
     }
   }
 

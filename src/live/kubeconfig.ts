@@ -137,7 +137,7 @@ async function chooseContext(kubeconfig?: string, wanted?: string): Promise<Chos
   if (!name)
     throw new InputError(
       contexts.size === 0
-        ? `${place}: this is no kubeconfig, or it has no context. For a dump, use --manifests`
+        ? `${place}: this is not a kubeconfig, or it has no context. For a dump, use --manifests`
         : `${place}: no context is current, so give --context${suggest("", [...contexts.keys()])}`,
     );
   const find = (kind: string, key: string): Entry => {

@@ -68,7 +68,8 @@ const HEADER = /^([\w!#$%&'*+.^`|~-]+):[ \t]*([!-~][\t -~]*)$/;
 const ADVICE = {
   certificate: "Check the URL, or name the certificate of its authority in NODE_EXTRA_CA_CERTS",
   credentials: `Give a token in --prometheus-token-file or ${TOKEN_VARIABLE}, or a --prometheus-header`,
-  permission: "Give credentials that may query, and any tenant in a --prometheus-header",
+  permission:
+    "Give credentials that are allowed to query. If the server needs a tenant, name it in a --prometheus-header",
   address: "Give the URL that comes before /api/v1/query, with any path prefix",
 };
 
@@ -89,7 +90,7 @@ export async function queryPrometheus(options: PrometheusOptions, { progress, si
     }
     if (!peaks.hasContainers)
       throw new InputError(
-        `${name}: it has no series of any container in the last ${options.window ?? DEFAULT_WINDOW}. Check that it scrapes the kubelets' /metrics/cadvisor, and any selector, query or tenant header`,
+        `${name}: it has no series of any container in the last ${options.window ?? DEFAULT_WINDOW}. Check that Prometheus scrapes the kubelets' /metrics/cadvisor. Also check any selector, query or tenant header that you gave`,
       );
     const advice = (matcher: string): string => `Choose one, as with --prometheus-selector '${matcher}'`;
     const [{ rows }, ofUsual] = [peaks.finish(name, advice), usual.finish(name, advice)];
@@ -102,7 +103,9 @@ export async function queryPrometheus(options: PrometheusOptions, { progress, si
   const has = (figure: Figure): boolean => usage.rows.some(({ figures }) => figures[figure] !== undefined);
   const missing = [...new Set(queries.map(({ figure }) => figure))].filter((figure) => !has(figure));
   if (missing.length > 0)
-    progress.say(`warning: ${name}: it has no series for ${missing.join(", ")}. Its scrapes may drop those metrics`);
+    progress.say(
+      `warning: ${name}: it has no series for ${missing.join(", ")}. Its scrape configuration may drop those metrics`,
+    );
   if (has("rss") && (has("mappedFile") || has("swap")))
     progress.say("RSS, mapped files and swap may have peaked at different times, so their sum is an upper bound");
   return usage;
@@ -124,7 +127,7 @@ async function readResult(client: HttpClient, query: Query, say: (line: string) 
     answer.at("status").value === "success"
       ? describePartialAnswer(answer, (text) => quote(text, client))
       : quote(String(answer.at("error").value ?? "it is not the answer to a query"), client);
-  if (fault !== undefined) throw new MachineError(`${name}: the reply with ${subject} is of no use: ${fault}`);
+  if (fault !== undefined) throw new MachineError(`${name}: the reply with ${subject} cannot be used: ${fault}`);
   for (const { value } of answer.at("warnings").items()) say(`warning: ${name}: ${quote(String(value), client)}`);
 
   const result = answer.at("data", "result").value;
@@ -151,7 +154,7 @@ function chooseQueries({ window, prometheusQuery = [], prometheusSelector }: Que
     throw new InputError(`--prometheus-selector: it must be label matchers, such as 'cluster="prod"' with its quotes`);
 
   const templates = chooseTemplates(prometheusQuery);
-  if (templates.length === 0) throw new InputError("--prometheus-query: every figure is switched off");
+  if (templates.length === 0) throw new InputError("--prometheus-query: every query is switched off");
   for (const [option, value, variable] of [
     ["--window", window, "$window"],
     ["--prometheus-selector", matchers, "$selector"],
@@ -211,7 +214,9 @@ async function readPrometheusServer(options: ServerOptions): Promise<Server> {
   for (const [index, header] of prometheusHeader.entries()) {
     const [, name, value] = HEADER.exec(header.trim()) ?? [];
     if (!name || !value)
-      throw new InputError(`--prometheus-header: number ${index + 1} must be "Name: value", in ASCII and on one line`);
+      throw new InputError(
+        `--prometheus-header: header number ${index + 1} must be "Name: value", in ASCII and on one line`,
+      );
     if (headers.has(name.toLowerCase())) throw new InputError(`--prometheus-header: ${name} is given twice`);
     headers.set(name.toLowerCase(), value);
   }

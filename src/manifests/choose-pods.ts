@@ -54,7 +54,9 @@ export function choosePods(state: ClusterState, wanted: NodeChoice, diagnostics:
 
   const named = nodeNamesOf(sources);
   if (named.length > 1)
-    diagnostics.note(`warning: pods meant for ${listSome(named)} share one node here; --node NAME chooses one`);
+    diagnostics.note(
+      `warning: the pods name different nodes (${listSome(named)}), but oomlab puts them all on one node. Choose one node with --node NAME`,
+    );
   return { sources, node };
 }
 
@@ -92,7 +94,7 @@ export function reasonsToPassIn(sources: readonly PodSource[], windowsNodes: Rea
 
 export function notePassedOver(state: ClusterState, reasonToPass: ReasonToPass, diagnostics: Diagnostics): void {
   const reasons = [...state.sources.flatMap((source) => reasonToPass(source) ?? []), ...state.otherKinds];
-  if (reasons.length > 0) diagnostics.note(`Passed over: ${tally(reasons)}`);
+  if (reasons.length > 0) diagnostics.note(`Skipped: ${tally(reasons)}`);
   if (state.unreadControllers.length > 0) {
     diagnostics.note(
       `warning: the pods of ${listSome(state.unreadControllers)} are left out, since an operator makes them. Dump them with kubectl get pods -o json`,
@@ -108,7 +110,7 @@ function asSeenOn(version: string | undefined, sources: readonly PodSource[], di
     );
   if (minor < OLDEST_CHECKED_MINOR)
     diagnostics.note(
-      `warning: the kubelet is ${version}, and it is taken to set oom_score_adj as in 1.${OLDEST_CHECKED_MINOR}`,
+      `warning: the kubelet is ${version}, and oomlab assumes that it sets oom_score_adj as in 1.${OLDEST_CHECKED_MINOR}`,
     );
   const kubelet = featuresOf(version);
   const ignored = sources.filter(({ pod }) => pod.resources && !kubelet.hasPodLevelResources);

@@ -26,7 +26,7 @@ export function parseSelector(selector: string, option: string): (labels: Labels
     const [, key, operator, list = ""] = EQUALITY.exec(text.trim()) ?? MEMBERSHIP.exec(text.trim()) ?? [];
     if (!key)
       throw new InputError(
-        `${option}: "${text}" is no label selector. Write it like tier=critical, tier!=batch or 'tier in (a,b)'`,
+        `${option}: "${text}" is not a label selector. Write it like tier=critical, tier!=batch or 'tier in (a,b)'`,
       );
     const values = list.split(",").map((value) => value.trim());
     const isNegated = operator === "!=" || operator === "notin";

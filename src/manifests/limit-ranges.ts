@@ -56,7 +56,10 @@ export function withContainerDefaults(
   const admitted = own.reduce(fillIn, pod);
   // The API server takes several in no fixed order.
   if (!isDeepStrictEqual(admitted, own.reduceRight(fillIn, pod)))
-    diagnostics.refuse(field, "several LimitRanges would give it different resources; state them, or its namespace");
+    diagnostics.refuse(
+      field,
+      "several LimitRanges would give this pod different resources. State its resources, or its namespace",
+    );
   return admitted;
 }
 

@@ -56,7 +56,7 @@ export async function readManifestFile(
 ): Promise<Field[]> {
   const input = openInput(path, LARGEST_DUMP_BYTES, signal);
   const onEndInLog = (): never => {
-    throw new InputError(`${input.name}: this dump is cut short inside a container's log. Save it again, whole`);
+    throw new InputError(`${input.name}: this dump is cut short inside a container's log. Save the whole dump again`);
   };
   const documents = await readManifests(input, say, { isLocated, onEndInLog });
   if (documents.length > 0) return documents;

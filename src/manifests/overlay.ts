@@ -76,10 +76,10 @@ export function layOverRunningPods(
       );
   }
   const count = [...replaced].filter(([source, next]) => isOnNode(source) && next).length;
-  if (count > 0) diagnostics.note(`The manifests' templates are laid over ${plural(count, "pod")}`);
+  if (count > 0) diagnostics.note(`The manifests' templates are applied to ${plural(count, "pod")}`);
   if (keptContainers.size > 0)
     diagnostics.note(
-      `warning: the new templates lack these running containers: ${listSome([...keptContainers])}. oomlab keeps them, because a webhook may add them. Add the controllers to the dump, so that oomlab can tell`,
+      `warning: the new templates lack these running containers: ${listSome([...keptContainers])}. oomlab keeps them, because a webhook may add them. Add the controllers to the dump, so that oomlab can tell whether the templates remove them`,
     );
   return sources.flatMap((source) => (replaced.has(source) ? (replaced.get(source) ?? []) : source));
 }

@@ -41,14 +41,14 @@ export function placePods(state: ClusterState, diagnostics: Diagnostics): Map<st
     if (fitting.length === 0)
       diagnostics.warn(
         source.field,
-        "no node has its nodeSelector's labels and room for its request, so it is left out",
+        "these pods are left out, because no node has both the labels of their nodeSelector and room for their request",
       );
     const count = Math.ceil(source.count / fitting.length);
     for (const [nodeName, own] of fitting) own.push({ ...source, count, identity: { ...source.identity, nodeName } });
   }
   if (unplaced.length > 0 && placed.size > 1)
     diagnostics.note(
-      `Spread over every node that could take them: ${listSome(unplaced.map(({ identity }) => identity.name))}`,
+      `These pods have no node yet, so oomlab spreads them over every node that could run them: ${listSome(unplaced.map(({ identity }) => identity.name))}`,
     );
   return placed;
 }

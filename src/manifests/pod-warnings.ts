@@ -15,13 +15,13 @@ export function warnAboutPod(source: PodSource, diagnostics: Diagnostics): void 
   if (pod.resources && Object.keys({ ...pod.resources.requests, ...pod.resources.limits }).length === 0) {
     diagnostics.warn(
       specField.at("resources"),
-      "with no cpu or memory in it, this makes the pod BestEffort on Kubernetes 1.34, and so here; remove it to let the containers decide",
+      "this field has no cpu or memory, which makes the pod BestEffort on Kubernetes 1.34 and in oomlab. Remove the field to let the containers decide the QoS class",
     );
   }
   if (pod.statusQosClass) {
     diagnostics.warn(
       field.at("status", "qosClass"),
-      `${pod.name} is scored as ${pod.statusQosClass}, because its kubelet uses this field. A new pod with the same resources would be ${qosClass(asNewPod(pod))}`,
+      `${pod.name} is treated as ${pod.statusQosClass}, because its kubelet uses this field. A new pod with the same resources would be ${qosClass(asNewPod(pod))}`,
     );
   }
   if (unknownPriorityClass)
@@ -30,7 +30,7 @@ export function warnAboutPod(source: PodSource, diagnostics: Diagnostics): void 
     diagnostics.note(`warning: no manifest has the RuntimeClass ${unknownRuntimeClass}, so its pods get no overhead`);
   const antiAffinity = specField.at("affinity", "podAntiAffinity", "requiredDuringSchedulingIgnoredDuringExecution");
   if (count > 1 && antiAffinity.items().length > 0)
-    diagnostics.warn(antiAffinity, `this may keep the ${count} replicas apart, but here they share one node`);
+    diagnostics.warn(antiAffinity, `this may keep the ${count} replicas apart, but oomlab puts them on one node`);
 }
 
 export function warnAboutSize(field: Field, diagnostics: Diagnostics): void {

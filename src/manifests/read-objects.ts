@@ -99,7 +99,7 @@ async function gather(
   }
   if (unread.length > 0)
     diagnostics.note(
-      `Passed over ${plural(unread.length, "file")} that oomlab cannot read, with no sign of a Pod or a Node: ${listSome(unread, 3)}`,
+      `Skipped ${plural(unread.length, "unreadable file")} with no sign of a Pod or a Node: ${listSome(unread, 3)}`,
     );
 
   const objects = [...bundleOf.keys()];

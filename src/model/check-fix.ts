@@ -142,7 +142,7 @@ export class NodeFixes<Container extends NodeContainer> {
     const faultTogether =
       this.#whyNotAdmitted(together) ??
       (this.#fixed.size > 0 ? this.#findHarmToFragile(changed, this.#fixed) : undefined);
-    if (faultTogether) return `${faultTogether}, once the fixes before it are applied`;
+    if (faultTogether) return `${faultTogether}, once the earlier fixes are applied`;
     return () => {
       this.#added = together;
       for (const [pod, fixed] of changed) this.#fixed.set(pod, fixed);

@@ -114,7 +114,7 @@ function afterExpectedKill(
       distinct.set(JSON.stringify(left.map((group) => [group.id, group.count])), left);
       if (distinct.size > MOST_SURVIVOR_SETS)
         throw new InputError(
-          `${name}: expect.order: too many processes of ${expected.name} tie. Give equal ones one name and a count`,
+          `${name}: expect.order: too many processes of ${expected.name} tie. List equal processes under one name, with a count`,
         );
     }
   }
@@ -154,7 +154,7 @@ export function findTieWithProcessOne(
       return hasTie && stillNeeded.some((other) => containerOf.get(other) === container);
     });
     if (tied)
-      return `chance decides: one of the equal processes of ${tied} is process 1, whose death would end the container`;
+      return `the processes of ${tied} are equal in size, so the kernel may pick any of them. Only killing process 1 stops the whole container, and that choice would change the verdict`;
   }
   return undefined;
 }

@@ -48,7 +48,7 @@ const WORDINGS: Record<Assumption, Wording> = {
       `${below.verdict} if one process holds up to ${percentOf(below)} of the usage in ${subject}, ${above.verdict} from ${percentOf(above)}`,
     condition: (subject, value) => `one process holds ${percentOf({ value })} of the usage in ${subject}`,
     remedy: (subjects) =>
-      `Measure the processes of ${subjects}. Give equal ones as --usage ID=processes=N, and others by name in a workload file`,
+      `Measure the processes of ${subjects}. If the processes are equal in size, give --usage ID=processes=N. Otherwise list them in a workload file`,
   },
   usage: {
     range: ({ below, above }, subject) => {
@@ -60,7 +60,7 @@ const WORDINGS: Record<Assumption, Wording> = {
   },
   total: {
     range: ({ below, above }) =>
-      `${above.verdict} if the whole node runs out at ${formatBytes(above.value)}, ${below.verdict} if the pods' cgroup does at ${formatBytes(below.value)}`,
+      `${above.verdict} if the whole node runs out at ${formatBytes(above.value)}, ${below.verdict} if the pods' cgroup runs out at ${formatBytes(below.value)}`,
     condition: (_, value) => `the pods' cgroup runs out at ${formatBytes(value)}`,
     remedy: () => "Say where memory runs out in a workload file, with domain: node or node.podsLimit",
   },
@@ -105,6 +105,6 @@ export function describeFlips(flips: readonly Flip[]): string | undefined {
   if (missing.some(({ assumption }) => ["processes", "split", "usage"].includes(assumption)))
     remedies.push(`For running pods, give --usage a process table: ${COLLECT_COMMAND}`);
   return flips.length > 0
-    ? `it depends on what is assumed: ${[ranges.join(". Also, "), ...remedies].join(". ")}`
+    ? `the verdict depends on an assumed value: ${[ranges.join(". Also, "), ...remedies].join(". ")}`
     : undefined;
 }

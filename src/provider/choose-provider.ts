@@ -22,7 +22,7 @@ export async function openProvider(choice: string, software: SoftwareOptions = {
     throw new InputError("--kubernetes-bin and --feature-gates need a vm cluster");
   if (settings.type === "kernel") return kernelProvider(name, settings, software);
   if (software.kernel?.length)
-    throw new InputError("--kernel needs a vm or kernel cluster, since kind runs on the engine's");
+    throw new InputError("--kernel needs a vm or kernel cluster, because kind runs on the Docker engine's kernel");
   if (software.kubernetes?.length)
     throw new InputError("--kubernetes needs a vm or kernel cluster. On kind, set image in a cluster file");
   return kindProvider(name, settings);
@@ -44,9 +44,9 @@ export async function chooseProvider(
   const [chosen, reason] = options.cluster
     ? [options.cluster]
     : options.kubernetesBin || options.featureGates
-      ? ["vm", "a Kubernetes of your own needs it"]
+      ? ["vm", "only vm can run your own Kubernetes build or feature gates"]
       : options.kernel?.length || options.kubernetes?.length
-        ? ["vm", "a choice of kernel or Kubernetes needs a guest"]
+        ? ["vm", "kind cannot change its kernel or Kubernetes version"]
         : await findDefault(context.signal);
   const provider = await openProvider(chosen, options);
   const obstacle =

@@ -89,7 +89,7 @@ export function gatherUsage(
     if (typedCount && (inTable ?? written?.usage)?.processes.some(({ oomScoreAdj }) => oomScoreAdj !== undefined))
       diagnostics.refuse(
         field,
-        "equal processes would lose the fixed oom_score_adj that a file gives to a process. Leave out the count",
+        "a process count would replace this container's processes, and lose the fixed oom_score_adj that a file gives to one of them. Leave out the count",
       );
     const usage = inTable ? overrule(inTable, typedSize, count) : combine(written?.usage, size, count);
     if (usage && (typedSize ?? typedCount)) {

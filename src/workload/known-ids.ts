@@ -27,6 +27,6 @@ export class KnownIds {
     const plain = (): string[] =>
       [...this.#ids].filter((one) => !one.includes(".") || !this.#ids.has(one.replace(/\.[^./]+(?=\/|$)/, "")));
     const hint = this.#refused.size > MOST_SUGGESTIONS ? "" : suggest(id, plain());
-    diagnostics.refuse(field, `${id} is no ${this.#sort}${hint}`);
+    diagnostics.refuse(field, `${id} is not a ${this.#sort}${hint}`);
   }
 }

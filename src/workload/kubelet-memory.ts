@@ -103,7 +103,7 @@ export function noteUnusedSettings(
       `${pressure} pressure does not use ${needLive.join(", ")}. To let the kubelet race the kernel, give --pressure live`,
     );
   const others = listEvictionSettings(settings, false);
-  if (others.length > 0) say(`no trial uses ${others.join(", ")}, since only memory runs short`);
+  if (others.length > 0) say(`no trial uses ${others.join(", ")}, because trials test only memory`);
 }
 
 /** The stated eviction settings, as FIELD[SIGNAL]. With `areForMemory` false, those of the other signals. */

@@ -46,5 +46,5 @@ function overrunFault(usage: Usage, limitBytes: number, domain: TestedDomain): s
     return `${formatBytes(usageBytesOf(usage))} is above ${limit}, where the kernel would kill it. Only a workload with domain: container allows that`;
   const steadyBytes = sum(usage.processes.map(({ count, bytes }) => count * bytes));
   if (steadyBytes <= LARGEST_STEADY_SHARE * limitBytes) return undefined;
-  return `only burstTo may pass ${limit}; memory is ${formatBytes(steadyBytes)} and must be at most ${100 * LARGEST_STEADY_SHARE}% of it`;
+  return `only burstTo may exceed ${limit}; memory is ${formatBytes(steadyBytes)} and must be at most ${100 * LARGEST_STEADY_SHARE}% of it`;
 }

@@ -34,7 +34,7 @@ export async function loadWorkloadWith(
     throw new InputError(`${path}: this is a Kubernetes manifest, not a workload; use --manifests ${path}`);
   }
   if (manifests.length > 0 && isMapping(document.value)) {
-    if (document.at("manifests").value) say(`--manifests takes the place of the manifests that ${path} lists`);
+    if (document.at("manifests").value) say(`--manifests replaces the manifests that ${path} lists`);
     return toWorkload(
       { name, document: document.withValue({ ...document.value, manifests }), findManifest: (file) => file },
       overrides,

@@ -119,7 +119,7 @@ export function limitsOf(workload: Workload): NodeLimits {
 export function whyOverfull(workload: Workload): string | undefined {
   const bytes = sumOverUsage(workload, ({ measured }) => (measured?.usual ? 0 : (measured?.figures.workingSet ?? 0)));
   return bytes > workload.nodeMemoryBytes
-    ? `the containers' working sets add up to ${formatBytes(bytes)}, which is more than the node's ${formatBytes(workload.nodeMemoryBytes)}. Give usage of one moment, and the node's real size`
+    ? `the containers' working sets add up to ${formatBytes(bytes)}, which is more than the node's ${formatBytes(workload.nodeMemoryBytes)}. Give usage that was measured at one moment, and the node's real size`
     : undefined;
 }
 

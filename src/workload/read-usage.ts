@@ -25,7 +25,10 @@ export function readUsage(id: string, field: Field, diagnostics: Diagnostics): S
   if (isSound && usage?.burstBytesPerSecond && usage.processes.every(({ bytes, burstBytes }) => bytes === burstBytes))
     diagnostics.refuse(field.at("burstRate"), "nothing bursts; give burstTo");
   if (isSound && usage?.leakBytesPerSecond && usage.processes.some(({ bytes, burstBytes }) => bytes !== burstBytes))
-    diagnostics.refuse(field.at("leakRate"), "a leak never stops, and burstTo does; give only one of them");
+    diagnostics.refuse(
+      field.at("leakRate"),
+      "a leak never stops growing, but a burst stops at burstTo; give only one of leakRate and burstTo",
+    );
   for (const rate of ["burstRate", "leakRate"]) warnAboutSize(field.at(rate), diagnostics);
   return { id, field, usage };
 }

@@ -18,7 +18,7 @@ export const processSchema = z.union(
     bytesSchema,
     z.strictObject({
       memory: bytesSchema.describe("What each holds"),
-      burstTo: bytesSchema.optional().describe("What each grows to"),
+      burstTo: bytesSchema.optional().describe("The size to which each process grows"),
       count: countSchema.optional(),
       score: z.int().min(-999).max(1000).optional().describe("A fixed oom_score_adj"),
     }),
@@ -33,7 +33,7 @@ export const totalUsageSchema = z.union(
     bytesSchema,
     z.strictObject({
       memory: bytesSchema.describe("What all the container's processes hold together"),
-      burstTo: bytesSchema.optional().describe("What they grow to before the squeeze"),
+      burstTo: bytesSchema.optional().describe("The size to which the processes grow before oomlab fills the node"),
       processes: countSchema.optional().describe("How many equal processes share it"),
       burstRate,
       leakRate,

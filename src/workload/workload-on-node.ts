@@ -88,12 +88,15 @@ export function workloadOf(
   if (node.domain === "container" && !isLive && isUsageWhole && !overruns)
     diagnostics.refuse(
       document.at("domain"),
-      "container needs a container whose burstTo is above its own memory limit",
+      "the value container needs a container whose burstTo is above its own memory limit",
     );
 
   const outside = readProcesses(document.at("outside"), diagnostics);
   if (outside.length > 0 && node.domain !== "node")
-    diagnostics.refuse(document.at("outside"), `these compete only with domain: node, not ${node.domain}`);
+    diagnostics.refuse(
+      document.at("outside"),
+      `processes outside pods can be killed only with domain: node, not ${node.domain}`,
+    );
   if (outside.length > 0 && isLive)
     diagnostics.refuse(
       document.at("outside"),
@@ -111,7 +114,7 @@ export function workloadOf(
   );
   if (stale.length > 0 && !overrides.isOneOfCluster)
     diagnostics.note(
-      `warning: the process table has an oom_score_adj that the request does not give, for ${listSome(stale)}. legacy keeps the measured value, and another formula replaces it`,
+      `warning: the measured oom_score_adj of ${listSome(stale)} differs from the value that the request gives. legacy keeps the measured value, and another formula replaces it`,
     );
   const nodeName = nodePods.pods.find(({ identity }) => identity.nodeName)?.identity.nodeName ?? "";
   const measuredNode = overrides.usage.measuredNodes?.get(nodeName);

@@ -45,7 +45,7 @@ describe("a process count", () => {
     ["build/make=1Gi,processes=two", "must be a number"],
     ["build/make=1Gi,procs=2", "write SIZE, processes=N or SIZE,processes=N"],
     ["build/make=3Mi,processes=4", "a process takes at least 1Mi"],
-    ["build/other=processes=4", "is no running container"],
+    ["build/other=processes=4", "is not a running container"],
   ])("is refused in --usage %s", async (typed, message) => {
     await expect(load(BUILD, { usage: [typed] })).rejects.toThrow(message);
   });
@@ -203,7 +203,5 @@ test("--usage drops neither an earlier file's size nor a workload's fixed oom_sc
     "a later file gives",
   );
   const fields = { pods: [BUILD[1]], usage: { "build/make": { processes: { cc: { memory: "9Mi", score: -900 } } } } };
-  await expect(load(fields, { usage: ["build/make=processes=2"] })).rejects.toThrow(
-    "would lose the fixed oom_score_adj",
-  );
+  await expect(load(fields, { usage: ["build/make=processes=2"] })).rejects.toThrow("lose the fixed oom_score_adj");
 });

@@ -99,10 +99,7 @@ describe("a fix", () => {
     const api = runningPod("api-0", [container("app", "1Gi", "1Gi")], { app: ["700Mi", 1] });
     const store = runningPod("store-0", [container("app", "1019Gi", "1020Gi")], { app: ["1000Gi", 1] });
     const { findings } = await auditOf([scheduler(), api, worker(), store]);
-    expect(findings.map(({ fix }) => fix.reason)).toEqual([
-      undefined,
-      expect.stringContaining("once the fixes before it are applied"),
-    ]);
+    expect(findings.map(({ fix }) => fix.reason)).toEqual([undefined, expect.stringContaining("earlier fixes")]);
   });
 
   test.each([

@@ -194,8 +194,8 @@ describe("--protect", () => {
 
   test.each([
     ["tier=critcal", "no running pod matches"],
-    ["tier: web", "is no label selector"],
-    ["", "is no label selector"],
+    ["tier: web", "is not a label selector"],
+    ["", "is not a label selector"],
     ["constructor", "no running pod matches"],
   ])("refuses %j", (selector, message) => expect(auditOf(objects, { protect: [selector] })).rejects.toThrow(message));
 });
@@ -205,9 +205,7 @@ test("namesakes in two namespaces keep their own usage, and usage with no namesp
   expect(pairsOf(await auditOf([twin, scheduler(), worker()]))).toEqual(AT_RISK);
   const top = temporaryFile("top.txt", "scheduler-0 app 1m 800Mi\n");
   await expect(auditOf([twin, scheduler()], { usage: [top] })).rejects.toThrow("give usage with namespaces");
-  await expect(auditOf([twin, scheduler()], { usage: ["scheduler/app=1Mi"] })).rejects.toThrow(
-    "start it with the namespace",
-  );
+  await expect(auditOf([twin, scheduler()], { usage: ["scheduler/app=1Mi"] })).rejects.toThrow("NAMESPACE/");
   await expect(auditOf([scheduler()], { usage: ["jobs/schedular/app=1Mi"] })).rejects.toThrow(
     "did you mean jobs/scheduler/app",
   );

@@ -81,7 +81,7 @@ test.each([
 
 test.each([
   [["mine="], "is empty"],
-  [[`mine=${"R+".repeat(500)}R`], "the most is 1000"],
+  [[`mine=${"R+".repeat(500)}R`], "at most 1000"],
   [[`mine=${"(".repeat(1000)}`], "--formula mine:"],
   [["=R"], "cannot be the NAME"],
   [["../up=R"], "cannot be the NAME"],

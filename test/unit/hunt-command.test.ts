@@ -25,7 +25,7 @@ describe("oomlab hunt", () => {
     const file = join(temporaryFolder(), "find.yaml");
     const { code, stdout } = await oomlab(["hunt", "--samples", "1", "--nodes", "1", "--write", file]);
     expect([code, existsSync(file)]).toEqual([0, false]);
-    expect(stdout).toContain("These rates are the model's");
+    expect(stdout).toContain("made-up population");
     expect(stdout).toContain("Wrote nothing: there is no find for legacy");
   });
 
@@ -60,7 +60,7 @@ describe("oomlab hunt", () => {
     [["--confirm", "--until-runaway-dies", "1"], "needs --confirm N"],
     [["--confirm", "2", "--until-runaway-dies", "3"], "from 0 to 2"],
     [["--processes", "2"], "need --manifests"],
-    [["--manifests", "dump.json", "--nodes", "5"], "Choose yours with --node"],
+    [["--manifests", "dump.json", "--nodes", "5"], "with --node"],
     [["--manifests", "dump.json", "--confirm", "5"], "audit --confirm"],
     [["--formula", "a=[1..999999999999:1]"], "more than 500"],
   ])("refuses %j", async (args, message) => {

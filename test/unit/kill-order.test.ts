@@ -77,7 +77,7 @@ test.each([
   for (const victims of trials) {
     expect(judgeVictims(plan, victims)).toMatchObject({
       verdict: "inconclusive",
-      reason: expect.stringContaining("chance decides"),
+      reason: expect.stringContaining("process 1"),
       disagreements: [],
     });
   }
@@ -110,5 +110,5 @@ test("a node that kills one process where the plan has a group kill gives no val
 
 test("an order among very many equal processes is refused", async () => {
   const many = Object.fromEntries(Array.from({ length: 30 }, (_, index) => [`worker-${index}`, "60Mi"]));
-  await expect(planWith(many, Array(10).fill("job/main"))).rejects.toThrow("one name and a count");
+  await expect(planWith(many, Array(10).fill("job/main"))).rejects.toThrow("too many processes of job/main");
 });

@@ -174,7 +174,7 @@ describe("a request", () => {
 
   test("that always loses its connection fails with that cause", async () => {
     const sending = send((_url, { socket }) => void socket.destroy(), { seconds: 3 });
-    await expect(sending).rejects.toThrow("got no whole reply");
+    await expect(sending).rejects.toThrow("got no complete reply");
   });
 
   test("stops at the signal while it waits to retry", async () => {
@@ -215,7 +215,7 @@ describe("faults", () => {
     const error = await read({ kubeconfig }).catch((thrown) => thrown);
     expect(error).toBeInstanceOf(MachineError);
     expect(error.message).toBe(
-      `context prod (https://${address}/k8s): the request for nodes got no whole reply: connect ECONNREFUSED ${address}`,
+      `context prod (https://${address}/k8s): the request for nodes got no complete reply: connect ECONNREFUSED ${address}`,
     );
   });
 

@@ -94,7 +94,7 @@ describe("the context", () => {
     expect(await refusalFor({ clusters: null })).toContain("there is no cluster prod");
     expect(await refusalFor({ clusters: [{ name: "prod", cluster: {} }] })).toContain("server: is missing");
     expect(await refusalOf({ kubeconfig: join(temporaryFolder(), "missing") })).toContain("cannot read it");
-    expect(await refusalOf({ kubeconfig: writeKubeconfig("kind: Pod") })).toContain("no kubeconfig");
+    expect(await refusalOf({ kubeconfig: writeKubeconfig("kind: Pod") })).toContain("not a kubeconfig");
     expect(await refusalOf({ kubeconfig: writeKubeconfig(`users:\n- token: "${TOKEN}\n x: [`) })).toMatch(
       /kubeconfig:\d/,
     );

@@ -137,7 +137,7 @@ test.each([
   [{ prometheusQuery: ["rs=x"] }, "did you mean rss?"],
   [{ prometheusQuery: ['max(x{a="b"})'] }, "write FIGURE=PROMQL"],
   [{ prometheusQuery: ["rss=x", "rss=y"] }, "rss is given twice"],
-  [{ prometheusQuery: ALL_OFF }, "every figure is switched off"],
+  [{ prometheusQuery: ALL_OFF }, "switched off"],
   [{ prometheusQuery: ["rss=x", ...ALL_OFF.slice(1)], window: "1d" }, "no query has $window"],
   [{ prometheusQuery: ["rss=x", ...ALL_OFF.slice(1)], prometheusSelector: 'a="b"' }, "no query has $selector"],
   [{ prometheusHeader: [`Bearer ${SECRET}`] }, 'must be "Name: value"'],

@@ -47,7 +47,7 @@ test("each kind gives the pods that it runs at once, and the rest is counted", a
   ]);
   expect(names).toEqual(["web-0", "web-1", "db-0", "agent", "batch-0", "batch-1", "nightly"]);
   expect(said).toBe(
-    "Passed over: 1 Deployment (runs no pod), 1 Job (runs no pod), 1 Pod (Pending), 1 Job.batch.example.com, 2 Service",
+    "Skipped: 1 Deployment (runs no pod), 1 Job (runs no pod), 1 Pod (Pending), 1 Job.batch.example.com, 2 Service",
   );
 });
 
@@ -68,7 +68,7 @@ test("what starts no pod once it is installed is passed over", async () => {
   ]);
   expect(names).toEqual(["migrate", "testing-now", "by-hand", "generated"]);
   expect(said).toBe(
-    "Passed over: 1 Pod (a Helm test), 1 Job (a Helm test), 1 Job (suspended), 1 CronJob (suspended), 1 Pod (for Windows), 1 DaemonSet (runs no pod)",
+    "Skipped: 1 Pod (a Helm test), 1 Job (a Helm test), 1 Job (suspended), 1 CronJob (suspended), 1 Pod (for Windows), 1 DaemonSet (runs no pod)",
   );
 });
 
@@ -76,7 +76,7 @@ test("a controller of an unknown kind gets a warning, unless it was dumped with 
   const rollout = object("CloneSet", "api", { apiVersion: "apps.kruise.io/v1alpha1", spec: { template } });
   expect((await read([rollout, pod("a")])).said).toContain("warning: the pods of CloneSet api are left out");
   const dumped = { ...rollout, metadata: { name: "api", uid: "1" } };
-  expect((await read([dumped, live("a")])).said).toBe("Passed over: 1 CloneSet");
+  expect((await read([dumped, live("a")])).said).toBe("Skipped: 1 CloneSet");
 });
 
 const two = [pod("a"), pod("b")];
@@ -149,7 +149,7 @@ test("empty pod-level resources make a pod BestEffort, unless its cluster says o
   expect([qosClass(assumed.pods[0]), assumed.said]).toEqual(["BestEffort", expect.stringContaining("1.34")]);
   const stated = await read([{ ...empty, status: { qosClass: "Burstable" } }]);
   expect([qosClass(stated.pods[0]), stated.said]).toEqual(["Burstable", ""]);
-  expect((await read([live("a", "n1", { qosClass: "Guaranteed" })])).said).toContain("a is scored as Guaranteed");
+  expect((await read([live("a", "n1", { qosClass: "Guaranteed" })])).said).toContain("a is treated as Guaranteed");
 });
 
 test("overhead and DRA claims are read", async () => {
@@ -208,7 +208,7 @@ test("a line of kubectl top must be about exactly one container", async () => {
   const withTable = (table) => read(twins, { usage: [temporaryFile("top", table)] });
   expect((await withTable("y a app 1m 20Mi\nz a app 1m 30Mi")).usage).toEqual({ "a.y/app": 20 });
   await expect(withTable("a app 1m 20Mi")).rejects.toThrow("may be a.x/app or a.y/app");
-  await expect(withTable("b app 1m 20Mi")).rejects.toThrow("no line is about");
+  await expect(withTable("b app 1m 20Mi")).rejects.toThrow("no line matches");
   await expect(withTable("NAME CPU(cores) MEMORY(bytes)\na 1m 20Mi")).rejects.toThrow("--containers");
 });
 
@@ -251,7 +251,7 @@ test("each replica takes one pod of kubectl top, and a warning says if their num
     both,
     expect.not.stringContaining("warning"),
   ]);
-  expect(await withReplicas(3)).toMatchObject({ usage: both, said: expect.stringContaining("the rest get no usage") });
+  expect(await withReplicas(3)).toMatchObject({ usage: both, said: expect.stringContaining("get no usage") });
   expect(await withReplicas(1)).toMatchObject({
     usage: { "web/app": 30 },
     said: expect.stringContaining("lists 2 of the pods of Deployment web, and the node runs 1"),

@@ -121,7 +121,7 @@ test("a folder gives the manifests below it", async () => {
   for (const [path, name] of Object.entries({ "a.yaml": "a", "team/b.json": "b", ".git/c.yml": "c", "logs.txt": "d" }))
     writeFileSync(join(folder, path), JSON.stringify(livePod(name, "1Gi")));
   expect((await read("", { manifests: [folder] })).names).toEqual(["a", "b"]);
-  await expect(read(livePod("a"), { usage: [folder] })).rejects.toThrow("a.yaml: this is no usage");
+  await expect(read(livePod("a"), { usage: [folder] })).rejects.toThrow("a.yaml: this is not the memory usage");
 });
 
 describe("an operator's", () => {
@@ -244,7 +244,7 @@ describe("usage", () => {
       500,
       "RSS plus mapped files and swap for the kernel",
     ],
-    ["a range query", answer(series("container_memory_rss", MiB, 90 * MiB, 2 * MiB)), 90, 90, "RSS, also in place of"],
+    ["a range query", answer(series("container_memory_rss", MiB, 90 * MiB, 2 * MiB)), 90, 90, "working set is missing"],
     ["a query with no name", answer(series(undefined, 70 * MiB)), 70, 70, "does not name its metric"],
     [
       "/stats/summary",
@@ -261,7 +261,7 @@ describe("usage", () => {
       stringify(listOf([{ metadata: podRef, containers: [{ name: "app", usage: { memory: "51200Ki" } }] }])),
       50,
       50,
-      "the working set, also",
+      "RSS is missing",
     ],
   ])("comes from %s", async (_, content, kernelMib, evictionMib, saying) => {
     const { workload, said } = await read(pods, { usage: [fileOf(content)] });
@@ -311,7 +311,7 @@ describe("usage", () => {
     [sample("memory_usage_bytes", "calm", GiB), "no sample of container_memory_rss"],
     [sample("memory_rss", "calm", GiB).slice(0, 50), "not a whole sample"],
     [answer(series(undefined, 12)), "too small to be bytes"],
-    [listOf(pods), "this is no usage"],
+    [listOf(pods), "not the memory usage"],
   ])("that is unfit gets one line (%#)", async (content, message) => {
     await expect(read(pods, { usage: [fileOf(content)] })).rejects.toThrow(new RegExp(`^[^\\n]*${message}[^\\n]*$`));
   });

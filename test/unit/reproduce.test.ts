@@ -31,7 +31,7 @@ test.each([
       [1, 200, 999],
       [12, 128, 999],
     ],
-    "Requests are inferred from oom_score_adj, and limits are unknown",
+    "inferred from oom_score_adj",
   ],
   [
     "proposed",
@@ -39,7 +39,7 @@ test.each([
       [12, 128, 540],
       [1, 200, 147],
     ],
-    "it is fixed and no formula changes it",
+    "keep their logged oom_score_adj",
   ],
 ])("a report recorded under %s becomes the same ranking on the same node", async (formula, wanted, note) => {
   const { plan, shapes, victimId, text } = await planOf((await recordedTrial(formula)).evidence.kernelLog);

@@ -94,7 +94,7 @@ describe("a Pod's status", () => {
       adjs: { "p/a": 999 },
       evictionOrder: ["q", "p"],
     });
-    await expect(load(objects, { usage: ["p/b=1Gi"] })).rejects.toThrow("p/b is no running container");
+    await expect(load(objects, { usage: ["p/b=1Gi"] })).rejects.toThrow("p/b is not a running container");
   });
 
   test.each([

@@ -246,7 +246,7 @@ describe("what a value takes along", () => {
     expect(first).toMatchObject({
       to: 3 * GiB - 1,
       verdict: "impossible",
-      reason: expect.stringContaining("keeps 2Gi"),
+      reason: expect.stringContaining("reserves 2Gi"),
     });
   });
 
@@ -280,7 +280,7 @@ test.each([
   [["job/executor.requests=1Gi..2Gi"], /did you mean request\?/],
   [["job/exector.usage=1Gi..2Gi"], /did you mean job\/executor\?/],
   [["job/executor.processes=0..4"], /from 1 to 1000/],
-  [[PROCESSES, PROCESSES], /are one value of job\/executor/],
+  [[PROCESSES, PROCESSES], /same value of job\/executor/],
   [[PROCESSES], /need --confirm/, { cluster: "vm" }],
   [[PROCESSES], /--steps/, { steps: 501 }],
 ])("%j is refused: %s", async (vary, message, options = {}) => {
@@ -327,7 +327,7 @@ describe("choosing what to confirm", () => {
     expect(runPlan).toBeUndefined();
     expect(judgeFlip(predicted.result.flips[0], [...trials.values()][0], [])).toEqual({
       confirmed: null,
-      reason: expect.stringMatching(/above it can be run.*2Gi to 64Gi/),
+      reason: expect.stringMatching(/above the flip can be run.*2Gi to 64Gi/),
     });
   });
 });

@@ -66,7 +66,7 @@ test.each([
   [
     "[job/executor]",
     "[job/executer]",
-    "w.yaml:25:12: expect.victim[0]: job/executer is no running container; did you mean job/executor?",
+    "w.yaml:25:12: expect.victim[0]: job/executer is not a running container; did you mean job/executor?",
   ],
   ["[job/executor]", "[job/orchestrator]", "is also expected to survive"],
   ["- name: executor", "- name: orchestrator", "the pod already has a container orchestrator"],

@@ -1,3 +1,4 @@
+import { commandName } from "../../host/paths.ts";
 import { InputError, requireWholeNumber } from "../../util/errors.ts";
 import { GiB } from "../../util/quantity.ts";
 import { type Filling, shapesOf } from "./full-nodes/population-node.ts";
@@ -65,9 +66,13 @@ export function checkHuntOptions(options: HuntOptions): HuntSizes {
       throw new InputError("--usage, --processes and --node need --manifests");
     if (options.kubernetes !== undefined) throw new InputError("--kubernetes needs --manifests");
   } else if (options.nodes !== undefined) {
-    throw new InputError("--nodes counts generated nodes, and --manifests takes their place. Choose yours with --node");
+    throw new InputError(
+      "--nodes sets how many nodes to generate, but with --manifests none are generated. Choose your nodes with --node",
+    );
   } else if (typeof confirm === "number") {
-    throw new InputError("--confirm N runs generated nodes. To run those of --manifests, use oomlab audit --confirm");
+    throw new InputError(
+      `--confirm N runs only generated nodes. To run the nodes in --manifests, use ${commandName()} audit --confirm`,
+    );
   }
   return { seed, samples, nodes, filling: { shapes: shapesOf(workerSize), fullness: fullness / 100 } };
 }

@@ -42,4 +42,4 @@ export interface HuntResult {
 }
 
 export const RATES_CAVEAT =
-  "These rates are the model's, on a made-up population (docs/hunt.md). Another population gives other rates, and may rank the formulas otherwise. They do not say how often real clusters see an inversion.";
+  "These rates are predicted for a made-up population of workloads (docs/hunt.md). Another population gives other rates, and may rank the formulas differently. The rates do not say how often real clusters see an inversion.";

@@ -90,11 +90,11 @@ function notesOn(containers: readonly DraftContainer[], node: NodeChoice): strin
   return [
     ...node.notes,
     ...(inferred.length > 0
-      ? [`Requests are inferred from oom_score_adj, and limits are unknown, for: ${names(inferred)}.`]
+      ? [`These pods have a request that is inferred from oom_score_adj, and an unknown limit: ${names(inferred)}.`]
       : []),
     ...(fixed.length > 0 && node.domain !== "container"
       ? [
-          `No known request and limit give the logged oom_score_adj, so it is fixed and no formula changes it, for: ${names(fixed)}.`,
+          `These pods keep their logged oom_score_adj under every formula, because no known request and limit give that value: ${names(fixed)}.`,
         ]
       : []),
   ];

@@ -35,7 +35,7 @@ export function chooseNode({ event, place, isAtOwnLimit, capacityBytes }: Incide
     factor === 1
       ? []
       : [
-          `The logged total of ${formatBytes(totalBytes)} and all sizes are multiplied by ${factor} to suit a test node, which keeps the order.`,
+          `The logged total of ${formatBytes(totalBytes)} and all sizes are multiplied by ${factor} to fit a test node. That does not change the kill order.`,
         ];
 
   if (place === "node") {
@@ -44,7 +44,9 @@ export function chooseNode({ event, place, isAtOwnLimit, capacityBytes }: Incide
         ? doublingsTo(LARGEST_NODE_BYTES / 2)
         : Math.max(1, doublingsTo(SMALLEST_NODE_BYTES));
     const swapNotes = event.swapBytes
-      ? [`The node's size includes ${formatBytes(event.swapBytes)} of swap, and swapped pages are resident here.`]
+      ? [
+          `The node's size includes ${formatBytes(event.swapBytes)} of swap. On the test node, the swapped pages are resident.`,
+        ]
       : [];
     const budget = { totalBytes: totalBytes - NODE_OWN_BYTES / factor, smallestBytes: SMALLEST_PROCESS_BYTES / factor };
     return {
@@ -77,10 +79,14 @@ export function chooseNode({ event, place, isAtOwnLimit, capacityBytes }: Incide
       ...scalingNotes(factor),
       ...(place === "pod" && !isAtOwnLimit
         ? [
-            "The pod runs as one container, so each oom_score_adj is fixed and no formula changes it. Use explain for that.",
+            "The pod runs as one container, so its processes keep their logged oom_score_adj under every formula. To compare formulas, use explain.",
           ]
         : []),
-      ...(hasCapacity ? [] : ["The node's size is chosen, not logged. Only the limit takes part in this kill."]),
+      ...(hasCapacity
+        ? []
+        : [
+            "The log does not give the node's size, so oomlab chose one. This kill depends only on the cgroup's limit.",
+          ]),
     ],
   };
 }

@@ -30,7 +30,7 @@ export interface ReproductionResult {
 /** Takes the first kill, or the one that `event` names. */
 export async function reproductionOfLog(path: string, options: LogOptions, say: Say): Promise<Reproduction | Obstacle> {
   const { events, noKill, incidentOf } = await openLog(path, options, say);
-  if (events.length > 1) say(`The log has ${events.length} kills. This is the first; --event N takes another.`);
+  if (events.length > 1) say(`The log has ${events.length} kills. This is the first. Choose another with --event N.`);
   return events[0] ? makeReproduction(incidentOf(events[0])) : { cannotTell: noKill.replace(/\.$/, "") };
 }
 
@@ -59,8 +59,8 @@ export function judgeReproduction({ victimId, notes }: Reproduction, result: Run
   const victims = new Set(trials.flatMap(({ valid, victim }) => (valid ? [victim?.group] : [])));
   const killed = `a real kernel killed ${[...victims].join(" and ")}`;
   if (verdict === "held")
-    return { ...result, notes, reproduced: true, reason: `${killed}, the counterpart of the logged victim` };
+    return { ...result, notes, reproduced: true, reason: `${killed}, which represents the logged victim` };
   if (verdict === "violated")
-    return { ...result, notes, reproduced: false, reason: `${killed}, where the log names ${victimId}` };
+    return { ...result, notes, reproduced: false, reason: `${killed}, but the logged victim is ${victimId}` };
   return { ...result, notes, reproduced: null, reason };
 }

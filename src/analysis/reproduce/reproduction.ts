@@ -58,7 +58,9 @@ function findObstacle(incident: Incident): string | undefined {
   if (quirk) return `today's kernel cannot repeat this choice: ${quirk}. Collect a report from a current kernel`;
   // At such a limit a process must burst into the room, which would make it far larger than it was.
   const otherMemory = isRunAsContainer(place) && findOtherMemory(incident)?.description;
-  return otherMemory ? `stress processes cannot stand for what filled this limit: ${otherMemory}` : undefined;
+  return otherMemory
+    ? `oomlab can only reproduce memory that processes held, and other memory filled this limit: ${otherMemory}`
+    : undefined;
 }
 
 /** The same workload, asking whether the logged victim lives. */

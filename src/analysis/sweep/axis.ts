@@ -80,7 +80,10 @@ export function matchAxes(workload: Workload, choices: readonly AxisChoice[]): A
   const [first, second] = axes;
   if (first && first.field === second?.field) {
     const shared = first.target ? first.containers.find((id) => second.containers.includes(id)) : "the node";
-    if (shared) throw new InputError(`--vary: ${first.parameter} and ${second.parameter} are one value of ${shared}`);
+    if (shared)
+      throw new InputError(
+        `--vary: ${first.parameter} and ${second.parameter} both change the same value of ${shared}`,
+      );
   }
   for (const axis of axes.filter(({ field }) => field === "processes")) requireEqualProcesses(workload, axis);
   const live = axes.find(({ field }) => field === "leakRate" || field === EVICTION_HARD);
@@ -107,7 +110,7 @@ function findContainers(workload: Workload, { parameter, target }: AxisChoice): 
   const ids = workload.pods.flatMap((pod) => runningContainers(pod).map((one) => containerId(pod, one)));
   const found = ids.includes(target) ? [target] : workload.owned.get(target);
   if (found) return found;
-  throw new InputError(`--vary ${parameter}: ${target} is no running container${suggest(target, ids)}`);
+  throw new InputError(`--vary ${parameter}: ${target} is not a running container${suggest(target, ids)}`);
 }
 
 /** A count makes a container's processes equal, and they then have no names. */
@@ -116,9 +119,13 @@ function requireEqualProcesses(workload: Workload, { parameter, containers }: Ax
   for (const id of containers) {
     const process = named.find((one) => one.startsWith(`${id}/`));
     if (process)
-      throw new InputError(`--vary ${parameter}: expect names ${process}, and equal processes have no names`);
+      throw new InputError(
+        `--vary ${parameter}: expect names ${process}, but varying the count replaces the named processes with equal, unnamed ones`,
+      );
     if (workload.usage.get(id)?.processes.some(({ oomScoreAdj }) => oomScoreAdj !== undefined))
-      throw new InputError(`--vary ${parameter}: equal processes would lose the fixed oom_score_adj of ${id}`);
+      throw new InputError(
+        `--vary ${parameter}: varying the count would lose the fixed oom_score_adj of a process in ${id}`,
+      );
   }
 }
 
@@ -136,11 +143,11 @@ export function listNotes(workload: Workload, axes: readonly Axis[]): string[] {
     else if (field === "limit" && !variesRequest && requests?.memory === limits?.memory)
       notes.push(`The request of ${target} stays at ${formatBytes(requests?.memory ?? 0)} as its limit changes.`);
     if (field === "processes" && (workload.usage.get(id)?.processes.length ?? 0) > 1)
-      notes.push(`${parameter} puts equal processes in place of the named ones.`);
+      notes.push(`Varying ${parameter} replaces the named processes with equal ones.`);
     if (field === NODE_MEMORY && workload.podsLimitBytes !== undefined)
       notes.push(`The pods' limit stays at ${formatBytes(workload.podsLimitBytes)} as the node's size changes.`);
     if (field === NODE_MEMORY && workload.reservedBytes > 0)
-      notes.push(`The Node keeps ${formatBytes(workload.reservedBytes)} from its pods at every size.`);
+      notes.push(`The Node reserves ${formatBytes(workload.reservedBytes)} for the system at every size.`);
     return notes;
   });
 }

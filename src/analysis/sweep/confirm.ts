@@ -57,7 +57,7 @@ export function judgeFlip(flip: SweptFlip, trials: FlipTrials, results: readonly
   const opposite = SIDES.find((side) => ![flip[side].verdict, "inconclusive"].includes(observed[side].verdict));
   const disagreement =
     cells.flatMap(({ disagreements }) => disagreements)[0] ??
-    (opposite && `${opposite} the flip it was ${observed[opposite].verdict}, not ${flip[opposite].verdict}`);
+    (opposite && `the trial ${opposite} the flip was ${observed[opposite].verdict}, not ${flip[opposite].verdict}`);
   if (disagreement) return { confirmed: false, reason: `the node and the model disagree: ${disagreement}`, observed };
 
   const undecided = SIDES.find((side) => observed[side].verdict === "inconclusive");
@@ -65,7 +65,7 @@ export function judgeFlip(flip: SweptFlip, trials: FlipTrials, results: readonly
     const cell = cellsOf(undecided).find(({ verdict }) => verdict !== "held");
     return {
       confirmed: null,
-      reason: `the run ${undecided} it gave no verdict: ${cell?.reason ?? "no trial"}`,
+      reason: `the trial ${undecided} the flip gave no verdict: ${cell?.reason ?? "no trial"}`,
       observed,
     };
   }

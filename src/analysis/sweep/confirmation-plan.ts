@@ -70,9 +70,9 @@ export type FlipTrials = { below: TrialValue; above: TrialValue } | { whyNot: st
 
 function chooseTrialValues(sweep: Sweep, flip: FoundFlip, capabilities: Capabilities): FlipTrials {
   const below = chooseValue(sweep, flip, "below", capabilities);
-  if (typeof below === "string") return { whyNot: `no value below it can be run: ${below}` };
+  if (typeof below === "string") return { whyNot: `no value below the flip can be run: ${below}` };
   const above = chooseValue(sweep, flip, "above", capabilities);
-  return typeof above === "string" ? { whyNot: `no value above it can be run: ${above}` } : { below, above };
+  return typeof above === "string" ? { whyNot: `no value above the flip can be run: ${above}` } : { below, above };
 }
 
 /** The nearest value with the wanted margin, else the one with the widest, else why there is none. */

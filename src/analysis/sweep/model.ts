@@ -196,5 +196,5 @@ function whyReservationDoesNotFit({ nodeMemoryBytes, reservedBytes, pods }: Work
   if (reservedBytes === 0) return undefined;
   const requestedBytes = totalMemoryRequest(pods);
   if (requestedBytes + reservedBytes <= nodeMemoryBytes) return undefined;
-  return `the pods request ${formatBytes(requestedBytes)} and the Node keeps ${formatBytes(reservedBytes)} from them, so a node of ${formatBytes(nodeMemoryBytes)} would not admit them`;
+  return `the pods request ${formatBytes(requestedBytes)} and the Node reserves ${formatBytes(reservedBytes)} for the system, so a node of ${formatBytes(nodeMemoryBytes)} would not admit them`;
 }

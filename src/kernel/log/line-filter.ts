@@ -103,7 +103,7 @@ export class LineFilter {
     this.#keptCharacters += host.length + (moment.printed?.length ?? 0) + text.length;
     if (this.#keptLines > MOST_REPORT_LINES || this.#keptCharacters > MOST_REPORT_CHARACTERS) {
       throw new InputError(
-        `the log holds too many OOM reports: the limit is ${MOST_REPORT_LINES} of their lines or ${MOST_REPORT_CHARACTERS / 1e6} MB, and line ${this.#lineNumber} passes it. Cut the log down to the time of the kill`,
+        `the log holds too many OOM reports: at line ${this.#lineNumber}, they exceed the limit of ${MOST_REPORT_LINES} lines or ${MOST_REPORT_CHARACTERS / 1e6} MB. Cut the log down to the time of the kill`,
       );
     }
     const message = recognise(detach(text));

@@ -31,12 +31,14 @@ export function expressionFormula(name: string, expression: string): Formula {
   const fail = (message: string): InputError => new InputError(`--formula ${name}: ${message}`);
   if (text === "") throw fail(`the expression is empty; write it after the =, as in '${name}=1000 - 1000*R/C'`);
   if (text.length > LONGEST_EXPRESSION)
-    throw fail(`the expression has ${text.length} characters, and the most is ${LONGEST_EXPRESSION}`);
+    throw fail(`the expression has ${text.length} characters, but at most ${LONGEST_EXPRESSION} are allowed`);
   const blame: Blame = (offset, message) => fail(`${message}\n  ${text}\n  ${" ".repeat(offset)}^`);
   const values = new Set<string>();
   const burstable = compile(parseExpression(text, blame), { text, blame, values });
   if (values.has("B") && !values.has("U"))
-    throw fail("B needs U, since only a formula that follows usage can score BestEffort containers");
+    throw fail(
+      "B needs U, because only a formula that uses a container's usage (U) can give BestEffort containers their oom_score_adj",
+    );
   return { name, summary: text, burstable, followsUsage: values.has("U"), scoresBestEffort: values.has("B") };
 }
 

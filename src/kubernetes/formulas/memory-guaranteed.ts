@@ -6,6 +6,6 @@ const REDUCTION = 50;
 
 export const memoryGuaranteed: Formula = {
   name: "memory-guaranteed",
-  summary: `legacy, less ${REDUCTION} for a container whose memory limit is its request; oomlab's own`,
+  summary: `legacy, minus ${REDUCTION} for a container whose memory limit equals its request; oomlab's own formula`,
   burstable: (input) => legacy.burstable(input) - (cannotBurst(input) ? REDUCTION : 0),
 };

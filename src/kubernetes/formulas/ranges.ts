@@ -32,10 +32,11 @@ function valuesOf(name: string, range: string, mostInAll: number, most: number):
   const [from, to] = [Number(fromText), Number(toText)];
   const step = stepText === undefined ? (to - from) / STEPS_BY_DEFAULT : Number(stepText);
   if (!(from < to && step > 0 && step <= rounded(to - from)))
-    throw fail(`write ${range} as [LOW..HIGH] or [LOW..HIGH:STEP], with room for a step, as in [600..1000:50]`);
+    throw fail(
+      `write ${range} as [LOW..HIGH] or [LOW..HIGH:STEP], where HIGH is at least one step above LOW, as in [600..1000:50]`,
+    );
   const count = Math.floor(Number(((to - from) / step).toFixed(6))) + 1;
-  if (count > most)
-    throw fail(`its ranges give more than ${mostInAll} formulas, which is the most. Take fewer ranges or larger steps`);
+  if (count > most) throw fail(`its ranges give more than ${mostInAll} formulas. Use fewer ranges or larger steps`);
   return Array.from({ length: count }, (_, index) => rounded(from + index * step)).map((value) =>
     value < 0 ? `(${value})` : String(value),
   );

@@ -7,7 +7,8 @@ const SMALLEST_STEP_BYTES = 64 * MiB;
 
 export const tieBreak: Formula = {
   name: "tie-break",
-  summary: "legacy, less a few units for a larger request and for a limit within it; not known to be upstream",
+  summary:
+    "legacy, minus a few units for a larger request and for a limit that equals the request; not known to be upstream",
   burstable: (input) => {
     const { request, capacity } = input;
     const mostDoublings = doublings(Math.floor(capacity / 1000));

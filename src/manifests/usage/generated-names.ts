@@ -82,7 +82,10 @@ function pairUp({ source, replicas, measured }: Controller, diagnostics: Diagnos
       `${describe(source)} names no namespace, and both ${rows[0]?.namespace} and ${stranger.namespace} have such pods; use kubectl top with --namespace`,
     );
   } else if (measured.size > 0 && measured.size !== replicas.length) {
-    const outcome = measured.size > replicas.length ? "those that use most are taken" : "the rest get no usage from it";
+    const outcome =
+      measured.size > replicas.length
+        ? "oomlab takes the pods that use the most memory"
+        : "the other replicas get no usage from this file";
     diagnostics.note(
       `warning: the usage lists ${measured.size} of the pods of ${describe(source)}, and the node runs ${replicas.length}; ${outcome}`,
     );

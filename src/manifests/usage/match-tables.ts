@@ -73,7 +73,7 @@ export function matchTables(
     );
   else if (unmatched.length > 0)
     diagnostics.note(
-      `Passed over ${plural(unmatched.length, "process table")} with no known container (${listSome(unmatched, 1)})`,
+      `Skipped ${plural(unmatched.length, "process table")} with no known container (${listSome(unmatched, 1)})`,
     );
 
   const isOneNamespace = new Set([...owners.values()].map(({ source }) => source.identity.namespace)).size === 1;

@@ -95,7 +95,11 @@ export function reportStrangers(
     1,
   );
   if (strangers.length === rows.length)
-    diagnostics.add(`${file}: no line is about one of the containers, which are ${listSome(listContainers())}`);
+    diagnostics.add(
+      `${file}: no line matches a container in the manifests. Those containers are ${listSome(listContainers())}`,
+    );
   else if (strangers.length > 0)
-    diagnostics.note(`Passed over in ${file}: ${strangers.length} of ${rows.length} containers (${examples})`);
+    diagnostics.note(
+      `Skipped in ${file}: ${strangers.length} of ${rows.length} containers, which match no running container here (${examples})`,
+    );
 }

@@ -261,7 +261,7 @@ function describeCut(line: string, previous: string, isEnded: boolean): string |
     value === undefined
       ? /^[a-z_][\w:]* *(\{|$)/.test(line) || (!isEnded && /^# (HELP|TYPE)/.test(line))
       : metricOf(line) === metricOf(previous) && digitsOf(timestamp) < digitsOf(SAMPLE_LINE.exec(previous)?.[3]);
-  if (isCut) return "the file is cut short, since its last line is not a whole sample. Save it again, whole";
+  if (isCut) return "the file is cut short, since its last line is not a whole sample. Save the whole file again";
   // Exporters write an exponent with two digits, so such a number is whole.
   if (isEnded || timestamp || !figureOf(metricOf(line)) || /e[-+]\d\d$|^NaN$/.test(value ?? "")) return undefined;
   return "the file may be cut short in this number, since no line end follows it. If the file is whole, add a line end";

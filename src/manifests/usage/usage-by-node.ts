@@ -137,10 +137,10 @@ function resolveTyped(
     .flatMap((entry) => {
       const named = (byPod.get(entry.id) ?? byOwner.get(entry.id) ?? []).map(({ one }) => one);
       const doubt = findDoubt(named);
-      if (doubt) diagnostics.refuse(entry.field, `this may be ${doubt.join(" or ")}; start it with the namespace`);
+      if (doubt) diagnostics.refuse(entry.field, `this may be ${doubt.join(" or ")}. Start the id with NAMESPACE/`);
       if (named.length === 0) {
         const known = [...byOwner.keys()].filter((id) => id.split("/").length === 3);
-        diagnostics.refuse(entry.field, `${entry.id} is no running container${suggest(entry.id, known)}`);
+        diagnostics.refuse(entry.field, `${entry.id} is not a running container${suggest(entry.id, known)}`);
       }
       return named.map(({ node, id }) => ({ ...entry, node, id }));
     });

@@ -132,13 +132,13 @@ function listPodMetrics(document: Field): Field[] {
     throw refusal([`${document.place}: this is one page of a longer list. Save it again, without a limit`]);
   // kubectl writes a list's kind after its items.
   if (document.at("apiVersion").value && !document.at("kind").value)
-    throw refusal([`${document.place}: this list has no kind, so it may be cut short. Save it again, whole`]);
+    throw refusal([`${document.place}: this list has no kind, so it may be cut short. Save the whole list again`]);
   return document.at("items").items();
 }
 
 export function rowsOfPodMetrics(metrics: Field): UsageRow[] {
   if (metrics.at("containers").value === undefined)
-    throw refusal([`${metrics.place}: this is no usage of containers. Give ${SOURCES}`]);
+    throw refusal([`${metrics.place}: this is not the memory usage of containers. Give ${SOURCES}`]);
   const { name: pod, namespace } = metrics.at("metadata").parse(podNameSchema);
   return metrics
     .at("containers")

@@ -95,8 +95,10 @@ export function describeFigures(all: readonly Figures[]): string {
   if (has("table"))
     return `a process table where there is one, and elsewhere ${describeFigures(all.filter(({ table }) => !table))}`;
   if (has("unnamed") && !has("rss")) return "the result of a query that does not name its metric";
-  if (!has("workingSet")) return `${resident}, also in place of the working set for eviction`;
-  if (!has("rss")) return "the working set, also in place of RSS for the kernel, which does not count its page cache";
+  if (!has("workingSet"))
+    return `${resident} for the kernel. The working set is missing, so eviction uses the same value`;
+  if (!has("rss"))
+    return "the working set. RSS is missing, so the kernel's ranking uses the working set too, although the real kernel does not count page cache";
   const proviso = all.every(({ rss }) => rss !== undefined) ? "" : " and where RSS is missing";
   return `${resident} for the kernel, and the working set for eviction${proviso}`;
 }

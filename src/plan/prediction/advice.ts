@@ -42,7 +42,7 @@ export function adviseOnViolation(workload: Workload, formula: Formula, candidat
     const changed = withChange(change);
     return totalMemoryRequest(changed.pods) <= roomBytes && !hasFlip(changed, listCandidates(changed, formula), "held");
   });
-  if (!fix || !pods[0]) return `no change to ${victim.container} alone, that the node would admit, makes it hold`;
+  if (!fix || !pods[0]) return `no change to ${victim.container} alone both fits on the node and makes the rule hold`;
   const where = pods.length > 1 ? `in ${pods[0].name} and its ${pods.length - 1} other replicas` : `in ${pods[0].name}`;
   return `${where}, ${describeFix(fix, pods[0])}. That reserves ${formatBytes(fix.reservedBytes)} more, and the rule then holds`;
 }

@@ -93,7 +93,7 @@ function inBurstOrder(
   const refusal = (fault: string): InputError =>
     new InputError(`${name}: expect.order: with domain: container, ${fault}`);
   if (order.length > (expect?.order?.length ?? 0))
-    throw refusal("an owner's name stands for several containers. Name one");
+    throw refusal("an owner's name matches several containers. Name one container");
   const listed = order.map((id) => {
     const container = overrunning.find((one) => id === one.id || id.startsWith(`${one.id}/`));
     if (!container) throw refusal(`${id} cannot die, since its container does not burst past its limit`);

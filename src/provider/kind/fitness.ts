@@ -73,7 +73,7 @@ function requireMemory(bytes: number, qualifier: string, settings: KindSettings)
   if (bytes >= engineBytes(settings)) return;
   throw new UnfitEngineError(
     `the engine has ${formatBytes(bytes)} of memory ${qualifier}, and this cluster needs ${formatBytes(engineBytes(settings))}`,
-    "give the engine more, stop other containers, or lower `memory` in a copy of the cluster file",
+    "give the engine more memory, stop other containers, or lower `memory` in a copy of the cluster file",
   );
 }
 

@@ -20,7 +20,7 @@ export async function loadTestcontainers({ endpoint, info }: Engine): Promise<ty
     );
   if (id !== info.ID)
     throw new UnfitEngineError(
-      `testcontainers reached another engine than the one at ${endpoint}`,
+      `testcontainers reached a different engine from the one at ${endpoint}`,
       "remove tc.host from ~/.testcontainers.properties",
     );
   await withPrivateTemporaryFolder(() => library.getReaper(client));

@@ -70,7 +70,9 @@ export async function readCluster(
   if (cluster.nodes.length === 0)
     throw new InputError(["--manifests: no node can be judged", ...describeLeftOut(cluster.leftOut)].join("\n"));
   if (cluster.nodes.every(({ runaways }) => runaways.length === 0))
-    throw new InputError("--manifests: no container can run away, since limits stop each before its node is full");
+    throw new InputError(
+      "--manifests: no container can fill its node, because memory limits stop every container first",
+    );
   return cluster;
 }
 

@@ -71,5 +71,10 @@ function judgeNode(node: SampledNode, cell: CellResult | undefined): SampledNode
   const disagreement = cell.disagreements[0] ?? (trial.modelAgrees ? undefined : "the trial's plan was wrong");
   if (disagreement) return { ...facts, confirmed: false, reason: disagreement };
   const isTie = killed.join() !== predicted.join();
-  return { ...facts, isTie, confirmed: true, reason: isTie ? "as predicted, but for a tie" : "as predicted" };
+  return {
+    ...facts,
+    isTie,
+    confirmed: true,
+    reason: isTie ? "as predicted, except for a tie in badness" : "as predicted",
+  };
 }

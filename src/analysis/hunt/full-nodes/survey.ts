@@ -63,9 +63,9 @@ const VARIATIONS: Record<string, Partial<Choices>> = {
 const SEEN_SHARES = [0.5, 0.1, 0.01, 0];
 
 const GENERATED_CAVEAT =
-  "Pods are fitted to one real cluster (Mass Open Cloud, June 2021). Packing, process counts and runaways are made up (docs/hunt.md), and the intervals cover sampling alone.";
+  "Pods are fitted to one real cluster (Mass Open Cloud, June 2021). Packing, process counts and runaways are made up (docs/hunt.md), and the intervals cover only the sampling error.";
 const CLUSTER_CAVEAT =
-  "Every possible runaway counts once in each shape, so there is no sampling and no interval. Each node is taken at the estimates that an audit uses (docs/hunt.md).";
+  "Every container that could fill its node is tried once in each shape, so nothing is sampled and there are no intervals. Process sizes are estimated as in an audit (docs/hunt.md).";
 
 export function withLegacyFirst(formulas: readonly Formula[]): Formula[] {
   return [...new Set([legacy, ...formulas])];

@@ -45,7 +45,7 @@ export function readCandidates(choices: readonly string[]): { fixed: Formula[]; 
     expanded.push(...expandRanges(name, expression, MOST_CANDIDATES).map((one, at) => `${stem}-${at + 1}=${one}`));
     if (expanded.length > MOST_CANDIDATES)
       throw new InputError(
-        `--formula: all ranges together give more than ${MOST_CANDIDATES} formulas, which is the most`,
+        `--formula: all ranges together give more than ${MOST_CANDIDATES} formulas. Use fewer ranges or larger steps`,
       );
   }
   const fixed = fixedChoices.length === 0 && expanded.length > 0 ? [] : chooseFormulas(fixedChoices);
