@@ -4,7 +4,7 @@ import { MachineError } from "../util/errors.ts";
 import type { Context } from "../util/progress.ts";
 import { findProgram, runProgram } from "./programs.ts";
 
-/** A Debian or Ubuntu package, known to be there by a program on PATH or by a file. */
+/** A Debian or Ubuntu package. It counts as installed if a given program is on PATH, or if a given file exists. */
 export interface HostPackage {
   name: string;
   provides: string;
@@ -38,7 +38,7 @@ export async function installPackages(names: string[], { progress, signal }: Con
   // sudo remembers a password for its terminal only, and dpkg must not be stopped halfway.
   const options = { signal, attached: true };
   await progress.step(`Install host packages: ${list}`, async () => {
-    // One unreachable third-party source fails the update, though the packages can be had.
+    // One unreachable third-party source makes the update fail, although the packages are still available.
     await runProgram([...aptGet, "update"], options).catch(() => signal.throwIfAborted());
     await runProgram([...aptGet, "install", "--yes", "--no-install-recommends", ...names], options);
   });

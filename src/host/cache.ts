@@ -8,9 +8,9 @@ import { cacheDirectory } from "./paths.ts";
 import { makeScratch, removeTree } from "./scratch.ts";
 
 export interface BuildSite {
-  /** Becomes the cached folder. */
+  /** The folder that becomes the cached part. */
   output: string;
-  /** Is thrown away. */
+  /** A scratch folder, which is removed after the build. */
   work: string;
   signal: AbortSignal;
 }
@@ -20,7 +20,7 @@ export interface Part {
   name: string;
   /** The step's name while it is built. */
   activity: string;
-  /** A change to any of these makes it another part. */
+  /** If any of these settings changes, the part is built again. */
   settings: unknown;
   sources: string[];
   build(site: BuildSite): Promise<void>;
@@ -57,7 +57,10 @@ export function isBuilt(part: Part): boolean {
   return existsSync(record) && readFileSync(record, "utf8") === listContents(directory);
 }
 
-/** Returns the part's folder. It appears by one rename, so an interrupted or concurrent build never shows. */
+/**
+ * Returns the part's folder. One rename puts the folder in place, so an interrupted or concurrent build is never
+ * visible.
+ */
 export async function ensureBuilt(part: Part, { progress, signal }: Context): Promise<string> {
   const directory = partDirectory(part);
   if (isBuilt(part)) return directory;

@@ -3,7 +3,9 @@ import { freemem } from "node:os";
 
 const CGROUP_STATISTICS = "/sys/fs/cgroup/memory.stat";
 
-/** What the host can give without swapping, within what is left of any cgroup limit on this process. */
+/**
+ * The memory that the host can give without swapping, but no more than is left under any cgroup limit on this process.
+ */
 export function availableHostBytes(): number {
   // A cgroup counts its page cache as used, and after a build that is most of its limit.
   const statistics = existsSync(CGROUP_STATISTICS) ? readFileSync(CGROUP_STATISTICS, "utf8") : "";

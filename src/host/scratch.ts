@@ -5,7 +5,10 @@ import type { Cleanup } from "./cleanup.ts";
 
 const SCRATCH_NAME = /^oomlab-scratch-(\d+)-[A-Za-z0-9]{6}$/;
 
-/** A folder that only this user can enter. Its name says whose it is, so that a killed run's can be found. */
+/**
+ * Creates a folder that only this user can enter. Its name has this process's id, so that a killed run's folder can be
+ * found.
+ */
 export async function makeScratch(parent: string, cleanup: Cleanup): Promise<string> {
   await mkdir(parent, { recursive: true });
   const directory = await mkdtemp(join(parent, `oomlab-scratch-${process.pid}-`));

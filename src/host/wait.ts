@@ -12,7 +12,7 @@ export class DeadlineError extends MachineError {}
 const PAUSE_PER_WAITED_TIME = 0.1;
 const USUAL_PAUSE_MS = 100;
 const LONGEST_EARLY_PAUSE_MS = 400;
-/** A slow answer comes from a busy node, which each further question would hold up. */
+/** A slow answer means that the node is busy, and frequent questions would slow it further. */
 const PAUSE_PER_ANSWER_TIME = 3;
 
 /** Waits for work that cannot itself be cancelled, but no longer than the deadline or the signal allows. */
@@ -56,7 +56,7 @@ export async function waitFor<Value>(
     return undefined;
   };
   try {
-    // The poll ends without an answer only once nobody is waiting for it.
+    // The poll returns no answer only after the deadline or an abort, when nobody waits for its result.
     return (await within(awaited, deadline, poll())) as Value;
   } finally {
     waiting = false;

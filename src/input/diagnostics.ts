@@ -44,7 +44,7 @@ export class Diagnostics {
     for (const { path, message } of mistakes) this.refuse(field.at(...path), message);
   }
 
-  /** After a mistake it returns what is left without the wrong values, if it can, so that checking goes on. */
+  /** After a mistake, this returns the input without the wrong values if it can, so that the rest is still checked. */
   parse<Schema extends z.ZodType>(field: Field, schema: Schema): z.output<Schema> | undefined {
     const result = schema.safeParse(field.value, { error: wordIssue });
     if (result.success) return result.data;
@@ -72,7 +72,7 @@ export class Diagnostics {
 function without(value: unknown, mistakes: readonly Mistake[]): unknown {
   const copy = structuredClone(value);
   for (const { path } of mistakes) {
-    // A list goes as a whole, or its other items would move.
+    // A wrong item removes its whole list. Removing only the item would change the indexes of the others.
     const last = path.findLastIndex((key) => typeof key === "string");
     const parent = valueAt(copy, path.slice(0, last));
     if (last >= 0 && isMapping(parent)) delete parent[String(path[last])];

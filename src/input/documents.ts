@@ -7,7 +7,10 @@ import type { Input } from "./text-file.ts";
 import { parseYaml, tidyPaste } from "./yaml-file.ts";
 import { streamYaml } from "./yaml-stream.ts";
 
-/** What a caller leaves out: of the text, which comes in whole lines, and then of the values. */
+/**
+ * Ways for a caller to drop what it does not need: first from the text, which comes in whole lines, and then from the
+ * parsed values.
+ */
 interface Reduction {
   filter?(lines: AsyncGenerator<string>): AsyncGenerator<string>;
   trim?: Trim;
@@ -15,7 +18,9 @@ interface Reduction {
   isLocated?: boolean;
 }
 
-/** Up to here, every mistake gets its line and column. That parser is too slow for more. */
+/**
+ * Up to this length, every mistake gets its line and column. The parser that records them is too slow for longer input.
+ */
 const LARGEST_LOCATED_LENGTH = MiB / 2;
 const STARTS_AS_JSON = /^\s*(?:\[\s*)?\{\s*"/;
 
@@ -40,7 +45,7 @@ export async function readDocuments(
   const parseWhole = (): Field[] => parseYaml(head, name, say).map((field) => field.withValue(trim(field.value)));
   if (!STARTS_AS_JSON.test(head)) return isWhole && isLocated ? parseWhole() : streamYaml(all(), name, trim);
   return streamJson(all(), name, trim).catch((error: unknown) => {
-    // YAML may start as JSON does.
+    // YAML may also start with a brace or a bracket, so input that is not JSON may still be YAML.
     if (isWhole && error instanceof JsonSyntaxError) return parseWhole();
     throw error;
   });

@@ -9,7 +9,7 @@ const MOST_ALIKE_SHOWN = 3;
 /** Makes a smaller copy of a document, or of an item of its list, as soon as that has been read. */
 export type Trim = (value: unknown) => unknown;
 
-/** What a file knows beyond its values. */
+/** What is known about a file apart from its values. */
 export interface Source {
   locate(path: Path): string;
   /** A mapping's keys as written, since an object moves numeric ones to the front. */
@@ -43,7 +43,7 @@ export class Field {
     return new Field(valueAt(this.value, path), this.#source, [...this.path, ...path]);
   }
 
-  /** Another value that stands in the same place. */
+  /** Another value with the same location. */
   withValue(value: unknown): Field {
     return new Field(value, this.#source, this.path);
   }
@@ -69,7 +69,7 @@ export class Field {
   }
 }
 
-/** For a value that stands in no YAML file, such as an option's. */
+/** For a value that comes from no YAML file, such as an option's value. */
 export function fieldAt(place: string, value: unknown, path: Path = []): Field {
   return new Field(value, { locate: () => place }, path);
 }
@@ -85,7 +85,7 @@ export function valueAt(root: unknown, path: Path): unknown {
   );
 }
 
-/** One error that lists all the mistakes. Many that are alike have one cause, and get one line. */
+/** One error that lists all the mistakes. Many similar mistakes usually have one cause, so they get one line. */
 export function refusal(mistakes: readonly string[]): InputError {
   const lines = [...groupBy(mistakes, withoutParticulars).values()].flatMap((alike) =>
     alike.length > MOST_ALIKE_SHOWN ? `${alike[0]} (and ${alike.length - 1} more like it)` : alike,
@@ -96,7 +96,7 @@ export function refusal(mistakes: readonly string[]): InputError {
   );
 }
 
-/** Without its place, its indexes, and the words that are names or figures. */
+/** The mistake without its location, its indexes, its names and its numbers. */
 function withoutParticulars(mistake: string): string {
   const words = mistake.replace(/\[\d+\]/g, "").split(" ");
   return words.filter((word) => !/[\d/-]/.test(word)).join(" ");

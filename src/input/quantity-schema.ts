@@ -24,7 +24,10 @@ function quantitySchema(parse: (text: string) => number, example: string): Quant
 export const bytesSchema = quantitySchema(parseBytes, "512Mi");
 export const millicoresSchema = quantitySchema(parseMillicores, "250m");
 
-/** Doubts a size that is valid but too small to be meant. kubectl itself prints large ones in `m`. */
+/**
+ * Returns a warning for a size that is valid but probably too small to be intended. kubectl itself prints large sizes
+ * in `m`.
+ */
 export function doubtSize(value: unknown): string | undefined {
   const [, number, milli] = /^(\d*\.?\d+)(m?)$/.exec(isScalar(value) ? String(value) : "") ?? [];
   const bytes = Number(number) / (milli ? 1000 : 1);

@@ -18,7 +18,7 @@ const KIND_NAMES: Record<string, string> = {
   boolean: "true or false",
 };
 
-/** Words a schema's complaints for someone who writes YAML. */
+/** Rewords a schema's error for someone who writes YAML. */
 export function wordIssue(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.input === undefined) return "is missing";
   if (issue.code === "invalid_type") return `must be ${KIND_NAMES[issue.expected] ?? issue.expected}`;
@@ -43,7 +43,7 @@ export function mistakesOf(issues: readonly z.core.$ZodIssue[], base: Path = [])
       return issue.keys.map((key, index) => ({ path: [...path, key], message: messages[index] ?? issue.message }));
     }
     if (issue.code === "invalid_union") {
-      // The alternative that is of the right kind knows best what is wrong.
+      // In a union, the alternative that has the value's type gives the most useful error.
       const meant = issue.errors.find((errors) => !errors.some(isOfWrongKind));
       if (meant) return mistakesOf(meant, path);
     }

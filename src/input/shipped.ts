@@ -18,7 +18,7 @@ export function listShipped(kind: ShippedKind): NamedFile[] {
     .sort((a, b) => a.name.localeCompare(b.name, "en"));
 }
 
-/** A shipped name wins over a file of that name, which `./NAME` still reaches. */
+/** A shipped name takes precedence over a file of that name. `./NAME` still selects the file. */
 export function findShipped(kind: ShippedKind, choice: string): NamedFile {
   const shipped = listShipped(kind);
   const found = shipped.find(({ name }) => name === choice);

@@ -4,7 +4,7 @@ import { decodeText } from "../util/decode.ts";
 import { InputError, messageOf } from "../util/errors.ts";
 import { formatBytes, MiB } from "../util/quantity.ts";
 
-/** Of a file that is held in memory whole. */
+/** The size limit for a file that is held in memory whole. */
 export const LARGEST_FILE_BYTES = 256 * MiB;
 export const STANDARD_INPUT = "-";
 

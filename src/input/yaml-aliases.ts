@@ -12,7 +12,9 @@ const LEAST_BYTES_PER_ALIAS = KiB;
 /** A few aliases can expand to gigabytes. This adds up what one file's aliases repeat, before any value is built. */
 export class AliasBudget {
   readonly #file: string;
-  /** An anchor is infinite until its value ends, since an alias inside that value repeats without end. */
+  /**
+   * An anchor's size counts as infinite until its value ends, since an alias inside that value would repeat forever.
+   */
   readonly #bytesByAnchor = new Map<string | undefined, number>();
   #repeatedBytes = 0;
 

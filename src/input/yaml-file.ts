@@ -99,7 +99,7 @@ function toField(document: Document, placeOf: (offset: number) => string): Field
   }
 }
 
-/** Of the deepest part of the path that is written down. */
+/** The offset of the deepest part of the path that is in the file. */
 function offsetOf(document: Document, path: Path): number {
   let node: unknown = document.contents;
   let offset = document.contents?.range?.[0] ?? 0;

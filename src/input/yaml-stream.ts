@@ -7,7 +7,7 @@ import { AliasBudget, hasAnchorName } from "./yaml-aliases.ts";
 
 /** `AliasBudget` also limits merges. */
 const OPTIONS = { schema: CORE_SCHEMA.withTags(mergeTag), json: true, maxTotalMergeKeys: -1 };
-/** Of text that can only be parsed at once, which takes over ten times as much memory. */
+/** The limit for text that must be parsed in one piece. Parsing takes over ten times the text's size in memory. */
 const LONGEST_PIECE = 64 * MiB;
 const DOCUMENT_START = /^(?=---(?: |$))/m;
 const LIST_START = /^items: *\n(?=( *)- )/m;
@@ -19,7 +19,7 @@ export async function streamYaml(chunks: AsyncIterable<string>, file: string, tr
   const aliases = new AliasBudget(file);
   let document = new DocumentReader(file, 1, trim, aliases);
   for await (const chunk of chunks) {
-    // The line end keeps a start on the chunk's first line from being passed over.
+    // A newline is prepended, so that a document which starts on the chunk's first line is found too.
     const [continuation = "", ...starts] = `\n${chunk}`.split(DOCUMENT_START);
     document.add(continuation.slice(1));
     for (const start of starts) {
@@ -38,7 +38,7 @@ class DocumentReader {
   readonly #trim: Trim;
   readonly #aliases: AliasBudget;
   readonly #items: unknown[] = [];
-  /** All up to the list's first item, and how each item starts. */
+  /** `head` is the text before the list's first item. `itemStart` is the text with which each item starts. */
   #list: { head: string; itemStart: string } | undefined;
   #unparsed = "";
   #parsedLineCount = 0;

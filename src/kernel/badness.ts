@@ -7,7 +7,10 @@ export type Kernel = z.infer<typeof kernelSchema>;
 /** The kernel that a true-size trial has. */
 export const REFERENCE_KERNEL: Kernel = { pageBytes: 4 * KiB, cpus: 1 };
 
-/** A stress process binds itself to one CPU before it grows. The others are for its start. */
+/**
+ * A stress process binds itself to one CPU before it grows. The other three allow for CPUs on which it ran while it
+ * started.
+ */
 const MOST_CPUS_VISITED = 4;
 
 /** The kernel's `oom_badness`, in pages. It divides the total first, so one unit of oom_score_adj is a whole number of pages. */
@@ -25,8 +28,8 @@ export function oomScoresOf(badnessPages: number, totalPages: number): [number, 
 const COUNTERS_OF_TWO_PROCESSES = 6;
 
 /**
- * How far the kernel can misjudge the gap between two processes. Every CPU that a process has run on may hold back one
- * batch of each of its counters.
+ * How far the kernel can misjudge the gap between two processes. Every CPU that a process has run on may hold one batch
+ * of each of its counters that is not yet added to the total.
  */
 export function countingErrorBytes(
   { pageBytes, cpus }: Kernel,

@@ -19,7 +19,10 @@ export function podsCgroupOf(path: string): string | undefined {
   return PODS_SEGMENT.exec(path)?.[1];
 }
 
-/** Whose limit a cgroup's is. A QoS class's counts as all the pods'. Undefined outside the pods' cgroup. */
+/**
+ * Whether the cgroup is that of all pods, of one pod or of one container. A QoS class's cgroup counts as that of all
+ * pods. Undefined outside the pods' cgroup.
+ */
 export function podCgroupLevel(path: string): "pods" | "pod" | "container" | undefined {
   const inner = innermostPart(path);
   if (POD.test(inner)) return inner.match(CONTAINER_ID) ? "container" : "pod";

@@ -7,7 +7,10 @@ export interface Ranked<Item> {
   badness: number;
 }
 
-/** The kernel's order of victims. It never picks a task at -1000 or the machine's init, and on a tie takes the later one. */
+/**
+ * The kernel's order of victims. The kernel never picks a task at -1000 or the machine's init. Of two tasks with equal
+ * badness, it picks the later one.
+ */
 export function rankByBadness<Item extends { oomScoreAdj: number; pid?: number }>(
   items: readonly Item[],
   badnessOf: (item: Item) => number,
@@ -19,7 +22,7 @@ export function rankByBadness<Item extends { oomScoreAdj: number; pid?: number }
     .sort((a, b) => b.badness - a.badness);
 }
 
-/** How far the first of some ranks above the first of the rest. Null if either side is empty. */
+/** The lead in badness of the highest matching item over the highest other item. Null if either set is empty. */
 export function marginOf<Item>(ranked: readonly Ranked<Item>[], isAmong: (item: Item) => boolean): number | null {
   const first = ranked.find(({ item }) => isAmong(item));
   const runnerUp = ranked.find(({ item }) => !isAmong(item));

@@ -26,7 +26,10 @@ export function withDraClaims(pod: Pod, claims: readonly DraClaim[]): Pod {
   return { ...pod, containers };
 }
 
-/** What claims add to a container's own limit. Where only its share is known, they are taken to be unshared. */
+/**
+ * What DRA claims add to a container's own limit. If only the container's share is known, the claims are assumed to be
+ * unshared.
+ */
 export function draLimitBytesOf(container: Container): number {
   return container.draLimitBytes ?? container.draMemoryBytes ?? 0;
 }

@@ -68,7 +68,7 @@ export function isMeasuredAsPlanned(
   );
 }
 
-/** With its usage at one end of what the kubelet may measure. */
+/** The pod with its usage at the lowest or the highest value that the kubelet could measure. */
 export function measuredAt(sign: 1 | -1, evictable: EvictablePod): EvictablePod {
   return { ...evictable, usageBytes: evictable.usageBytes + sign * measuringErrorBytes(evictable) };
 }

@@ -14,14 +14,17 @@ export function requestSideOf({ usageBytes, requestBytes, oomScoreAdj }: UsageAn
   return oomScoreAdj === GUARANTEED_ADJ ? "exempt" : "above";
 }
 
-/** The inversion rule: no victim is within its request while another is above its own. Null, in and out, is unknown. */
+/**
+ * The inversion rule: no victim is within its request while another container is above its own. Null means unknown, in
+ * the arguments and in the result.
+ */
 export function isInversion(victim: RequestSide | null, others: readonly (RequestSide | null)[]): boolean | null {
   if (victim !== null && victim !== "within") return false;
   if (others.includes("above")) return victim === null ? null : true;
   return others.includes(null) ? null : false;
 }
 
-/** Those whose death would be an inversion. */
+/** The items whose death would be an inversion. */
 export function findInvertedVictims<Item>(items: readonly Item[], sideOf: (item: Item) => RequestSide): Item[] {
   const sides = items.map(sideOf);
   return isInversion("within", sides) ? items.filter((_, index) => sides[index] === "within") : [];

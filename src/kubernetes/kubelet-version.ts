@@ -22,7 +22,7 @@ export function featuresOfMinor(minor: number): KubeletFeatures {
 
 export const CURRENT_KUBELET = featuresOfMinor(Number.POSITIVE_INFINITY);
 
-/** 31 for `v1.31.4-eks-2d5f260`. A build with no tag calls itself v0.0.0, and has none. */
+/** Returns 31 for `v1.31.4-eks-2d5f260`. A build with no tag calls itself v0.0.0, which gives undefined. */
 export function minorOf(version: string): number | undefined {
   const minor = /^v?1\.(\d+)/.exec(version)?.[1];
   return minor === undefined ? undefined : Number(minor);

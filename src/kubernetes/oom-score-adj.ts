@@ -37,7 +37,10 @@ export function containerOomScoreAdj(
   return podOomScoreAdjs(formula, pod, capacity, kubelet)(container);
 }
 
-/** The same for any of a pod's containers. It works out only once what they have in common. */
+/**
+ * Like `containerOomScoreAdj`, for any container of one pod. The values that the containers share are computed only
+ * once.
+ */
 export function podOomScoreAdjs(
   formula: Formula,
   pod: Pod,
@@ -58,7 +61,7 @@ export function podOomScoreAdjs(
     });
   let sidecarCap: number | undefined;
   return (container, usage) => {
-    // The cap would shield a sidecar that leaks, and an agent that sees usage has no need of it.
+    // The sidecar cap would protect a sidecar that leaks. A formula that uses the current usage does not need the cap.
     if (container.role !== "sidecar" || !capsSidecars || formula.followsUsage) return uncapped(container, usage);
     sidecarCap ??= highest(pod.containers.filter(({ role }) => role === "regular").map((one) => uncapped(one)));
     return Math.min(uncapped(container), sidecarCap);

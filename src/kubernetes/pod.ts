@@ -14,13 +14,13 @@ const containerSchema = z.object({
   name: z.string(),
   role: z.enum(["regular", "init", "sidecar"]),
   resources: resourcesSchema,
-  /** It states a memory limit and no request, which therefore follows the limit. */
+  /** The container states a memory limit and no request, so its request changes with its limit. */
   isRequestTheLimit: z.literal(true).optional(),
   /** From the Pod's status. Without one, all but the ordinary init containers run. */
   isRunning: z.boolean().optional(),
   /** Its share of the node's memory that DRA claims have allocated. It counts as requested. */
   draMemoryBytes: z.number().optional(),
-  /** Its claims undivided: any one of the containers that share a claim may use all of it. */
+  /** The full memory of the container's DRA claims. Any one of the containers that share a claim may use all of it. */
   draLimitBytes: z.number().optional(),
 });
 
@@ -124,7 +124,7 @@ export function effectiveMemoryLimit(pod: Pod, container: Container): number | u
   return container.resources.limits.memory || pod.resources?.limits.memory || undefined;
 }
 
-/** What the API server makes of a pod before any kubelet sees it. */
+/** The pod with the requests that the API server fills in before any kubelet sees it. */
 export function withDefaultRequests(pod: Pod): Pod {
   const containers = pod.containers.map((container) => {
     const { requests, limits } = container.resources;

@@ -66,7 +66,10 @@ export async function connectToApiServer(
   };
 }
 
-/** Each page is trimmed as it comes. A list whose snapshot expires is read again, so that it is of one moment. */
+/**
+ * Each page is trimmed as it arrives. If the list's snapshot expires, the list is read again from the start, so that
+ * all pages show one moment.
+ */
 export async function listObjects(api: ApiServer, list: List, step: Step): Promise<Field[]> {
   for (let start = 1; start <= MOST_STARTS; start += 1) {
     const objects = await readPages(api, list, step);
@@ -78,7 +81,7 @@ export async function listObjects(api: ApiServer, list: List, step: Step): Promi
 }
 
 const NODES_AT_ONCE = 6;
-/** If this many fail before any answers, the API server most likely reaches no kubelet. */
+/** If this many requests fail before any succeeds, the API server probably cannot reach any kubelet. */
 const MOST_FAILURES_AT_FIRST = 12;
 
 /** Sends one request for each item, through the item's kubelet. `isDenied` says that RBAC let no request through. */

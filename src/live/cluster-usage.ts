@@ -29,7 +29,7 @@ interface KubeletUsage {
 
 const KUBELET_SECONDS = 20;
 
-/** Each pod's figures are all from its kubelet, or else all from the metrics API, so no figure has two values. */
+/** All of a pod's metrics come either from its kubelet or from the metrics API, so no metric has two values. */
 export async function readClusterUsage(
   api: ApiServer,
   pods: readonly Field[],
@@ -125,7 +125,7 @@ async function readKubelets(
         Readable.from([textOf(reply, subject, api.client)]),
         `${api.source}: kubelet ${node}`,
       );
-      // A kubelet still reports a pod for a while after its namesake has started on another node.
+      // A kubelet still reports a pod for a while after a pod of the same name has started on another node.
       const own = usage.rows.filter(({ namespace, pod }) => podsByNode.get(node)?.has(`${namespace}/${pod}`));
       answers.set(node, own);
       for (const bytes of usage.systemBytes?.values() ?? []) systemBytes.set(node, bytes);

@@ -29,7 +29,7 @@ export interface Request {
   path: string;
   parameters?: Record<string, string | undefined>;
   seconds: number;
-  /** Completes "the request for". */
+  /** Completes "the request for ..." in messages. */
   subject: string;
 }
 
@@ -46,7 +46,7 @@ const CONNECTION_LOST = /^(ECONNRESET|EPIPE|UND_ERR_SOCKET|UND_ERR_RES_CONTENT_L
 const RETRY = { times: 10, seconds: 1 };
 /** client-go does not retry a reply without Retry-After, but load balancers and Prometheus send none. */
 const UNASKED_RETRY = { times: 2, seconds: 0.5 };
-/** Shorter values are also parts of ordinary words and numbers. */
+/** A shorter secret is not masked, since it would also match parts of ordinary words and numbers. */
 const SHORTEST_SECRET = 4;
 
 /** HTTP 401. */

@@ -14,9 +14,9 @@ import { suggest } from "../util/spelling.ts";
 import { basicAuthorization, type Headers, type TlsOptions } from "./http-client.ts";
 
 interface LoadedConfig {
-  /** With the one context. */
+  /** This KubeConfig has only the chosen context. */
   kubeConfig: KubeConfig;
-  /** Those of impersonation that the library leaves out. */
+  /** The impersonation headers that the client library does not send. */
   headers: Headers;
 }
 

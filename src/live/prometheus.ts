@@ -56,7 +56,7 @@ const CONTAINERS_ONLY = 'container!="",container!="POD"';
 const KEPT_LABELS = `${CLUSTER_LABELS.join(", ")}, namespace, pod, container, exported_namespace, exported_pod, exported_container`;
 
 interface ServerOptions {
-  /** Its URL. */
+  /** The URL of the Prometheus server. */
   prometheus: string;
   prometheusTokenFile?: string;
   /** "Name: value" */

@@ -29,7 +29,10 @@ export interface ChosenPods {
   node?: NodeObject;
 }
 
-/** What runs on one node. It counts the rest aloud, and throws if it cannot tell which node is meant. */
+/**
+ * Chooses the pods that run on one node, and prints a count of the skipped objects. It throws if it cannot tell which
+ * node is meant.
+ */
 export function choosePods(state: ClusterState, wanted: NodeChoice, diagnostics: Diagnostics): ChosenPods {
   const windowsNodes = listWindowsNodes(state.sources, state.nodes);
   const nodeName = chooseNode(state, wanted.node, windowsNodes, diagnostics);
@@ -74,7 +77,7 @@ export function listWindowsNodes(sources: readonly PodSource[], nodes: ReadonlyM
 
 type ReasonToPass = (source: PodSource) => string | undefined;
 
-/** Why one of these sources gives no pod, if it does not. */
+/** Returns a function that says why one of these sources gives no pod, or undefined if it gives one. */
 export function reasonsToPassIn(sources: readonly PodSource[], windowsNodes: ReadonlySet<string>): ReasonToPass {
   const isCovered = coverageOf(sources);
   const dumpedNamespaces = new Set(

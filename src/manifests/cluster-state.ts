@@ -17,34 +17,34 @@ import { listWindowsRuntimes } from "./windows.ts";
 
 /** Manifests or a dump, read once. `podsOn` takes one node out of it. */
 export interface ClusterState {
-  /** Of every node and in every phase. Rendered templates are already laid over their running pods. */
+  /** The pods of every node and in every phase. Rendered templates are already applied to their running pods. */
   sources: PodSource[];
   /** By name. */
   nodes: Map<string, NodeObject>;
-  /** Each figure knows the file or option that gave it. */
+  /** Each measurement records the file or option that gave it. */
   usage: UsageOption;
   /** NAMESPACE/KIND/NAME of each controller whose requests a VerticalPodAutoscaler sets. */
   autoscaled: Set<string>;
-  /** Pods and Nodes. They spoil only the node that they are on. */
+  /** Pods and Nodes with mistakes. Each affects only its own node. */
   faultyObjects: FaultyObject[];
   /** False if a file could not be read, so that any pod may be missing. */
   isWhole: boolean;
   /** The kind of each object that is of no use here. */
   otherKinds: string[];
-  /** Those among them that will make pods which the input lacks, as KIND NAME. */
+  /** The unread objects that will create pods which the input lacks, as KIND NAME. */
   unreadControllers: string[];
 }
 
 export interface FaultyObject {
   nodeName: string | undefined;
   mistakes: string[];
-  /** If the mistakes left nothing of it. Empty where even the name is unknown. */
+  /** The object's name, if the mistakes made the whole object unreadable. It is empty if even the name is unknown. */
   lostName: string | undefined;
 }
 
 export interface ClusterInput extends ReadOptions {
   paths: readonly string[];
-  /** Pods that stand in a workload file. */
+  /** Pods that are written in a workload file. */
   inline?: readonly Field[];
   /** From an API server. */
   live?: readonly ManifestObject[];
@@ -148,7 +148,10 @@ function textAt(field: Field, ...path: string[]): string {
   return typeof text === "string" ? text : "";
 }
 
-/** Passes on the mistakes that bear on a node, or with none all. Returns how the names of the pods that they lost start. */
+/**
+ * Reports the mistakes that affect one node, or all mistakes if no node is given. Returns the name prefixes of the pods
+ * that were lost to them.
+ */
 export function reportMistakesOn(
   { faultyObjects, isWhole }: ClusterState,
   node: string | undefined,

@@ -44,7 +44,10 @@ export function readContainerDefaults(
     });
 }
 
-/** What admission makes of a pod. An object that names no namespace is taken to be installed with the others. */
+/**
+ * The pod after admission has applied the LimitRanges. An object with no namespace is assumed to share the namespace of
+ * the others.
+ */
 export function withContainerDefaults(
   pod: Pod,
   { namespace, field }: { namespace: string | undefined; field: Field },
@@ -54,7 +57,7 @@ export function withContainerDefaults(
   const own = all.filter((one) => !namespace || !one.namespace || one.namespace === namespace);
   if (own.length === 0) return pod;
   const admitted = own.reduce(fillIn, pod);
-  // The API server takes several in no fixed order.
+  // The API server applies several LimitRanges in no fixed order.
   if (!isDeepStrictEqual(admitted, own.reduceRight(fillIn, pod)))
     diagnostics.refuse(
       field,

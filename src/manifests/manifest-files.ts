@@ -32,7 +32,7 @@ const READ_OF_ITEMS = new Map<string, (item: Record<string, unknown>) => unknown
   ["conditions", ({ type, status }) => ({ type, status })],
 ]);
 
-/** A folder stands for the YAML and JSON files below it, but for hidden ones. */
+/** For a folder, lists the YAML and JSON files below it, except hidden ones. */
 export function listManifestFiles(path: string): string[] {
   if (!isFolder(path)) return [path];
   const files = readdirSync(path, { recursive: true, encoding: "utf8" })

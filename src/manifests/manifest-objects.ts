@@ -16,12 +16,15 @@ const LONGEST_LIST_PATH = 6;
 /** A folder may hold other YAML too, such as a chart's values. */
 const NO_KIND = "document with no kind";
 const KUBELET_SUMMARY = "kubelet summary (--usage reads it)";
-/** What stands in place of the kind for a document that oomlab does not know as a Kubernetes object. */
+/** The labels that are used in place of a kind for a document that is not a Kubernetes object. */
 export const NOT_OBJECTS = [NO_KIND, KUBELET_SUMMARY];
 /** The API server's replies that name objects and leave out their specs. */
 const SUMMARY_KINDS = ["Table", "PartialObjectMetadata", "PartialObjectMetadataList"];
 
-/** Client libraries leave the kind off. The first row whose fields are all present gives it. An API server fills them in. */
+/**
+ * Client libraries leave the kind out. An object then gets the kind of the first row whose fields it all has. An API
+ * server always fills in these fields.
+ */
 const KINDS_BY_FIELDS = [
   ["Pod", "spec.containers", "status.phase"],
   ["Pod", "spec.containers", "spec.nodeName"],
@@ -119,7 +122,7 @@ function isKubeletSummary(field: Field): boolean {
   return field.at("node", "nodeName").value !== undefined && field.at("pods").value !== undefined;
 }
 
-/** Undefined for a document that can be passed over with no pod lost. */
+/** Undefined for a document that can be skipped without losing a pod. */
 function findMistakeOfNoKind(field: Field, value: Record<string, unknown>): [Field, string] | undefined {
   const kind = field.at("kind");
   if (isKubeletSummary(field)) return undefined;

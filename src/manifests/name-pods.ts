@@ -50,7 +50,7 @@ function replicasOf(source: PodSource): NamedPod[] {
   });
 }
 
-/** Adds the suffix to the names that it helps to tell apart. */
+/** Adds the suffix only to those names that it makes distinct. */
 function qualify(pods: readonly NamedPod[], suffixOf: (pod: NamedPod) => string): NamedPod[] {
   const suffixes = new Map<string, Set<string>>();
   for (const one of pods)

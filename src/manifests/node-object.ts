@@ -34,7 +34,7 @@ export interface NodeObject {
   system?: OperatingSystem;
 }
 
-/** The kubelet's default. It is taken off the allocatable memory, and not off the pods' limit. */
+/** The kubelet's default threshold. It lowers the allocatable memory, but not the pods' limit. */
 const EVICTION_THRESHOLD_BYTES = 100 * MiB;
 
 const amounts = z.looseObject({ memory: bytesSchema.optional(), cpu: millicoresSchema.optional() }).nullish();
@@ -88,7 +88,10 @@ export function readNode(field: Field, diagnostics: Diagnostics): NodeObject | u
   };
 }
 
-/** By the `nodeSelector` alone, so taints and affinities rule out no node. Nor does one whose labels are unknown. */
+/**
+ * Only the `nodeSelector` is checked, so taints and affinities rule out no node. A node whose labels are unknown is
+ * never ruled out.
+ */
 export function selectsNode({ specField }: { specField: Field }, node: NodeObject | undefined): boolean {
   const { labels = {} } = node ?? {};
   const selector = Object.entries(labelsOf(specField.at("nodeSelector")));

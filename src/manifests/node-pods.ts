@@ -12,7 +12,7 @@ export interface NodePods {
   node?: NodeObject;
   /** Of all the Node objects. */
   nodeNames: string[];
-  /** How the names of pods that have mistakes start. */
+  /** The name prefixes of the pods that have mistakes. */
   unreadable: string[];
 }
 

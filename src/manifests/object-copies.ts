@@ -10,15 +10,15 @@ import type { ManifestObject } from "./manifest-objects.ts";
 const PHASE_ORDER: Record<string, number> = { Pending: 1, Running: 2, Unknown: 2, Succeeded: 3, Failed: 3 };
 
 /**
- * Keeps the latest copy of each object that was saved more than once. If copies differ in their settings and none is
- * known to be later, one may have been edited. They then all stay, as any repeated object does.
+ * Keeps the latest copy of each object that was saved more than once. If the copies differ in their settings and none
+ * is known to be later, one may have been edited. All copies are then kept, like any repeated object.
  */
 export function withoutCopies(objects: readonly ManifestObject[]): ManifestObject[] {
   return withoutOutdated(objects, uidOf, (copies) => {
     const latest = [versionOf, phaseOf, restartsOf].reduce(keepHighest, copies);
     // The longest copy has the fields that some commands leave out, such as managedFields.
     const [fullest] = keepHighest(latest, (field) => JSON.stringify(field.value).length);
-    // A Pod gains its node later, so a copy that is Pending contradicts no other.
+    // A Pod gets its node after it is created, so a Pending copy does not contradict a later copy.
     const rivals = keepHighest(copies, versionOf).filter(
       ({ field }) => field.at("status", "phase").value !== "Pending",
     );
@@ -52,7 +52,7 @@ export function withoutReplaced(
   return kept;
 }
 
-/** Only an object from a cluster has a uid, and no other is ever left out. */
+/** Only an object from a cluster has a uid. An object without one is always kept. */
 function withoutOutdated(
   objects: readonly ManifestObject[],
   keyOf: (object: ManifestObject) => unknown,
@@ -67,7 +67,7 @@ function withoutOutdated(
   return objects.filter((object) => !outdated.has(object));
 }
 
-/** If one of the objects lacks the figure, they cannot be compared by it, and all are kept. */
+/** If one of the objects lacks the value, the objects cannot be compared by it, and all are kept. */
 function keepHighest(objects: ManifestObject[], figureOf: (field: Field) => number): ManifestObject[] {
   const figures = objects.map(({ field }) => figureOf(field));
   const highest = figures.reduce((a, b) => Math.max(a, b));

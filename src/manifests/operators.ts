@@ -35,7 +35,7 @@ const RUN_FIELDS = [
   ...["resources", "env", "envFrom", "args", "command", "port", "ports", "size", "storage", "persistence"],
   ...["volumes", "nodeSelector", "affinity", "tolerations", "securityContext"],
 ];
-/** Their specs speak of pods, and make none. */
+/** These kinds mention pods in their specs, but create none. */
 const MAKES_NO_PODS =
   /((apiextensions|admissionregistration|networking)\.k8s\.io|kyverno\.io|gatekeeper\.sh|keda\.sh|^autoscaling.*|cluster\.x-k8s\.io|machine\.openshift\.io)$/;
 /** These describe an image, or pods that only another object starts. */
@@ -62,7 +62,7 @@ function hasField(value: unknown, keys: readonly string[], depth: number): boole
   return Object.entries(value).some(([key, part]) => keys.includes(key) || hasField(part, keys, depth - 1));
 }
 
-/** The same spec in the same place, with some fields replaced. */
+/** A copy of the spec with some fields replaced. It keeps the original's location for messages. */
 function specWith(spec: Field, fields: object): Field {
   return spec.withValue({ ...(isMapping(spec.value) && spec.value), ...fields });
 }
@@ -87,7 +87,7 @@ function rolloutPods(rollout: Field, byName: ObjectsByName): PodGroup[] | undefi
   return template && [{ suffix: "", spec: specWith(template, { replicas: spec.at("replicas").value }) }];
 }
 
-/** The controllers that a Rollout takes its template from, and then scales to nothing. */
+/** The controllers from which a Rollout takes its template, and which it then scales to zero. */
 export function listScaledDown(byName: ObjectsByName): Set<ManifestObject> {
   const scalesDown = ({ kind, field }: ManifestObject): boolean =>
     kind === "Rollout" &&

@@ -9,15 +9,16 @@ import { findIdleHookReason } from "./skip-reason.ts";
 import { containerNamesOf, withTemplate } from "./with-template.ts";
 
 /**
- * Gives running pods the templates of the controllers that no cluster has seen yet, which have no uid. The pods keep
- * their nodes and names, and so their measured usage. A controller stays if it has no such pod, or would move one.
+ * Applies the templates of rendered controllers, which have no uid, to their running pods. The pods keep their nodes
+ * and names, and so their measured usage. A controller stays in the result if it has no running pod, or if it would
+ * move one to another node.
  */
 export function layOverRunningPods(
   { sources, nodes }: { sources: PodSource[]; nodes: ReadonlyMap<string, NodeObject> },
   diagnostics: Diagnostics,
 ): PodSource[] {
   const running = sources.filter((source) => isOnNode(source) && (source.phase ?? "Running") === "Running");
-  // Deploying an idle hook changes nothing, so a Pod of it that is running goes on.
+  // Deploying a hook that does not run changes nothing, so a running Pod of that hook is kept.
   const rendered = sources.filter(
     (one) =>
       !isOnNode(one) && !one.identity.uid && !one.phase && one.owners.length === 0 && !findIdleHookReason(one.field),
@@ -33,7 +34,7 @@ export function layOverRunningPods(
     const { kind, name } = topOwnerOf(source);
     return `${kind}/${name}`;
   };
-  // A template with no namespace looks up its pods with an empty one.
+  // A template with no namespace looks up its pods under the empty namespace.
   const byOwner = new Map([
     ...groupBy(dumped, (source) => `${source.identity.namespace ?? "default"}/${ownerOf(source)}`),
     ...groupBy(dumped, (source) => `/${ownerOf(source)}`),
@@ -96,7 +97,7 @@ function withKnownPriority(source: PodSource, priorities: ReadonlyMap<string | u
     : source;
 }
 
-/** Its running pods, and the controller as the cluster has it. */
+/** Finds a template's running pods, and the cluster's own copy of its controller. */
 function findInCluster(
   template: PodSource,
   byOwner: ReadonlyMap<string, PodSource[]>,

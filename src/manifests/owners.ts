@@ -2,16 +2,22 @@ import type { PodSource } from "./pod-source.ts";
 
 export type Owner = PodSource["owners"][number];
 
-/** A parent names its child after itself, with a hash, a scheduled minute or a revision at the end. No hash is a word, and no minute a date. */
+/**
+ * A Deployment's ReplicaSet ends in a hash, a CronJob's Job in a minute count, and other children in a revision number.
+ * Any other ending, such as a word or a date, is part of the name.
+ */
 const PARENTS = new Map([
   ["ReplicaSet", { kinds: ["Deployment", "Rollout"], ending: /-(?![a-z]*[aeiou][a-z]{3,}$)[^-]+$/ }],
   ["Job", { kinds: ["CronJob"], ending: /-(?!20)\d{8,}$/ }],
   ["ReplicationController", { kinds: ["DeploymentConfig"], ending: /-\d+$/ }],
 ]);
 
-/** A Pod's owners, each followed by those that may own it in turn. A static pod's owner is its Node, which is left out. */
+/**
+ * A Pod's owners. Each is followed by the objects that may own it in turn. A static pod's owner is its Node, which is
+ * left out.
+ */
 export function ownersOf({ owners, labels }: PodSource): Owner[] {
-  // Only this label leads from a pod, past its revision, to its Knative Service.
+  // Only this label links a pod to its Knative Service, since the pod's owners lead only to the Service's revision.
   const service = labels["serving.knative.dev/service"];
   return [...owners, ...(service ? [{ kind: "Service", name: service }] : [])]
     .filter(({ kind }) => kind !== "Node")
@@ -22,7 +28,7 @@ export function ownersOf({ owners, labels }: PodSource): Owner[] {
     });
 }
 
-/** What a user would edit to change the source's pods. A Pod with no owner is its own. */
+/** The object that a user would edit to change the source's pods. For a Pod with no owner, that is the Pod itself. */
 export function topOwnerOf(source: PodSource): Owner {
   const { kind, identity, labels } = source;
   const own = { kind, name: identity.name };

@@ -9,10 +9,10 @@ import type { NodeObject } from "./node-object.ts";
 import { selectsNode } from "./node-object.ts";
 import type { PodSource } from "./pod-source.ts";
 
-/** Where the manifests name no node at all. */
+/** The node's name if the manifests name no node at all. */
 const UNNAMED_NODE = "node";
 
-/** What runs on each Linux node, by its name. What has no node yet is put on every one that it could go to. */
+/** The pods of each Linux node, by node name. Pods with no node yet are spread over every node that could run them. */
 export function placePods(state: ClusterState, diagnostics: Diagnostics): Map<string, PodSource[]> {
   const sources = state.sources.map(withOomKilled);
   const windowsNodes = listWindowsNodes(sources, state.nodes);
@@ -59,7 +59,10 @@ function canRunOn(source: PodSource, node: NodeObject | undefined, requestedByte
   );
 }
 
-/** A container that waits to restart after an OOM kill may be the very runaway, so it counts though it does not run. */
+/**
+ * A container that waits to restart after an OOM kill may be the one that filled the node. So it counts, although it is
+ * not running.
+ */
 function withOomKilled(source: PodSource): PodSource {
   const names = new Set(source.restartingAfterOom);
   if (names.size === 0) return source;

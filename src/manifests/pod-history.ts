@@ -17,7 +17,7 @@ export function listRestartingAfterOom(object: Field): string[] {
   const willRestart = (name: string): boolean => {
     const spec = specs.get(name);
     const policy = spec?.at("restartPolicy").value ?? object.at("spec", "restartPolicy").value;
-    // A rule can restart a container whose policy is Never.
+    // A restart rule can restart a container whose policy is Never.
     return policy !== "Never" || Boolean(spec?.at("restartPolicyRules").items().length);
   };
   return killed

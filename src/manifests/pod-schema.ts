@@ -13,12 +13,12 @@ import { didYouMean, findLikelyMeant } from "../util/spelling.ts";
 
 const WORKLOAD_FIELDS = ["usage", "outside", "formulas", "domain", "pressure", "expect", "survives", "victim"];
 
-/** Otherwise a check is skipped once a field has a mistake. */
+/** Without this, zod skips a check once any field has a mistake. */
 const BESIDE_OTHER_MISTAKES = { when: ({ value }: z.core.ParsePayload): boolean => isMapping(value) };
 
 /**
- * A part of a manifest, of which oomlab reads a few fields and drops the rest. A misspelt
- * or misplaced field would be dropped too and change the result, so that is refused.
+ * A schema for a part of a manifest. oomlab reads a few fields and drops the rest. A misspelt or misplaced field is
+ * refused, because dropping it would change the result.
  */
 export function manifestPart<Shape extends z.ZodRawShape>(
   shape: Shape,
@@ -99,7 +99,7 @@ export const podSpecSchema = manifestPart(
 
 export type PodSpec = z.output<typeof podSpecSchema>;
 
-/** Keeps only what decides an oom_score_adj. Images, commands and environments go no further than this. */
+/** Keeps only the fields that decide an oom_score_adj. Images, commands and environments are dropped here. */
 export function toPod(name: string, spec: PodSpec): Pod {
   const toContainer = (container: PodSpec["containers"][number], role: Container["role"]): Container => ({
     name: container.name,

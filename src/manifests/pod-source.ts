@@ -24,7 +24,7 @@ import { findSkipReason, hasNothingToRun } from "./skip-reason.ts";
 import { templateKeyOf } from "./template-key.ts";
 import { type OperatingSystem, systemOfPod } from "./windows.ts";
 
-/** What a cluster and its kernel logs know a pod by. */
+/** The names and ids by which a cluster and its kernel logs identify a pod. */
 export interface PodIdentity {
   name: string;
   namespace?: string;
@@ -35,14 +35,14 @@ export interface PodIdentity {
   containerNamesById: ReadonlyMap<string, string>;
 }
 
-/** A Pod, or a controller that stands for some. */
+/** A Pod, or a controller that creates pods. */
 export interface PodSource extends ManifestObject {
   specField: Field;
   pod: Pod;
   identity: PodIdentity;
-  /** `isUnowned` is for one that the dump shows to have no owner in turn. */
+  /** `isUnowned` marks an owner that, according to the dump, has no owner itself. */
   owners: { kind: string; name: string; isUnowned?: boolean }[];
-  /** The pod's own, so a controller's are its template's. */
+  /** The pod's labels. For a controller, these are the labels of its template. */
   labels: Record<string, string>;
   count: number;
   firstOrdinal: number;
@@ -59,7 +59,7 @@ export interface PodSource extends ManifestObject {
   showsResizes: boolean;
   /** By container, how much it can write to memory-backed volumes. A container with no such volume has no entry. */
   memoryVolumeBytes: Map<string, number>;
-  /** The running pod as it was before a rendered template was laid over it. */
+  /** The running pod as it was before a rendered template was applied to it. */
   beforeChange?: Pod;
   labelsBeforeChange?: Record<string, string>;
   unknownPriorityClass?: string;
@@ -77,7 +77,7 @@ export interface Priorities {
   globalDefault: number;
 }
 
-/** The objects by which an API server completes a new pod. */
+/** The objects that an API server uses to complete a new pod. */
 export interface Admission {
   priorities: Priorities;
   containerDefaults: ContainerDefaults[];
@@ -86,7 +86,7 @@ export interface Admission {
   windowsRuntimes: ReadonlySet<unknown>;
 }
 
-/** `podGroup` is one of an operator's. */
+/** `podGroup` is given for an operator's object, which may have several groups of pods. */
 export function readPodSource(
   object: ManifestObject & { podGroup?: PodGroup },
   { priorities, containerDefaults, overheadBytes, windowsRuntimes }: Admission,
@@ -178,7 +178,8 @@ function identityOf(object: Field, metadata: Metadata, spec: PodSpec, status: Po
 }
 
 function withKubeletView(pod: Pod, spec: PodSpec, status: PodStatus): Pod {
-  // Kubernetes 1.34 lets even empty pod-level resources decide the class. A dump shows whether its cluster did.
+  // On Kubernetes 1.34, even empty pod-level resources decide the QoS class. A dumped Pod's status shows whether its
+  // cluster behaves so.
   const isDecidedByNothing =
     spec.resources &&
     !pod.resources &&

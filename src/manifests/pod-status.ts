@@ -27,7 +27,7 @@ const claimSchema = z.looseObject({
   containers: z.array(z.string()).nullish(),
   mapping: z.array(z.looseObject({ name: z.string(), quantity: size })).nullish(),
   overhead: z.array(z.looseObject({ name: z.string(), perPod: size, perContainer: size })).nullish(),
-  // What Kubernetes 1.36 has in place of the two above.
+  // Kubernetes 1.36 has this field in place of the two above.
   resources: z.looseObject({ memory: size }).nullish(),
 });
 
@@ -42,7 +42,10 @@ export const podStatusSchema = z.looseObject({
 
 export type PodStatus = z.output<typeof podStatusSchema>;
 
-/** What is running wins over the spec, which also holds containers that have stopped and resizes that were not granted. */
+/**
+ * Applies a Pod's status to it. The spec alone would include containers that have stopped, and resizes that were not
+ * granted.
+ */
 export function withStatus(pod: Pod, status: PodStatus): Pod {
   const statuses = groupBy(
     [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])],
@@ -72,7 +75,10 @@ function resourcesInForce(spec: Resources, { resources, allocatedResources }: In
   return { ...spec, requests: { ...spec.requests, ...toAmounts(allocatedResources) } };
 }
 
-/** A pod's status also sums up its containers, so only what the spec sets for the pod is taken from it. */
+/**
+ * The resources in a pod's status also include sums over its containers. So a value is taken from the status only if
+ * the spec sets it at pod level.
+ */
 function podResourcesInForce(spec: Resources, status: InForce): Resources {
   const actual = resourcesInForce(spec, status);
   const only = (part: keyof Resources): Amounts =>
@@ -92,7 +98,10 @@ export function draClaimsOf(status: PodStatus): DraClaim[] {
   }));
 }
 
-/** Container names by the runtime's id, with no `containerd://`. One that was killed has its old id here too. */
+/**
+ * Container names by the runtime's id, without `containerd://`. A container that was killed also appears under its
+ * previous id.
+ */
 export function containerNamesById({ initContainerStatuses, containerStatuses }: PodStatus): Map<string, string> {
   return new Map(
     [...(initContainerStatuses ?? []), ...(containerStatuses ?? [])].flatMap(

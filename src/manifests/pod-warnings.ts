@@ -4,7 +4,7 @@ import { doubtSize } from "../input/quantity-schema.ts";
 import { asNewPod, qosClass } from "../kubernetes/qos.ts";
 import type { PodSource } from "./pod-source.ts";
 
-/** Says what is valid, yet may not be read as its author expects. */
+/** Warns of fields that are valid, but that may not do what their author expects. */
 export function warnAboutPod(source: PodSource, diagnostics: Diagnostics): void {
   const { pod, field, specField, count, unknownPriorityClass, unknownRuntimeClass } = source;
   const containers = [...specField.at("initContainers").items(), ...specField.at("containers").items()];

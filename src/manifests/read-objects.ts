@@ -64,7 +64,7 @@ function isNullList(path: string): boolean {
   try {
     return statSync(path).size <= "null\n".length && readFileSync(path, "utf8").trim() === "null";
   } catch {
-    // The reader says why the file cannot be read.
+    // The later attempt to read the file reports why it cannot be read.
     return false;
   }
 }

@@ -28,12 +28,12 @@ export function findIdleHookReason(object: Field): string | undefined {
   return reasons.includes(undefined) ? undefined : reasons[0];
 }
 
-/** By the status that a cluster gave it. */
+/** Judges by the status that a cluster gave the controller. */
 export function hasNothingToRun(controller: Field): boolean {
   const isEnding = (condition: Field): boolean =>
     ["Complete", "Failed"].some((type) => condition.at("type").value === type) &&
     condition.at("status").value === "True";
-  // Generators print a status of zeros too, but no uid.
+  // Tools that generate manifests also print a status of zeros, but they give no uid.
   const fitsNoNode =
     controller.at("status", "desiredNumberScheduled").value === 0 && Boolean(controller.at("metadata", "uid").value);
   return fitsNoNode || controller.at("status", "conditions").items().some(isEnding);

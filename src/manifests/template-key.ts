@@ -12,7 +12,9 @@ const ROLE_LABELS = [
   ...["app.kubernetes.io/component", "component"],
 ];
 
-/** A hash decides without the resources, because a resize or an autoscaler makes replicas differ in them. */
+/**
+ * If there is a hash label, the resources are ignored. A resize or an autoscaler can give replicas different resources.
+ */
 export function templateKeyOf(pod: Pod, labels: Labels): string {
   const named = [...HASH_LABELS, ...ROLE_LABELS].flatMap((key) => (key in labels ? `${key}=${labels[key]}` : []));
   if (HASH_LABELS.some((key) => labels[key])) return named.join();

@@ -2,7 +2,10 @@ import { isDeepStrictEqual } from "node:util";
 import { type Container, HIGHEST_USER_PRIORITY, type Pod, type Resources } from "../kubernetes/pod.ts";
 import type { PodSource } from "./pod-source.ts";
 
-/** The pod that a rollout would put in a running one's place. `earlier` is the template that made that, if it is known. */
+/**
+ * The pod with which a rollout would replace a running pod. `earlier` is the template that created the running pod, if
+ * it is known.
+ */
 export function withTemplate(running: PodSource, template: PodSource, earlier: PodSource | undefined): PodSource {
   const present = new Map(running.pod.containers.map((container) => [container.name, container]));
   const defaultsOf = limitRangeDefaultsOf(running);
@@ -24,7 +27,8 @@ export function withTemplate(running: PodSource, template: PodSource, earlier: P
   });
   // A template with the same resources may start no new pod.
   const isUnchanged = stated.every(({ name, resources }) => isDeepStrictEqual(resources, present.get(name)?.resources));
-  // With no earlier template, only a whole new set of containers shows that the old ones were not a webhook's.
+  // With no earlier template, a missing container may be one that a webhook adds. It counts as removed only if the
+  // template's containers are all new.
   const isRenamed = stated.every(({ name, role }) => role !== "regular" || !present.has(name));
   const [inTemplate, inEarlier] = [containerNamesOf(template.pod), earlier && containerNamesOf(earlier.pod)];
   const isRemoved = ({ name, role }: Container): boolean =>

@@ -1,7 +1,6 @@
-// Checks fixes on one node, so that each works alone and all work together.
-//
-// A fix is judged in a view where no container that may be fixed dies, so no fix relies on the memory of another.
-// The node is judged again in full only for the few containers that rely on such a death today.
+// Checks fixes on one node, so that each fix works alone and all fixes work together. A fix is judged as if no other
+// container that may be fixed dies, so no fix relies on memory that such a death would free. The whole node is judged
+// again only for the few containers that rely on such a death today.
 
 import { draLimitBytesOf } from "../kubernetes/dra.ts";
 import { oomScoreAdjOf } from "../kubernetes/oom-score-adj.ts";
@@ -16,7 +15,10 @@ import { type ScoredContainer, type ScoredPod, scorePod } from "./score.ts";
 import { roomOf } from "./simulate.ts";
 import { BEST, JudgedNode, type Judgement, type State, statesOf, View, WORST } from "./unknowns.ts";
 
-/** A request sized against a container that nothing measured would be as large as the node. */
+/**
+ * Unmeasured usage is not taken at its worst here. A request that protects against an unmeasured container would be as
+ * large as the node.
+ */
 const MEASURED_WORST = new Set([...WORST].filter((doubt) => doubt !== "usage" && doubt !== "working-set"));
 
 /** The search, the check and the report each ask for the same pods under one change. */
@@ -27,10 +29,13 @@ export interface FixSetting<Container extends NodeContainer> {
   nodeName: string;
   nameOf(container: Container): string;
   allocatable: Amounts;
-  /** Of each protected container. */
+  /** The status of each protected container. */
   statuses: ReadonlyMap<ScoredContainer<Container>, Judgement<Container>["status"]>;
   mayBeFixed(container: Container): boolean;
-  /** By name, whether the containers of a changed pod are protected. `member` is any of them. */
+  /**
+   * Returns a test of whether a container of a changed pod is protected, by its name. `member` is any container of that
+   * pod.
+   */
   protectionIn(pod: Pod, member: Container): (name: string) => boolean | null;
 }
 
@@ -40,7 +45,7 @@ export class NodeFixes<Container extends NodeContainer> {
   readonly #view: View<Container>;
   /** The protected containers that a fix for another could put at risk. */
   readonly #fragile: ScoredContainer<Container>[];
-  /** For each total, the protected containers with the highest badness, of two different templates. */
+  /** For each total, the two protected containers with the highest badness that come from different templates. */
   readonly #highest: { container: Container; badness: number }[][];
   readonly #fixed = new Map<ScoredPod<Container>, ScoredPod<Container>>();
   readonly #requested: Required<Amounts>;
@@ -127,7 +132,10 @@ export class NodeFixes<Container extends NodeContainer> {
     return Math.floor(Math.min(changed.limitBytes, this.#today.node.podsBytes, processBytes * usagePerProcess));
   }
 
-  /** Why a change to one template's pods will not do, or else a function that adds it to the fixes. */
+  /**
+   * Checks a change to one template's pods. Returns why the change fails, or else a function that adds it to the
+   * accepted fixes.
+   */
   check(pods: readonly ScoredPod<Container>[], change: ResourceChange): string | (() => void) {
     const changed = new Map(pods.map((pod) => [pod, this.rescore(pod, change)]));
     const [before, after] = [requestOf(pods), requestOf([...changed.values()])];
@@ -164,7 +172,10 @@ export class NodeFixes<Container extends NodeContainer> {
       : undefined;
   }
 
-  /** A change can protect a container of the same pod that was not protected, or take its share of a pod-level request. */
+  /**
+   * A change can make another container of the same pod protected, or reduce that container's share of a pod-level
+   * request.
+   */
   #findHarmInPods(changed: ReadonlyMap<ScoredPod<Container>, ScoredPod<Container>>): string | undefined {
     const { statuses, protectionIn, nameOf, nodeName } = this.#setting;
     for (const [{ containers: present }, { pod, containers }] of changed) {

@@ -25,21 +25,24 @@ const BYTES_PER_MILLICORE = (4 * GiB) / 1000;
 
 const MOST_CONTAINERS_NAMED = 12;
 
-/** By container name, the amounts that it gets. Other amounts stay as they are. */
+/** The new amounts for each container, by its name. Other amounts stay as they are. */
 export type ResourceChange = ReadonlyMap<string, Resources>;
 
 /** Containers of one pod template that die too soon. */
 export interface FixProblem {
-  /** All that the template has made. */
+  /** All pods of the template. */
   pods: readonly Pod[];
   containers: readonly string[];
-  /** No request above it can be admitted. */
+  /** The largest request that the node could admit. */
   mostBytes: number;
-  /** A limit that a container has already must also leave it the headroom. */
+  /** If this is true, an existing limit is raised too if it is below the usage times `HEADROOM`. */
   raisesTightLimits: boolean;
-  /** The most in any of the pods. Infinite if that is unknown. */
+  /** The container's highest usage in any of the pods. Infinite if that is unknown. */
   usageBytesOf(container: string): number;
-  /** One for each replica that dies too soon: whether these amounts spare it, with the rest of its pod as it is. */
+  /**
+   * One test for each replica that dies too soon. It says whether these amounts spare that replica, with the rest of
+   * its pod unchanged.
+   */
   testsOf(container: string): ((wanted: Resources) => boolean)[];
   /** Those of `containers` that a whole change spares. */
   listSpared(change: ResourceChange): string[];
@@ -51,12 +54,15 @@ export interface Fix {
   spared: string[];
   /** A new CPU limit throttles the container, so such a fix is only described, and never written as a patch. */
   addsCpuLimit: boolean;
-  /** By all the pods, beyond what they request today. */
+  /** The memory that all the pods together would request beyond today's requests. */
   reservedBytes: number;
   reservedMillicores: number;
 }
 
-/** A request takes along a limit that it passes, and the pod's own request and limit. */
+/**
+ * Applies a change. If a new request exceeds the container's limit, or the pod's own request or limit, those are raised
+ * too.
+ */
 export function applyChange(running: Pod, change: ResourceChange): Pod {
   const pod = asNewPod(running);
   const containers = pod.containers.map((container): Container => {
@@ -80,7 +86,10 @@ export function changeOfRequest(name: string, bytes: number): ResourceChange {
   return new Map([[name, { requests: { memory: bytes }, limits: {} }]]);
 }
 
-/** Fixes that spare more come first, then those with no new CPU limit, then those that reserve less. None lowers a limit. */
+/**
+ * Sorts fixes by the most containers spared, then by needing no new CPU limit, then by the least memory reserved. No
+ * fix lowers a limit.
+ */
 export function listFixes(problem: FixProblem): Fix[] {
   const { pods, containers } = problem;
   const byName = groupBy(
@@ -155,7 +164,10 @@ function findSmallestAmounts(
   return bytes === undefined ? undefined : amountsAt(bytes);
 }
 
-/** In whole MiB. It doubles before it bisects, since a formula need not fall over its whole range. */
+/**
+ * The result is in whole MiB. The search doubles the request before it bisects, since a formula need not decrease over
+ * its whole range.
+ */
 export function findSmallestRequest(
   leastBytes: number,
   mostBytes: number,
@@ -195,7 +207,7 @@ function mostOf(replicas: readonly Container[], part: "requests" | "limits", res
   return highest([0, ...replicas.map(({ resources }) => resources[part][resource] ?? 0)]);
 }
 
-/** What to do to a pod, as an order that starts in lower case. */
+/** Describes the fix as an instruction that starts in lower case. */
 export function describeFix({ kind, change }: Fix, pod: Pod): string {
   const fixed = applyChange(pod, change);
   if (kind === "guaranteed") return describeGuaranteed(pod, fixed);

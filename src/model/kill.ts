@@ -1,11 +1,11 @@
-// One kill by the kernel: whom it may choose, and who is left afterwards.
+// One kill by the kernel: which processes it may choose, and which are left afterwards.
 
 import { z } from "zod";
 import { badness, countingErrorBytes, type Kernel, REFERENCE_KERNEL } from "../kernel/badness.ts";
 import { findPossibleVictims, type Ranked, rankByBadness } from "../kernel/ranking.ts";
 import { KiB } from "../util/quantity.ts";
 
-/** Processes of one container that are alike. The sizes are those of each. */
+/** Identical processes of one container. The sizes are those of each process. */
 export const processGroupSchema = z.object({
   id: z.string(),
   /** For processes outside any pod, their own id. */
@@ -17,14 +17,17 @@ export const processGroupSchema = z.object({
   /** The workload gave the `oom_score_adj`, so no formula or kubelet changes it. */
   hasFixedAdj: z.boolean().optional(),
   burstBytesPerSecond: z.number().optional(),
-  /** How much of it is one small block, mapped over and over. */
+  /** How much of the process's size is one small block that is mapped over and over. */
   aliasedBytes: z.number().optional(),
-  /** In a live trial: how much of it other processes share, so that its cgroup is not charged again. */
+  /**
+   * In a live trial, how much of the process's size is shared with other processes. The cgroup is not charged for that
+   * part again.
+   */
   unchargedBytes: z.number().optional(),
 });
 export type ProcessGroup = z.infer<typeof processGroupSchema>;
 
-/** That of a test node with one CPU. */
+/** The counting error of a test node with one CPU. */
 export const COUNTING_ERROR_BYTES = countingErrorBytes(REFERENCE_KERNEL);
 
 const PAGE_TABLE_ENTRY_BYTES = 8;
@@ -44,7 +47,10 @@ export function idOf({ id }: ProcessGroup): string {
   return id;
 }
 
-/** Of one process with its page tables, in bytes. Aliased memory is mapped in huge pages, with next to no page tables. */
+/**
+ * The badness of one process with its page tables, in bytes. Aliased memory is mapped in huge pages, so it has almost
+ * no page tables.
+ */
 export function badnessOf(
   bytes: number,
   oomScoreAdj: number,
@@ -67,7 +73,10 @@ export function expectedBadnessBytes(group: ProcessGroup, totalBytes: number, pa
   return badnessOf(group.bytes, group.oomScoreAdj, totalBytes, group.aliasedBytes, pageBytes);
 }
 
-/** In bytes. Pods start in a random order, so groups that tie are simply listed as given. */
+/**
+ * Ranks groups by their badness in bytes. Pods start in a random order, so groups that tie simply keep their given
+ * order.
+ */
 export function rankGroups<Group extends ProcessGroup>(
   groups: readonly Group[],
   totalBytes: number,

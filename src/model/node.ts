@@ -19,7 +19,7 @@ export interface Memory {
   resident: Range;
   /** The part of `resident` that is in swap. The container's memory limit does not count this part. */
   swap?: Range;
-  /** What the container may keep from the rest of the node. Undefined if no source gives it. */
+  /** The memory that the container may keep from the rest of the node. Undefined if no source gives it. */
   workingSetBytes: number | undefined;
 }
 
@@ -46,18 +46,24 @@ export interface NodeContainer {
   name: string;
   /** Containers with the same template are replicas, which run away together. */
   template: string;
-  /** A container is judged at its peak, beside the usual memory of the others. Both are undefined if its usage is missing. */
+  /**
+   * The judged container is at its `peak`, and the other containers are at their `usual` memory. Both are undefined if
+   * the usage is missing.
+   */
   usual: Memory | undefined;
   peak: Memory | undefined;
   /** Undefined if the count is missing. */
   processes: number | undefined;
   /** A user who states a count means equal processes. A measured count says nothing of their sizes. */
   hasEqualProcesses: boolean;
-  /** `unseenBytes` is how much larger than the table shows a process can be, by swap or by another source's figure. */
+  /**
+   * `unseenBytes` is how much larger a process may be than the table shows, because of swap or because another source
+   * gives a higher usage.
+   */
   shape?: ProcessShape & { unseenBytes: Range };
   /** A measured `oom_score_adj` that today's formula does not give. With `mayBeOwn`, another formula may not replace it. */
   staleAdj?: { oomScoreAdj: number; mayBeOwn: boolean };
-  /** Decides nothing. A fix that needs a CPU limit shows it. */
+  /** This affects no verdict. It is shown beside a fix that needs a CPU limit. */
   cpuMillicores?: number;
   /** What the container can write to memory-backed volumes. */
   volumeBytes: number;
@@ -69,20 +75,23 @@ export interface NodeContainer {
 
 export interface NodePod<Container extends NodeContainer = NodeContainer> {
   pod: Pod;
-  /** Only those that run, or that wait to restart. */
+  /** Only the containers that run or that wait to restart. */
   containers: Container[];
 }
 
 /** Where memory runs out. */
 export interface NodeLimits {
-  /** What the kernel may weigh `oom_score_adj` by: the whole node, the pods' limit, or both if either may run out first. */
+  /**
+   * The totals by which the kernel may multiply `oom_score_adj`: the whole node, the pods' limit, or both if either may
+   * run out first.
+   */
   totals: [number, ...number[]];
   /** What the pods can use before the first kill. */
   podsBytes: number;
 }
 
 export interface Node<Container extends NodeContainer = NodeContainer> extends NodeLimits {
-  /** What formulas go by. */
+  /** The capacity that formulas use as C. */
   capacityBytes: number;
   kubelet: KubeletFeatures;
   pods: NodePod<Container>[];

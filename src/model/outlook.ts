@@ -1,6 +1,7 @@
-// Answers "would `simulate` kill a process of this badness?" for every runaway and the shared burst at once, with no kill
-// loop. A grower's badness only rises, so a process dies if it still leads after all that outrank it have died.
-// It takes each oom_score_adj as fixed. Only this folder uses it, and a property test holds it to `simulate`.
+// Answers "would `simulate` kill a process of this badness?" for every runaway and the shared burst at once, without
+// looping over kills. A growing container's badness only rises. So a process dies if it still ranks first after all
+// processes above it have died. Each oom_score_adj is taken as fixed. Only this folder uses this file, and a property
+// test checks that it agrees with `simulate`.
 
 import { GUARANTEED_ADJ } from "../kubernetes/oom-score-adj.ts";
 import { groupBy } from "../util/group-by.ts";
@@ -17,24 +18,24 @@ import {
 
 export interface OutlookContainer extends ContainerState {
   template: string;
-  /** Its part in a shared burst, if it has one. */
+  /** How the container grows in a shared burst, if it takes part. */
   burst: Grower | undefined;
 }
 
-/** The container whose fate is asked. It does not grow in the scenario. */
+/** The container that is being judged. It does not grow in the scenario. */
 export interface Subject<Container> {
   container: Container;
   badness: number;
-  /** How much more it uses than its state says. That much less is free. */
+  /** How much more the subject uses than its state says. The node's free memory is lower by the same amount. */
   extraBytes: number;
 }
 
 /** A scenario in which the subject dies. */
 export interface Threat<Container> {
   scenario: Scenario;
-  /** The runaway's replicas, or the burst's grower that is left with the most room. */
+  /** The runaway's replicas. In a shared burst, the surviving grower that has the most room under its limit. */
   cause: readonly [Container, ...Container[]];
-  /** The subject's badness less that of the cause, when the subject is killed. */
+  /** The subject's badness minus that of the cause, at the moment when the subject is killed. */
   marginBytes: number;
   killsBefore: number;
 }
@@ -42,7 +43,7 @@ export interface Threat<Container> {
 interface Entry<Container> {
   container: Container;
   badness: number;
-  /** What its death gives the growers. */
+  /** The memory that this container's death frees for the growers. */
   freedBytes: number;
   burst: Grower | undefined;
   place: number;
@@ -52,7 +53,7 @@ interface Runaway<Container> {
   template: string;
   replicas: [Container, ...Container[]];
   roomBytes: number;
-  /** At the first kill. */
+  /** The badness at the first kill. */
   badness: number;
 }
 
@@ -63,7 +64,7 @@ export function isExempt(replicas: readonly ContainerState[]): boolean {
   );
 }
 
-/** Of the replicas' highest process, once they have taken `takenBytes`. */
+/** The badness of the replicas' highest process, once they have taken `takenBytes`. */
 export function runawayBadness(replicas: readonly ContainerState[], takenBytes: number, totalBytes: number): number {
   const growthBytes = growthOfEach(replicas, Math.max(0, takenBytes));
   let most = -Infinity;
@@ -87,12 +88,15 @@ export class Outlook<Container extends OutlookContainer> {
   /** Runaways that add workers, and those that grow in one process. The lowest badness comes first. */
   readonly #steady: Runaway<Container>[] = [];
   readonly #growing: Runaway<Container>[] = [];
-  /** Those that cannot fill the node unless the subject uses more. The most room comes first. */
+  /** The runaways that can fill the node only if the subject uses more. Those with the most room come first. */
   readonly #limited: Runaway<Container>[] = [];
   /** The growers of a shared burst, the most room first. */
   readonly #bursting: (Entry<Container> & { burst: Grower })[];
 
-  /** A container that `mayBeSpared` is not counted on to die, since a fix may spare it. `freeBytes` may be negative. */
+  /**
+   * The outlook never relies on the death of a container that `mayBeSpared`, since a fix may spare it. `freeBytes` may
+   * be negative.
+   */
   constructor(
     node: NodeState<Container>,
     mayBeSpared: (container: Container) => boolean = () => false,
@@ -150,7 +154,9 @@ export class Outlook<Container extends OutlookContainer> {
     return this.listRunaways(subject, 1)[0] ?? this.findBurst(subject);
   }
 
-  /** Up to `most` of the runaways that the subject dies before. The subject's own replicas are no runaway for it. */
+  /**
+   * Up to `most` of the runaways before which the subject dies. The subject's own replicas do not count as a runaway.
+   */
   listRunaways(subject: Subject<Container>, most: number): Threat<Container>[] {
     const { container, badness, extraBytes } = subject;
     const { killsBefore, takenBytes } = this.#afterHigherDeaths(subject);
@@ -172,7 +178,10 @@ export class Outlook<Container extends OutlookContainer> {
     return threats;
   }
 
-  /** Each death raises the others' share, which may lift further growers above the subject. This repeats until none does. */
+  /**
+   * Each death lets the other growers take more, which may lift more of them above the subject. This repeats until no
+   * further grower passes the subject.
+   */
   findBurst(subject: Subject<Container>): Threat<Container> | undefined {
     const { container, badness } = subject;
     const start = this.#afterHigherDeaths(subject);
@@ -210,7 +219,10 @@ export class Outlook<Container extends OutlookContainer> {
     return undefined;
   }
 
-  /** After the deaths of all that outrank the subject before any has grown. `roomBytes` is what the burst has left. */
+  /**
+   * The state after the deaths of all containers that outrank the subject before any growth. `roomBytes` is how much
+   * the burst can still grow.
+   */
   #afterHigherDeaths({
     container,
     badness,

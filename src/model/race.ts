@@ -16,7 +16,7 @@ const SLOW_PERIOD_SECONDS = KUBELET_PERIOD_SECONDS + 1;
 const STOP_SECONDS = { least: 0, estimate: 0.5, most: 2 };
 /** The kubelet waits for one pod to be cleaned up before it evicts the next. */
 const CLEANUP_SECONDS = 5;
-/** The kubelet ranks pods by figures that are up to this old. */
+/** The kubelet ranks pods by measurements that are up to this old. */
 export const RANKING_AGE_SECONDS = 20;
 
 export const KILLERS = ["kernel", "kubelet"] as const;
@@ -53,7 +53,7 @@ export interface Death {
   victim: string;
   /** The ids of all groups that lost a process. */
   dead: string[];
-  /** The kernel killed at a container's or a pod's own limit, where the kubelet has no say. */
+  /** The kernel killed at a container's or a pod's own limit. The kubelet does not evict for such a limit. */
   isAtOwnLimit?: boolean;
 }
 
@@ -62,7 +62,7 @@ export const chanceSchema = z.object({ least: z.number(), estimate: z.number(), 
 
 export const raceSchema = z.object({
   kubeletFirst: chanceSchema,
-  /** Of all containers together, as they cross the first threshold. */
+  /** The growth rate of all containers together, as they cross the first threshold. */
   bytesPerSecond: z.number(),
   /** The fastest leak that the kubelet always stops before the kernel kills. */
   fastestCaughtBytesPerSecond: z.number(),
@@ -97,7 +97,7 @@ export function firstThresholdBytes({ hardBytes, softBytes }: MemoryThresholds):
   return Math.max(hardBytes, softBytes);
 }
 
-/** Which way the measuring errors fall. With `sign` 1, the groups that `isCause` picks die as early as they can. */
+/** The direction of the measuring errors. With `sign` 1, the groups that `isCause` selects die as early as they can. */
 export interface Bias {
   sign: 1 | -1;
   errorBytes: number;
@@ -211,7 +211,7 @@ class GrowingNode {
     return this.#node.pods.filter(({ name }) => names.has(name));
   }
 
-  /** A group stops growing with its first loss. */
+  /** A group stops growing when it first loses a process. */
   #keepOnly(left: ProcessGroup[], victim?: string): string[] {
     const ids = new Set(left.map(idOf));
     const dead = this.#alive.map(idOf).filter((id) => id === victim || !ids.has(id));
@@ -222,8 +222,8 @@ class GrowingNode {
 }
 
 /**
- * The deaths if `winner` wins every race that it can win, until every grower is dead or has stopped.
- * The race is the first at the pods' limit. There is none if every grower stops or dies before a threshold.
+ * The deaths if `winner` wins every race that it can win, until every grower is dead or has stopped. The returned race
+ * is the first one at the pods' limit. There is no race if every grower stops or dies before a threshold.
  */
 export function playRace(node: RacingNode, winner: Killer, bias: Bias): { deaths: Death[]; race: Race | undefined } {
   const state = new GrowingNode(node);
@@ -274,7 +274,10 @@ export function hardThresholdToCatch(bytesPerSecond: number): number {
   return bytesPerSecond * (SLOW_PERIOD_SECONDS + STOP_SECONDS.most);
 }
 
-/** A pass is as likely at any moment of the period, so the chance is the share of the period that the leak leaves the kubelet. */
+/**
+ * The kubelet's check is equally likely at any moment of its period. So its chance is the time that the leak leaves it,
+ * divided by the period.
+ */
 function describeRace({ thresholds }: RacingNode, state: GrowingNode, toThreshold: number, toKill: number): Race {
   const windows = windowsOf(thresholds).filter(
     ({ bytes }) => bytes > 0 && toThreshold < Infinity && state.secondsUntil(bytes) < Infinity,
@@ -304,7 +307,10 @@ function describeRace({ thresholds }: RacingNode, state: GrowingNode, toThreshol
 /** Below this chance, the kubelet counts as unable to come first. */
 const NEGLIGIBLE_CHANCE = 0.025;
 
-/** Who can act at the pods' limit. `evictions` are the deaths if the kubelet wins. It may fall behind while it evicts small pods. */
+/**
+ * The killers that can act at the pods' limit. `evictions` are the deaths if the kubelet wins. The kubelet may fall
+ * behind the leak while it evicts small pods.
+ */
 export function listPossibleKillers(node: RacingNode, race: Race | undefined, evictions: readonly Death[]): Killer[] {
   if (!race) return ["kernel"];
   const { kubeletFirst, bytesPerSecond, fastestCaughtBytesPerSecond } = race;

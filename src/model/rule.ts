@@ -15,13 +15,19 @@ export interface PredictedVerdict {
 
 const ids = z.array(z.string());
 
-/** One death to wait for, given that those before it met the rule. The ids are of process groups, or of evicted pods. */
+/**
+ * One death that a trial waits for, assuming that the earlier deaths met the rule. The ids are those of process groups
+ * or of evicted pods.
+ */
 export const plannedDeathSchema = z.object({
-  /** All that the killer could pick, given how it measures. The likeliest comes first. */
+  /** All victims that the killer could pick, given its measuring error. The likeliest comes first. */
   predictedVictims: ids,
-  /** From those to the first of the rest. Null if there is no rest, or the sizes are not fixed. */
+  /**
+   * The lead of the predicted victims over the next candidate. Null if there is no other candidate, or if the sizes are
+   * not fixed.
+   */
   marginBytes: z.number().nullable(),
-  /** Those whose death would break the rule. */
+  /** The candidates whose death would break the rule. */
   violatingVictims: ids,
   /** The container that runs into its own limit. */
   limit: z.object({ container: z.string(), bytes: z.number() }).optional(),
@@ -47,7 +53,7 @@ export interface KillRule {
 export interface FullNode {
   kernel: Kernel;
   totalBytes: number;
-  /** As they can be held under their limits. */
+  /** The groups at the sizes that they can really reach, which are just under their limits. */
   groups: ProcessGroup[];
   statedGroups: ProcessGroup[];
 }
@@ -66,7 +72,10 @@ export function findViolatingVictims(rule: KillRule, alive: readonly ProcessGrou
   return alive.filter(violates).map(idOf);
 }
 
-/** The kills that the rule speaks of. Processes that tie may go in either order, so each kill is planned for all who may be left. */
+/**
+ * Predicts the kills that the rule is about. Processes that tie may die in either order, so each kill is planned for
+ * every possible set of survivors.
+ */
 export function predictKillOrder(rule: KillRule, node: FullNode): PlannedDeath[] {
   const { name, order } = rule;
   let survivorSets = [node.groups];
@@ -87,7 +96,10 @@ export function predictKillOrder(rule: KillRule, node: FullNode): PlannedDeath[]
   });
 }
 
-/** The room under a limit and aliasing must not decide, so those who rank first at their stated sizes count too. */
+/**
+ * The victim must not depend on aliasing or on the memory kept free under a limit. So the groups that rank first at
+ * their stated sizes count as victims too.
+ */
 function predictVictims(
   alive: readonly ProcessGroup[],
   { kernel, totalBytes, statedGroups }: FullNode,
@@ -123,7 +135,8 @@ function afterExpectedKill(
 
 /** `fate` is the verb in "web would die". */
 export function judgeDeaths(deaths: readonly PlannedDeath[], fate: string): PredictedVerdict {
-  // An earlier death that is too close to call either breaks the rule or leads to this one.
+  // An earlier death that is too close to call does not matter here. Either it breaks the rule, or it leads to this
+  // death, which does.
   const broken = deaths.find(({ predictedVictims, violatingVictims }) =>
     predictedVictims.every((id) => violatingVictims.includes(id)),
   );
@@ -136,7 +149,10 @@ export function judgeDeaths(deaths: readonly PlannedDeath[], fate: string): Pred
   };
 }
 
-/** With no group kill, only process 1 takes its container along. Among equal processes, chance picks it or another. */
+/**
+ * With no group kill, only the death of process 1 ends its container. If process 1 has equals, the kernel may pick any
+ * of them. Returns a reason if that choice would change the verdict.
+ */
 export function findTieWithProcessOne(
   { deaths, groups, mustSurvive }: { deaths: PlannedDeath[]; groups: ProcessGroup[]; mustSurvive: string[] },
   groupKill: boolean,

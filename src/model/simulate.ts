@@ -1,7 +1,6 @@
-// Fills a node whose figures are all known, and lists the kills.
-//
-// A kill here takes a whole container. With no group kill the result is the same: a container's equal processes have one
-// badness, so they die in a row until process 1 is among them, and wrappers end with their main process.
+// Fills a node whose values are all known, and lists the kills. A kill here takes a whole container. The result is the
+// same with no group kill. A container's equal processes have the same badness, so they die one after another until
+// process 1 dies, and wrappers end with their main process.
 
 import { UNKILLABLE_ADJ } from "../kernel/ranking.ts";
 import { badnessOf } from "./kill.ts";
@@ -9,9 +8,9 @@ import type { RankedProcess } from "./node.ts";
 
 export interface Grower {
   id: string;
-  /** Otherwise the container adds workers of their present size, and its badness stays. */
+  /** If this is false, the container adds workers of their present size, so its badness stays the same. */
   growsInOneProcess: boolean;
-  /** What its limits let it add. */
+  /** How much the container's limits let it grow. */
   roomBytes: number;
   /** The first part of its growth goes to a memory-backed volume, which no process is charged for. */
   volumeBytes?: number;
@@ -22,9 +21,9 @@ export interface ContainerState extends Grower {
   oomScoreAdj: number;
   /** Under a formula that follows usage: the value that is applied before each kill. */
   adjAt?: (usageBytes: number) => number;
-  /** What its death frees. */
+  /** The memory that the container's death frees. */
   usageBytes: number;
-  /** Of its largest process. */
+  /** The size of the container's largest process. */
   processBytes: number;
   /** The `oom_score_adj` that the largest process set itself, and the container's processes that have another value. */
   ownAdj?: number;
@@ -36,7 +35,7 @@ export type Ranking = Pick<ContainerState, "processBytes" | "oomScoreAdj" | "own
 /** Below the badness of every process that the kernel may kill. */
 export const UNKILLABLE_BADNESS = -(2 ** 52);
 
-/** Of the container's highest process, once its largest process has grown by `growthBytes`. */
+/** The badness of the container's highest process, once its largest process has grown by `growthBytes`. */
 export function containerBadness(container: Ranking, totalBytes: number, growthBytes = 0): number {
   const { processBytes, oomScoreAdj, ownAdj = oomScoreAdj, others } = container;
   const most =
@@ -49,7 +48,7 @@ export function containerBadness(container: Ranking, totalBytes: number, growthB
 }
 
 export interface NodeState<Container extends ContainerState = ContainerState> {
-  /** What the kernel weighs `oom_score_adj` by. */
+  /** The total by which the kernel multiplies `oom_score_adj`. */
   totalBytes: number;
   /** What the growers take before the first kill. */
   freeBytes: number;
@@ -119,7 +118,10 @@ export function growthAtNextKill(
   return share < 1 ? ({ roomBytes }) => Math.floor(share * roomBytes) : undefined;
 }
 
-/** The victims in their order. There are none if the growers cannot fill the node. A tie goes against the grower. */
+/**
+ * The victims in the order of their deaths. There are none if the growers cannot fill the node. In a tie, the grower
+ * dies.
+ */
 export function simulate<Container extends ContainerState>(
   node: NodeState<Container>,
   pressure: Pressure,

@@ -1,5 +1,5 @@
-// Judges a container where figures are ranges or missing. A finding must hold at the best estimates, with each missing
-// figure as favourable as it can be. A pass must hold at the worst end of every range together.
+// Judges a container when some values are ranges or are missing. A finding must hold at the best estimates, with each
+// missing value as favourable as it can be. A pass must hold with every range at its worst end at once.
 
 import type { Formula } from "../kubernetes/formulas/formula.ts";
 import { GUARANTEED_ADJ } from "../kubernetes/oom-score-adj.ts";
@@ -14,7 +14,10 @@ import { type ContainerState, containerBadness, UNKILLABLE_BADNESS } from "./sim
 export const DOUBTS = ["usage", "processes", "resize", "volume", "process-sizes", "resident", "working-set"] as const;
 export type Doubt = (typeof DOUBTS)[number];
 
-/** The doubts that take their worst end. The others take their estimate, or their best end if they have none. */
+/**
+ * The unknown values that are taken at their worst end. The other values are at their estimate, or at their best end if
+ * they have no estimate.
+ */
 export type Assumptions = ReadonlySet<Doubt>;
 
 export const BEST: Assumptions = new Set();
@@ -32,7 +35,10 @@ export interface State<Container extends NodeContainer = NodeContainer> extends 
 
 export type Judgement<Container extends NodeContainer> =
   | { status: "passed" }
-  /** The threat that the container leads by most comes first. `isCut` says that there are further runaways. */
+  /**
+   * The threat that the container leads by the most badness comes first. `isCut` says that more runaways exist than are
+   * listed.
+   */
   | { status: "at-risk"; threats: [Threat<State<Container>>, ...Threat<State<Container>>[]]; isCut: boolean }
   | { status: "not-judged"; doubt: Doubt | "tie" | "total"; threat: Threat<State<Container>> };
 
@@ -53,7 +59,10 @@ export function hasDoubt(
     : resident.least < resident.most || workingSetBytes !== resident.estimate;
 }
 
-/** The sizes of a container that are assumed. `isSubject` says whether a larger process is worse, or a smaller one. */
+/**
+ * Chooses a container's sizes under the assumptions. If `isSubject` is true, a larger process is the worse case.
+ * Otherwise a smaller one is.
+ */
 function assumeSizes(
   { container, limitBytes }: ScoredContainer,
   memory: Memory | undefined,
@@ -118,7 +127,7 @@ export function statesOf<Container extends NodeContainer>(
       oomScoreAdj: worst.has("resize") ? scored.oomScoreAdj.least : scored.oomScoreAdj.estimate,
       adjAt: scored.adjAt,
       usageBytes: heldBytes,
-      // Its one process starts again from nothing.
+      // A container that waits to restart begins with an empty process.
       processBytes: isWaiting && growsInOneProcess ? 0 : processBytes,
       growsInOneProcess,
       ownAdj,
@@ -169,7 +178,7 @@ export interface ViewOptions<Container extends NodeContainer> {
 /** A node under one formula and one set of assumptions. It has an outlook for each total. */
 export class View<Container extends NodeContainer> {
   readonly outlooks: Outlook<State<Container>>[];
-  /** At the first total. */
+  /** The outlook at the first total. */
   readonly first: Outlook<State<Container>>;
   readonly freeBytes: number;
   readonly #states: Map<string, State<Container>>;
@@ -183,7 +192,8 @@ export class View<Container extends NodeContainer> {
     const { worst, isTieFatal, mayBeSpared, extraBytes = 0, change = (state) => state } = options;
     const containers = pods.flatMap((pod) => statesOf(node, pod, worst)).map(change);
     const unusedBytes = node.podsBytes - extraBytes - sum(containers.map(({ usageBytes }) => usageBytes));
-    // At worst, the containers could hold more than there is. Deaths must then make up for that before any grower gains.
+    // In the worst case, the containers hold more memory than the node has. Kills must then free that excess before any
+    // grower gets more.
     this.freeBytes = isTieFatal ? unusedBytes : Math.max(0, unusedBytes);
     const outlookAt = (totalBytes: number): Outlook<State<Container>> =>
       new Outlook(
@@ -213,7 +223,7 @@ export class View<Container extends NodeContainer> {
     return state;
   }
 
-  /** A container's sizes when it is the subject: at its peak, and with a larger process as the worse one. */
+  /** A container's sizes when it is being judged. It is then at its peak, and a larger process is the worse case. */
   sizesOf(scored: ScoredContainer, memory = scored.container.peak): ReturnType<typeof assumeSizes> {
     return assumeSizes(scored, memory, { worst: this.#worst, podsBytes: this.#node.podsBytes, isSubject: true });
   }
@@ -285,7 +295,7 @@ export class JudgedNode<Container extends NodeContainer = NodeContainer> {
   readonly errorBytes: number;
   readonly pods: readonly ScoredPod<Container>[];
   readonly #views = new Map<string, View<Container>>();
-  /** Those that any container on the node has. */
+  /** The kinds of unknown value that any container on the node has. */
   #doubts: Doubt[] | undefined;
 
   /** `errorBytes` is the kernel's counting error. `pods` replaces the scores, as after a fix. */
@@ -328,7 +338,7 @@ export class JudgedNode<Container extends NodeContainer = NodeContainer> {
       };
     const atOneTotal = this.best.threatTo(scored)();
     if (atOneTotal) return { status: "not-judged", doubt: "total", threat: atOneTotal };
-    // The doubt that is named is the first one with which the container can die.
+    // The reported cause is the first unknown value whose worst case lets the container die.
     this.#doubts ??= DOUBTS.filter((doubt) =>
       this.node.pods.some(({ containers }) => containers.some((one) => hasDoubt(one, doubt))),
     );
@@ -355,7 +365,7 @@ export class JudgedNode<Container extends NodeContainer = NodeContainer> {
     return threats;
   }
 
-  /** At the worst end of every range, but with each runaway growing in one process. */
+  /** Whether the container survives at the worst end of every range, if each runaway grows in one process. */
   survivesLeaksInOneProcess(scored: ScoredContainer): boolean {
     const view = this.view("leaks", {
       worst: WORST,

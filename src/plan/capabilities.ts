@@ -15,7 +15,7 @@ interface CommonCapabilities {
   hasKubelet: boolean;
   /** It can run the kubelet of any supported version. */
   hasKubeletVersions?: boolean;
-  /** Where the cluster file decides it. */
+  /** Set only if the cluster file decides whether there is a group kill. */
   groupKill?: boolean;
   /** The cluster file's reservations and eviction settings. */
   kubeletMemory?: KubeletMemory;
@@ -28,7 +28,10 @@ export interface TrueSizeCapabilities extends CommonCapabilities {
   largestNodeBytes: number;
   /** What a workload may really use. Beyond that, its processes are aliased. */
   realMemoryBytes: number;
-  /** The largest machine that its kernel can boot. A cgroup stands for a larger node. */
+  /**
+   * The largest machine that this kernel can boot. For a larger node, a cgroup's limit takes the place of the machine's
+   * memory.
+   */
   largestMachineBytes: number;
   /** Of a node on somebody else's kernel, where only a cgroup may run out, and `realMemoryBytes` is a hard bound. */
   sharedKernel?: { controlPlaneBytes: number };
@@ -40,7 +43,7 @@ export interface FixedSizeCapabilities extends CommonCapabilities {
   /** Why its nodes cannot have their true size. */
   reason: string;
   totalBytes: number;
-  /** What the cluster's own pods and the filler leave of the total. */
+  /** The part of the total that the cluster's own pods and the filler leave for the workload. */
   usableBytes: number;
 }
 

@@ -72,7 +72,7 @@ function whySizeDoesNotFit(
   const node = formatBytes(nodeMemoryBytes);
   const usedBytes = peakBytesOf(candidates);
   const ownBytes = nodeOwnBytes(pods.length, capabilities.hasKubelet) + workloadFootprintBytes(pods.length, []);
-  // What is aliased leaves the node its memory.
+  // Aliased memory is not really allocated, so it does not count against the node's memory.
   if (domain !== "pods" && (usedBytes > capabilities.realMemoryBytes ? 0 : usedBytes) + ownBytes > nodeMemoryBytes) {
     return `the workload uses ${formatBytes(usedBytes)} and the node itself ${formatBytes(ownBytes)}, which does not fit in ${node}`;
   }

@@ -18,7 +18,7 @@ export type VerdictAt = z.infer<typeof verdictAtSchema>;
 /** Two plausible values of one assumption that give different verdicts. */
 export const flipSchema = z.object({
   assumption: z.enum(ASSUMPTIONS),
-  /** The containers, or for a priority or an overhead the class. None for the total. */
+  /** The ids of the containers, or the class for a priority or an overhead. Empty for the total. */
   subjects: z.array(z.string()),
   below: verdictAtSchema,
   above: verdictAtSchema,
@@ -31,7 +31,7 @@ export type Flip = z.infer<typeof flipSchema>;
 
 interface Wording {
   range(flip: Flip, subject: string): string;
-  /** Follows "if". */
+  /** Describes one value in words that can follow "if". */
   condition(subject: string, value: number): string;
   remedy(subjects: string): string;
 }
@@ -85,7 +85,7 @@ function percentOf({ value }: { value: number }): string {
 const MOST_REPLICAS_NAMED = 2;
 const MOST_SUBJECTS_NAMED = 4;
 
-/** Says where the first flip of each sort of assumption lies, and then what the user must supply. */
+/** Says where the first flip of each kind of assumption lies, and then what the user must supply. */
 export function describeFlips(flips: readonly Flip[]): string | undefined {
   const nameOf = (subjects: readonly string[]): string =>
     `${subjects.length > 1 ? "each of " : ""}${listSome(subjects, MOST_REPLICAS_NAMED)}`;

@@ -10,7 +10,10 @@ import type { Capabilities } from "./capabilities.ts";
 import type { NodeSoftware, TestNodeConfig } from "./node-config.ts";
 import type { Skip } from "./plan.ts";
 
-/** What a test node runs: what was asked for, else the kubelet that is nearest to the Node's and can make the kill. */
+/**
+ * The software of a test node. It is what the user asked for, or else the kubelet nearest to the Node's version that
+ * supports the planned kind of kill.
+ */
 export function softwareOfTestNode(
   workload: Workload,
   { groupKill }: TestNodeConfig,

@@ -10,8 +10,8 @@ export const shardSchema = z.object({ index: z.int().positive(), count: z.int().
 export type Shard = z.infer<typeof shardSchema>;
 
 /**
- * An even share of the cells. It depends on their keys alone, so machines that plan differently still agree.
- * Cells of one version and node size stay together, so that each shard boots few nodes.
+ * One shard's even share of the cells. The share depends only on the cells' keys, so machines that plan differently
+ * still agree. Cells of one version and node size stay together, so that each shard boots few nodes.
  */
 export function takeShard(cells: readonly Cell[], { index, count }: Shard): Cell[] {
   const bySize = cells.toSorted(
@@ -22,7 +22,7 @@ export function takeShard(cells: readonly Cell[], { index, count }: Shard): Cell
   return cells.filter((cell) => own.has(cell));
 }
 
-/** Marks each plan that is an earlier one's under another formula's name. */
+/** Marks each plan that differs from an earlier plan only in the formula's name, so that the two share their trials. */
 export function shareTrials(cells: readonly Cell[]): Cell[] {
   const plans = cells.filter(isWorthRunning).filter((plan) => scoreSourceKindOf(plan) === "formula");
   return cells.map((cell) => {
@@ -35,7 +35,7 @@ export function shareTrials(cells: readonly Cell[]): Cell[] {
   });
 }
 
-/** Whether two plans put the same question to the same node, so that only their oom_score_adj values may differ. */
+/** Whether two plans test the same workload on the same node, so that only their oom_score_adj values may differ. */
 export function isSameCase(a: Plan, b: Plan): boolean {
   const noSoftware = { kernelVersion: null, kubernetesVersion: null, featureGates: null };
   const caseOf = ({ rule, assumptions, node, domain, containers, groups, ...key }: Plan): unknown => [

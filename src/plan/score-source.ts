@@ -4,7 +4,7 @@ import { legacy } from "../kubernetes/formulas/legacy.ts";
 /** Where a trial's `oom_score_adj` values come from. An eviction has no use for them. */
 export type ScoreSource = { kind: "formula"; formula: Formula } | { kind: "kubelet" } | { kind: "none" };
 
-/** What stands in a result's `formula` field for the sources that are no formula. */
+/** The value of a result's `formula` field for the sources that are not a formula. */
 const LABELS = { kubelet: "kubelet", none: "any" } as const;
 
 export function fromFormula(formula: Formula): ScoreSource {
@@ -32,7 +32,7 @@ export function scoreSourceKindOf({ formula }: { formula: string }): ScoreSource
   return formula === LABELS.none ? "none" : "formula";
 }
 
-/** A kubelet's values are known only once a trial has read them. Until then, a plan has those of today's formula. */
+/** A kubelet's values are known only once a trial has read them. Until then, a plan uses the values of `legacy`. */
 export function plannedFormulaOf(source: ScoreSource): Formula {
   return source.kind === "formula" ? source.formula : legacy;
 }

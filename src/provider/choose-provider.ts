@@ -33,8 +33,8 @@ export interface ClusterOptions extends SoftwareOptions {
 }
 
 /**
- * Opens the user's choice, else kind where a fit engine answers, else vm, and says which.
- * `needOfTrueSize` is what the run asks for that a scaled node cannot do.
+ * Opens the cluster that the user chose. The default is kind if a suitable Docker engine is running, and otherwise vm.
+ * It prints its choice. `needOfTrueSize` names what the run needs that a scaled node cannot do.
  */
 export async function chooseProvider(
   options: ClusterOptions,

@@ -14,7 +14,7 @@ const baselineSchema = z.object({
   regressions: z.array(z.object({ ownerContainer: z.string(), code: z.string(), to: z.string() })).default([]),
 });
 
-/** What an audit has found before. What `audit --json` prints is one too. */
+/** The findings of an earlier audit. The output of `audit --json` is also a valid baseline. */
 export type AuditBaseline = z.infer<typeof baselineSchema>;
 
 export async function readAuditBaseline(path: string): Promise<AuditBaseline> {

@@ -13,7 +13,7 @@ const BASELINE_FORMAT_VERSION = 2;
 const knownVerdictSchema = z.strictObject({
   ...baselineKeySchema.shape,
   verdict: z.enum(VERDICTS),
-  /** It stands for every node of its size that has no entry of its own. */
+  /** The entry applies to every node of its size that has no entry of its own. */
   anyNodeConfig: z.literal(true).optional(),
 });
 export type KnownVerdict = z.infer<typeof knownVerdictSchema>;
@@ -26,7 +26,7 @@ export async function readBaseline(path: string): Promise<KnownVerdict[]> {
   const ids = verdicts.map(baselineId);
   const repeated = ids.findIndex((id, index) => ids.indexOf(id) < index);
   if (repeated >= 0) throw new InputError(file.at("verdicts", repeated).describe("this cell already has a verdict"));
-  // Format 1 knew nothing of a node but its size.
+  // Format 1 recorded only a node's size.
   return formatVersion === 1 ? verdicts.map((entry) => ({ ...entry, anyNodeConfig: true })) : verdicts;
 }
 
@@ -39,7 +39,7 @@ export function writeBaseline(path: string, verdicts: readonly KnownVerdict[]): 
   );
 }
 
-/** An update may start a file, in a folder that is there. */
+/** `--update-baseline` may create the file, but only in a folder that exists. */
 export function isNewBaseline(path: string, isToBeUpdated: boolean): boolean {
   return isToBeUpdated && !lstatSync(path, { throwIfNoEntry: false }) && existsSync(dirname(path));
 }

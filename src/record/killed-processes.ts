@@ -5,7 +5,10 @@ import type { Evidence } from "./evidence.ts";
 
 type Processes = Pick<Evidence, "processes">;
 
-/** The names of the workload's processes that a kill ends: the victim's, and its container's if that ends with it. */
+/**
+ * The names of the workload's processes that a kill ends: the victim, and the rest of its container if the container
+ * ends too.
+ */
 export function listKilledProcesses(plan: Plan, evidence: Processes, event: OomEvent): string[] {
   const containers = containersByName(plan, evidence);
   const ended = endedContainers(plan, evidence, [event]);

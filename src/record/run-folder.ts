@@ -98,7 +98,7 @@ export class RunFolder {
     return trials;
   }
 
-  /** Takes back `create`. A folder that holds anything more stays. */
+  /** Undoes `create`. A folder that holds any other file is kept. */
   async discard(): Promise<void> {
     await rm(join(this.directory, HEADER_FILE));
     await rmdir(this.directory).catch(() => {});

@@ -7,7 +7,10 @@ import { headerSchema, type RunHeader } from "./run-format.ts";
 
 const ids = z.array(z.string());
 const TRIGGER_KINDS = { squeeze: "sudden-oom", limit: "own-limit", eviction: "eviction" } as const;
-/** Format 1 has only the reason for a skip. */
+/**
+ * Format 1 records only the reason for a skip, so the reason's text must show whether the cluster could never run the
+ * cell.
+ */
 const NEVER_RUNS =
   /memory\.available is the whole engine's|outside any pod take no part|no runtime class|pins a pod to a formula|a test node runs at most|but nodes of the/;
 

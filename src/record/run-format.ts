@@ -3,7 +3,7 @@ import { shardSchema } from "../plan/matrix.ts";
 import { planSchema, skippedCellSchema } from "../plan/plan.ts";
 import { InputError } from "../util/errors.ts";
 
-/** Users keep run folders. A change that old ones do not meet needs a new version and a migration. */
+/** Users keep run folders. A change that makes old folders invalid needs a new version and a migration. */
 export const FORMAT_VERSION = 2;
 
 /** `run.json`: what a run set out to do. */
@@ -16,7 +16,10 @@ export const headerSchema = z.object({
   shard: shardSchema.extend({ matrix: z.string() }).optional(),
   /** The user's own, as NAME=EXPRESSION. */
   formulas: z.array(z.string()),
-  /** Of the cluster file: enough to tell whether two runs had the same one, and no path of the user's. Empty if unknown. */
+  /**
+   * A fingerprint of the cluster file. It shows whether two runs used the same file, and reveals none of the user's
+   * paths. Empty if unknown.
+   */
   clusterFingerprint: z.string(),
   cells: z.array(z.union([planSchema, skippedCellSchema])),
 });

@@ -20,7 +20,8 @@ export function ownPartOfLog(trial: TrialLog): string {
   const lines = trial.kernelLog.split("\n");
   return eventsOfTrial(trial)
     .flatMap(({ firstLine, lastLine, alsoKilled }) => {
-      // A stranger's kill whose report the rate limit dropped looks like one more of our group.
+      // If the rate limit dropped the report of another container's kill, that kill looks like part of this trial's
+      // group kill.
       const strangers = alsoKilled.filter(({ name }) => !trial.processes.some((process) => process.name === name));
       const report = lines.slice(firstLine - 1, lastLine);
       const end = report.findIndex((line) => strangers.some((kill) => line.endsWith(kill.line)));

@@ -4,7 +4,10 @@ export function toJson(value: unknown): string {
   return `${JSON.stringify(value, null, 2).replace(/[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g, escapeCharacter)}\n`;
 }
 
-/** The same text, with each item of the value's own lists as a part. An audit's would otherwise be hundreds of MB at once. */
+/**
+ * The same text as `toJson`, with one part for each item of the value's top-level lists. An audit's JSON would
+ * otherwise be one string of hundreds of MB.
+ */
 export function* toJsonInParts(value: unknown): Generator<string> {
   const fields = Object.entries(Array.isArray(value) ? {} : (value ?? {})).filter(([, field]) => field !== undefined);
   if (fields.length === 0) return yield toJson(value);

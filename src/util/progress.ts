@@ -10,7 +10,7 @@ export interface Progress {
   say(message: string): void;
 }
 
-/** What all long work needs: someone to tell, and a way to be stopped. */
+/** What every long task needs: a way to report progress, and a way to be stopped. */
 export interface Context {
   progress: Progress;
   signal: AbortSignal;

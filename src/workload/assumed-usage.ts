@@ -8,12 +8,12 @@ export const SMALLEST_PROCESS_BYTES = MiB;
 const USAGE_WITHOUT_REQUEST_BYTES = 16 * MiB;
 const ASSUMED_SHARE = 0.9;
 
-/** As many of the processes as the size has room for. */
+/** The process count, reduced if the size is too small for that many processes. */
 export function atMostProcesses(totalBytes: number, count: number): Usage {
   return equalProcesses(totalBytes, Math.max(1, Math.min(count, Math.floor(totalBytes / SMALLEST_PROCESS_BYTES))));
 }
 
-/** Never so much that it takes from what is stated for the pod's other containers. */
+/** The assumed usage is never so large that it displaces the stated usage of the pod's other containers. */
 export function assumeUsage(workload: Workload, pod: Pod, container: Container): Usage {
   const unstatedCount = runningContainers(pod).filter((one) => !workload.usage.has(containerId(pod, one))).length;
   const roomBytes = Math.min(podRoomBytes(workload, pod) / unstatedCount, mostBytesOf(workload, pod, container));

@@ -28,19 +28,24 @@ export const candidateContainerSchema = z.object({
 });
 export type CandidateContainer = z.infer<typeof candidateContainerSchema>;
 
-/** Whom the kernel can choose from. */
+/** The processes that the kernel can choose from. */
 export interface Candidates {
   formula: Formula;
   containers: CandidateContainer[];
-  /** As they can be held. A container's first group has its process 1. */
+  /**
+   * The groups at the sizes that they can really reach under their limits. A container's first group has its process 1.
+   */
   groups: ProcessGroup[];
   /** As the workload states them, which may be right at a limit. */
   statedGroups: ProcessGroup[];
-  /** Only with a process table: how much more the groups' sizes add up to than their containers hold. */
+  /** Only with a process table: how far the sum of the groups' sizes exceeds the memory that their containers hold. */
   sharedBytes?: number;
 }
 
-/** What the OOM killer chooses from, at what size and oom_score_adj. `knownAdjs`, by container id, overrule the formula. */
+/**
+ * Lists the processes that the OOM killer chooses from, with their sizes and oom_score_adj. `knownAdjs`, by container
+ * id, overrides the formula.
+ */
 export function listCandidates(
   workload: Workload,
   formula: Formula,
@@ -104,14 +109,14 @@ export function listCandidates(
 }
 
 function asMeasuredBy({ pressure }: Workload, usage: Usage): Usage {
-  // Under live pressure, a paced burst starts with the trial.
+  // Under live pressure, a burst with a rate starts when the trial starts.
   if (pressure === "live" && usage.burstBytesPerSecond)
     return { ...usage, processes: usage.processes.map((spec) => ({ ...spec, burstBytes: spec.bytes })) };
   const bytes = usage.workingSetBytes ?? (usage.heldShare === undefined ? undefined : usageBytesOf(usage));
   return pressure === "slow" && bytes !== undefined ? equalProcesses(bytes, 1) : usage;
 }
 
-/** Only a workload whose domain is `container` may have one that does. */
+/** Only a workload whose domain is `container` may have a container that exceeds its limit. */
 export function overrunsLimit({ usageBytes, limitBytes }: CandidateContainer): boolean {
   return limitBytes !== null && usageBytes > limitBytes;
 }

@@ -15,17 +15,19 @@ import { type Overrides, workloadOf } from "./workload-on-node.ts";
 export interface NodeWorkload {
   name: string;
   node: NodeObject | undefined;
-  /** In the order of the workload's. */
+  /** In the same order as the workload's pods. */
   pods: NamedPod[];
   /** Absent if it has mistakes, or no pod. */
   workload?: Workload;
   /** Why no container on the node can pass: the input lacks pods, or the node's kernel disagrees with the model. */
   whyNoPass?: string;
-  /** They spoil only this node. */
+  /** These mistakes affect only this node. */
   mistakes: string[];
 }
 
-/** Every Linux node, in time that grows with the pods alone. It throws the mistakes that bear on all nodes. */
+/**
+ * Yields every Linux node, in time that is linear in the number of pods. It throws the mistakes that affect all nodes.
+ */
 export function* workloadsOfCluster(
   state: ClusterState,
   overrides: Pick<Overrides, "nodeMemory" | "kubernetesVersion">,

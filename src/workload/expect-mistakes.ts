@@ -8,7 +8,10 @@ import { listContainersByOwner, listPodsByOwner } from "./owner-names.ts";
 import type { StatedUsage } from "./read-usage.ts";
 import type { Expectation } from "./workload.ts";
 
-/** Returns the ids that each OWNER/CONTAINER stands for, and each other name of an owner in it. */
+/**
+ * Checks `expect`. Returns the ids that each OWNER/CONTAINER matches, and the matches of each other owner's name in
+ * `expect`.
+ */
 export function checkExpectation(
   { survives = [], victim = [], order = [], evicted = [] }: Expectation,
   document: Field,

@@ -27,7 +27,7 @@ export function describeSurvivors(ids: readonly string[]): string {
   return `${ids.join(" and ")} ${ids.length > 1 ? "survive" : "survives"}`;
 }
 
-/** Whether a group is one of those that `expect` names so. */
+/** Returns a test of whether a group matches one of these names from `expect`. */
 function namedBy(workload: Workload, names: readonly string[]): (group: ProcessGroup) => boolean {
   const ids = new Set(resolveIds(workload, names));
   return ({ id, container }) => ids.has(id) || ids.has(container);

@@ -25,11 +25,14 @@ interface Size {
 /** Both are by container id. */
 export interface GatheredUsage {
   stated: Map<string, StatedUsage>;
-  /** Of the containers that have no size. */
+  /** The process counts of the containers that have no size. */
   processCounts: Map<string, number>;
 }
 
-/** The command line wins over files of usage, and those over the workload. A size and a count are each replaced on their own. */
+/**
+ * The command line overrides usage files, and usage files override the workload. A size and a count are each replaced
+ * separately.
+ */
 export function gatherUsage(
   mapping: Field,
   { typed, files, processes, isTypedCountOpen }: UsageOption,
@@ -113,7 +116,10 @@ export function gatherUsage(
   return gathered;
 }
 
-/** Swap and shared files can take the sum past a limit that the container kept to. Sources round small sizes down to 0. */
+/**
+ * Swap and shared files can make the sum exceed a limit that the container really stayed within. Sources round small
+ * sizes down to 0.
+ */
 function measuredSize(measurement: Measurement | undefined, limitBytes = Infinity): Size | undefined {
   const sizes = measurement && sizesOf(measurement.figures);
   if (!sizes) return undefined;
@@ -127,7 +133,7 @@ function measuredSize(measurement: Measurement | undefined, limitBytes = Infinit
   return { field, bytes, measured, ...(workingSetBytes !== bytes && { workingSetBytes }) };
 }
 
-/** Several processes of unknown size leave as much open as an unknown count. */
+/** Several processes of unknown size leave the verdict as uncertain as an unknown count does. */
 function measuredCountOf(measurement: Measurement | undefined, hasSize: boolean): number | undefined {
   const count = measurement?.usual?.processes ?? measurement?.figures.processes;
   return count && (hasSize || count === 1) ? Math.min(count, MOST_PROCESSES) : undefined;
@@ -154,7 +160,7 @@ function resize(usage: Usage, totalBytes: number): Usage {
   return { processes };
 }
 
-/** Refuses unknown ids, and gives what is said of a controller to each replica of which nothing else is said. */
+/** Refuses unknown ids. An entry for a controller applies to each of its replicas that has no entry of its own. */
 function containerMatcher(
   nodePods: NodePods,
   diagnostics: Diagnostics,

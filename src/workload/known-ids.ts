@@ -2,7 +2,7 @@ import type { Diagnostics } from "../input/diagnostics.ts";
 import type { Field } from "../input/field.ts";
 import { suggest } from "../util/spelling.ts";
 
-/** Each costs a comparison with every id. */
+/** Each suggestion costs a comparison with every id. */
 const MOST_SUGGESTIONS = 10;
 
 /** The ids of one sort that a workload may refer to. */
@@ -12,7 +12,10 @@ export class KnownIds {
   readonly #sort: string;
   readonly #unreadable: readonly string[];
 
-  /** An id that starts with one of `unreadable` may be in a part that has a mistake, so it is let be. */
+  /**
+   * An id that starts with a prefix in `unreadable` is not refused, since it may belong to an object that has a
+   * mistake.
+   */
   constructor(ids: Iterable<string>, sort: string, unreadable: readonly string[]) {
     this.#ids = new Set(ids);
     this.#sort = sort;

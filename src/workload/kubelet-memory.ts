@@ -69,7 +69,10 @@ export function reservedBytesOf({ kubeReserved, systemReserved }: KubeletMemory)
   return amounts.some((bytes) => bytes !== undefined) ? (amounts[0] ?? 0) + (amounts[1] ?? 0) : undefined;
 }
 
-/** A share is of the pods' limit, which is the capacity of the signal that a trial lowers. To the kubelet, 100% means off. */
+/**
+ * A percentage is relative to the pods' limit, which is the capacity of the signal that a trial lowers. To the kubelet,
+ * 100% means off.
+ */
 export function thresholdsOf(settings: KubeletMemory, podsLimitBytes: number): MemoryThresholds {
   const { evictionHard, evictionSoft, evictionSoftGracePeriod, evictionMinimumReclaim, mergeDefaultEvictionSettings } =
     settings;

@@ -62,8 +62,8 @@ export interface MatrixOptions extends Omit<WorkloadOptions, "nodeMemory" | "kub
 export async function loadMatrix(choices: string[], options: MatrixOptions, say: Say): Promise<Workload[]> {
   const sizes = [...new Set(options.nodeMemory)];
   const versions = chooseKubernetesVersions(options.kubernetes);
-  // Read at the largest size, so that one that is too small for a workload only skips it there, and as the newest
-  // kubelet sees it, which ignores least.
+  // The workloads are read at the largest size, so that a size that is too small for a workload skips only that cell.
+  // They are read as the newest kubelet sees them, since it ignores the fewest fields.
   const newest = versions.toSorted((a, b) => a.localeCompare(b, "en", { numeric: true })).at(-1);
   const widest = { nodeMemory: sizes.toSorted((a, b) => b - a)[0], kubernetesVersion: newest };
   const workloads = await loadWorkloads(choices, { ...options, ...widest }, say);

@@ -16,7 +16,10 @@ import { sum } from "../util/numbers.ts";
 import { SMALLEST_PROCESS_BYTES } from "./assumed-usage.ts";
 import type { ProcessSpec, StaleAdj, Usage, Workload } from "./workload.ts";
 
-/** Of each oom_score_adj in a container. The smaller processes become one group, at their average size. */
+/**
+ * This many processes of each oom_score_adj in a container keep their own size. The smaller ones become one group, at
+ * their average size.
+ */
 const MOST_SINGLED_OUT = 4;
 const MOST_DAEMONS = 8;
 /** With more than this share of a container's memory, the largest process is the one that grows. */
@@ -105,7 +108,10 @@ export function staleAdjOf(
     : undefined;
 }
 
-/** The container grows in its largest process, or else by more of the process in which its median byte lies. */
+/**
+ * The container grows in its largest process if that process dominates. Otherwise it adds workers of the median size,
+ * weighted by memory.
+ */
 export function growingProcessOf({ processes }: Usage): { spec: ProcessSpec; addsWorkers: boolean } | undefined {
   const totalBytes = sum(processes.map(({ count, bytes }) => count * bytes));
   let seenBytes = 0;

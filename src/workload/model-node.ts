@@ -35,7 +35,7 @@ export function nodeOf(workload: Workload, sources: readonly NamedPod[] = []): N
   return { capacityBytes: nodeMemoryBytes, ...limitsOf(workload), kubelet, pods, daemons };
 }
 
-/** With nothing but the pod, every figure is missing. */
+/** If only the pod is given, every measurement is missing. */
 export function containersOf(
   pod: Pod,
   {
@@ -115,7 +115,10 @@ export function limitsOf(workload: Workload): NodeLimits {
   return { totals, podsBytes: measuredNode ? Math.max(0, podsBytes - measuredNode.unknownPodsBytes) : podsBytes };
 }
 
-/** Why the measurements cannot all be of this node at one moment, if they cannot. The medians of a history may be. */
+/**
+ * Why the measurements cannot all describe this node at one moment, or undefined if they can. The medians of a history
+ * are allowed to exceed the node.
+ */
 export function whyOverfull(workload: Workload): string | undefined {
   const bytes = sumOverUsage(workload, ({ measured }) => (measured?.usual ? 0 : (measured?.figures.workingSet ?? 0)));
   return bytes > workload.nodeMemoryBytes
@@ -164,7 +167,10 @@ function memoryOf(usage: Usage, figures: Figures | undefined, mostSwapBytes: num
   };
 }
 
-/** The workload where the pods' cgroup runs out, if its Node implies a limit that nothing rules out. */
+/**
+ * The workload with the pods' cgroup as the place where memory runs out. Undefined unless its Node implies such a limit
+ * and nothing rules it out.
+ */
 export function atPodsLimit(workload: Workload): Workload | undefined {
   if (workload.reservedBytes === 0 || workload.podsLimitBytes !== undefined) return undefined;
   const podsLimitBytes = workload.nodeMemoryBytes - workload.reservedBytes;

@@ -28,7 +28,7 @@ type NodeSettings = Pick<
   | "nodeKubeletMinor"
 >;
 
-/** `--node-memory` wins over the file, and that over a Node object. */
+/** `--node-memory` overrides the workload file, and the file overrides a Node object. */
 export function readNodeSettings(
   outline: Outline,
   document: Field,

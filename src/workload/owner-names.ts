@@ -4,8 +4,8 @@ import { ownersOf, topOwnerOf } from "../manifests/owners.ts";
 import { groupBy } from "../util/group-by.ts";
 
 /**
- * The pods that each owner's name stands for, as NAME and as NAME.NAMESPACE. A pod's own name wins, and a name that
- * two owners have stands for neither.
+ * The pods that each owner's name matches, as NAME and as NAME.NAMESPACE. A pod's own name takes precedence. A name
+ * that two owners share matches neither.
  */
 export function listPodsByOwner(pods: readonly NamedPod[]): Map<string, NamedPod[]> {
   const podNames = new Set(pods.map(({ pod }) => pod.name));
@@ -15,7 +15,7 @@ export function listPodsByOwner(pods: readonly NamedPod[]): Map<string, NamedPod
       identity: { namespace = "default" },
     } = one;
     const owners = source.kind === "Pod" ? ownersOf(source) : [{ kind: source.kind, name: source.identity.name }];
-    // Which kind a ReplicaSet's parent is cannot be told, so the first stands for all.
+    // The kind of a ReplicaSet's parent is unknown, so it is listed under several kinds. Only the first is kept.
     const named = [...groupBy(owners, ({ name }) => name).values()].map(([owner]) => owner);
     return named.flatMap(({ kind, name }) =>
       [name, `${name}.${namespace}`].map((key) => ({ key, owner: `${namespace}/${kind}`, one })),
@@ -28,7 +28,7 @@ export function listPodsByOwner(pods: readonly NamedPod[]): Map<string, NamedPod
   );
 }
 
-/** OWNER/CONTAINER stands for that container in each of the owner's pods that runs it. */
+/** OWNER/CONTAINER matches that container in each of the owner's pods that runs it. */
 export function listContainersByOwner(pods: readonly NamedPod[]): Map<string, string[]> {
   const entries = [...listPodsByOwner(pods)].flatMap(([owner, own]) =>
     own.flatMap(({ pod }) =>

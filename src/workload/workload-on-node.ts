@@ -17,7 +17,7 @@ import { readPinnedFormulas } from "./pinned-formulas.ts";
 import { readProcesses } from "./read-usage.ts";
 import type { Pressure, Workload } from "./workload.ts";
 import type { Outline } from "./workload-schema.ts";
-/** What the command line says. It wins over a file. */
+/** What the command line gives. It overrides the workload file. */
 export interface Overrides extends NodeChoice {
   usage?: UsageOption;
   nodeMemory?: number;
@@ -26,7 +26,7 @@ export interface Overrides extends NodeChoice {
   isOneOfCluster?: boolean;
 }
 
-/** A workload file. Manifests alone have one with nothing else in it. */
+/** A workload file. When only manifests are given, the file is otherwise empty. */
 export interface WorkloadFile {
   name: string;
   document: Field;

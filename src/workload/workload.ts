@@ -9,9 +9,9 @@ import type { Scenario } from "../model/simulate.ts";
 import { sum } from "../util/numbers.ts";
 import type { KubeletMemory } from "./kubelet-memory.ts";
 
-/** Processes that are alike. The sizes are those of each. */
+/** Identical processes. The sizes are those of each process. */
 export interface ProcessSpec {
-  /** Without one, the processes go by their container's id. */
+  /** Without a name, the processes are identified by their container's id. */
   name?: string;
   count: number;
   bytes: number;
@@ -50,7 +50,7 @@ export interface StaleAdj {
   mayBeOwn: boolean;
 }
 
-/** Ids of containers or of named processes, but for `evicted`. */
+/** `evicted` has pod names. The other fields have ids of containers or of named processes. */
 export interface Expectation {
   survives?: string[];
   victim?: string[];
@@ -67,13 +67,13 @@ export interface Workload {
   name: string;
   description: string;
   nodeMemoryBytes: number;
-  /** Where that was given, for messages. */
+  /** Where the node's size was given, for messages. */
   nodeMemorySource: string;
   /** Where memory runs out. With `container`, each container that bursts past its limit does so in turn. */
   domain: TestedDomain;
   /** The limit of the pods' cgroup. It is there if and only if the domain is `pods`. */
   podsLimitBytes?: number;
-  /** What a Node keeps from its pods, where nothing says whether their cgroup or the node runs out first. Else 0. */
+  /** The memory that a Node reserves for the system. It is 0 if the workload already says where memory runs out. */
   reservedBytes: number;
   /** Like `reservedBytes`, these count only where the workload does not say where memory runs out. */
   hugePageBytes?: number;
@@ -100,7 +100,10 @@ export interface Workload {
   processCounts: ReadonlyMap<string, number>;
   /** Each list has the ids of one container in all the pods of one owner. */
   replicas: string[][];
-  /** The ids that each OWNER/CONTAINER stands for, and the ids or pod names for each other owner's name in `expect`. */
+  /**
+   * The ids that each OWNER/CONTAINER matches, and the ids or pod names that each other owner's name in `expect`
+   * matches.
+   */
   owned: ReadonlyMap<string, string[]>;
   /** By pod name, for those that have one. */
   namespaces: ReadonlyMap<string, string>;
@@ -113,7 +116,10 @@ export interface Workload {
   /** By pod name: the formula that scores the pod, whichever is under test. */
   pinnedFormulas: ReadonlyMap<string, Formula>;
   expect?: Expectation;
-  /** With these, memory runs out because they grow. The kills go on until the scenario ends or an expected survivor dies. */
+  /**
+   * If this is set, memory runs out because these containers grow. The kills go on until the scenario ends or an
+   * expected survivor dies.
+   */
   growers?: Growers;
 }
 
@@ -148,7 +154,7 @@ export function oomTotalBytes({ podsLimitBytes, nodeMemoryBytes, swapBytes }: Wo
   return (podsLimitBytes ?? nodeMemoryBytes) + swapBytes;
 }
 
-/** `evicted` takes slow pressure, and a `victim` or an `order` beside it takes sudden pressure. */
+/** `evicted` needs slow pressure. A `victim` or an `order` beside it needs sudden pressure. */
 export function underNeededPressures(workload: Workload): Workload[] {
   const { evicted, victim, order } = workload.expect ?? {};
   if (!evicted || workload.pressure === "live") return [workload];
@@ -156,7 +162,7 @@ export function underNeededPressures(workload: Workload): Workload[] {
   return victim || order ? [workload, { ...workload, pressure: "sudden" }] : [workload];
 }
 
-/** The workload as the kubelet of each version sees it. With none, as it is. */
+/** The workload as the kubelet of each version sees it. With no versions, the workload is returned unchanged. */
 export function onVersions(workload: Workload, versions: readonly string[]): Workload[] {
   if (versions.length === 0) return [workload];
   return versions.map((kubernetesVersion) => {

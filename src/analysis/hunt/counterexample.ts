@@ -17,7 +17,10 @@ export function writeCounterexample(pair: Pair, formula: Formula): string {
   });
 }
 
-/** The search takes short cuts, so a find counts only once the whole model and the planner say the same of its file. */
+/**
+ * The search takes short cuts. So a counterexample counts only if the full model and the planner agree about its
+ * workload file.
+ */
 export function planCounterexample(workload: Workload, formula: Formula, capabilities: Capabilities): Plan {
   const fault = (what: string): Error => new Error(`${workload.name} should be an inversion, but ${what}`);
   const [prediction] = predict(workload, [formula]).predictions;

@@ -7,9 +7,9 @@ import { SMALLEST_SAMPLE_PROCESS_BYTES } from "./sample.ts";
 export interface HuntOptions {
   formula?: string[];
   seed?: number;
-  /** Small workloads. */
+  /** How many small workloads to generate. */
   samples?: number;
-  /** Generated full nodes. */
+  /** How many full nodes to generate. */
   nodes?: number;
   /** In percent: how much of each node is in use at least, before the runaway grows. */
   fullness?: number;
@@ -25,7 +25,7 @@ export interface HuntOptions {
   kubernetes?: string;
   /** A new file for the first formula's counterexample. */
   write?: string;
-  /** True runs the counterexamples, and a number that many full nodes. */
+  /** True runs the counterexamples on a real kernel. A number runs that many full nodes instead. */
   confirm?: boolean | number;
   untilRunawayDies?: number;
   cluster?: string;
@@ -42,7 +42,7 @@ const MOST_CONFIRMED_NODES = 2000;
 const MOST_FULLNESS = 95;
 const MOST_WORKER_SIZES = 8;
 
-/** Refuses what is out of range or would go unused, and gives the defaults. */
+/** Refuses options that are out of range or would have no effect, and fills in the defaults. */
 export function checkHuntOptions(options: HuntOptions): HuntSizes {
   const { confirm, untilRunawayDies, cluster, out, jobs, seed = 1, samples = 200_000, nodes = 2000 } = options;
   requireWholeNumber("--seed", seed, 0, LARGEST_SEED);

@@ -30,14 +30,14 @@ export interface HuntResult {
   /** Where a formula has ranges. */
   tuning?: Tuning;
   countingErrorBytes: number;
-  /** Of `hunts`. */
+  /** A warning about the rates in `hunts`. */
   caveat: string;
   hunts: FormulaHunt[];
-  /** With `--write`. The file is null if that formula has no find. */
+  /** Present with `--write`. The file is null if that formula has no counterexample. */
   written?: { formula: string; file: string | null; next: string | null };
-  /** With a bare `--confirm`. It was observed. */
+  /** What a real kernel did, with `--confirm` and no count. */
   run?: RunResult & { confirmations: Confirmation[] };
-  /** With `--confirm N`. It was observed. */
+  /** What a real kernel did, with `--confirm N`. */
   sampledRun?: SampledRun;
 }
 

@@ -32,13 +32,13 @@ interface Counterexample {
   plan: Plan;
 }
 
-/** The second half: checks each counterexample, and writes or runs what was asked for. */
+/** Runs after `searchFormulas`. It checks each counterexample, and then writes or runs what the options ask for. */
 export async function concludeHunt(
   { seed, samples, searches, ...onFullNodes }: Searches,
   options: HuntOptions,
   context: Context,
 ): Promise<{ result: HuntResult; outcome?: RunOutcome }> {
-  // With nothing to confirm, counterexamples are still planned as the kernel cluster would run them.
+  // Without `--confirm`, counterexamples are still checked by planning them for the kernel cluster.
   const { provider, capabilities } = await (options.confirm
     ? chooseForConfirmation({ cluster: options.cluster }, context)
     : chooseForConfirmation({ cluster: "kernel" }, { ...context, progress: silentProgress }));
@@ -73,7 +73,7 @@ export async function concludeHunt(
   }
 
   const runnable = options.confirm ? counterexamples.filter((one) => one !== undefined) : [];
-  // Each runs under its own formula alone.
+  // Each counterexample runs only under its own formula.
   const [first, ...others] = runnable.map(({ workload, formula }) =>
     planRun([workload], [fromFormula(formula)], capabilities),
   );

@@ -8,12 +8,14 @@ import { highest, lowest } from "../../util/numbers.ts";
 import { holdUnderLimit } from "../../workload/candidates.ts";
 import type { Sample, SampleContainer } from "./sample.ts";
 
-/** `impossible` where the workload lacks one of the two sides, which no formula can change. */
+/**
+ * `impossible` if the workload lacks one of the two kinds of container that are compared. No formula can change that.
+ */
 export type InversionResult = "inverted" | "not-inverted" | "too-close" | "impossible";
 
 export interface Comparison {
   outcome: InversionResult;
-  /** How far the side that should live outranks the side that should die, at the least. */
+  /** The smallest lead in badness of the containers that should survive over the containers that should die. */
   marginBytes: number;
 }
 
@@ -30,7 +32,7 @@ type SampleGroup = ProcessGroup & { source: SampleContainer };
 export function judgeSample({ nodeMemoryBytes, containers }: Sample, formula: Formula): SampleJudgement {
   const stated = containers.map((container) => groupOf(container, formula, nodeMemoryBytes));
   const held = stated.map((group) => holdUnderLimit([group], group.source.limitBytes)[0] ?? group);
-  // As in `predict`, the room kept under a limit must not be what decides.
+  // As in `predict`, the result must not depend on the memory that is kept free under a limit.
   const rankings = [stated, held].map((groups) => rankGroups(groups, nodeMemoryBytes, REFERENCE_KERNEL));
   const hasBestEffort = containers.some(({ qos }) => qos === "BestEffort");
   return {

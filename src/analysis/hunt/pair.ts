@@ -9,7 +9,10 @@ import {
   SMALLEST_SAMPLE_PROCESS_BYTES,
 } from "./sample.ts";
 
-/** Any inversion has one in it: the victim outranks every container, so the others can go. */
+/**
+ * The two containers that make an inversion. Every inversion has such a pair: the victim outranks all containers, so
+ * the others can be removed.
+ */
 export interface Pair {
   nodeMemoryBytes: number;
   within: SampleContainer;
@@ -33,7 +36,7 @@ export function listPairs({ nodeMemoryBytes, containers }: Sample): Pair[] {
     .flatMap((within) => aboves.map((above) => ({ nodeMemoryBytes, within, above })));
 }
 
-/** An inversion that nobody could put down to a rounding, or to a container at the edge of its request or limit. */
+/** True if the inversion cannot be blamed on rounding, or on a container that is right at its request or limit. */
 export function isClearInversion(pair: Pair, formula: Formula): boolean {
   const { within, above } = pair;
   const sample = sampleOf(pair);

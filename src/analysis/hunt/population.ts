@@ -15,7 +15,7 @@ export interface NodeBand {
 
 export interface WorkloadKind {
   name: string;
-  /** The chance that a container is sized by its node, and not like an ordinary service. */
+  /** The chance that a container's size is a share of its node, and not that of an ordinary service. */
   largeShare: number;
   /** The chance that a container runs several processes. */
   forkingShare: number;
@@ -51,7 +51,10 @@ const LARGEST_BURST_RATIO = 8;
 const SMALLEST_USED_SHARE = 0.25;
 const MOST_PROCESSES = 32;
 
-/** Workloads that fit their nodes. No formula has a say in them, so a seed gives every formula the same ones. */
+/**
+ * Generates workloads that fit their nodes. They do not depend on the formula, so a seed gives every formula the same
+ * workloads.
+ */
 export function* drawPopulation(seed: number, count: number): Generator<DrawnSample> {
   const random = seededRandom(seed);
   for (let drawn = 0; drawn < count; drawn += 1) yield drawSample(random);
@@ -60,9 +63,9 @@ export function* drawPopulation(seed: number, count: number): Generator<DrawnSam
 function drawSample(random: Random): DrawnSample {
   const band = pick(random, NODE_BANDS);
   const kind = pick(random, WORKLOAD_KINDS);
-  // Not powers of two alone: a formula that counts bits has its steps exactly there.
+  // Node sizes are not only powers of two, because a formula that counts bits changes its value exactly at those.
   const nodeMemoryBytes = roundDown(logUniform(random, band.fromBytes, band.toBytes), MiB);
-  // Only the containers are drawn again, so that small nodes keep their share.
+  // If the containers do not fit, only they are drawn again. Drawing the node again would make small nodes rarer.
   for (;;) {
     const count = FEWEST_CONTAINERS + Math.floor(random() * (MOST_CONTAINERS - FEWEST_CONTAINERS + 1));
     const containers: SampleContainer[] = [];

@@ -21,7 +21,7 @@ export interface Sample {
 }
 
 export const CONTAINER_NAME = "app";
-/** A pod is Guaranteed only if its CPU is too. */
+/** A pod is Guaranteed only if its CPU request also equals its CPU limit. */
 export const GUARANTEED_MILLICORES = 100;
 export const SMALLEST_SAMPLE_PROCESS_BYTES = 4 * MiB;
 

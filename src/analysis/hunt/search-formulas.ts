@@ -16,10 +16,13 @@ export interface Searches {
   searches: Search[];
 }
 
-/** So many of a tuning's best join the formulas that were given without a range. */
+/** This many of the best tuned formulas are reported beside the formulas that have no range. */
 const TUNED_IN_REPORT = 2;
 
-/** The first half of a hunt. The search never yields, so a caller that handles signals should start to only after it. */
+/**
+ * The search blocks the event loop, so a caller should install its signal handlers only after this returns.
+ * `concludeHunt` comes next.
+ */
 export async function searchFormulas(options: HuntOptions, say: Say): Promise<Searches> {
   const { seed, samples, nodes, filling } = checkHuntOptions(options);
   const { fixed, candidates } = readCandidates(options.formula ?? []);

@@ -4,7 +4,7 @@ import { GiB, MiB } from "../../util/quantity.ts";
 import { isClearInversion, type Pair } from "./pair.ts";
 import type { SampleContainer } from "./sample.ts";
 
-/** One descent can end early, so several start from different places. */
+/** One search for a simpler pair can get stuck, so this many searches start from different pairs. */
 const DESCENTS = 24;
 /** 4Gi, 8Gi and so on to 4Ti. */
 const ROUND_NODES = Array.from({ length: 11 }, (_, doublings) => 4 * GiB * 2 ** doublings);
@@ -14,7 +14,7 @@ const ROUND_SIZES = Array.from({ length: 18 }, (_, doublings) => 2 ** doublings 
   24 * unit,
 ]);
 
-/** The simplest clear inversion that small steps reach from these. A simpler one may exist. */
+/** The simplest clear inversion that small steps reach from these pairs. A simpler one may exist. */
 export function shrink(pairs: readonly Pair[], formula: Formula): Pair | undefined {
   const starts = simplestFirst(pairs).slice(0, DESCENTS);
   return simplestFirst(starts.map((pair) => descend(pair, formula)))[0];
@@ -34,7 +34,10 @@ function simplestFirst(pairs: readonly Pair[]): Pair[] {
     .map(({ pair }) => pair);
 }
 
-/** Earlier entries count for more. A BestEffort container would make the find a class inversion too. */
+/**
+ * Earlier entries of the cost matter more. A BestEffort container is avoided, since it would make the counterexample a
+ * class inversion too.
+ */
 function costOf({ nodeMemoryBytes, within, above }: Pair): number[] {
   const sizes = [...sizesOf(within), ...sizesOf(above)].filter((bytes) => bytes > 0);
   return [

@@ -1,6 +1,9 @@
 import type { InversionResult, SampleJudgement } from "./judge.ts";
 
-/** The rate is `inverted` over `possible`. Those too close to call are among the possible, and not the inverted. */
+/**
+ * The rate is `inverted` divided by `possible`. A workload that is too close to call counts as possible, but not as
+ * inverted.
+ */
 export interface Count {
   possible: number;
   inverted: number;

@@ -7,7 +7,7 @@ import type { NodeChoice } from "./node-choice.ts";
 import { type DraftContainer, type NamedGroup, placeGroups } from "./placement.ts";
 import type { LoggedGroup } from "./process-groups.ts";
 
-/** A workload file's fields, with what its reader should know. */
+/** The fields of a workload file, with notes for the user. */
 export interface Draft {
   fields: Record<string, unknown>;
   victimId: string;
@@ -72,7 +72,8 @@ function processFields(
 ): object {
   return {
     memory: quantity(roundUp(bytes, KiB)),
-    // The one that the table ranks first runs into the limit, not the one that the log says was killed.
+    // The process that ranks first in the table grows into the limit. Choosing the logged victim for that would assume
+    // the result.
     ...(domain === "container" && ranksFirst && { burstTo: quantity(roundUp(limitBytes + MiB, MiB)) }),
     ...(count > 1 && { count }),
     ...(!hasKubeletAdj && { score: row.task.oomScoreAdj }),

@@ -7,12 +7,14 @@ import type { Budget } from "./process-groups.ts";
 /** The node on which a logged kill is repeated. */
 export interface NodeChoice {
   domain: TestedDomain;
-  /** What the logged sizes are multiplied by. Where the total is too, the order stays. */
+  /**
+   * The factor by which the logged sizes are multiplied. If the total is multiplied too, the kill order stays the same.
+   */
   factor: number;
   nodeMemoryBytes: number;
-  /** Of the pods' cgroup or the container. */
+  /** The limit of the pods' cgroup or of the container. */
   limitBytes?: number;
-  /** In logged bytes. */
+  /** The budget is in the log's sizes, before `factor` is applied. */
   budget: Budget;
   notes: string[];
 }
@@ -71,7 +73,8 @@ export function chooseNode({ event, place, isAtOwnLimit, capacityBytes }: Incide
     nodeMemoryBytes: hasCapacity ? capacityBytes : limitBytes + SMALLEST_NODE_BYTES,
     limitBytes,
     budget: {
-      // At its own limit, the highest process bursts into what the budget leaves.
+      // In a kill at a container's own limit, the first-ranked process grows into the memory that the budget leaves
+      // free.
       totalBytes: (isOwnLimit ? 0.85 : 0.9) * totalBytes,
       smallestBytes: (SMALLEST_PROCESS_BYTES * Math.max(1, limitBytes / SCALED_LIMIT_BYTES)) / factor,
     },

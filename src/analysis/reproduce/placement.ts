@@ -50,7 +50,10 @@ export function placeGroups(incident: Incident, node: NodeChoice, chosen: readon
   return { groups, containers, outside };
 }
 
-/** Only the victim's cgroup is logged. For the others, an oom_score_adj that the kubelet gives is the only sign. */
+/**
+ * The log has only the victim's cgroup. Another process counts as in a pod if it has an oom_score_adj that the kubelet
+ * gives.
+ */
 function isInPod({ row, isVictim }: LoggedGroup, { victim, event }: Incident): boolean {
   if (isVictim && event.victimCgroup !== null) return victim.podUid !== null;
   const adj = row.task.oomScoreAdj;
@@ -109,7 +112,8 @@ function resourcesFor(
     limit: limitBytes,
     capacity: nodeMemoryBytes,
   });
-  // A formula may depend on the limit, so one that the rows do not fit under leaves the oom_score_adj fixed.
+  // A formula may depend on the limit. If the logged processes do not fit under the limit, it cannot be used, so the
+  // oom_score_adj stays fixed.
   const isOverLimit = limitBytes !== undefined && limitBytes < Math.max(heldBytes, requestBytes);
   if (kubeletAdj !== adj || requestBytes === 0 || isOverLimit) return { hasKubeletAdj: false };
   return { requestBytes, limitBytes, hasKubeletAdj: true };

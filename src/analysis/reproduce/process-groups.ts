@@ -2,15 +2,15 @@ import { sum } from "../../util/numbers.ts";
 import { MiB } from "../../util/quantity.ts";
 import { type Incident, type LoggedProcess, soleContainer } from "../explain/incident.ts";
 
-/** Logged processes that one group of stress processes will stand for. */
+/** Logged processes that one group of stress processes will represent. */
 export interface LoggedGroup {
-  /** The victim, or else the highest. */
+  /** The victim if it is in this group, and otherwise the process with the highest badness. */
   row: LoggedProcess;
   count: number;
-  /** Of each. */
+  /** The size of each process. */
   bytes: number;
   isVictim: boolean;
-  /** Whether today's arithmetic ranks it first. */
+  /** Whether oomlab's model ranks this group first. */
   ranksFirst: boolean;
 }
 
@@ -24,7 +24,7 @@ const MOST_ALIKE = 64;
 /** The kernel could not tell processes this close apart either. */
 const ALIKE_WITHIN_BYTES = MiB;
 
-/** The processes that matter: the victim, and the highest in the kernel's ranking for as long as there is room. */
+/** Chooses the processes to reproduce: the victim, and then those with the highest badness for as long as they fit. */
 export function chooseGroups({ rows, victim, event }: Incident, { totalBytes, smallestBytes }: Budget): LoggedGroup[] {
   const isAlike = (a: LoggedProcess, b: LoggedProcess): boolean =>
     a.task.oomScoreAdj === b.task.oomScoreAdj &&
@@ -55,7 +55,8 @@ export function chooseGroups({ rows, victim, event }: Incident, { totalBytes, sm
   if (sizeOf(chosen) > totalBytes) chosen = chosen.map((group) => ({ ...group, count: 1 }));
   const others = groups.filter(({ isVictim, ranksFirst }) => !isVictim && !ranksFirst);
   const needed = [...chosen, ...others.slice(0, 1).map((group) => ({ ...group, count: 1 }))];
-  // A runner-up is needed for a test, so all sizes shrink by one factor to make room for it. The caller checks that the order stands.
+  // A test needs a second candidate, so all sizes shrink by one factor to make room for it. The caller checks that the
+  // order is unchanged.
   const share = (totalBytes - needed.length * smallestBytes) / sizeOf(needed);
   if (sizeOf(needed) > totalBytes)
     return needed.map((group) => ({ ...group, bytes: Math.max(smallestBytes, group.bytes * share) }));

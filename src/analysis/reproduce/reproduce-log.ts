@@ -10,7 +10,7 @@ import type { CellResult, RunResult } from "../../verdict/result.ts";
 import { type LogOptions, openLog } from "../explain/open-log.ts";
 import { asWhatIf, makeReproduction, type Obstacle, type Reproduction } from "./reproduction.ts";
 export interface ReproduceOptions extends LogOptions, ClusterOptions {
-  /** For what-ifs. */
+  /** Formulas under which the kill is run again. */
   formula?: string[];
   trials?: number;
   out?: string;
@@ -23,7 +23,7 @@ export interface ReproductionResult {
   reason: string;
   notes: string[];
   directory: string | null;
-  /** The reproduction, then each what-if. */
+  /** The reproduction's result comes first, followed by one result for each formula. */
   results: CellResult[];
 }
 

@@ -56,14 +56,15 @@ function findObstacle(incident: Incident): string | undefined {
   if (!event.tableIsComplete) return `the log is too short: ${describeMissingRows(event)}. ${COLLECT}`;
   const quirk = findQuirk(incident);
   if (quirk) return `today's kernel cannot repeat this choice: ${quirk}. Collect a report from a current kernel`;
-  // At such a limit a process must burst into the room, which would make it far larger than it was.
+  // To reach such a limit, a process would have to grow into the other memory's place. It would then be far larger than
+  // in the log.
   const otherMemory = isRunAsContainer(place) && findOtherMemory(incident)?.description;
   return otherMemory
     ? `oomlab can only reproduce memory that processes held, and other memory filled this limit: ${otherMemory}`
     : undefined;
 }
 
-/** The same workload, asking whether the logged victim lives. */
+/** The same workload, but it expects the logged victim to survive. */
 export function asWhatIf({ workload, victimId }: Reproduction): Workload {
   return { ...workload, name: "what-if", expect: { survives: [victimId] } };
 }

@@ -12,7 +12,10 @@ export const EVICTION_HARD = "node.evictionHard";
 export const NODE_FIELDS = [NODE_MEMORY, EVICTION_HARD] as const;
 /** Where a workload file has the threshold. */
 const EVICTION_HARD_IN_FILE = "node.kubelet.evictionHard";
-/** In the order in which they are written in: a request goes before the limit that it would default to. */
+/**
+ * The fields are applied in this order. The request comes before the limit, because a missing request defaults to the
+ * limit.
+ */
 export const CONTAINER_FIELDS = ["request", "limit", "processes", "usage", "leakRate"] as const;
 export type AxisField = (typeof NODE_FIELDS | typeof CONTAINER_FIELDS)[number];
 
@@ -95,7 +98,7 @@ export function matchAxes(workload: Workload, choices: readonly AxisChoice[]): A
   return axes;
 }
 
-/** By the rules that a file's leakRate is read with. */
+/** Applies the same rules as for a leakRate in a workload file. */
 function requireAbleToLeak({ usage }: Workload, { parameter, containers }: Axis, axes: readonly Axis[]): void {
   for (const id of containers) {
     if (!usage.has(id) && !axes.some((other) => other.field === "usage" && other.containers.includes(id)))
@@ -129,7 +132,7 @@ function requireEqualProcesses(workload: Workload, { parameter, containers }: Ax
   }
 }
 
-/** What a reader could take to be otherwise. */
+/** Notes on side effects of the varied values that a reader might not expect. */
 export function listNotes(workload: Workload, axes: readonly Axis[]): string[] {
   return axes.flatMap(({ parameter, target, field, containers }) => {
     const [id = ""] = containers;

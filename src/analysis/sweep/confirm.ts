@@ -33,7 +33,7 @@ export async function confirmSweep(
 
 const SIDES = ["below", "above"] as const;
 
-/** One side that contradicts the model is enough to refute a flip, and it takes both to confirm it. */
+/** A flip is refuted if either side contradicts the model. It is confirmed only if both sides agree with the model. */
 export function judgeFlip(flip: SweptFlip, trials: FlipTrials, results: readonly CellResult[]): Confirmation {
   if ("whyNot" in trials) return { confirmed: null, reason: trials.whyNot };
   const cellsOf = (side: (typeof SIDES)[number]): CellResult[] =>

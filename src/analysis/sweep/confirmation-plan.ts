@@ -24,7 +24,10 @@ export interface ConfirmationPlan {
   runPlan?: RunPlan;
 }
 
-/** Every flip of a line. Of a map, one from each of a few equal stretches of each formula's flips. */
+/**
+ * With one axis, every flip is run. With two, each formula's flips are divided into a few equal stretches, and one flip
+ * of each is run.
+ */
 export function planConfirmation(sweep: Sweep, capabilities: Capabilities): ConfirmationPlan {
   const stretches = [...groupBy(sweep.found, ({ model }) => model).values()].flatMap((flips) => {
     const count = sweep.axes.length === 1 ? flips.length : Math.min(flips.length, CONFIRMED_ON_A_MAP);
@@ -55,7 +58,7 @@ function chooseAmong(sweep: Sweep, flips: readonly FoundFlip[], capabilities: Ca
   return refused.slice(0, 1);
 }
 
-/** A trial tolerates under half of its margin in each process's size. */
+/** A trial allows each process's size to be off by almost half of the margin, so the margin must be wide enough. */
 export const WANTED_MARGIN_BYTES = 6 * MiB;
 const OFFSET_GROWTH = 1.25;
 const LONGEST_NAME = 100;
@@ -75,7 +78,10 @@ function chooseTrialValues(sweep: Sweep, flip: FoundFlip, capabilities: Capabili
   return typeof above === "string" ? { whyNot: `no value above the flip can be run: ${above}` } : { below, above };
 }
 
-/** The nearest value with the wanted margin, else the one with the widest, else why there is none. */
+/**
+ * The nearest value that has the wanted margin, or else the value with the widest margin. If no value can be run, it
+ * returns the reason.
+ */
 function chooseValue(
   { workload, axes }: Sweep,
   flip: FoundFlip,
@@ -101,8 +107,8 @@ function chooseValue(
       fault ??= planned;
       continue;
     }
-    // Evictions, live trials and kills at a container's limit have no margin, so the distance from the flip stands for it.
-    // A rate needs no distance, since the model of the race already allows for a slow kubelet.
+    // Evictions, live trials and kills at a container's limit have no margin, so they need a distance from the flip
+    // instead. A rate needs no distance, since the model of the race already allows for a slow kubelet.
     const needsDistance = isSize && flip.axis.field !== "leakRate";
     const marginBytes = planned ?? (needsDistance ? Math.abs(value - near) : Number.POSITIVE_INFINITY);
     if (marginBytes >= WANTED_MARGIN_BYTES) return { value, workload: varied };
@@ -111,7 +117,7 @@ function chooseValue(
   return widest ?? fault ?? "it is too close to call";
 }
 
-/** Whole units in ever longer steps, and then the far end. */
+/** Yields whole units in ever longer steps from `near`, and finally `far`. */
 function valuesFrom(near: number, far: number, unit: number): number[] {
   const start = far < near ? roundDown(near, unit) : roundUp(near, unit);
   const values: number[] = [];
@@ -122,7 +128,10 @@ function valuesFrom(near: number, far: number, unit: number): number[] {
   }
 }
 
-/** The narrowest margin of the plans' deaths, null if they have none, or why no trial could show the verdict. */
+/**
+ * The narrowest margin of the planned deaths, or null if they have no margin. If no trial could show the verdict, it
+ * returns the reason.
+ */
 function plannedMargin(
   workload: Workload,
   { model }: FoundFlip,

@@ -35,10 +35,10 @@ export interface PointOutcome {
 /** What `predict` says at any point, under one formula. */
 export interface FormulaModel {
   formula: Formula;
-  /** The same under every formula. */
+  /** Why the point is impossible, if it is. The answer is the same under every formula. */
   whyRuledOut(point: Point): string | undefined;
   outcomeAt(point: Point): PointOutcome;
-  /** Much slower than the outcome. */
+  /** This is much slower than computing the outcome alone. */
   reasonAt(point: Point): string;
 }
 
@@ -55,7 +55,7 @@ export function modelsOf(workload: Workload, axes: readonly Axis[], formulas: re
   return formulas.map((formula) => {
     const cuts = new Map<number, Workload>();
     const relevantAt = (point: Point): Workload => {
-      // Along the node's size alone, no cut would be used twice.
+      // If only the node's size varies, each reduced workload would be used once, so reducing it would not pay.
       if (!cutAt || (sizeIndex >= 0 && axes.length === 1)) return workload;
       return remember(cuts, point[sizeIndex] ?? workload.nodeMemoryBytes, (bytes) => cutAt(bytes, formula));
     };
@@ -65,7 +65,8 @@ export function modelsOf(workload: Workload, axes: readonly Axis[], formulas: re
       try {
         return { verdict: verdictUnder(workloadAt(relevantAt(point), axes, point), formula) };
       } catch (error) {
-        // An expression may have no value here, or an order more victims than there are processes.
+        // At this point, an expression may have no value, or an expected order may have more victims than there are
+        // processes.
         if (error instanceof InputError) return { verdict: "impossible", whyImpossible: error.message };
         throw error;
       }
@@ -81,12 +82,13 @@ function remember<Key, Value>(known: Map<Key, Value>, key: Key, compute: (key: K
   return known.get(key) as Value;
 }
 
-/** Leaving some out of fewer would cost more than it saves. */
+/** With fewer pods than this, leaving pods out costs more time than it saves. */
 const FEWEST_PODS_TO_CUT = 4;
 
 /**
- * Gives, for a node's size and a formula, the workload without the pods that cannot decide its verdict. That holds
- * whatever the `varied` pods use and whatever the assumed values are. It is undefined where any pod may decide.
+ * Returns a function that removes the pods that cannot affect the verdict at a node size and a formula. Those pods are
+ * irrelevant whatever the `varied` pods use and whatever the assumed values are. The result is undefined if any pod may
+ * affect the verdict.
  */
 export function relevantPods(
   workload: Workload,
@@ -102,7 +104,8 @@ export function relevantPods(
       const { sensitivity } = triggerOf(one);
       if (!sensitivity) return workload;
       const values = listAssumedValues(one, listCandidates(one, formula), sensitivity);
-      // In every corner, the containers of one ranking all die early or all die late. So only the leaders at each end count.
+      // In each tried combination of assumed values, the containers of one ranking all die early or all die late. So
+      // only the first containers at those two extremes matter.
       for (const end of values.length > 0 ? (["early", "late"] as const) : (["early"] as const)) {
         const choices = values.flatMap((value) => (value[end] === value.assumed ? [] : [[value, value[end]] as const]));
         const candidates = listCandidates(withChoices(one, choices), formula);
@@ -116,7 +119,10 @@ export function relevantPods(
   };
 }
 
-/** An assumed size, priority or overhead can take any pod to the top, and an order can reach any depth. */
+/**
+ * No pod can be left out if a size, priority or overhead is assumed, since any pod could then rank first. An expected
+ * order can also involve any pod.
+ */
 function canBeCut(workload: Workload): boolean {
   const { pods, usage, expect, unknownPriorityClasses, unknownRuntimeClasses } = workload;
   const isStated = (pod: Pod): boolean => runningContainers(pod).every((one) => usage.has(containerId(pod, one)));
@@ -132,7 +138,8 @@ function impossibilityTest(workload: Workload, axes: readonly Axis[]): (point: P
     workload.pods.filter(({ name }) => names.has(name) === isVaried),
   );
   const ofOwnPods = { ...withOnly(own ?? [], workload), outside: [] };
-  // The other pods are the same at every point, so they are added up once, and one pod requests for them all.
+  // The other pods are the same at every point. So they are added up once, and one placeholder pod has their total
+  // request.
   const fixed = listCandidates(withOnly(others ?? [], workload), legacy);
   const overrunning = fixed.containers.filter(overrunsLimit);
   const allOthers: Pod = {
@@ -172,7 +179,7 @@ function liveImpossibilityTest(workload: Workload, axes: readonly Axis[]): (poin
   };
 }
 
-/** By the rules that a file is read with. */
+/** Applies the same rules as for a workload file. */
 function findMistake({ usage, domain }: Workload, pod: Pod): string | undefined {
   const [refused] = findPodMistakes(pod);
   if (refused) return `${pod.name}: the API server would refuse it, as ${refused.message}`;
@@ -186,7 +193,7 @@ function findMistake({ usage, domain }: Workload, pod: Pod): string | undefined 
     stated.set(id, { id, field: fieldAt(id, undefined), usage: own });
   }
   const diagnostics = new Diagnostics(() => {});
-  // Of a pod's source, only the place to name in a message is read.
+  // The check reads nothing from a pod's source but the place to name in a message.
   const named = { pod, source: { specField: fieldAt(pod.name, undefined) } } as NamedPod;
   checkLimits([named], stated, domain, diagnostics);
   return diagnostics.mistakes[0];

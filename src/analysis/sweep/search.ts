@@ -12,7 +12,7 @@ import {
   type SweptFlip,
 } from "./sweep-result.ts";
 
-/** Values of one axis, with the other held still. */
+/** The values of one axis, while the other axis stays at one value. */
 interface Line {
   axis: Axis;
   at?: SweptFlip["at"];
@@ -34,7 +34,7 @@ export interface FormulaSearch {
 
 const SCANNED_PODS = 100_000;
 const MOST_SCANNED = 10_000;
-/** Enough for every count of processes. */
+/** This is enough to scan every possible process count. */
 const FEWEST_SCANNED = 1000;
 
 export function searchLine(model: FormulaModel, axis: Axis, { pods, pressure }: Workload): FormulaSearch {
@@ -61,7 +61,7 @@ export function searchLine(model: FormulaModel, axis: Axis, { pods, pressure }: 
 export function searchMap(model: FormulaModel, across: Axis, up: Axis): FormulaSearch {
   const points = up.values.map((y) => across.values.map((x) => [x, y]));
   const grid = predictGrid(model, points);
-  // A border that is parallel to an axis is where it was on the line before.
+  // A border that is parallel to an axis is at the same value as on the previous line, so those values are tried first.
   let edges: number[] = [];
   const search = (line: Line, verdicts: readonly Outcome[]): FoundFlip[] => {
     const ranges = rangesOn(model, line, line.axis.values, verdicts, edges);
@@ -144,13 +144,13 @@ interface Sample {
 
 interface LineModel {
   verdictAt(value: number): Outcome;
-  /** Cheaper than the verdict, which may still be `impossible` where this is false. */
+  /** A cheaper test than the verdict. If it returns false, the verdict may still be `impossible`. */
   isRuledOut(value: number): boolean;
 }
 
 /**
- * Between two samples that differ, both halves are searched, so what else the search meets there is narrowed too.
- * `guesses` are tried before a middle.
+ * Bisects between each two samples that differ. Both halves are searched, so any further change between them is found
+ * too. `guesses` are tried before the midpoint.
  */
 function findRanges(samples: readonly Sample[], model: LineModel, guesses: readonly number[] = []): Range[] {
   const ranges: Range[] = [];
@@ -174,7 +174,7 @@ function findRanges(samples: readonly Sample[], model: LineModel, guesses: reado
   return ranges;
 }
 
-/** The neighbours of which only one is ruled out, if only one of the ends is. */
+/** If exactly one of `low` and `high` is ruled out, finds the two neighbouring values between which that changes. */
 function findEdgeOfPossible(low: number, high: number, { isRuledOut }: LineModel): number[] {
   const isLowRuledOut = isRuledOut(low);
   if (isLowRuledOut === isRuledOut(high)) return [];

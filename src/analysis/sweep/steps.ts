@@ -10,7 +10,7 @@ export function scaleOfSizes(from: number, to: number): SweptAxis["scale"] {
   return to >= SMALLEST_GEOMETRIC_RATIO * (from || MiB) ? "geometric" : "linear";
 }
 
-/** The value that lies this share of the way. No ratio leads away from 0, so such a span goes on from 1Mi. */
+/** The value at this share of the span. A geometric span cannot start at 0, so such a span continues from 1Mi. */
 export function valueAlong({ from, to, scale }: Span, share: number): number {
   if (share <= 0 || share >= 1) return share <= 0 ? from : to;
   const start = from || MiB;
@@ -25,7 +25,10 @@ export function shareAlong({ from, to, scale }: Span, value: number): number {
     : Math.max(0, Math.log(value / start) / Math.log(to / start));
 }
 
-/** At most `count` whole values with both ends, in whole Mi or Ki where they are that far apart. */
+/**
+ * At most `count` whole values, including both ends. They are rounded to whole Mi or Ki if the steps are at least that
+ * large.
+ */
 export function stepValues(span: Span, count: number): number[] {
   const { from, to } = span;
   if (to - from < count) return Array.from({ length: to - from + 1 }, (_, index) => from + index);

@@ -9,7 +9,7 @@ export type Point = readonly number[];
 
 export interface SweptAxis {
   parameter: string;
-  /** The ids that it changes. None for a value of the node. */
+  /** The ids of the containers that this axis changes. Empty for a setting of the node. */
   containers: string[];
   unit: "bytes" | "processes";
   scale: "linear" | "geometric";
@@ -31,7 +31,7 @@ export interface FormulaSweep {
   verdicts: Outcome[][];
   /** Like `verdicts`: why a point is impossible, and else null. */
   whyImpossible: (string | null)[][];
-  /** With one axis: all of it. Each reason is for the value `reasonAt`. */
+  /** With one axis, the ranges that cover the axis. Each reason is for the value `reasonAt`. */
   ranges?: (Range & { reason: string; reasonAt: number })[];
   /** With two axes: one point for each outcome on the map. */
   examples?: { point: Point; verdict: Outcome; reason: string }[];
@@ -62,13 +62,13 @@ export interface Confirmation {
 export interface SweptFlip extends Confirmation {
   formula: string;
   parameter: string;
-  /** With two axes: where the other one is. */
+  /** With two axes, the value of the other axis. */
   at?: { parameter: string; value: number };
   below: FlipSide;
   above: FlipSide;
 }
 
-/** All is predicted, but for `run` and each flip's confirmation. */
+/** Everything here is predicted, except `run` and each flip's confirmation. */
 export interface SweepResult {
   workload: string;
   rule: string;
@@ -78,7 +78,7 @@ export interface SweepResult {
   axes: SweptAxis[];
   /** How many points were predicted under each formula before the flips were narrowed. */
   scanned: number;
-  /** What a varied value leaves as it is, or changes with it. */
+  /** Notes on what changes along with a varied value, and what does not. */
   notes: string[];
   maps: FormulaSweep[];
   flips: SweptFlip[];

@@ -31,7 +31,7 @@ export function checkSweepOptions({ vary = [], steps, confirm, cluster, jobs }: 
   return readAxes(vary, steps);
 }
 
-/** It never yields, so a caller that handles signals should start to only after it. */
+/** This blocks the event loop, so a caller should install its signal handlers only after it returns. */
 export function predictSweep(workload: Workload, options: SweepOptions): Sweep {
   const axes = matchAxes(workload, checkSweepOptions(options));
   const [across, up] = axes as [Axis, Axis?];

@@ -7,7 +7,7 @@ import type { Point } from "./sweep-result.ts";
 
 const WRITING_ORDER = [...NODE_FIELDS, ...CONTAINER_FIELDS];
 
-/** The workload with a point's values written in. It need not be one that could exist. */
+/** The workload with a point's values applied. The result may be a workload that no node could run. */
 export function workloadAt(workload: Workload, axes: readonly Axis[], point: Point): Workload {
   let varied = workload;
   for (const field of WRITING_ORDER) {
@@ -62,7 +62,10 @@ function withMemory(pod: Pod, name: string | undefined, part: "requests" | "limi
   return mayGetDefault ? withDefaultRequests({ ...pod, containers }) : { ...pod, containers };
 }
 
-/** The size is the one at the kill. Each process keeps its share of it, and one that bursts starts where it did. */
+/**
+ * `totalBytes` is the size at the kill. Each process keeps its share of the total, and a process that bursts keeps its
+ * starting size.
+ */
 function withSize({ workingSetBytes: _, ...usage }: Usage, totalBytes: number): Usage {
   const statedBytes = usageBytesOf(usage);
   const processes = usage.processes.map((spec) => {

@@ -3,7 +3,7 @@ import { momentOf, type ParsedLine } from "./line-prefix.ts";
 import { recognise } from "./message.ts";
 
 const UPTIME = /\[ *\d+\.\d{3,}\](?:\[ *[TC]\d+\])?:?\s*/;
-/** How the kernel's messages start, where no other text does. */
+/** The first words of kernel messages that no other text starts with. */
 const MESSAGE_START = new RegExp(
   [
     "(?:Memory cgroup o|O)ut of memory(?: \\([\\w ]+\\))?: (?:[Kk]ill|OOM victim)",
@@ -22,7 +22,7 @@ const MESSAGE_START = new RegExp(
 );
 /** A quote that ends a string of JSON, YAML, CSV or Go, or the brace that ends a printed struct. */
 const MESSAGE_END = /\\*"|'?\s*[}|]\s*$|\}\]?(?:[\s,]|$)|'\s*$/;
-/** Where a message may start that has no words of its own, such as a line of statistics. */
+/** Where a message with no distinctive first words may start, such as a line of statistics. */
 const FIELD_START = /kernel: +|(?:^|[:,] ?)" *|^ */g;
 const LONGEST_RECORD = 2048;
 const CLOCK = /(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:\.\d+)?Z?/;

@@ -23,14 +23,17 @@ export class GroupKill {
     this.#adjs = new Set([choice.kill.oomScoreAdj]);
   }
 
-  /** No line ends the group, and a later kill whose report the rate limit dropped reads like a member's. */
+  /**
+   * No line marks the end of a group kill. If the rate limit dropped a later kill's report, that kill looks like one of
+   * the group.
+   */
   admit(line: LoggedKillLine): boolean {
     const { kill, cause, moment } = line;
     const previous = this.#processes.at(-1) ?? this.#choice;
     const gap = secondsBetween(previous.moment, moment) ?? 0;
     if (gap > LONGEST_GAP_SECONDS || (previous.cause !== null && cause !== previous.cause)) return false;
     const hasKnownAdj = this.#adjs.has(kill.oomScoreAdj);
-    // A clock of whole seconds may tick between any two lines.
+    // With timestamps in whole seconds, two lines that are printed together may differ by one second.
     const isPrompt = gap <= USUAL_GAP_SECONDS || gap === 1;
     const isStranger = this.#event.tableIsComplete && !this.#tablePids.has(kill.pid);
     const mayBeJustForked = hasKnownAdj && isPrompt && kill.pid > this.#newestPid;
@@ -40,7 +43,7 @@ export class GroupKill {
     return true;
   }
 
-  /** The line before a second "Tasks in" was the next group's choice. */
+  /** The kill just before a second "Tasks in" line was the victim of the next group, and not part of this one. */
   releaseLast(): LoggedKillLine | undefined {
     return this.#processes.at(-1)?.kill.pid === this.#choice.kill.pid ? undefined : this.#processes.pop();
   }

@@ -13,7 +13,7 @@ export type Hint = keyof typeof SIGNS | "no-killable" | "unfinished-report";
 
 export const OTHER_KILLERS = Object.keys(SIGNS) as (keyof typeof SIGNS)[];
 
-/** Only acts count: these daemons also log their start and their settings. */
+/** Only lines about a kill count, since these daemons also log their start and their settings. */
 export function showsSignOf(killer: keyof typeof SIGNS, text: string): boolean {
   return SIGNS[killer].test(text);
 }

@@ -18,7 +18,7 @@ import { parseTable } from "./task-table.ts";
 
 const LONGEST_REPEAT_SECONDS = 10;
 
-/** Makes events of one kernel's lines, given oldest first. */
+/** Turns one kernel's lines into events. The lines must come oldest first. */
 export class HostLog {
   readonly events: OomEvent[] = [];
   /** Reaped processes whose kill the log does not show. */
@@ -29,7 +29,7 @@ export class HostLog {
   #report = emptyReport();
   #latest: { event: OomEvent; choice: LoggedKillLine } | undefined;
   #group: GroupKill | undefined;
-  /** Of the latest event's victim. */
+  /** Whether the cgroup path of the latest event's victim was cut short. */
   #isCgroupCut = false;
 
   add(line: KernelLine): void {
@@ -121,10 +121,10 @@ export class HostLog {
 /** A cut can leave the start of one report before the kill of another. */
 function isAboutVictim(report: Report, { kill, cause }: LoggedKillLine): boolean {
   const { chosen, details, header, rows } = report;
-  // Kernels that print their choice put the cause on that line, and none on the kill's.
+  // A kernel that prints a "Kill process" line puts the cause on that line, and not on the "Killed process" line.
   if (chosen) return cause === null;
   const named = parseSummary(report.summary).victim?.pid;
-  // Where a process's first thread has exited, the kill names another.
+  // If a process's first thread has exited, the kill line names another thread.
   if (named !== undefined)
     return (
       named === kill.pid || parseTable(header, rows).rows.some(({ pid, tgid }) => pid === kill.pid && tgid === named)

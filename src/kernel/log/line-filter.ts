@@ -13,14 +13,14 @@ const MOST_REPORT_CHARACTERS = 40_000_000;
 /** Twice what the kernel puts in one record. */
 const LONGEST_MESSAGE = 2048;
 const LONGEST_NAME = 15;
-/** Turns most of a journal away at little cost. Whatever `recognise` knows must pass. */
+/** A cheap test that rejects most lines of a journal. It must match every line that `recognise` knows. */
 const MAY_MATTER =
   /oom[-_]|OOM v|ill(?:ed)? process|killable|pages|swap|usage \d|Tasks? in |limit of|stats for|ainted|[RE]IP: |mems_allowed|\d\*\d|pid *\]|\d\](?: +\d|\s*$)|task(?:_memcg)?=|_oom|suppressed|\. ?\.|…|⋮|[Ss]nip|SNIP|omitted|truncated|skipped|removed|\d more |dropped|"MESSAGE":\[|_anon:|(?:dirty|shmem|reclaimable|_file|free|tables):\d|(?:hugetlb|anon|shmem|dirty|writeback|kernel|slab|sock|_stack|pagetables|percpu|total_rss) \d/;
 const OF_A_PROGRAM = /^[^[\](=]{0,120}\w(?<!kernel)\[\d+\]: /;
-/** A field of JSON or CSV. Its key could pass for the name of a process. */
+/** A field of JSON or CSV. Its key could be mistaken for the name of a process. */
 const EXPORTED = /^\s*(?:"|\[ ?[{["])/;
 const LOST_MESSAGES = /journald\[\d+\]: (?:Missed \d+ kernel messages|\/dev\/kmsg buffer overrun)/;
-/** Its last field, or a pager's mark of a cut. */
+/** The last field of an `oom-kill:` line, or a pager's mark of a cut. */
 const SUMMARY_END = /,\s*uid=\d+$|[>$…]$/;
 const SUMMARY_REST = /^\S+(?:, \S+)*$|,pid=\d+/;
 /** How syslog, kmsg and the journal's JSON show a line break within one record. */
@@ -28,10 +28,12 @@ const FOLD = /#012|\\x0a|\n/;
 /** A table of Events may show the break between an old kernel's two lines as a space. */
 const BEFORE_KILL = / (?<=sacrifice child )(?=Killed process )/;
 
-/** A line that is not the kernel's as it stands: by its form, or because the log marks it as another program's. */
+/**
+ * Handles a line that is not a plain kernel line, either by its form or because the log marks it as another program's.
+ */
 export type ForeignLineHandler = (line: string, number: number, isOfAProgram: boolean) => void;
 
-/** Keeps the lines of a log that belong to OOM reports, apart for each host. */
+/** Keeps the lines of a log that belong to OOM reports, separately for each host. */
 export class LineFilter {
   readonly linesByHost = new Map<string, KernelLine[]>();
   readonly #onForeignLine: ForeignLineHandler | undefined;
@@ -85,7 +87,7 @@ export class LineFilter {
     return isKept;
   }
 
-  /** Terminals, mail and chat wrap that line, after a comma or anywhere. */
+  /** Terminals, mail and chat wrap the `oom-kill:` line, after a comma or anywhere else. */
   #continuesSummary(line: string): boolean {
     const wrapped = this.#wrapped;
     if (wrapped?.lastNumber !== this.#lineNumber - 1) return false;
@@ -117,7 +119,7 @@ export class LineFilter {
     this.#wrapped = isWrapped ? { text: message.text, line, lastNumber: line.number } : undefined;
   }
 
-  /** Whoever cuts a paste writes no host on the mark, so it goes with the line before it. */
+  /** A mark of a cut, such as "...", names no host. So it is assigned to the host of the line before it. */
   #markCut(): void {
     const last = this.#latest?.at(-1);
     if (last && last.message.kind !== "cut")

@@ -4,7 +4,10 @@ import { parseSummary } from "./summary-line.ts";
 
 const ORDER_OF_KILL_LINES = ["summary", "chosen", "killed", "reaped"];
 
-/** Turns a newest-first log round. It goes by pairs of lines whose order is fixed, since clocks jump and may be missing. */
+/**
+ * Reverses a log that has its newest line first. The order is detected from pairs of lines that the kernel always
+ * prints in one order, since timestamps can jump or be missing.
+ */
 export function oldestFirst(lines: readonly KernelLine[]): readonly KernelLine[] {
   let forwardVotes = 0;
   for (const [index, { message }] of lines.entries()) {

@@ -5,7 +5,7 @@ export interface Moment {
   secondOfDay: number | null;
 }
 
-/** A line of a log, less what the logger put before the kernel's message. */
+/** A line of a log, without the prefix that the logger put before the kernel's message. */
 export interface ParsedLine {
   /** Empty where the log names none. */
   host: string;
@@ -62,7 +62,7 @@ function parseSyslogLine(line: string): ParsedLine | undefined {
   const rest = line.slice(tag.index + tag[0].length);
   const [, time, host = ""] = SYSLOG_HEAD.exec(head) ?? [];
   if (time === undefined) return /^[\w.-]*$/.test(head) ? parseDmesgLine(rest, head, null) : undefined;
-  // A process may be named like a prefix, and then a row or a bracket stands before the tag.
+  // A process's name may look like a syslog prefix. In that case, a table row or a bracket comes before the tag.
   if (PROGRAM_TAG.test(head) || /\] .*\d/.test(time)) return undefined;
   return parseDmesgLine(rest, host, time.replace(GREP_PLACE, "").replace(/^\[ *|\]$/g, ""));
 }

@@ -3,7 +3,10 @@ import { KiB, MiB } from "../../util/quantity.ts";
 import { type Details, numberOrNull } from "./message.ts";
 import type { MemoryUse, Task } from "./oom-event.ts";
 
-/** By the kernel's name for each: bytes for a cgroup, and under `machine:` pages. */
+/**
+ * Keyed by the kernel's name for each counter. A cgroup's counters are in bytes. Those whose key starts with `machine:`
+ * are in pages.
+ */
 export type Statistics = Map<string, number>;
 
 export function addStatistics(
@@ -31,7 +34,7 @@ export function cgroupMemoryUse({ usageKib, kernelKib }: Details, statistics: St
   const [usedKib, chargedKib] = [numberOrNull(usageKib), numberOrNull(kernelKib)];
   const kernelBytes =
     (chargedKib && chargedKib * KiB) || (of("kernel") ?? of("slab", "kernel_stack", "pagetables", "percpu"));
-  // Old kernels do not tell tmpfs from the rest of the cache, but keep it on the lists of anonymous pages.
+  // Old kernels have no counter for tmpfs. They count it as cache, but keep its pages on the lists of anonymous pages.
   const listedBytes = of("v1:active_anon", "v1:inactive_anon");
   return {
     usedBytes: usedKib && usedKib * KiB,
@@ -89,12 +92,17 @@ export function machineMemoryUse(
 }
 
 const COVERED_SHARE_OF_ANONYMOUS = 0.99;
-/** Lower, since the usage also has memory that the log does not break down. */
+/**
+ * This share is lower than that for anonymous memory, since the usage includes memory that the log does not break down.
+ */
 const COVERED_SHARE_OF_USAGE = 0.8;
 /** Counters lag, and a process that is exiting has no row. */
 const UNCOVERED_BYTES = 16 * MiB;
 
-/** Rows that `grep` or a paste dropped leave no mark, but the rest then hold less than processes did. */
+/**
+ * Rows that `grep` or a paste dropped leave no mark. The remaining rows then add up to less memory than the statistics
+ * give for processes.
+ */
 export function rowsCoverMemory(tasks: readonly Task[], use: MemoryUse): boolean {
   const { usedBytes, anonymousBytes, kernelBytes, socketBytes, sharedBytes, dirtyBytes, hugePagesBytes } = use;
   const heldBytes = sum(tasks.map(({ residentBytes }) => residentBytes ?? Number.POSITIVE_INFINITY)) + UNCOVERED_BYTES;

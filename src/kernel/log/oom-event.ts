@@ -7,7 +7,7 @@ export interface Task {
   name: string;
   virtualPages: number;
   residentPages: number;
-  /** Null where the page size is. */
+  /** Null if the page size is unknown. */
   residentBytes: number | null;
   /** This and the page tables are 0 where the table has no such column. */
   swapPages: number;
@@ -45,17 +45,17 @@ export interface MemoryUse {
   unaccountedBytes: number | null;
 }
 
-/** One choice of the OOM killer. What the log does not say is null. */
+/** One victim that the OOM killer chose. A field is null if the log does not give its value. */
 export interface OomEvent {
   kernelVersion: string | null;
-  /** The one that made the report, counted from 0. */
+  /** The CPU that printed the report, counted from 0. */
   cpu: number | null;
-  /** Of the line that names the victim, as printed. */
+  /** The timestamp of the line that names the victim, as printed. */
   timestamp: string | null;
   constraint: Constraint | null;
   /** Known even from a lone "Killed process" line, which leaves the constraint null. */
   isAtCgroupLimit: boolean | null;
-  /** Asked for with SysRq, with no shortage behind it. */
+  /** The kill was triggered with SysRq, and not by a shortage of memory. */
   isForced: boolean;
   /** Under vm.oom_kill_allocating_task the kernel compares nobody. */
   killsAllocatingTask: boolean;
@@ -64,9 +64,12 @@ export interface OomEvent {
   victimCgroup: string | null;
   victim: Kill;
   isGroupKill: boolean;
-  /** Those of the group that the log names. One that was already exiting gets no line. */
+  /**
+   * The other processes of a group kill that the log names. The kernel prints no line for a process that was already
+   * exiting.
+   */
   alsoKilled: Kill[];
-  /** Distinct, the victim first. */
+  /** The distinct pids that were killed, with the victim first. */
   killedPids: number[];
   /** From an old kernel's "Kill process" line. It may be a thread, or the parent of a sacrificed child. */
   chosenPid: number | null;
@@ -77,23 +80,25 @@ export interface OomEvent {
   pageSize: number | null;
   pageSizeIsAssumed: boolean;
   totalPages: number | null;
-  /** A cgroup's limit stands for its total. That is too little if the cgroup could swap. */
+  /** The total was taken from a cgroup's limit. That is too little if the cgroup could swap. */
   totalIsAssumed: boolean;
-  /** The machine's, less the reserved ones. */
+  /** The machine's pages of RAM, without the reserved pages. */
   ramPages: number | null;
-  /** The machine's. */
+  /** The machine's swap. */
   swapBytes: number | null;
   swapInUse: boolean;
   /** In the order in which the kernel weighed them. */
   tasks: Task[];
   memoryUse: MemoryUse;
-  /** It has its header and the victim, shows no sign of a cut, and accounts for what processes held. */
+  /**
+   * The table has its header and the victim, shows no sign of a cut, and accounts for the memory that processes held.
+   */
   tableIsComplete: boolean;
-  /** It gives swap and page tables. */
+  /** The table has columns for swap and page tables. */
   tableHasAllColumns: boolean;
   /** What the cgroup whose limit was hit may swap. The total leaves it out, since the log does not say how much swap there is. */
   swapLimitBytes: number | null;
-  /** Where the report stands in its log, from 1. */
+  /** The line of the log at which the report starts, counted from 1. */
   firstLine: number;
   lastLine: number;
 }

@@ -5,7 +5,7 @@ import type { TaskRow } from "./task-table.ts";
 
 const USUAL_PAGE_SIZE = 4 * KiB;
 const PAGE_SIZES = [4, 8, 16, 64, 256].map((kib) => kib * KiB);
-/** The victim runs on between its row and its kill. */
+/** The victim keeps running between its table row and its kill line, so the two sizes may differ by this share. */
 const GROWTH_TOLERANCE = 0.25;
 const X86 = /x86[-_]64|amd64|i686/;
 const LARGE_PAGES_LIKELY = /ppc64|powerpc|aarch64|16k|64k/;

@@ -61,7 +61,8 @@ export async function readKernelLog(
   const [own, inOtherForms] = [assemble(filter), assemble(embedded)];
   const logs = [...own, ...inOtherForms];
   let events = joinEvents(eventsOf(own), eventsOf(inOtherForms));
-  // Any program can print such words, and some repeat the kernel's.
+  // Any program can print text that looks like a kernel message, and some programs repeat the kernel's. Such lines
+  // count only if the kernel's own lines show no kill.
   if (events.length === 0) events = eventsOf(assemble(ofPrograms));
   if (events.length === 0) events = secondHandEvents(logs.flatMap(({ strays }) => strays));
   if (logs.some((log) => log.foundNoKillable)) hints.add("no-killable");
@@ -80,7 +81,10 @@ function joinEvents(own: OomEvent[], others: readonly OomEvent[]): OomEvent[] {
   return further.length > 0 ? [...own, ...further].sort((a, b) => a.firstLine - b.firstLine) : own;
 }
 
-/** The reaper's lines cannot tell a choice from a group's member, so they count only where the log has nothing better. */
+/**
+ * The reaper's lines do not show whether a process was the victim or died in a group kill. So they count only if the
+ * log has no other evidence.
+ */
 function secondHandEvents(killLines: readonly LoggedKillLine[]): OomEvent[] {
   const byPid = new Map(killLines.map((killLine) => [killLine.kill.pid, killLine]));
   checkEventCount(byPid.size);

@@ -25,9 +25,10 @@ export function toEvent(report: Report, { kill, virtualKib, number, moment, ...k
   const limitBytes = constraint === "memcg" ? kibToBytes(details.limitKib) : null;
   const machinePages = pageSize && ramPages && swapBytes !== null ? ramPages + swapBytes / pageSize : null;
   const pages = constraint === "global" ? machinePages : pageSize && limitBytes && limitBytes / pageSize;
-  // A fraction shows that a figure is damaged.
+  // A page count that is not a whole number shows that a value in the log is damaged.
   const totalPages = pages && Number.isSafeInteger(pages) ? pages : null;
-  // The line describes the chosen process, and a sacrificed child may live anywhere.
+  // The `oom-kill:` line describes the chosen process. If a child was killed in its place, the child may be in another
+  // cgroup.
   const isAnothersSummary = chosen && chosen.kill.pid !== kill.pid && constraint !== "memcg";
   const lineNumbers = [report.first?.number ?? number, number];
   const tasks = rows.map((row) => toTask(row, pageSize));
@@ -36,7 +37,7 @@ export function toEvent(report: Report, { kill, virtualKib, number, moment, ...k
       ? machineMemoryUse(details, report.statistics, ramPages, pageSize ?? 0)
       : cgroupMemoryUse(details, report.statistics);
   const isForced = /, order=-1\b/.test(report.invocation ?? "");
-  // A forced kill comes with memory to spare.
+  // A kill by SysRq happens while memory is still free.
   const isCovered = rowsCoverMemory(tasks, isForced ? { ...memoryUse, usedBytes: null } : memoryUse);
   return {
     cpu: numberOrNull(details.cpu),
@@ -84,7 +85,7 @@ export function isCgroupCause(cause: string): boolean {
   return cause.startsWith("Memory cgroup");
 }
 
-/** "Out of memory" is also what a shortage on some NUMA nodes is called. */
+/** The kernel also prints "Out of memory" when only some NUMA nodes are short of memory. */
 function constraintWithoutSummary(report: Report, cause: string | null): Constraint | null {
   const { limitKib, limitCgroup, ramPages } = report.details;
   if ((limitKib ?? limitCgroup) !== undefined) return "memcg";

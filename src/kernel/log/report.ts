@@ -9,7 +9,7 @@ export interface LoggedKillLine extends KillLine, Pick<KernelLine, "number" | "m
   wasSkipped?: boolean;
 }
 
-/** What the kernel has said about one choice before it kills. */
+/** What the kernel logs about one victim before it kills. */
 export interface Report {
   first?: KernelLine;
   last?: KernelLine;
@@ -49,7 +49,10 @@ export function isAboutOom({ invocation, details, header, summary }: Report): bo
   return (invocation ?? details.limitKib ?? details.limitCgroup ?? header ?? summary) !== undefined;
 }
 
-/** Excerpts lack first and last lines, so a report also ends where its parts start over. */
+/**
+ * An excerpt may lack a report's first and last lines. So a report also ends when one of its earlier parts appears
+ * again.
+ */
 export function isOver({ last, details }: Report, { message, moment }: KernelLine): boolean {
   if (!last) return false;
   if ((secondsBetween(last.moment, moment) ?? 0) > LONGEST_PAUSE_SECONDS) return true;
@@ -91,7 +94,7 @@ export function note(report: Report, line: KernelLine): void {
   report.last = line;
 }
 
-/** The best witness of a kill whose own line is missing. */
+/** The best evidence of the victim when the "Killed process" line is missing. */
 export function victimWithoutKillLine({ chosen, summary, last, reaped }: Report): LoggedKillLine | undefined {
   const kill = parseSummary(summary).victim;
   if (chosen || !kill || !last) return chosen ?? reaped;
@@ -102,7 +105,8 @@ function noteDetails(report: Report, { statisticsCgroup, ...details }: Details):
   if (details.hugePageNode) report.hugePageNodes.add(details.hugePageNode);
   addStatistics(report.statistics, details);
   Object.assign(report.details, details);
-  // Old kernels go on to the children's statistics, so only the first, right after the limit, names its cgroup.
+  // Old kernels also print statistics for child cgroups. Only the first block, right after the limit, names the cgroup
+  // that ran out.
   const previous = report.last?.message;
   const followsLimit = previous?.kind === "details" && report.details.limitKib && !report.isCutBeforeTable;
   if (statisticsCgroup && followsLimit) report.details.statisticsCgroup ??= statisticsCgroup;

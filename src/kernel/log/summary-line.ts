@@ -26,7 +26,7 @@ export function parseSummary(line = ""): Summary {
   return {
     constraint: CONSTRAINTS[field(/^oom-kill:constraint=CONSTRAINT_([A-Z_]+)/) ?? ""] ?? null,
     limitCgroup: field(/oom_memcg=(.*?), ?task_memcg=/) ?? field(/oom_memcg=([^,]*),/),
-    // A path that is cut before the end of its pod would pass for that of no pod.
+    // A path that is cut before the end of its pod's name would look like a path outside pods.
     victimCgroup: field(/task_memcg=(.*?), ?task=/) ?? (identifyCgroup(cutCgroup).podUid === null ? null : cutCgroup),
     victim: name === undefined ? null : { pid: Number(pid), name, oomScoreAdj: null, residentBytes: null, line },
   };

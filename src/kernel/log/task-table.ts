@@ -15,7 +15,7 @@ export interface Table {
 
 const HEADER = /^\[ *pid *\] +(uid .*) name$/;
 const ROW = /^\[ *(\d{1,7})\](.*)$/s;
-/** What passes for a name in a row that ends among its numbers, perhaps with a pager's mark. */
+/** The text in the name's position when a row is cut among its numbers, perhaps with a pager's mark. */
 const CUT_CELL = /^[-\d\s>$….]*$/;
 const LEADING_COLUMNS = ["uid", "tgid", "total_vm", "rss"];
 const FEWEST_COLUMNS = 7;
@@ -26,7 +26,7 @@ export function parseTable(header: string | undefined, lines: readonly string[])
   const layout = columns ?? commonColumns(lines);
   const rows = lines
     .flatMap((line) => parseTaskRow(line, layout) ?? [])
-    // With no header, only this tells a row from other numbers, or from one whose oom_score_adj is cut off.
+    // With no header, only this check tells a row from other numbers, or from a row whose oom_score_adj is cut off.
     .filter(({ pid, tgid, name }) => columns !== undefined || (pid === tgid && !CUT_CELL.test(name)));
   const distinctRows = new Set(rows.map(({ pid }) => pid)).size;
   return { columns, rows, isIntact: columns !== undefined && distinctRows === lines.length };
@@ -71,7 +71,7 @@ export function toTask({ tgid: _, pageTablePages, ...row }: TaskRow, pageSize: n
   };
 }
 
-/** All kernels agree on the first columns and the last. Those between stay unread. */
+/** The first columns and the last are the same in all kernels. The columns between them are not read. */
 function commonColumns(lines: readonly string[]): string[] {
   const widths = lines.map((line) => /\]((?: +-?\d+(?= ))*)/.exec(line)?.[1]?.trim().split(/ +/).length ?? 0);
   // A name that starts with a number widens its row, and a cut narrows it.

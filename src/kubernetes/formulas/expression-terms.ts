@@ -6,7 +6,7 @@ export type Evaluate = (input: FormulaInput) => number;
 type Unary = (a: number) => number;
 type Binary = (a: number, b: number) => number;
 
-// Maps, because an object would also answer to "constructor".
+// These tables are Maps, because a plain object would also have a value for "constructor".
 export const VALUES: ReadonlyMap<string, Evaluate> = new Map<string, Evaluate>([
   ["R", ({ request }) => request],
   ["L", reachableLimit],

@@ -1,4 +1,7 @@
-/** Bytes, always of the nominal node: a formula need not be scale-free. */
+/**
+ * All values are bytes at the workload's stated size. They are never scaled, since a formula may give another result
+ * for scaled values.
+ */
 export interface FormulaInput {
   request: number;
   limit: number | undefined;

@@ -13,7 +13,7 @@ export const BUILT_IN_FORMULAS: readonly Formula[] = [legacy, proposed, proposed
 const BUILT_IN_NAMES = BUILT_IN_FORMULAS.map(({ name }) => name);
 const RESERVED_NAMES = [...BUILT_IN_NAMES, "all", "kubelet", "any"];
 export const LONGEST_NAME = 40;
-/** The = of a comparison does not end a name. */
+/** Matches NAME=EXPRESSION. The = of a comparison such as <= does not end the name. */
 const DEFINITION = /^([^=]*)(?<![<>!])=(?!=)(.*)$/s;
 
 /** The formulas that `--formula` values name or define, each once. */
@@ -51,7 +51,10 @@ export function readDefinition(choice: string): { name: string; expression: stri
   return name === undefined || expression === undefined ? undefined : { name: checkedName(name.trim()), expression };
 }
 
-/** From a run folder, where it may have a name that a later built-in formula has taken. */
+/**
+ * Reads a formula from a run folder. A user's stored formula may have a name that a later release gives to a built-in
+ * one.
+ */
 export function readStoredFormula(choice: string): Formula {
   const [, name = "", expression = ""] = DEFINITION.exec(choice) ?? [];
   return expressionFormula(name, expression);

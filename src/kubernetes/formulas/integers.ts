@@ -6,7 +6,10 @@ export function bitLength(value: number): number {
   return value < WORD ? 32 - Math.clz32(value) : 32 + bitLength(value / WORD);
 }
 
-/** `factor * part / whole` in Go's integers. The product outgrows a double's at a few TiB. */
+/**
+ * `factor * part / whole` with Go's integer division. At a few TiB, the product is too large for a double to hold
+ * exactly.
+ */
 export function truncatedShare(factor: number, part: number, whole: number): number {
   return Number((BigInt(factor) * BigInt(part)) / BigInt(whole));
 }

@@ -1,7 +1,10 @@
 import { cannotBurst, type Formula } from "./formula.ts";
 import { legacy } from "./legacy.ts";
 
-/** Worth 5% of the node. A native sidecar inherits it, and with much more one that leaks would outlive all others. */
+/**
+ * This is worth 5% of the node. A native sidecar inherits the reduction. With a much larger one, a leaking sidecar
+ * would outlive all other containers.
+ */
 const REDUCTION = 50;
 
 export const memoryGuaranteed: Formula = {

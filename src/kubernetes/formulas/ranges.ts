@@ -12,7 +12,7 @@ export function hasRange(expression: string): boolean {
   return RANGE.test(expression);
 }
 
-/** The expression with each combination of its ranges' values. More than `most` are refused. */
+/** The expression with each combination of its ranges' values. It throws if there are more than `most` combinations. */
 export function expandRanges(name: string, expression: string, most: number): string[] {
   // Else 1[0..5] would be read as 10 to 15.
   if (/[\w.\]]\[|\][\w.]/.test(expression))

@@ -19,7 +19,10 @@ const GENERATED_NAME = new RegExp(`^(.+)${RANDOM}{5}$`);
 /** A longer prefix is cut, so that the name has 63 characters. */
 const LONGEST_PREFIX = 58;
 const CUT_INFIX = new RegExp(`^(${RANDOM}*|[\\d-]*)$`);
-/** What stands between `CONTROLLER-` and the random end: a template's hash, a scheduled minute, a job's index. */
+/**
+ * The part of a pod's name between `CONTROLLER-` and the random suffix: a template's hash, a scheduled minute or a
+ * job's index.
+ */
 const INFIXES = new Map([
   ["Deployment", new RegExp(`^${RANDOM}{6,10}-$`)],
   ["Rollout", new RegExp(`^${RANDOM}{6,10}-$`)],
@@ -33,7 +36,10 @@ const INFIXES = new Map([
   ["ReplicationController", /^$/],
 ]);
 
-/** Gives each replica the rows of one pod that its controller named, the largest first. Returns container ids. */
+/**
+ * Gives each replica the usage rows of one pod whose name its controller generated, starting with the largest pod.
+ * Returns container ids.
+ */
 export function assignToReplicas(
   rows: readonly UsageRow[],
   pods: readonly NamedPod[],

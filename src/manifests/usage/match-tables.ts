@@ -112,7 +112,7 @@ export function matchTables(
   return { ...usage, files, measuredNodes };
 }
 
-/** By container id, and by POD_UID/CONTAINER. A pod's uid gives one of its containers. */
+/** Indexes containers by container id and by POD_UID/CONTAINER. A pod's uid alone gives one of its containers. */
 function indexOwners(sources: readonly PodSource[]): Map<string, Owner> {
   const owners = new Map<string, Owner>();
   for (const source of sources) {
@@ -162,8 +162,9 @@ function nodesOf(groups: readonly Group[]): string[] {
 }
 
 /**
- * What each group holds in memory. RSS counts a shared page once for each process that maps it. So the processes of a
- * group are taken to map the same files, and forked processes to share as much as the node's anonymous memory requires.
+ * Estimates the memory that each group holds. RSS counts a shared page once for each process that maps it. So the
+ * estimate assumes that a group's processes map the same files. It also assumes that forked processes share just enough
+ * to fit the node's anonymous memory.
  */
 function estimateHeldBytes(groups: readonly Group[], anonymousBytes: number): (group: Group) => Range {
   const partsOf = ({ processes }: Group): { largest: number; rest: number; files: number } => {
@@ -214,7 +215,10 @@ function readMeminfo(
   return { systemBytes: Number.isNaN(systemBytes) ? undefined : systemBytes, swapBytes: meminfo.get("SwapTotal") };
 }
 
-/** A few pods always come and go between a dump and a table. A dump of one namespace lacks pods that stay. */
+/**
+ * A few unknown pods are tolerated, since pods start and end between a dump and a table. None is tolerated beside a
+ * dump of one namespace, since that dump lacks long-running pods too.
+ */
 function describeUnknownPods(
   table: ProcessTable,
   groups: readonly Group[],

@@ -17,7 +17,10 @@ import {
 
 export type Measurement = Pick<UsageRow, "field" | "figures" | "usual">;
 
-/** By container id. Files may give different figures of one container, but not two values for one size or count. */
+/**
+ * Returns the measurements by container id. Several files may give different metrics of one container, but not two
+ * values for one size or count.
+ */
 export function matchUsage(
   files: readonly UsageFile[],
   pods: readonly NamedPod[],

@@ -57,7 +57,7 @@ const NUMBER_COLUMNS: Record<string, [field: Exclude<keyof TableProcess, "name">
 };
 const LONGEST_LINE = 1024 * KiB;
 const LONGEST_NAME = 15;
-/** Fewer rows may fall in size by chance. */
+/** A table with fewer rows than this may be in descending order of size by chance. */
 const FEWEST_SORTED_ROWS = 6;
 
 interface Draft extends ProcessTable {
@@ -111,7 +111,7 @@ class TableReader {
       const isRow = addRow(draft, draft.columns, cells, this.#names);
       const isCut = isUnterminated && (!isRow || !/^(COMMAND|CMD)$/.test(draft.columns.at(-1) ?? ""));
       if (!(isRow || /^\d+(\s|$)/.test(line) || CGROUP_CELL.test(line)) || (isRow && !isCut)) return;
-      // The count at the end of the script's table shows any loss.
+      // The script's table ends with a count of its rows, which reveals any lost line.
       if (draft.host !== undefined) return;
       throw refusal([
         isCut

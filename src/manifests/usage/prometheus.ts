@@ -65,7 +65,7 @@ export class SeriesCollector {
       if (figure === "workingSet") this.#addNodeSeries(labels, samples);
       return;
     }
-    // The other series are sums for a pod, and sandboxes.
+    // The other series are sums for a whole pod, or are for its sandbox.
     if (!pod || !container || container === "POD") return;
 
     const key = `${namespace}/${pod}/${container}`;
@@ -156,7 +156,8 @@ function toRow({
   for (const [figure, values] of Object.entries(samples) as [Figure, Samples][]) {
     const ascending = sorted(values);
     peaks[figure] = quantile(ascending, 1);
-    // Of two cgroups, the smaller size and the higher count give the smaller workers, which harm others more.
+    // If there are two cgroups, take the smaller size and the higher count. That gives the smaller workers, which put
+    // other containers at more risk.
     usual[figure] = quantile(ascending, isHistory ? usualQuantileOf(figure) : Number(figure === "processes"));
   }
   const row = { namespace, pod, container, field, figures: withoutFalseZeros(peaks) };

@@ -20,7 +20,7 @@ interface PlacedContainer {
   pod: NamedPod;
 }
 
-/** Each node's part of a whole cluster's usage, so that no node has to read all of it. */
+/** Splits a whole cluster's usage by node, so that each node reads only its own part. */
 export function splitUsage(
   { files, typed, processes, measuredNodes }: UsageOption,
   podsByNode: ReadonlyMap<string, readonly NamedPod[]>,
@@ -97,7 +97,10 @@ function splitFile(
   return { parts, missingPods: missing.length > 0 ? missingPods : undefined };
 }
 
-/** The rows that show a dump to be incomplete. A few pods always come and go, and a history has every pod that ended. */
+/**
+ * The rows that show that the dump lacks pods. A few pods always start or end, and a history includes every pod that
+ * has ended.
+ */
 function listMissing(
   rows: readonly UsageRow[],
   strangers: readonly UsageRow[],
@@ -113,7 +116,10 @@ function listMissing(
     : present.filter(({ namespace }) => namespace && !namespaces.has(namespace));
 }
 
-/** An id is [NAMESPACE/]POD/CONTAINER, or has an owner for the pod. What is said of a pod comes last, and so wins. */
+/**
+ * An id is [NAMESPACE/]POD/CONTAINER, where POD may be an owner's name. An entry for a pod is applied last, so it
+ * overrides an entry for its owner.
+ */
 function resolveTyped(
   typed: readonly TypedUsage[],
   containers: readonly PlacedContainer[],

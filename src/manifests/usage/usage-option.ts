@@ -25,13 +25,13 @@ export interface UsageOption {
   files: UsageFile[];
   /** By node name, for each node that has a process table. `matchTables` sets it. */
   measuredNodes?: ReadonlyMap<string, MeasuredNode>;
-  /** For every container whose source gives none. */
+  /** The process count for every container whose source gives none. */
   processes?: number;
   /** The working set outside pods. `splitUsage` sets it for each node that a file measured. */
   systemBytes?: number;
   /** Why the node may run pods that the input lacks. `splitUsage` sets it. */
   missingPods?: string;
-  /** A typed size says nothing of the count. Else it means one process. */
+  /** If this is true, `--usage ID=SIZE` leaves the process count unknown. Otherwise it means one process. */
   isTypedCountOpen?: boolean;
 }
 
@@ -58,7 +58,7 @@ export async function readUsageOption(
   return option;
 }
 
-/** A folder stands for the files in it, such as one for each node. */
+/** For a folder, lists the files in it, such as one file for each node. */
 function listFiles(path: string): string[] {
   if (path === STANDARD_INPUT || !statSync(path).isDirectory()) return [path];
   const names = readdirSync(path).filter((name) => !name.startsWith("."));

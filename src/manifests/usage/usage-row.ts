@@ -38,14 +38,14 @@ export interface MeasuredNode {
   /** The processes outside pods, and the memory that they hold. */
   daemons: TableProcess[];
   daemonBytes: number;
-  /** What the pods that the dump lacks hold. */
+  /** The memory held by pods that the dump lacks. */
   unknownPodsBytes: number;
-  /** From /proc/meminfo: all that the pods' processes do not hold, and the size of the swap. */
+  /** From /proc/meminfo: all used memory that the pods' processes do not hold, and the size of the swap. */
   systemBytes?: number;
   swapBytes?: number;
   /** Only cgroup v2 has group kill. */
   isCgroupV1: boolean;
-  /** How many processes have an `oom_score`, and for how many of them the model gives another. */
+  /** How many processes have an `oom_score`, and for how many of them the model computes a different one. */
   oomScores: { compared: number; differing: number };
   /** Why no container on the node can pass. */
   fault?: string;
@@ -59,7 +59,7 @@ export interface UsageFile {
   sources?: string[];
   /** The working set outside pods, by node name. The key is "" if the file does not name its node. */
   systemBytes?: Map<string, number>;
-  /** It is one node's part of a file, whose other rows have been accounted for. */
+  /** This is one node's part of a file. The file's other rows are handled elsewhere. */
   isPart?: boolean;
 }
 
@@ -71,7 +71,7 @@ export function withoutFalseZeros(figures: Figures): Figures {
   return measured;
 }
 
-/** For the kernel and for eviction, each from the best figure there is. */
+/** The size that the kernel ranks by and the size that eviction uses, each from the best available metric. */
 export function sizesOf(figures: Figures): { kernelBytes: number; evictionBytes: number } | undefined {
   const { workingSet, unnamed } = figures;
   const kernelBytes = residentBytesOf(figures) ?? unnamed ?? workingSet;
@@ -86,7 +86,7 @@ function residentBytesOf({ rss, mappedFile = 0, table, swap = table?.swapBytes ?
   return rss + mappedFile + swap;
 }
 
-/** Says which figures stand for what. */
+/** Says which metrics are used for the kernel's ranking and for eviction. */
 export function describeFigures(all: readonly Figures[]): string {
   const has = (name: keyof Figures): boolean => all.some((figures) => figures[name] !== undefined);
   const additions = [has("mappedFile") && "mapped files", has("swap") && "swap"].filter(Boolean).join(" and ");
@@ -103,7 +103,7 @@ export function describeFigures(all: readonly Figures[]): string {
   return `${resident} for the kernel, and the working set for eviction${proviso}`;
 }
 
-/** Those in the row's namespace, or else those that name none. */
+/** The candidates in the row's namespace, or else the candidates that have no namespace. */
 export function inNamespaceOf<One extends { namespace?: string }>({ namespace }: UsageRow, all: readonly One[]): One[] {
   const exact = all.filter((one) => !namespace || one.namespace === namespace);
   return exact.length > 0 ? exact : all.filter((one) => !one.namespace);

@@ -10,7 +10,9 @@ import { triggerOf } from "../triggers/choose-trigger.ts";
 import { suddenOom } from "../triggers/sudden-oom.ts";
 import { hasFlip, predictVerdict } from "./verdict.ts";
 
-/** The change to the kernel's first victim that makes a violated rule hold. Null where no request has a say in that. */
+/**
+ * The change to the kernel's first victim that makes a violated rule hold. Null if no request can affect the verdict.
+ */
 export function adviseOnViolation(workload: Workload, formula: Formula, candidates: Candidates): string | null {
   if (triggerOf(workload) !== suddenOom || workload.expect?.order) return null;
   const victim = suddenOom.rank(workload, candidates)[0]?.item;

@@ -147,7 +147,10 @@ export function podsNamedByRule(workload: Workload): Set<string> {
   return new Set(resolveIds(workload, Object.values(workload.expect ?? {}).flat()).map(podNameOf));
 }
 
-/** The first few pods of each ranking. Of the pods that no rule names, only those can decide a verdict. */
+/**
+ * The first few pods of each ranking. A pod that the rule does not name can affect the verdict only if it is among
+ * these.
+ */
 export function leadingPods(workload: Workload, candidates: Candidates, { rankings, depth }: Sensitivity): string[] {
   return rankings(workload, candidates).flatMap((ranking) => [...new Set(ranking)].slice(0, depth));
 }

@@ -1,4 +1,5 @@
-// The combinations of assumed values that are worst for a verdict. A verdict that stands at all of them stands at any other.
+// A corner is a combination of assumed values that is most likely to change a verdict. If the verdict is the same at
+// all corners, it is the same at any other combination.
 
 import { HIGHEST_USER_PRIORITY, podNameOf } from "../../kubernetes/pod.ts";
 import type { PlannedDeath, PredictedVerdict } from "../../model/rule.ts";
@@ -21,7 +22,8 @@ export function* listCorners(search: Search): Generator<Choices> {
   const { workload, values, verdict } = search;
   const order = orderOf(workload);
   const isClass = ({ assumption }: AssumedValue): boolean => assumption === "priority" || assumption === "overhead";
-  // A class can have pods on both sides of the rule. Neither end of its range is then the worst, so values between are tried.
+  // A class can have both pods that must survive and pods that may die. Neither end of its range is then the worst, so
+  // values in between are tried.
   const named = values.some(isClass) ? podsNamedByRule(workload) : undefined;
   const seeksOrder = order !== undefined && verdict === "violated";
   const shared = values.filter(
@@ -57,7 +59,10 @@ function valuesOfClass(workload: Workload, { assumption, early, late }: AssumedV
   return [...new Set([...near, early, late])].filter((priority) => priority <= HIGHEST_USER_PRIORITY);
 }
 
-/** Against "held", those whose death would break the rule die early, and all others late. Against "violated", the reverse. */
+/**
+ * To test "held", the containers whose death would break the rule die early, and all others late. To test "violated",
+ * it is the other way round.
+ */
 function* cornersBySide({ workload, values, verdict, deathsWith }: Search, fixed: Choices): Generator<Choices> {
   const usages = values.filter(({ assumption }) => assumption === "usage");
   const others = values.filter(({ assumption }) => assumption !== "usage");
@@ -67,7 +72,7 @@ function* cornersBySide({ workload, values, verdict, deathsWith }: Search, fixed
     return ({ subject, pods, early, late }) =>
       violating.has(workload.pressure === "slow" ? (pods[0] ?? "") : subject) === (verdict === "held") ? early : late;
   };
-  // Containers share their pod's request and limit, so each container also gets a turn to take all of that alone.
+  // Containers share their pod's request and limit. So each container is also tried with all of that memory to itself.
   const turns = [undefined, ...new Set(usages.map(({ indexInPod }) => indexInPod).filter((one) => one !== undefined))];
   const usagesAt = (sizeOf: (one: AssumedValue) => number): Choices[] =>
     turns.map((turn) => [
@@ -89,8 +94,8 @@ function* cornersBySide({ workload, values, verdict, deathsWith }: Search, fixed
   // Under the inversion rule, a usage also decides whether its container's death would break the rule.
   const sizes = [withinRequest];
   if (verdict === "violated" || turns.length > 1) sizes.push(({ late }) => late);
-  // Usages above their requests cannot break the rule. They can undo a violation, though.
-  // If only one container is within its request, they can also leave nothing to test.
+  // A container above its request cannot break the rule by dying, but such a usage can undo a violation. If only one
+  // container is within its request, moving it above can also leave nothing to test.
   if (verdict === "violated" || (usages.length > 0 && deathsWith([])[0]?.violatingVictims.length === 1))
     sizes.unshift(aboveRequest, ({ early }) => early);
   for (const sized of usages.length > 0 ? sizes.flatMap(usagesAt) : [fixed])
@@ -120,9 +125,10 @@ function* cornersThatKeepOrder(
     if (next) positions.set(victimOf(next), isSlow ? positions.size : position);
   }
   const sized = new Set(values.flatMap(({ assumption, subject }) => (assumption === "usage" ? subject : [])));
-  // An assumed usage in one process reaches every rank, so its process count can stay.
+  // By varying an assumed usage, a single process can reach every rank. So that container's process count need not
+  // vary.
   const varied = values.filter(({ assumption, subject }) => assumption !== "processes" || !sized.has(subject));
-  // The second round lets victims tie.
+  // The second round also accepts values at which victims tie.
   for (const quantifier of ["every", "some"] as const) {
     const chosen = new Map([...fixed, ...varied.map((one) => [one, one.late] as const)]);
     const keepsFirst = (count: number): boolean =>

@@ -82,7 +82,7 @@ export function predict(stated: Workload, formulas: readonly Formula[]): Predict
       const underFormula = listCandidates({ ...workload, pressure: isLive ? "live" : "sudden" }, formula);
       const verdicts = cases.map((one, index) => fixedVerdicts[index] ?? checkVerdict(one, underFormula));
       const verdict = combine(verdicts);
-      // With two pressures, a fix for one would not make the whole hold.
+      // Under two pressures, a fix for one pressure might leave the other violated, so no advice is given.
       const advice =
         verdict.verdict === "violated" && cases.length === 1
           ? adviseOnViolation(workload, formula, underFormula)
@@ -153,7 +153,7 @@ export function reasonUnder(workload: Workload, formula: Formula): string {
   ).reason;
 }
 
-/** Held only if every part is. */
+/** The verdict is held only if every part is held. */
 export function combineVerdicts(parts: readonly Verdict[]): Verdict {
   return (["violated", "inconclusive"] as const).find((one) => parts.includes(one)) ?? "held";
 }

@@ -24,12 +24,12 @@ import { lastWhere, listCorners, type Search } from "./corners.ts";
 type Verdict = PredictedVerdict["verdict"];
 
 const MOST_FLIPS = 3;
-/** Beyond this many, a flip may name a value that it does not need. */
+/** Beyond this many values, a flip may name a value that it does not need. */
 const MOST_VALUES_SINGLED_OUT = 4;
-/** With more than this many left to sift, sifting would take too long on a large node. */
+/** With more values than this, checking which of them are needed would take too long on a large node. */
 const MOST_VALUES_SIFTED = 200;
 
-/** It takes every assumed value as true. */
+/** The verdict if every assumed value is right. */
 export function predictVerdict(workload: Workload, candidates: Candidates): PredictedVerdict {
   const own = triggerOf(workload).predictVerdict?.(workload, candidates);
   if (own) return own;
@@ -39,7 +39,7 @@ export function predictVerdict(workload: Workload, candidates: Candidates): Pred
   return verdictOfDeaths(workload, { deaths, containers, groups, mustSurvive });
 }
 
-/** The same for the deaths that a plan expects on its test node. */
+/** The verdict for the deaths that a plan expects on its test node, if every assumed value is right. */
 export function verdictOfDeaths(
   workload: Workload,
   planned: Pick<Plan, "deaths" | "containers" | "groups" | "mustSurvive">,
@@ -132,7 +132,8 @@ function findOtherVerdict(search: FlipSearch): { choices: Choices; verdict: Verd
     if (other === verdict) continue;
     if (other !== "inconclusive") return { choices, verdict: other };
     undecided ??= choices;
-    // The whole corner may leave nothing to test, while its victim's values alone give the opposite verdict.
+    // With all of a corner's values there may be nothing to test, although the victim's values alone give the opposite
+    // verdict.
     const victim = podNameOf(deathsWith(choices)[0]?.predictedVictims[0] ?? "");
     const own = choices.filter(([{ pods }]) => pods.includes(victim));
     const alone = verdictWith(own);
@@ -145,7 +146,10 @@ function isChange([{ assumed }, value]: Choices[number]): boolean {
   return value !== assumed;
 }
 
-/** The few of a corner's choices that give its verdict. Each list has the same choice in all replicas of one container. */
+/**
+ * The few choices of a corner that are needed for its verdict. Each list has the same choice for all replicas of one
+ * container.
+ */
 function findNeededChoices(
   { workload, deathsWith, verdictOf }: FlipSearch,
   corner: Choices,

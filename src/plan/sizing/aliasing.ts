@@ -6,7 +6,10 @@ import { type Candidates, totalBytesOf } from "../../workload/candidates.ts";
 /** Each process's cgroup is really charged for its stacks and page tables. */
 const UNRESERVED_BYTES = 512 * KiB;
 
-/** Of the one block that all aliased processes map over and over. A large process must stay within vm.max_map_count. */
+/**
+ * The size of the one block that all aliased processes map over and over. A large process must stay within
+ * vm.max_map_count.
+ */
 export function blockBytesOf(groups: readonly ProcessGroup[]): number {
   const largestBytes = highest(groups.map(({ aliasedBytes = 0 }) => aliasedBytes));
   if (largestBytes <= 0) return 0;
@@ -18,14 +21,14 @@ export function realBytesOf({ bytes, aliasedBytes = 0 }: ProcessGroup): number {
   return bytes - aliasedBytes;
 }
 
-/** Its first `bytes` are aliased. */
+/** The group with the first `bytes` of each process aliased. */
 export function withAliasing(group: ProcessGroup, bytes: number = group.bytes): ProcessGroup {
   return { ...group, aliasedBytes: bytes };
 }
 
 /**
- * All processes are real if that fits, and else none is, so that they all have the same kind of page tables.
- * Processes from a table may share their pages, so as real processes they might not fit under their limits.
+ * All processes are real if they fit. Otherwise all are aliased, so that they have the same kind of page tables.
+ * Processes from a process table may share pages, so as real processes they might not fit under their limits.
  */
 export function aliasToFit({ groups, sharedBytes }: Candidates, realBytes: number): ProcessGroup[] {
   return sharedBytes === undefined && totalBytesOf(groups) <= realBytes
@@ -33,7 +36,10 @@ export function aliasToFit({ groups, sharedBytes }: Candidates, realBytes: numbe
     : groups.map((group) => withAliasing(group));
 }
 
-/** What cgroups do not see of aliased processes, by container, and in all no more than `mostBytes`. */
+/**
+ * The memory to reserve for each container, since cgroups are not charged for aliased memory. The sum is at most
+ * `mostBytes`.
+ */
 export function reservationsOf(groups: readonly ProcessGroup[], mostBytes: number): Record<string, number> {
   const reservations = new Map<string, number>();
   let leftBytes = mostBytes;

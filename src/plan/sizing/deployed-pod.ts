@@ -18,7 +18,9 @@ export function withTokenCpu(pod: Pod): Pod {
   });
 }
 
-/** The pod as it is sent to a scaled node, where its memory amounts need only admit it and not get in the way. */
+/**
+ * The pod as it is sent to a scaled node. Its requests only have to be admitted, and its limits must not be reached.
+ */
 export function withTokenMemory(pod: Pod, groups: readonly ProcessGroup[]): Pod {
   const limitOf = (container: Container): number => {
     const heldBytes = totalBytesOf(groups.filter((group) => group.container === containerId(pod, container)));

@@ -7,7 +7,7 @@ export function roomUnder(podsLimitBytes: number, { sharedKernel }: TrueSizeCapa
   return podsLimitBytes - SQUEEZE_ROOM_BYTES - (sharedKernel?.controlPlaneBytes ?? 0);
 }
 
-/** Why pods with this footprint cannot run under that limit, beside the cluster's own. */
+/** Why pods with this footprint cannot run under the pods' limit, beside the cluster's own pods. */
 export function whyPodsDoNotFit(
   footprintBytes: number,
   podsLimitBytes: number,

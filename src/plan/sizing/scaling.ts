@@ -8,12 +8,15 @@ import { type FixedSizeCapabilities, workloadFootprintBytes } from "../capabilit
 
 /** A workload under one formula, at its stated size. */
 export interface UnscaledOom {
-  /** What the kernel would weigh oom_score_adj values by. */
+  /** The total by which the kernel would multiply oom_score_adj. */
   totalBytes: number;
   deathCount: number;
   podCount: number;
   groups: ProcessGroup[];
-  /** Without the room that is kept under a limit, which a stand-in must not make decisive. */
+  /**
+   * The groups at their stated sizes, with no memory kept free under a limit. In a stand-in, that memory must not
+   * decide the victim.
+   */
   statedGroups: ProcessGroup[];
 }
 
@@ -33,8 +36,9 @@ export function scaleGroups(groups: readonly ProcessGroup[], factor: number): Pr
 }
 
 /**
- * How each of one workload's plans runs on a smaller total. Scaling usage by the ratio of the totals keeps
- * the order by algebra. Where that leaves too little to measure, another factor stands in: one for all formulas, if there is one.
+ * Chooses how each plan of one workload runs on a smaller total. Scaling usage by the ratio of the totals always keeps
+ * the kill order. If the processes would then be too small to measure, a larger stand-in factor is used. All formulas
+ * share that factor if they can.
  */
 export function chooseScaling(
   oom: UnscaledOom,
@@ -65,7 +69,10 @@ function fits({ podCount, groups }: UnscaledOom, factor: number, { usableBytes }
   return workloadFootprintBytes(podCount, scaleGroups(groups, factor)) <= usableBytes;
 }
 
-/** True if the scaled workload has the ranking and the predicted victims of the real one, and the kernel can tell. */
+/**
+ * True if the scaled workload has the same ranking and victims as the real one, by more than the kernel's counting
+ * error.
+ */
 function isFaithful(oom: UnscaledOom, factor: number, capabilities: FixedSizeCapabilities): boolean {
   return [oom.groups, oom.statedGroups].every((groups) => keepsOrder({ ...oom, groups }, factor, capabilities));
 }

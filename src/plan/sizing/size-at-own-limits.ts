@@ -22,11 +22,14 @@ const OVERSHOOT_BYTES = 8 * MiB;
 /** The end of a burst that is really touched, where the rest is aliased. */
 const REAL_BURST_BYTES = 64 * MiB;
 
-/** By the container that runs into it. */
+/** Limits by the id of the container that runs into each. */
 type Limits = ReadonlyMap<string, number>;
 type Deployment = Omit<Sizing, "node" | "domain">;
 
-/** The kernel's total is then the container's limit, so this is true size on any node that has the room. */
+/**
+ * In such a kill, the kernel's total is the container's limit. So the trial is true-size on any node that has enough
+ * memory.
+ */
 export function sizeAtOwnLimits(workload: Workload, candidates: Candidates, capabilities: Capabilities): Sizing | Skip {
   const { groupKill } = workload;
   const limits = new Map(
@@ -69,7 +72,10 @@ function deploy({ pods }: Workload, groups: ProcessGroup[], limits: Limits): Dep
   };
 }
 
-/** Only real pages can run into a limit. So a burst starts just short of it, with all before that aliased and reserved. */
+/**
+ * Only real pages can run into a limit. So a burst starts just below the limit, and the memory up to that point is
+ * aliased and reserved.
+ */
 function aliasUpToLimits(groups: readonly ProcessGroup[], limits: Limits): ProcessGroup[] {
   return [...groupBy(groups, ({ container }) => container)].flatMap(([container, own]) => {
     const limitBytes = limits.get(container);

@@ -21,7 +21,10 @@ const HEADROOM_BYTES = 2 * GiB;
 /** The runtime needs this much to start a container. */
 const SMALLEST_LIMIT_BYTES = 6 * MiB;
 
-/** The kubelet sees only what a container's cgroup is charged for. So each has one small process, and the rest reserved. */
+/**
+ * The kubelet sees only what a container's cgroup is charged for. So each container has one small process, and the rest
+ * of its usage is reserved.
+ */
 export function sizeForEviction(workload: Workload, candidates: Candidates, capabilities: Capabilities): Sizing | Skip {
   if (capabilities.sizing === "fixed")
     return { skipped: `an eviction needs a node of true size, but ${capabilities.reason}. Use vm` };
@@ -37,7 +40,7 @@ export function sizeForEviction(workload: Workload, candidates: Candidates, capa
   const pods = workload.pods.map(withTokenCpu);
   const footprintBytes = workloadFootprintBytes(pods.length, groups);
 
-  // The kubelet's order does not depend on the node's size, so one that is too tight or too large may be changed.
+  // The eviction order does not depend on the node's size. So a node that is too full or too large may be resized.
   const { largestNodeBytes, kernel } = capabilities;
   const heldBytes = Math.max(totalBytesOf(charged), totalMemoryRequest(pods));
   if (heldBytes > largestNodeBytes)
@@ -85,7 +88,10 @@ export function whyKubeletCannotRun(workload: Workload, capabilities: Capabiliti
   return undefined;
 }
 
-/** Room under a limit is kept for each process, and a trial runs only one, however many are stated. */
+/**
+ * Memory is kept free under a limit for each process. An eviction trial runs one process in each container, however
+ * many are stated.
+ */
 function holdInOneProcessEach(workload: Workload, { containers }: Candidates): ProcessGroup[] {
   const usage = new Map(containers.map(({ id, usageBytes }) => [id, equalProcesses(usageBytes, 1)]));
   return listCandidates({ ...workload, usage, outside: [] }, legacy).groups;

@@ -58,7 +58,10 @@ function onWholeNode(
   };
 }
 
-/** The kernel weighs by a cgroup's limit as it does by a node's memory, so the limit can also stand for a whole node, swap and all. */
+/**
+ * The kernel computes badness from a cgroup's limit as it does from a node's memory. So the limit can represent a whole
+ * node, including its swap.
+ */
 function underPodsLimit(workload: Workload, candidates: Candidates, capabilities: TrueSizeCapabilities): Sizing | Skip {
   const { kernel, realMemoryBytes, sharedKernel, hasKubelet } = capabilities;
   const podsLimitBytes = roundDown(oomTotalBytes(workload), kernel.pageBytes);
@@ -73,7 +76,8 @@ function underPodsLimit(workload: Workload, candidates: Candidates, capabilities
   return (
     whyPodsDoNotFit(deployed.footprintBytes, podsLimitBytes, capabilities) ?? {
       ...deployed,
-      // Only a kubelet looks at these. The kernel ranks by resident size, so nothing is lost where they are cut short.
+      // Only a kubelet looks at reservations. The kernel ranks by resident size, so smaller reservations do not change
+      // the victim.
       ...(hasKubelet &&
         candidates.sharedBytes === undefined && {
           reservations: reservationsOf(groups, roomBytes - deployed.footprintBytes),

@@ -21,7 +21,7 @@ import type { TriggerModel } from "./trigger.ts";
 
 const MOST_EVICTIONS_AWAITED = 10;
 
-/** A reservation holds the node's free memory under the kubelet's threshold. */
+/** A reservation keeps the node's free memory below the kubelet's threshold. */
 export const eviction: TriggerModel = {
   fate: "be evicted",
   usesOomScoreAdj: false,
@@ -59,7 +59,10 @@ export const eviction: TriggerModel = {
   },
 };
 
-/** The kubelet evicts whole pods, so an id stands for its pod. Beside `evicted`, `victim` and `order` are about the kernel. */
+/**
+ * The kubelet evicts whole pods, so a container's id means its pod. If `evicted` is given, `victim` and `order` apply
+ * only to the kernel.
+ */
 function ruleOf(
   { expect = {} }: Workload,
   resolve: (id: string) => string[],
@@ -67,7 +70,7 @@ function ruleOf(
   const podsOf = (ids: readonly string[]): string[] => [...new Set(ids.flatMap(resolve).map(podNameOf))];
   const survives = expect.survives && podsOf(expect.survives);
   if (expect.evicted) return { survives, order: expect.evicted.map(resolve) };
-  // Containers of one pod go together, but an owner's pods go one at a time.
+  // The containers of one pod are evicted together, but an owner's pods are evicted one at a time.
   const order = expect.order
     ?.map((id) => podsOf([id]))
     .filter(
@@ -87,7 +90,10 @@ function describeRule(workload: Workload): string {
   return parts.join(", and ") || "no pod within its memory request is evicted while another is above its own";
 }
 
-/** `onNode` are the pods at the sizes that the node will have. The rule goes by the stated `containers`. */
+/**
+ * `onNode` has the pods at the sizes that they will have on the test node. The rule uses the stated sizes in
+ * `containers`.
+ */
 function predictEvictions(
   workload: Workload,
   containers: readonly CandidateContainer[],
@@ -119,7 +125,8 @@ function predictEvictions(
       (order !== undefined && !expected.has(pod));
     gone.add(next);
     return {
-      // The room that is kept under limits must not decide, so those who go first at their stated sizes count too.
+      // The order must not depend on the memory kept free under limits. So the pods that are first at their stated
+      // sizes count as victims too.
       predictedVictims: [...new Set([left, statedLeft].flatMap(findNextEvicted))],
       marginBytes: null,
       violatingVictims: left.map(({ pod }) => pod).filter(violates),

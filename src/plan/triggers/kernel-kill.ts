@@ -9,7 +9,7 @@ import type { Sizing } from "../sizing/size-for-oom.ts";
 import type { TriggerPlan } from "./trigger.ts";
 
 const WIDEST_TOLERANCE_BYTES = 4 * MiB;
-/** Under a half, so that two processes that err towards each other cannot swap places. */
+/** This is under a half, so that two processes whose sizes are both off cannot swap places. */
 const TOLERATED_SHARE_OF_MARGIN = 0.45;
 
 export function nodeConfigOfKill({ nodeMemoryBytes, podsLimitBytes, swapBytes, groupKill }: Workload): NodeConfig {

@@ -118,7 +118,7 @@ export const livePressure: TriggerModel = {
 
 const NEVER_SHORT = "the containers stop growing before any eviction threshold or memory limit, so nothing would die";
 
-/** A workload's own settings win over its cluster file's, and so does a Node's reservation. */
+/** A workload's own settings and a Node's reservation both override the cluster file's settings. */
 export function withClusterKubelet(workload: Workload, { kubeletMemory = {} }: Capabilities): Workload {
   if (workload.pressure !== "live") return workload;
   const own = workload.kubeletMemory ?? {};
@@ -233,7 +233,10 @@ function racingNodeOf(workload: Workload, { groups, formula }: Candidates): Raci
   };
 }
 
-/** With no expectation, nothing that is within its request may die while a grower passes its own. */
+/**
+ * With no expectation, the rule is that nothing within its request may die while a growing container exceeds its own
+ * request.
+ */
 function ruleOf(workload: Workload, { containers }: Candidates, { groups, growths, pods }: RacingNode): LiveRule {
   const grown = containers.map((one) => {
     const own = growths.filter(({ group }) => groups.some(({ id, container }) => id === group && container === one.id));
@@ -370,7 +373,7 @@ export function verdictOfRace(trigger: LiveTrigger): PredictedVerdict {
   };
 }
 
-/** For the parts of a plan that know only first victims. The trigger has the whole prediction. */
+/** For the parts of a plan that record only first victims. The whole prediction is in the trigger. */
 function firstDeathOf({ outcomes, rule }: LiveTrigger): PlannedDeath {
   const predictedVictims = outcomes.flatMap(({ isPossible, firstVictims }) => (isPossible ? firstVictims : []));
   return {

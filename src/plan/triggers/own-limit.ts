@@ -38,13 +38,16 @@ export const ownLimit: KernelTriggerModel = {
   plan(workload, candidates, _siblings, capabilities) {
     const sizing = sizeAtOwnLimits(workload, candidates, capabilities);
     if ("skipped" in sizing) return sizing;
-    // From the stated sizes, since any process may be the one that grows first.
+    // This uses the stated sizes, since any process may be the one that grows first.
     const deaths = predictDeaths(workload, candidates, capabilities.kernel);
     return { ...planKills(workload, sizing, deaths, capabilities.kernel), trigger: { kind: "own-limit" } };
   },
 };
 
-/** The kill comes in mid-burst. This ranks one container's groups at the most or the least that each can have reached. */
+/**
+ * The kill happens during the burst. This ranks one container's groups at the largest or the smallest size that each
+ * may have reached by then.
+ */
 function rankAtLimit(
   own: readonly ProcessGroup[],
   limitBytes: number,
@@ -54,7 +57,7 @@ function rankAtLimit(
   const roomBytes = limitBytes - sum(own.map(({ count, steadyBytes }) => count * steadyBytes));
   const sureRoomBytes = roomBytes - limitBytes * UNCERTAIN_SHARE_OF_LIMIT - UNCERTAIN_BYTES;
   const allGrowthBytes = sum(own.map((group) => group.count * (group.bytes - group.steadyBytes)));
-  // The others can take no more than their own growth, and the rest falls to this group.
+  // The other groups can take no more than their own growth, so this group must take the rest.
   const growthOf = ({ count, bytes, steadyBytes }: ProcessGroup): number =>
     growth === "most" ? roomBytes : (sureRoomBytes - allGrowthBytes) / count + bytes - steadyBytes;
   const grown = own.map((group) => ({

@@ -28,7 +28,10 @@ import { adjFollowingUsage } from "./live.ts";
 import { suddenOom } from "./sudden-oom.ts";
 import type { KernelTriggerModel } from "./trigger.ts";
 
-/** A full node has near ties at most kills, so no margin can set it. It is added to the counting error for each side. */
+/**
+ * A full node has near ties at most kills, so the tolerance cannot be derived from a margin. It is added to the
+ * counting error once for each of the two processes.
+ */
 const TOLERANCE_BYTES = 512 * KiB;
 
 /** A runaway or a shared burst fills the node, and takes again what each kill frees. */
@@ -49,7 +52,8 @@ export const runawayGrowth: KernelTriggerModel = {
     const mainGroups = findMainGroups(candidates.statedGroups, node);
     const groups = candidates.statedGroups.map((group) => {
       const grower = mainGroups.has(group) ? growers.get(group.container) : undefined;
-      // An aliased process has next to no page tables, so it is made that much larger to have the badness of a real one.
+      // An aliased process has almost no page tables. It is enlarged by their size, so that it has the badness of a
+      // real process.
       const steadyBytes = group.bytes + badnessOf(group.bytes, 0, 0) - badnessOf(group.bytes, 0, 0, group.bytes);
       return withAliasing({
         ...group,
@@ -59,7 +63,7 @@ export const runawayGrowth: KernelTriggerModel = {
     });
     const sizing = sizeForOom(workload, { ...candidates, groups }, [], capabilities);
     if ("skipped" in sizing) return sizing;
-    // They are for a kubelet's figures, and would take a growing container past its limit.
+    // Reservations serve only a kubelet's measurements, and here they would take a growing container past its limit.
     const { reservations: _, ...unreserved } = sizing;
     return {
       ...unreserved,
@@ -112,7 +116,10 @@ function findMainGroups(groups: readonly ProcessGroup[], { containers }: NodeSta
   );
 }
 
-/** One for each container. The judge predicts each kill again from those that are really left, with their ties. */
+/**
+ * Plans one death for each container. The judge predicts each kill again from the containers that are really left,
+ * allowing for ties.
+ */
 function predictDeaths(
   workload: Workload,
   { containers, statedGroups }: Candidates,
@@ -136,8 +143,8 @@ function predictDeaths(
 }
 
 /**
- * Gives each group with its size and its `oom_score_adj` at the next kill, or undefined if there is to be none. `killed` has a group for
- * each process that is dead, so a trial and its judge go by who really died.
+ * Gives each group with its size and its `oom_score_adj` at the next kill, or undefined if there will be no further
+ * kill. `killed` has one entry for each dead process, so a trial and its judge use the real deaths.
  */
 export function groupsAtNextKill(
   { trigger, mustSurvive, containers, groups, pods, nodeMemoryBytes }: Plan,
@@ -157,7 +164,8 @@ export function groupsAtNextKill(
       { id, growsInOneProcess: processes === 1, roomBytes },
     ]),
   );
-  // With no group kill, a container in a burst replaces a killed worker. A runaway's first loss ends the scenario.
+  // With no group kill, a container in a shared burst replaces a killed worker. A runaway's scenario ends when it first
+  // loses a process.
   const isDead = (id: string): boolean => (scenario === "runaway" ? deadShareOf(id) > 0 : deadShareOf(id) === 1);
   const freedBytes = containers.map(({ id, usageBytes }) =>
     growers.has(id) && !isDead(id) ? 0 : Math.round(usageBytes * deadShareOf(id)),

@@ -51,7 +51,9 @@ function ruleOf(workload: Workload, { containers }: Candidates): KillRule {
   return killRuleOf(workload, findInvertedContainers(workload, containers));
 }
 
-/** Within and above their requests, at held and at stated sizes. */
+/**
+ * Separate rankings for the containers within and above their requests, both at their real and at their stated sizes.
+ */
 function rankings(workload: Workload, { containers, groups, statedGroups }: Candidates): string[][] {
   return [...groupBy(containers, requestSides(workload.pods, containers)).values()].flatMap((side) => {
     const ids = new Set(side.map(({ id }) => id));

@@ -23,7 +23,7 @@ export interface TriggerModel {
   /** Why the workload cannot be judged by this trigger at all. */
   whyPointless?(workload: Workload): string | undefined;
   whyProviderDoesNotFit?(workload: Workload, candidates: Candidates, capabilities: Capabilities): Skip | undefined;
-  /** At true size. */
+  /** The deaths on a node of true size. */
   predictDeaths(workload: Workload, candidates: Candidates): PlannedDeath[];
   /** Where the verdict does not follow from `predictDeaths`. */
   predictVerdict?(workload: Workload, candidates: Candidates): PredictedVerdict;
@@ -34,7 +34,7 @@ export interface TriggerModel {
     siblings: readonly Candidates[],
     capabilities: Capabilities,
   ): TriggerPlan | Skip;
-  /** Absent where no assumed value has a bearing. */
+  /** Absent if no assumed value can affect this trigger's verdict. */
   sensitivity?: Sensitivity;
 }
 
@@ -46,7 +46,10 @@ export interface KernelTriggerModel extends TriggerModel {
 
 /** What the search for assumed values that change a verdict needs to know of a trigger. */
 export interface Sensitivity {
-  /** Lists of pod names. Beside the pods that the rule names, only the first `depth` of each list can decide. */
+  /**
+   * Lists of pod names. Apart from the pods that the rule names, only the first `depth` pods of each list can affect
+   * the verdict.
+   */
   rankings(workload: Workload, candidates: Candidates): string[][];
   depth: number;
   /** The largest usage at which a container is within its request, if the pod's other containers use `siblingBytes`. */

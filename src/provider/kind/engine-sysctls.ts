@@ -28,7 +28,10 @@ function runOnEngine(name: string, stressImage: string): string[] {
   ];
 }
 
-/** The program ends when its input does, so also after a SIGKILL of oomlab. `end` says whether the program succeeded. */
+/**
+ * The program ends when its input closes, so it also ends if oomlab gets a SIGKILL. `end` says whether the program
+ * succeeded.
+ */
 function startOnEngine(
   engine: Engine,
   stressImage: string,

@@ -15,7 +15,7 @@ export function requestsWholeNode({ pods, node: { podsLimitBytes = Infinity } }:
   return totalMemoryRequest(pods) + ETCD_REQUEST_BYTES > podsLimitBytes;
 }
 
-/** It restarts etcd, so it is done only for a workload that could not be admitted beside that request. */
+/** This restarts etcd. So it is done only for a workload that the node could not admit beside etcd's request. */
 export async function dropEtcdRequest(
   engine: Engine,
   { name, kubeConfig }: KindCluster,

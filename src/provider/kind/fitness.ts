@@ -8,9 +8,9 @@ import type { KernelProbe } from "./probe.ts";
 
 /** For systemd, containerd and the kubelet, which run outside the pods' cgroup, and their programs' pages. */
 const NODE_DAEMONS_BYTES = 0.75 * GiB;
-/** Each pod has one, outside the pods' cgroup. */
+/** Each pod has a containerd shim, which runs outside the pods' cgroup. */
 const SHIM_BYTES = 8 * MiB;
-/** Its four pods, with their programs pinned in memory. */
+/** The control plane's four pods, with their programs pinned in memory. */
 const CONTROL_PLANE_BYTES = 0.75 * GiB;
 /** The engine's own daemons, and what the filler always leaves it. */
 const ENGINE_RESERVE_BYTES = 0.5 * GiB;
@@ -18,7 +18,7 @@ const ENGINE_RESERVE_BYTES = 0.5 * GiB;
 const USE_VM = "or use --cluster vm";
 const ROOTFUL = `use an engine that runs as root, ${USE_VM}`;
 
-/** The bound on a node's real memory. It is above what the pods may use, so that their limit is the one that is hit. */
+/** The bound on a node's real memory. It is above the pods' limit, so that the pods' limit is reached first. */
 export function nodeLimitBytes({ memory }: KindSettings, podCount: number): number {
   return memory + NODE_DAEMONS_BYTES + podCount * SHIM_BYTES;
 }
@@ -40,7 +40,7 @@ export function engineBytes(settings: KindSettings, podCount = 0): number {
   );
 }
 
-/** All that can be told without starting a container. */
+/** Makes all the checks that need no container. */
 export function requireFitEngine(info: EngineInfo, settings: KindSettings): void {
   if (info.OSType !== "linux")
     throw new UnfitEngineError(`the engine runs ${info.OSType} containers`, "switch it to Linux containers");

@@ -27,7 +27,7 @@ export interface KindParts {
 
 /** A running kind cluster, whose one test node can be given any configuration. Disposing of it removes it. */
 export interface KindCluster extends AsyncDisposable {
-  /** Of the test node, and of its container. */
+  /** The name of the test node, which is also the name of its container. */
   name: string;
   containers: string[];
   kubeConfig: KubeConfig;

@@ -4,7 +4,7 @@ import type { KindSettings } from "../cluster-file.ts";
 import { kubeletSettingsFor } from "../kubelet-settings.ts";
 
 export function kindConfig(settings: KindSettings, engineTotalBytes: number): string {
-  // A kubelet in a container takes the engine's memory for its own.
+  // A kubelet in a container reports the engine's memory as its own capacity.
   const kubelet = {
     ...kubeletSettingsFor({ groupKill: true, podsLimitBytes: settings.memory }, engineTotalBytes, settings.kubelet),
     kind: "KubeletConfiguration",

@@ -38,7 +38,7 @@ export async function configureKindNode(options: KindNodeOptions, context: Conte
     ? `Make it a ${formatBytes(node.nodeMemoryBytes)} node`
     : `Limit the pods to ${formatBytes(settings.memory)}`;
   await context.progress.step(title, async () => {
-    // First, since the kubelet is about to lift the pods' own limit.
+    // The node's limit is set first, since the kubelet is about to raise the pods' own limit.
     const limit = String(nodeLimitBytes(settings, mostPods(plans)));
     await docker(
       engine,

@@ -6,7 +6,7 @@ import { findProgram, runProgram } from "../../host/programs.ts";
 import type { Context } from "../../util/progress.ts";
 
 const KIND_VERSION = "0.31.0";
-/** Older ones cannot load an image into a node with containerd 2, which the official images have. */
+/** Older versions of kind cannot load an image into a node with containerd 2, which the official images have. */
 const OLDEST_MINOR_VERSION = 27;
 const OFFICIAL_RELEASE_URL = `https://github.com/kubernetes-sigs/kind/releases/download/v${KIND_VERSION}`;
 

@@ -83,7 +83,7 @@ export async function findFitEngine(settings: KindSettings, signal: AbortSignal)
 async function inspect(settings: KindSettings, context: Context): Promise<Omit<KindParts, "kind">> {
   const engine = await findFitEngine(settings, context.signal);
   await loadTestcontainers(engine);
-  // Before the probe, since a killed run's node still holds the memory that the probe will look for.
+  // This comes before the probe, since a killed run's node still holds memory that the probe would find missing.
   const abandoned = await removeAbandoned(engine);
   const stressImage = await ensureStressImage(engine, settings.builderImage, context);
   if (abandoned.length > 0) await restoreSysctls(engine, stressImage, context.progress);

@@ -13,7 +13,7 @@ const REMOVAL_TIMEOUT_MS = 180_000;
 const REMOVAL_PAUSE_MS = 500;
 const PID_NAMESPACE = "/proc/self/ns/pid";
 
-/** Several machines and users can share an engine, and a process id means something only where it came from. */
+/** Several machines and users can share an engine. A process id is meaningful only on the machine that it came from. */
 const PLACE = createHash("sha256")
   .update([hostname(), homedir(), existsSync(PID_NAMESPACE) ? readlinkSync(PID_NAMESPACE) : ""].join("\n"))
   .digest("hex")
@@ -24,7 +24,7 @@ export function makeOwnedName(): string {
   return `oomlab-${PLACE}-${process.pid}-${randomBytes(2).toString("hex")}`;
 }
 
-/** Goes on after Ctrl-C, since that is when it is needed. */
+/** This is not cancelled by Ctrl-C, since it is needed most after one. */
 export async function removeOwned(engine: Engine, name: string): Promise<void> {
   await removeContainers(engine, (owner) => owner === name);
 }

@@ -32,7 +32,10 @@ export async function probeKernel(engine: Engine, stressImage: string, signal: A
   await using cleanup = new Cleanup();
   cleanup.defer(() => removeOwned(engine, name));
   class ProbeContainer extends GenericContainer {
-    /** To see the limits above it, and process 1's files. The library has no setters for these. */
+    /**
+     * The probe must see the cgroup limits above its container, and process 1's files. testcontainers has no setters
+     * for these options.
+     */
     withHostNamespaces(): this {
       Object.assign(this.hostConfig, { CgroupnsMode: "host", PidMode: "host" });
       return this;

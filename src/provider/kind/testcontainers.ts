@@ -4,10 +4,12 @@ import { Cleanup } from "../../host/cleanup.ts";
 import { makeScratch } from "../../host/scratch.ts";
 import { type Engine, UnfitEngineError } from "./engine.ts";
 
-/** Loads the library, bound to this engine. Left to itself, it ignores `docker context` and falls back to other sockets. */
+/**
+ * Loads testcontainers, bound to this engine. By default it ignores `docker context` and falls back to other sockets.
+ */
 export async function loadTestcontainers({ endpoint, info }: Engine): Promise<typeof Testcontainers> {
   process.env.DOCKER_HOST = endpoint;
-  // Its reaper is an image to pull, and would remove the stress image that later runs reuse.
+  // The reaper of testcontainers is one more image to pull, and would remove the stress image that later runs reuse.
   process.env.TESTCONTAINERS_RYUK_DISABLED = "true";
   const library = await import("testcontainers");
   const client = await library.getContainerRuntimeClient();

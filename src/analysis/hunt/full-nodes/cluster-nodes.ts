@@ -36,11 +36,11 @@ export interface Cluster {
 export interface LeftOutNode {
   node: string;
   reason: string;
-  /** Those that the reason is about. */
+  /** The containers that the reason is about. */
   containers: string[];
 }
 
-/** The nodes of a dump on which nothing has to be assumed, each with all its possible runaways. */
+/** Reads the nodes of a dump that need no assumed value, each with all its possible runaways. */
 export async function readCluster(
   paths: readonly string[],
   options: HuntOptions,
@@ -96,7 +96,8 @@ function whyLeftOut({ workload, pods, mistakes }: NodeWorkload): Omit<LeftOutNod
     };
   const overfull = whyOverfull(workload);
   if (overfull) return { reason: overfull, containers: [] };
-  // A container that waits to restart can only be a runaway, and each shape gives a runaway its sizes.
+  // A container that waits to restart can only be a runaway. It needs no measured size, since each shape sets the
+  // runaway's size.
   const running = nodeOf(workload, pods).pods.flatMap(({ containers }) =>
     containers.filter(({ isWaiting }) => !isWaiting),
   );
@@ -109,7 +110,7 @@ function whyLeftOut({ workload, pods, mistakes }: NodeWorkload): Omit<LeftOutNod
   return { reason, containers: uncounted };
 }
 
-/** The node at the estimates that an audit's findings rest on. */
+/** The node with the same estimates that an audit uses for its findings. */
 export function toPopulationNode(
   workload: Workload,
   pods: readonly NamedPod[] = [],

@@ -14,11 +14,11 @@ import {
 } from "./measures.ts";
 import { census, type Estimate, estimateCount, estimateMean, estimateShare } from "./statistics.ts";
 
-/** Between two formulas on the same runaways. */
+/** The difference between two formulas on the same runaways. */
 export interface Difference extends Estimate {
-  /** `unclear` where the interval has 0 in it. `same` means on every runaway. */
+  /** `unclear` if the interval includes 0. `same` if the formulas are equal on every runaway. */
   direction: "better" | "worse" | "same" | "unclear";
-  /** On how many runaways. */
+  /** The number of runaways on which the formula is better than the other one. */
   betterOn: number;
   worseOn: number;
 }
@@ -34,7 +34,7 @@ export interface Comparison {
   formulas: FormulaMeasures[];
 }
 
-/** In a sample the runaways are independent. In a census, all that a cluster can have are there. */
+/** A sample has independent, generated runaways. A census has every possible runaway of a cluster. */
 export type Coverage = "sample" | "census";
 
 export function compareFormulas(name: string, { runaways, byFormula }: Measured, coverage: Coverage): Comparison {
@@ -72,7 +72,10 @@ function differenceOf(measure: Measure, series: Series, baseline: Series, covera
   return { mean, interval, direction, betterOn, worseOn };
 }
 
-/** For each formula: 1, plus the number of formulas that are clearly better. So chance does not order them. */
+/**
+ * A formula's rank is 1, plus the number of formulas that are clearly better. Differences that could be chance do not
+ * count.
+ */
 export function rankFormulas({ byFormula }: Measured): Record<RankedMeasure, number>[] {
   const all = [...byFormula.values()];
   return all.map((series) =>
@@ -84,14 +87,14 @@ export function rankFormulas({ byFormula }: Measured): Record<RankedMeasure, num
   );
 }
 
-/** Nodes of one model differ by a few pages, so sizes are rounded to whole Gi. */
+/** Machines of the same type differ by a few pages of memory, so sizes are rounded to whole Gi. */
 export function compareBySize(measured: Measured, coverage: Coverage): Comparison[] {
   return splitBy(measured, ({ capacityBytes }) => Math.round(capacityBytes / GiB) * GiB).map(([bytes, part]) =>
     compareFormulas(formatBytes(bytes), part, coverage),
   );
 }
 
-/** One process comes first, and then the largest workers. */
+/** The shape with one process comes first. The shapes with workers follow, from the largest workers down. */
 export function compareByShape(measured: Measured, coverage: Coverage): Comparison[] {
   return splitBy(measured, ({ shape }) => -(shape.workerBytes ?? Number.MAX_SAFE_INTEGER)).map(([, part]) =>
     compareFormulas(part.runaways[0]?.shape.name ?? "", part, coverage),

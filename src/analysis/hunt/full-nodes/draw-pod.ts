@@ -10,11 +10,14 @@ type Quantiles = readonly [p10: number, p50: number, p90: number];
 
 interface PodKind {
   qos: QosClass;
-  /** Of the pods that are not BestEffort. */
+  /** This kind's share of the pods that are not BestEffort. */
   share: number;
   requestMi: Quantiles;
   usageOverRequest: Quantiles;
-  /** Of the logarithms of those two: a small request is more often exceeded. */
+  /**
+   * The correlation between the logarithms of the request and of usage over request. A small request is exceeded more
+   * often.
+   */
   correlation: number;
   limitOverRequest?: Quantiles;
 }
@@ -61,7 +64,7 @@ const P90_OF_NORMAL = 1.2816;
 const REQUEST_RANGE_BYTES = [8 * MiB, 16 * GiB] as const;
 const LARGE_POD_BYTES = GiB;
 
-/** Of one container with one process. A large pod is multiplied by `largePodFactor`. */
+/** Draws a pod that has one container with one process. A large pod is multiplied by `largePodFactor`. */
 export function drawPod(random: Random, bestEffortShare: number, largePodFactor: number): SampleContainer {
   const kind = random() < bestEffortShare ? undefined : drawKind(random);
   const [least, most] = REQUEST_RANGE_BYTES;

@@ -20,9 +20,9 @@ import {
 
 // docs/hunt.md states every figure here, and must change with them.
 
-/** What the real cluster's report does not give, or gives for that cluster alone. */
+/** Settings that the real cluster's report does not give, or that may differ in other clusters. */
 export interface Choices extends Filling {
-  /** Of each container but the runaway. */
+  /** The process count of each container but the runaway. */
   processes: number;
   bestEffortShare: number;
   scalesLargePods: boolean;
@@ -57,7 +57,10 @@ const MOST_DRAWS = 50;
 const LIMIT_OVER_FREE = 1.1;
 const CONTAINER_IDS = Array.from({ length: MOST_PODS }, (_, index) => `pod-${index}/${CONTAINER_NAME}`);
 
-/** The sizes and the shapes come in turn, so that every pair is as frequent. A pair for which no runaway fits is left out. */
+/**
+ * Cycles through the sizes and the shapes, so that each pair is equally frequent. A pair for which no runaway fits is
+ * left out.
+ */
 export function* generateNodes(seed: number, count: number, choices = DEFAULT_CHOICES): Generator<GeneratedNode> {
   const random = seededRandom(seed);
   const { shapes, limitsRunaway, overshootBytes } = choices;

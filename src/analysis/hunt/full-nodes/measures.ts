@@ -12,7 +12,10 @@ import {
   startRunaway,
 } from "./population-node.ts";
 
-/** The measures of harm, by which formulas are ranked. Kubernetes means BestEffort containers to die first, so their count is not one. */
+/**
+ * The measures of harm, by which formulas are ranked. BestEffort containers are meant to die first, so their count is
+ * not included.
+ */
 export const RANKED_MEASURES = [
   "nonBestEffortBystanders",
   "bytesKilled",
@@ -55,7 +58,7 @@ export function forEachOf<Key extends Measure, Value>(
   return Object.fromEntries(measures.map((measure) => [measure, valueFor(measure)])) as Record<Key, Value>;
 }
 
-/** A change in the measure, turned so that above 0 is better. */
+/** A change in the measure, with its sign chosen so that a positive value is better. */
 export function gainOf(measure: Measure, change: number): number {
   return measure === "runawayDiesFirst" || measure === "onlyBestEffortDies" ? change : -change;
 }
@@ -77,7 +80,10 @@ export function measureNodes(nodes: Iterable<PopulationNode>, formulas: readonly
   return { runaways, byFormula };
 }
 
-/** The bystanders in their order, and then the runaway, unless that stops growing before its turn. */
+/**
+ * The bystanders in the order of their deaths, and then the runaway. The runaway is left out if it stops growing before
+ * it is killed.
+ */
 export function predictVictims(start: RunawayStart): ScoredContainer[] {
   const { replicas, freeBytes, overshootBytes } = start;
   if (overshootBytes === undefined) return simulate(start, { scenario: "runaway", growers: replicas });

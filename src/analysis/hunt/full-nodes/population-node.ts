@@ -5,7 +5,7 @@ import type { SampleContainer } from "../sample.ts";
 
 export interface ScoredContainer extends ContainerState, SampleContainer {
   priority: number;
-  /** It waits to restart, so it can be a runaway and no bystander. */
+  /** The container waits to restart, so it can be a runaway but not a bystander. */
   isWaiting?: boolean;
 }
 
@@ -13,15 +13,15 @@ type NodeMemory = Omit<NodeState, "containers">;
 
 export interface Shape {
   name: string;
-  /** Without it, one process grows. */
+  /** The size of each worker that the runaway adds. If this is absent, the runaway grows in one process. */
   workerBytes?: number;
 }
 
 export interface Runaway {
-  /** Of its replicas. */
+  /** The ids of the runaway's replicas. */
   ids: string[];
   shape: Shape;
-  /** With this, the runaway wants only so much more than is free, and then stops. */
+  /** If this is set, the runaway stops growing once it has taken this much more than was free. */
   overshootBytes?: number;
 }
 
@@ -47,10 +47,13 @@ export function shapesOf(workerSizes: readonly number[] = [GiB, 128 * MiB]): Sha
   return [{ name: "one process" }, ...workers];
 }
 
-/** What the user chooses, for generated nodes and for a cluster alike. */
+/** The user's options that apply both to generated nodes and to a real cluster. */
 export interface Filling {
   shapes: readonly Shape[];
-  /** The share of each node that is in use at least. Memory that no kill frees is added up to it, as a Guaranteed pod would add it. */
+  /**
+   * The smallest share of each node that is in use. An emptier node is topped up with memory that no kill frees, as a
+   * Guaranteed pod's would be.
+   */
   fullness: number;
 }
 
@@ -60,10 +63,13 @@ export function freeBytesAt(fullness: number, capacityBytes: number, freeBytes: 
   return Math.min(freeBytes, Math.floor((1 - fullness) * capacityBytes));
 }
 
-/** The node fills up whatever their number at the start, so the fewest that are several will do. */
+/** The runaway fills the node however many workers it starts with. With only one, it would grow in one process. */
 const STARTING_WORKERS = 2;
 
-/** `seenShare` is how much of the runaway's growth a formula that follows usage has seen at each kill. */
+/**
+ * `seenShare` applies to a formula that uses `U`. It is the share of the runaway's growth that the formula has seen at
+ * each kill.
+ */
 export function startRunaway(
   node: NodeMemory,
   all: readonly ScoredContainer[],
@@ -99,7 +105,7 @@ export function startRunaway(
   return { totalBytes: node.totalBytes, freeBytes, containers, replicas, overshootBytes };
 }
 
-/** Its workers fit, and its limits let it fill the node. No formula has a say in that. */
+/** True if the runaway's first workers fit and its limits let it fill the node. This does not depend on the formula. */
 export function canRunAway({ freeBytes, replicas }: RunawayStart): boolean {
   return freeBytes >= 0 && replicas.every(({ roomBytes }) => roomBytes >= 0) && canTake(replicas, freeBytes);
 }

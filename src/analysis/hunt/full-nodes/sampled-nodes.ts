@@ -22,11 +22,14 @@ export interface SampledNode extends RunawayStart {
   name: string;
   formula: Formula;
   shape: Shape;
-  /** Without it, the kills go on until the runaway dies. */
+  /** If this is absent, the kills go on until the runaway dies. */
   mostKills?: number;
 }
 
-/** The seed's first nodes. The first `untilRunawayDies` of them go beyond one kill. */
+/**
+ * The first nodes that the seed generates. The first `untilRunawayDies` of them run until the runaway dies, and the
+ * rest until one kill.
+ */
 export function sampleNodes(
   seed: number,
   formulas: readonly Formula[],
@@ -72,7 +75,7 @@ export function toWorkload({
     nodeMemorySource: "--confirm",
     domain: "node",
     reservedBytes: 0,
-    // What fills a busy node is never freed. In a trial, the filler stands for it.
+    // The memory that tops up a busy node is never freed. In a trial, the filler takes that memory.
     hugePageBytes: totalBytes - freeBytes - sum(containers.map(({ usageBytes }) => usageBytes)),
     swapBytes: 0,
     kubelet: CURRENT_KUBELET,

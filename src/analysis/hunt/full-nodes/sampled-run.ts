@@ -20,7 +20,7 @@ export interface SampledNodeResult {
   invalidTrials: { reason: string; kernelLog: string }[];
 }
 
-/** Of nodes, but for `kills`. `agreed` includes `ties`. */
+/** `kills` counts kills, and the other fields count nodes. `agreed` includes `ties`. */
 type Counts = Record<"nodes" | "kills" | "agreed" | "ties" | "disagreed" | "inconclusive", number>;
 
 export interface SampledRun {
@@ -67,7 +67,8 @@ function judgeNode(node: SampledNode, cell: CellResult | undefined): SampledNode
     invalidTrials: trials.flatMap(({ valid, reason, kernelLog }) => (valid ? [] : { reason: reason ?? "", kernelLog })),
   };
   if (!cell?.plan || !trial) return { ...facts, confirmed: null, reason: cell?.reason ?? "it was not run" };
-  // The trial's judge predicts each kill from the containers that were really left, since one tie changes all that follows.
+  // After a tie, all later kills may differ from the plan. So the trial's judge predicts each kill from the containers
+  // that were really left.
   const disagreement = cell.disagreements[0] ?? (trial.modelAgrees ? undefined : "the trial's plan was wrong");
   if (disagreement) return { ...facts, confirmed: false, reason: disagreement };
   const isTie = killed.join() !== predicted.join();

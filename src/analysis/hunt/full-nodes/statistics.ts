@@ -2,12 +2,12 @@ import { sum } from "../../../util/numbers.ts";
 
 export interface Estimate {
   mean: number;
-  /** At 95%. Null for a census, and for too few runaways. */
+  /** The 95% interval. Null for a census, and for too few runaways. */
   interval: [low: number, high: number] | null;
 }
 
 const Z_OF_95_PERCENT = 1.96;
-/** With fewer, the mean of such skewed values is far from normal. */
+/** With fewer values than this, the mean of such skewed values is far from normally distributed. */
 const FEWEST_FOR_NORMAL = 30;
 
 export function meanOf(values: readonly number[]): number {
@@ -18,7 +18,7 @@ export function census(values: readonly number[]): Estimate {
   return { mean: meanOf(values), interval: null };
 }
 
-/** Of independent values, by the normal approximation. */
+/** Estimates the mean of independent values, by the normal approximation. */
 export function estimateMean(values: readonly number[]): Estimate {
   const { length } = values;
   if (length < FEWEST_FOR_NORMAL) return census(values);
@@ -28,7 +28,7 @@ export function estimateMean(values: readonly number[]): Estimate {
   return { mean, interval: [mean - margin, mean + margin] };
 }
 
-/** Of values that are 0 or 1. Wilson's interval keeps its width where all are the same. */
+/** Estimates the mean of values that are 0 or 1. Wilson's interval has a width even if all values are equal. */
 export function estimateShare(values: readonly number[]): Estimate {
   const mean = meanOf(values);
   const weight = Z_OF_95_PERCENT ** 2 / values.length;
@@ -37,7 +37,10 @@ export function estimateShare(values: readonly number[]): Estimate {
   return { mean, interval: [mean === 0 ? 0 : centre - margin, mean === 1 ? 1 : centre + margin] };
 }
 
-/** Of counts. Where all are 0, it gives the bound on how often one is not, in place of an interval of no width. */
+/**
+ * Estimates the mean of counts. If all are 0, the interval bounds how often a count could be above 0, since it would
+ * otherwise have no width.
+ */
 export function estimateCount(values: readonly number[]): Estimate {
   const { mean, interval } = estimateMean(values);
   if (!interval) return { mean, interval };

@@ -38,7 +38,7 @@ export interface FullNodes {
   total: Comparison;
   byNodeSize: Comparison[];
   byShape: Comparison[];
-  /** The first has the default choices. There are none for a user's cluster. */
+  /** The first variation has the default choices. The list is empty for a user's cluster. */
   variations: Variation[];
   /** Empty unless a formula follows usage. */
   staleUsage: StaleUsage[];

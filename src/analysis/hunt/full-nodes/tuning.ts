@@ -20,17 +20,20 @@ export interface TunedFormula extends FormulaMeasures {
 export interface Tuning {
   tried: number;
   secondSeed: number | null;
-  /** Those that no other formula beats on the first seed, best first. */
+  /** The formulas that no other formula beats on the first seed, best first. */
   ranking: TunedFormula[];
 }
 
 export interface TuningPopulation {
   nodes: Iterable<PopulationNode>;
-  /** Without one, the nodes are a census. */
+  /** The second seed and its nodes. Absent for a census, which has no seed. */
   second?: { seed: number; nodes: Iterable<PopulationNode> };
 }
 
-/** Sets the `--formula` values with ranges apart, as one candidate for each combination, named NAME-1 and so on. */
+/**
+ * Expands each `--formula` value that has ranges into one candidate for each combination. The candidates are named
+ * NAME-1, NAME-2 and so on.
+ */
 export function readCandidates(choices: readonly string[]): { fixed: Formula[]; candidates: Formula[] } {
   const fixedChoices: string[] = [];
   const expanded: string[] = [];
@@ -49,7 +52,7 @@ export function readCandidates(choices: readonly string[]): { fixed: Formula[]; 
       );
   }
   const fixed = fixedChoices.length === 0 && expanded.length > 0 ? [] : chooseFormulas(fixedChoices);
-  // Chosen together, so that no two share a name.
+  // All formulas are parsed in one call, so that a repeated name is refused.
   const candidates = chooseFormulas([...fixedChoices, ...expanded]).slice(fixed.length);
   return { fixed, candidates };
 }
@@ -82,7 +85,10 @@ export function tune(
   return { tried: candidates.length, secondSeed: second?.seed ?? null, ranking: bestFirst(tuned) };
 }
 
-/** Names. A formula is beaten by one that is at least as good on every measure; of equals, the first stays. */
+/**
+ * The names of the unbeaten formulas. A formula is beaten if another is at least as good on every measure. Of equal
+ * formulas, the first is unbeaten.
+ */
 export function listUnbeaten(all: readonly FormulaMeasures[]): Set<string> {
   const isBeaten = (one: FormulaMeasures, index: number): boolean =>
     all.some((other, otherIndex) => {
@@ -96,7 +102,10 @@ function leadOf(measure: RankedMeasure, one: FormulaMeasures, other: FormulaMeas
   return gainOf(measure, one.measures[measure].mean - other.measures[measure].mean);
 }
 
-/** Unbeaten on both seeds, then worse than `legacy` on the fewest measures, then by the sum of its places on each. */
+/**
+ * Sorts by three criteria in turn: unbeaten on both seeds, fewest measures worse than `legacy`, and the lowest sum of
+ * ranks.
+ */
 function bestFirst(tuned: readonly TunedFormula[]): TunedFormula[] {
   const keyed = tuned.map((one) => ({
     one,
