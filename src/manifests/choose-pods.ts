@@ -29,7 +29,10 @@ export interface ChosenPods {
   node?: NodeObject;
 }
 
-/** What runs on one node. It counts the rest aloud, and throws if it cannot tell which node is meant. */
+/**
+ * Chooses the pods that run on one node, and prints a count of the skipped objects. It throws if it cannot tell which
+ * node is meant.
+ */
 export function choosePods(state: ClusterState, wanted: NodeChoice, diagnostics: Diagnostics): ChosenPods {
   const windowsNodes = listWindowsNodes(state.sources, state.nodes);
   const nodeName = chooseNode(state, wanted.node, windowsNodes, diagnostics);
@@ -54,7 +57,9 @@ export function choosePods(state: ClusterState, wanted: NodeChoice, diagnostics:
 
   const named = nodeNamesOf(sources);
   if (named.length > 1)
-    diagnostics.note(`warning: pods meant for ${listSome(named)} share one node here; --node NAME chooses one`);
+    diagnostics.note(
+      `warning: the pods name different nodes (${listSome(named)}), but oomlab puts them all on one node. Choose one node with --node NAME`,
+    );
   return { sources, node };
 }
 
@@ -72,7 +77,7 @@ export function listWindowsNodes(sources: readonly PodSource[], nodes: ReadonlyM
 
 type ReasonToPass = (source: PodSource) => string | undefined;
 
-/** Why one of these sources gives no pod, if it does not. */
+/** Returns a function that says why one of these sources gives no pod, or undefined if it gives one. */
 export function reasonsToPassIn(sources: readonly PodSource[], windowsNodes: ReadonlySet<string>): ReasonToPass {
   const isCovered = coverageOf(sources);
   const dumpedNamespaces = new Set(
@@ -92,7 +97,7 @@ export function reasonsToPassIn(sources: readonly PodSource[], windowsNodes: Rea
 
 export function notePassedOver(state: ClusterState, reasonToPass: ReasonToPass, diagnostics: Diagnostics): void {
   const reasons = [...state.sources.flatMap((source) => reasonToPass(source) ?? []), ...state.otherKinds];
-  if (reasons.length > 0) diagnostics.note(`Passed over: ${tally(reasons)}`);
+  if (reasons.length > 0) diagnostics.note(`Skipped: ${tally(reasons)}`);
   if (state.unreadControllers.length > 0) {
     diagnostics.note(
       `warning: the pods of ${listSome(state.unreadControllers)} are left out, since an operator makes them. Dump them with kubectl get pods -o json`,
@@ -108,7 +113,7 @@ function asSeenOn(version: string | undefined, sources: readonly PodSource[], di
     );
   if (minor < OLDEST_CHECKED_MINOR)
     diagnostics.note(
-      `warning: the kubelet is ${version}, and it is taken to set oom_score_adj as in 1.${OLDEST_CHECKED_MINOR}`,
+      `warning: the kubelet is ${version}, and oomlab assumes that it sets oom_score_adj as in 1.${OLDEST_CHECKED_MINOR}`,
     );
   const kubelet = featuresOf(version);
   const ignored = sources.filter(({ pod }) => pod.resources && !kubelet.hasPodLevelResources);

@@ -18,7 +18,7 @@ export type VerdictAt = z.infer<typeof verdictAtSchema>;
 /** Two plausible values of one assumption that give different verdicts. */
 export const flipSchema = z.object({
   assumption: z.enum(ASSUMPTIONS),
-  /** The containers, or for a priority or an overhead the class. None for the total. */
+  /** The ids of the containers, or the class for a priority or an overhead. Empty for the total. */
   subjects: z.array(z.string()),
   below: verdictAtSchema,
   above: verdictAtSchema,
@@ -31,7 +31,7 @@ export type Flip = z.infer<typeof flipSchema>;
 
 interface Wording {
   range(flip: Flip, subject: string): string;
-  /** Follows "if". */
+  /** Describes one value in words that can follow "if". */
   condition(subject: string, value: number): string;
   remedy(subjects: string): string;
 }
@@ -48,7 +48,7 @@ const WORDINGS: Record<Assumption, Wording> = {
       `${below.verdict} if one process holds up to ${percentOf(below)} of the usage in ${subject}, ${above.verdict} from ${percentOf(above)}`,
     condition: (subject, value) => `one process holds ${percentOf({ value })} of the usage in ${subject}`,
     remedy: (subjects) =>
-      `Measure the processes of ${subjects}. Give equal ones as --usage ID=processes=N, and others by name in a workload file`,
+      `Measure the processes of ${subjects}. If the processes are equal in size, give --usage ID=processes=N. Otherwise list them in a workload file`,
   },
   usage: {
     range: ({ below, above }, subject) => {
@@ -60,7 +60,7 @@ const WORDINGS: Record<Assumption, Wording> = {
   },
   total: {
     range: ({ below, above }) =>
-      `${above.verdict} if the whole node runs out at ${formatBytes(above.value)}, ${below.verdict} if the pods' cgroup does at ${formatBytes(below.value)}`,
+      `${above.verdict} if the whole node runs out at ${formatBytes(above.value)}, ${below.verdict} if the pods' cgroup runs out at ${formatBytes(below.value)}`,
     condition: (_, value) => `the pods' cgroup runs out at ${formatBytes(value)}`,
     remedy: () => "Say where memory runs out in a workload file, with domain: node or node.podsLimit",
   },
@@ -85,7 +85,7 @@ function percentOf({ value }: { value: number }): string {
 const MOST_REPLICAS_NAMED = 2;
 const MOST_SUBJECTS_NAMED = 4;
 
-/** Says where the first flip of each sort of assumption lies, and then what the user must supply. */
+/** Says where the first flip of each kind of assumption lies, and then what the user must supply. */
 export function describeFlips(flips: readonly Flip[]): string | undefined {
   const nameOf = (subjects: readonly string[]): string =>
     `${subjects.length > 1 ? "each of " : ""}${listSome(subjects, MOST_REPLICAS_NAMED)}`;
@@ -105,6 +105,6 @@ export function describeFlips(flips: readonly Flip[]): string | undefined {
   if (missing.some(({ assumption }) => ["processes", "split", "usage"].includes(assumption)))
     remedies.push(`For running pods, give --usage a process table: ${COLLECT_COMMAND}`);
   return flips.length > 0
-    ? `it depends on what is assumed: ${[ranges.join(". Also, "), ...remedies].join(". ")}`
+    ? `the verdict depends on an assumed value: ${[ranges.join(". Also, "), ...remedies].join(". ")}`
     : undefined;
 }

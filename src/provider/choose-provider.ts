@@ -22,7 +22,7 @@ export async function openProvider(choice: string, software: SoftwareOptions = {
     throw new InputError("--kubernetes-bin and --feature-gates need a vm cluster");
   if (settings.type === "kernel") return kernelProvider(name, settings, software);
   if (software.kernel?.length)
-    throw new InputError("--kernel needs a vm or kernel cluster, since kind runs on the engine's");
+    throw new InputError("--kernel needs a vm or kernel cluster, because kind runs on the Docker engine's kernel");
   if (software.kubernetes?.length)
     throw new InputError("--kubernetes needs a vm or kernel cluster. On kind, set image in a cluster file");
   return kindProvider(name, settings);
@@ -33,8 +33,8 @@ export interface ClusterOptions extends SoftwareOptions {
 }
 
 /**
- * Opens the user's choice, else kind where a fit engine answers, else vm, and says which.
- * `needOfTrueSize` is what the run asks for that a scaled node cannot do.
+ * Opens the cluster that the user chose. The default is kind if a suitable Docker engine is running, and otherwise vm.
+ * It prints its choice. `needOfTrueSize` names what the run needs that a scaled node cannot do.
  */
 export async function chooseProvider(
   options: ClusterOptions,
@@ -44,9 +44,9 @@ export async function chooseProvider(
   const [chosen, reason] = options.cluster
     ? [options.cluster]
     : options.kubernetesBin || options.featureGates
-      ? ["vm", "a Kubernetes of your own needs it"]
+      ? ["vm", "only vm can run your own Kubernetes build or feature gates"]
       : options.kernel?.length || options.kubernetes?.length
-        ? ["vm", "a choice of kernel or Kubernetes needs a guest"]
+        ? ["vm", "kind cannot change its kernel or Kubernetes version"]
         : await findDefault(context.signal);
   const provider = await openProvider(chosen, options);
   const obstacle =

@@ -30,16 +30,16 @@ export interface HuntResult {
   /** Where a formula has ranges. */
   tuning?: Tuning;
   countingErrorBytes: number;
-  /** Of `hunts`. */
+  /** A warning about the rates in `hunts`. */
   caveat: string;
   hunts: FormulaHunt[];
-  /** With `--write`. The file is null if that formula has no find. */
+  /** Present with `--write`. The file is null if that formula has no counterexample. */
   written?: { formula: string; file: string | null; next: string | null };
-  /** With a bare `--confirm`. It was observed. */
+  /** What a real kernel did, with `--confirm` and no count. */
   run?: RunResult & { confirmations: Confirmation[] };
-  /** With `--confirm N`. It was observed. */
+  /** What a real kernel did, with `--confirm N`. */
   sampledRun?: SampledRun;
 }
 
 export const RATES_CAVEAT =
-  "These rates are the model's, on a made-up population (docs/hunt.md). Another population gives other rates, and may rank the formulas otherwise. They do not say how often real clusters see an inversion.";
+  "These rates are predicted for a made-up population of workloads (docs/hunt.md). Another population gives other rates, and may rank the formulas differently. The rates do not say how often real clusters see an inversion.";

@@ -17,7 +17,10 @@ import {
 
 export type Measurement = Pick<UsageRow, "field" | "figures" | "usual">;
 
-/** By container id. Files may give different figures of one container, but not two values for one size or count. */
+/**
+ * Returns the measurements by container id. Several files may give different metrics of one container, but not two
+ * values for one size or count.
+ */
 export function matchUsage(
   files: readonly UsageFile[],
   pods: readonly NamedPod[],
@@ -95,7 +98,11 @@ export function reportStrangers(
     1,
   );
   if (strangers.length === rows.length)
-    diagnostics.add(`${file}: no line is about one of the containers, which are ${listSome(listContainers())}`);
+    diagnostics.add(
+      `${file}: no line matches a container in the manifests. Those containers are ${listSome(listContainers())}`,
+    );
   else if (strangers.length > 0)
-    diagnostics.note(`Passed over in ${file}: ${strangers.length} of ${rows.length} containers (${examples})`);
+    diagnostics.note(
+      `Skipped in ${file}: ${strangers.length} of ${rows.length} containers, which match no running container here (${examples})`,
+    );
 }

@@ -65,7 +65,7 @@ export class SeriesCollector {
       if (figure === "workingSet") this.#addNodeSeries(labels, samples);
       return;
     }
-    // The other series are sums for a pod, and sandboxes.
+    // The other series are sums for a whole pod, or are for its sandbox.
     if (!pod || !container || container === "POD") return;
 
     const key = `${namespace}/${pod}/${container}`;
@@ -156,7 +156,8 @@ function toRow({
   for (const [figure, values] of Object.entries(samples) as [Figure, Samples][]) {
     const ascending = sorted(values);
     peaks[figure] = quantile(ascending, 1);
-    // Of two cgroups, the smaller size and the higher count give the smaller workers, which harm others more.
+    // If there are two cgroups, take the smaller size and the higher count. That gives the smaller workers, which put
+    // other containers at more risk.
     usual[figure] = quantile(ascending, isHistory ? usualQuantileOf(figure) : Number(figure === "processes"));
   }
   const row = { namespace, pod, container, field, figures: withoutFalseZeros(peaks) };
@@ -261,7 +262,7 @@ function describeCut(line: string, previous: string, isEnded: boolean): string |
     value === undefined
       ? /^[a-z_][\w:]* *(\{|$)/.test(line) || (!isEnded && /^# (HELP|TYPE)/.test(line))
       : metricOf(line) === metricOf(previous) && digitsOf(timestamp) < digitsOf(SAMPLE_LINE.exec(previous)?.[3]);
-  if (isCut) return "the file is cut short, since its last line is not a whole sample. Save it again, whole";
+  if (isCut) return "the file is cut short, since its last line is not a whole sample. Save the whole file again";
   // Exporters write an exponent with two digits, so such a number is whole.
   if (isEnded || timestamp || !figureOf(metricOf(line)) || /e[-+]\d\d$|^NaN$/.test(value ?? "")) return undefined;
   return "the file may be cut short in this number, since no line end follows it. If the file is whole, add a line end";
