@@ -14,6 +14,7 @@ test("a node with too small a reservation hangs, its fix stays Ready, and the hu
   expect(run.results).toMatchObject([{ verdict: "violated" }]);
   expect(run.results[0].trials.at(-1)).toMatchObject({ nodeStayedReady: false, shortage: { hasReachedDaemons: true } });
   expect(control[0].trials.at(-1)).toMatchObject({ nodeStayedReady: true, shortage: { hasReachedDaemons: false } });
+  expect(control[0].trials.at(-1).shortage.longestLeaseGapSeconds).toBeGreaterThan(5);
   expect(fix.confirmed).toBe(true);
   expect([processesUnder(TMPDIR), readdirSync(TMPDIR)]).toEqual([[], []]);
 });

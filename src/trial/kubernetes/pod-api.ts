@@ -70,7 +70,8 @@ export class PodApi {
       namespace: "kube-node-lease",
       fieldSelector: `metadata.name=${name}`,
     });
-    return Number((await this.#call("read the node's lease", leases)).items[0]?.spec?.renewTime ?? 0);
+    // The client's types call it a Date, but the client leaves a MicroTime as text.
+    return new Date((await this.#call("read the node's lease", leases)).items[0]?.spec?.renewTime ?? 0).getTime();
   }
 
   createPod(body: V1Pod): Promise<V1Pod> {
