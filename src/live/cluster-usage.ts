@@ -29,7 +29,7 @@ interface KubeletUsage {
 
 const KUBELET_SECONDS = 20;
 
-/** Each pod's figures are all from its kubelet, or else all from the metrics API, so no figure has two values. */
+/** All of a pod's metrics come either from its kubelet or from the metrics API, so no metric has two values. */
 export async function readClusterUsage(
   api: ApiServer,
   pods: readonly Field[],
@@ -99,7 +99,7 @@ async function readMetricsApi(
 function describeKubelets({ rows, isDenied, failures }: KubeletUsage, nodeCount: number): string[] {
   if (isDenied)
     return [
-      `Access to the kubelets is denied, so RSS and process counts are unknown. The DaemonSet in ${COLLECTOR_MANIFEST} gives them, as do --prometheus URL and the role in ${KUBELETS_ROLE}`,
+      `Access to the kubelets is denied, so RSS and process counts are unknown. To get them, apply the DaemonSet in ${COLLECTOR_MANIFEST}, give --prometheus URL, or ask for the role in ${KUBELETS_ROLE}`,
     ];
   if (failures.length === 0) return [];
   const rest = rows.length === 0 && failures.length < nodeCount ? ", and the rest were not asked" : "";
@@ -125,7 +125,7 @@ async function readKubelets(
         Readable.from([textOf(reply, subject, api.client)]),
         `${api.source}: kubelet ${node}`,
       );
-      // A kubelet still reports a pod for a while after its namesake has started on another node.
+      // A kubelet still reports a pod for a while after a pod of the same name has started on another node.
       const own = usage.rows.filter(({ namespace, pod }) => podsByNode.get(node)?.has(`${namespace}/${pod}`));
       answers.set(node, own);
       for (const bytes of usage.systemBytes?.values() ?? []) systemBytes.set(node, bytes);

@@ -32,7 +32,7 @@ const READ_OF_ITEMS = new Map<string, (item: Record<string, unknown>) => unknown
   ["conditions", ({ type, status }) => ({ type, status })],
 ]);
 
-/** A folder stands for the YAML and JSON files below it, but for hidden ones. */
+/** For a folder, lists the YAML and JSON files below it, except hidden ones. */
 export function listManifestFiles(path: string): string[] {
   if (!isFolder(path)) return [path];
   const files = readdirSync(path, { recursive: true, encoding: "utf8" })
@@ -56,7 +56,7 @@ export async function readManifestFile(
 ): Promise<Field[]> {
   const input = openInput(path, LARGEST_DUMP_BYTES, signal);
   const onEndInLog = (): never => {
-    throw new InputError(`${input.name}: this dump is cut short inside a container's log. Save it again, whole`);
+    throw new InputError(`${input.name}: this dump is cut short inside a container's log. Save the whole dump again`);
   };
   const documents = await readManifests(input, say, { isLocated, onEndInLog });
   if (documents.length > 0) return documents;

@@ -64,7 +64,7 @@ function isNullList(path: string): boolean {
   try {
     return statSync(path).size <= "null\n".length && readFileSync(path, "utf8").trim() === "null";
   } catch {
-    // The reader says why the file cannot be read.
+    // The later attempt to read the file reports why it cannot be read.
     return false;
   }
 }
@@ -99,7 +99,7 @@ async function gather(
   }
   if (unread.length > 0)
     diagnostics.note(
-      `Passed over ${plural(unread.length, "file")} that oomlab cannot read, with no sign of a Pod or a Node: ${listSome(unread, 3)}`,
+      `Skipped ${plural(unread.length, "unreadable file")} with no sign of a Pod or a Node: ${listSome(unread, 3)}`,
     );
 
   const objects = [...bundleOf.keys()];

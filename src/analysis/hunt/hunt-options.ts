@@ -1,3 +1,4 @@
+import { commandName } from "../../host/paths.ts";
 import { InputError, requireWholeNumber } from "../../util/errors.ts";
 import { GiB } from "../../util/quantity.ts";
 import { type Filling, shapesOf } from "./full-nodes/population-node.ts";
@@ -6,9 +7,9 @@ import { SMALLEST_SAMPLE_PROCESS_BYTES } from "./sample.ts";
 export interface HuntOptions {
   formula?: string[];
   seed?: number;
-  /** Small workloads. */
+  /** How many small workloads to generate. */
   samples?: number;
-  /** Generated full nodes. */
+  /** How many full nodes to generate. */
   nodes?: number;
   /** In percent: how much of each node is in use at least, before the runaway grows. */
   fullness?: number;
@@ -24,7 +25,7 @@ export interface HuntOptions {
   kubernetes?: string;
   /** A new file for the first formula's counterexample. */
   write?: string;
-  /** True runs the counterexamples, and a number that many full nodes. */
+  /** True runs the counterexamples on a real kernel. A number runs that many full nodes instead. */
   confirm?: boolean | number;
   untilRunawayDies?: number;
   cluster?: string;
@@ -41,7 +42,7 @@ const MOST_CONFIRMED_NODES = 2000;
 const MOST_FULLNESS = 95;
 const MOST_WORKER_SIZES = 8;
 
-/** Refuses what is out of range or would go unused, and gives the defaults. */
+/** Refuses options that are out of range or would have no effect, and fills in the defaults. */
 export function checkHuntOptions(options: HuntOptions): HuntSizes {
   const { confirm, untilRunawayDies, cluster, out, jobs, seed = 1, samples = 200_000, nodes = 2000 } = options;
   requireWholeNumber("--seed", seed, 0, LARGEST_SEED);
@@ -65,9 +66,13 @@ export function checkHuntOptions(options: HuntOptions): HuntSizes {
       throw new InputError("--usage, --processes and --node need --manifests");
     if (options.kubernetes !== undefined) throw new InputError("--kubernetes needs --manifests");
   } else if (options.nodes !== undefined) {
-    throw new InputError("--nodes counts generated nodes, and --manifests takes their place. Choose yours with --node");
+    throw new InputError(
+      "--nodes sets how many nodes to generate, but with --manifests none are generated. Choose your nodes with --node",
+    );
   } else if (typeof confirm === "number") {
-    throw new InputError("--confirm N runs generated nodes. To run those of --manifests, use oomlab audit --confirm");
+    throw new InputError(
+      `--confirm N runs only generated nodes. To run the nodes in --manifests, use ${commandName()} audit --confirm`,
+    );
   }
   return { seed, samples, nodes, filling: { shapes: shapesOf(workerSize), fullness: fullness / 100 } };
 }

@@ -7,7 +7,7 @@ import type { NodeChoice } from "./node-choice.ts";
 import { type DraftContainer, type NamedGroup, placeGroups } from "./placement.ts";
 import type { LoggedGroup } from "./process-groups.ts";
 
-/** A workload file's fields, with what its reader should know. */
+/** The fields of a workload file, with notes for the user. */
 export interface Draft {
   fields: Record<string, unknown>;
   victimId: string;
@@ -72,7 +72,8 @@ function processFields(
 ): object {
   return {
     memory: quantity(roundUp(bytes, KiB)),
-    // The one that the table ranks first runs into the limit, not the one that the log says was killed.
+    // The process that ranks first in the table grows into the limit. Choosing the logged victim for that would assume
+    // the result.
     ...(domain === "container" && ranksFirst && { burstTo: quantity(roundUp(limitBytes + MiB, MiB)) }),
     ...(count > 1 && { count }),
     ...(!hasKubeletAdj && { score: row.task.oomScoreAdj }),
@@ -90,11 +91,11 @@ function notesOn(containers: readonly DraftContainer[], node: NodeChoice): strin
   return [
     ...node.notes,
     ...(inferred.length > 0
-      ? [`Requests are inferred from oom_score_adj, and limits are unknown, for: ${names(inferred)}.`]
+      ? [`These pods have a request that is inferred from oom_score_adj, and an unknown limit: ${names(inferred)}.`]
       : []),
     ...(fixed.length > 0 && node.domain !== "container"
       ? [
-          `No known request and limit give the logged oom_score_adj, so it is fixed and no formula changes it, for: ${names(fixed)}.`,
+          `These pods keep their logged oom_score_adj under every formula, because no known request and limit give that value: ${names(fixed)}.`,
         ]
       : []),
   ];

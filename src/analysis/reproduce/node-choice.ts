@@ -7,12 +7,14 @@ import type { Budget } from "./process-groups.ts";
 /** The node on which a logged kill is repeated. */
 export interface NodeChoice {
   domain: TestedDomain;
-  /** What the logged sizes are multiplied by. Where the total is too, the order stays. */
+  /**
+   * The factor by which the logged sizes are multiplied. If the total is multiplied too, the kill order stays the same.
+   */
   factor: number;
   nodeMemoryBytes: number;
-  /** Of the pods' cgroup or the container. */
+  /** The limit of the pods' cgroup or of the container. */
   limitBytes?: number;
-  /** In logged bytes. */
+  /** The budget is in the log's sizes, before `factor` is applied. */
   budget: Budget;
   notes: string[];
 }
@@ -35,7 +37,7 @@ export function chooseNode({ event, place, isAtOwnLimit, capacityBytes }: Incide
     factor === 1
       ? []
       : [
-          `The logged total of ${formatBytes(totalBytes)} and all sizes are multiplied by ${factor} to suit a test node, which keeps the order.`,
+          `The logged total of ${formatBytes(totalBytes)} and all sizes are multiplied by ${factor} to fit a test node. That does not change the kill order.`,
         ];
 
   if (place === "node") {
@@ -44,7 +46,9 @@ export function chooseNode({ event, place, isAtOwnLimit, capacityBytes }: Incide
         ? doublingsTo(LARGEST_NODE_BYTES / 2)
         : Math.max(1, doublingsTo(SMALLEST_NODE_BYTES));
     const swapNotes = event.swapBytes
-      ? [`The node's size includes ${formatBytes(event.swapBytes)} of swap, and swapped pages are resident here.`]
+      ? [
+          `The node's size includes ${formatBytes(event.swapBytes)} of swap. On the test node, the swapped pages are resident.`,
+        ]
       : [];
     const budget = { totalBytes: totalBytes - NODE_OWN_BYTES / factor, smallestBytes: SMALLEST_PROCESS_BYTES / factor };
     return {
@@ -69,7 +73,8 @@ export function chooseNode({ event, place, isAtOwnLimit, capacityBytes }: Incide
     nodeMemoryBytes: hasCapacity ? capacityBytes : limitBytes + SMALLEST_NODE_BYTES,
     limitBytes,
     budget: {
-      // At its own limit, the highest process bursts into what the budget leaves.
+      // In a kill at a container's own limit, the first-ranked process grows into the memory that the budget leaves
+      // free.
       totalBytes: (isOwnLimit ? 0.85 : 0.9) * totalBytes,
       smallestBytes: (SMALLEST_PROCESS_BYTES * Math.max(1, limitBytes / SCALED_LIMIT_BYTES)) / factor,
     },
@@ -77,10 +82,14 @@ export function chooseNode({ event, place, isAtOwnLimit, capacityBytes }: Incide
       ...scalingNotes(factor),
       ...(place === "pod" && !isAtOwnLimit
         ? [
-            "The pod runs as one container, so each oom_score_adj is fixed and no formula changes it. Use explain for that.",
+            "The pod runs as one container, so its processes keep their logged oom_score_adj under every formula. To compare formulas, use explain.",
           ]
         : []),
-      ...(hasCapacity ? [] : ["The node's size is chosen, not logged. Only the limit takes part in this kill."]),
+      ...(hasCapacity
+        ? []
+        : [
+            "The log does not give the node's size, so oomlab chose one. This kill depends only on the cgroup's limit.",
+          ]),
     ],
   };
 }

@@ -10,7 +10,7 @@ import type { CellResult, RunResult } from "../../verdict/result.ts";
 import { type LogOptions, openLog } from "../explain/open-log.ts";
 import { asWhatIf, makeReproduction, type Obstacle, type Reproduction } from "./reproduction.ts";
 export interface ReproduceOptions extends LogOptions, ClusterOptions {
-  /** For what-ifs. */
+  /** Formulas under which the kill is run again. */
   formula?: string[];
   trials?: number;
   out?: string;
@@ -23,14 +23,14 @@ export interface ReproductionResult {
   reason: string;
   notes: string[];
   directory: string | null;
-  /** The reproduction, then each what-if. */
+  /** The reproduction's result comes first, followed by one result for each formula. */
   results: CellResult[];
 }
 
 /** Takes the first kill, or the one that `event` names. */
 export async function reproductionOfLog(path: string, options: LogOptions, say: Say): Promise<Reproduction | Obstacle> {
   const { events, noKill, incidentOf } = await openLog(path, options, say);
-  if (events.length > 1) say(`The log has ${events.length} kills. This is the first; --event N takes another.`);
+  if (events.length > 1) say(`The log has ${events.length} kills. This is the first. Choose another with --event N.`);
   return events[0] ? makeReproduction(incidentOf(events[0])) : { cannotTell: noKill.replace(/\.$/, "") };
 }
 
@@ -59,8 +59,8 @@ export function judgeReproduction({ victimId, notes }: Reproduction, result: Run
   const victims = new Set(trials.flatMap(({ valid, victim }) => (valid ? [victim?.group] : [])));
   const killed = `a real kernel killed ${[...victims].join(" and ")}`;
   if (verdict === "held")
-    return { ...result, notes, reproduced: true, reason: `${killed}, the counterpart of the logged victim` };
+    return { ...result, notes, reproduced: true, reason: `${killed}, which represents the logged victim` };
   if (verdict === "violated")
-    return { ...result, notes, reproduced: false, reason: `${killed}, where the log names ${victimId}` };
+    return { ...result, notes, reproduced: false, reason: `${killed}, but the logged victim is ${victimId}` };
   return { ...result, notes, reproduced: null, reason };
 }

@@ -1,11 +1,14 @@
 import { cannotBurst, type Formula } from "./formula.ts";
 import { legacy } from "./legacy.ts";
 
-/** Worth 5% of the node. A native sidecar inherits it, and with much more one that leaks would outlive all others. */
+/**
+ * This is worth 5% of the node. A native sidecar inherits the reduction. With a much larger one, a leaking sidecar
+ * would outlive all other containers.
+ */
 const REDUCTION = 50;
 
 export const memoryGuaranteed: Formula = {
   name: "memory-guaranteed",
-  summary: `legacy, less ${REDUCTION} for a container whose memory limit is its request; oomlab's own`,
+  summary: `legacy, minus ${REDUCTION} for a container whose memory limit equals its request; oomlab's own formula`,
   burstable: (input) => legacy.burstable(input) - (cannotBurst(input) ? REDUCTION : 0),
 };

@@ -19,7 +19,10 @@ const GENERATED_NAME = new RegExp(`^(.+)${RANDOM}{5}$`);
 /** A longer prefix is cut, so that the name has 63 characters. */
 const LONGEST_PREFIX = 58;
 const CUT_INFIX = new RegExp(`^(${RANDOM}*|[\\d-]*)$`);
-/** What stands between `CONTROLLER-` and the random end: a template's hash, a scheduled minute, a job's index. */
+/**
+ * The part of a pod's name between `CONTROLLER-` and the random suffix: a template's hash, a scheduled minute or a
+ * job's index.
+ */
 const INFIXES = new Map([
   ["Deployment", new RegExp(`^${RANDOM}{6,10}-$`)],
   ["Rollout", new RegExp(`^${RANDOM}{6,10}-$`)],
@@ -33,7 +36,10 @@ const INFIXES = new Map([
   ["ReplicationController", /^$/],
 ]);
 
-/** Gives each replica the rows of one pod that its controller named, the largest first. Returns container ids. */
+/**
+ * Gives each replica the usage rows of one pod whose name its controller generated, starting with the largest pod.
+ * Returns container ids.
+ */
 export function assignToReplicas(
   rows: readonly UsageRow[],
   pods: readonly NamedPod[],
@@ -82,7 +88,10 @@ function pairUp({ source, replicas, measured }: Controller, diagnostics: Diagnos
       `${describe(source)} names no namespace, and both ${rows[0]?.namespace} and ${stranger.namespace} have such pods; use kubectl top with --namespace`,
     );
   } else if (measured.size > 0 && measured.size !== replicas.length) {
-    const outcome = measured.size > replicas.length ? "those that use most are taken" : "the rest get no usage from it";
+    const outcome =
+      measured.size > replicas.length
+        ? "oomlab takes the pods that use the most memory"
+        : "the other replicas get no usage from this file";
     diagnostics.note(
       `warning: the usage lists ${measured.size} of the pods of ${describe(source)}, and the node runs ${replicas.length}; ${outcome}`,
     );

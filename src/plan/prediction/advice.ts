@@ -10,7 +10,9 @@ import { triggerOf } from "../triggers/choose-trigger.ts";
 import { suddenOom } from "../triggers/sudden-oom.ts";
 import { hasFlip, predictVerdict } from "./verdict.ts";
 
-/** The change to the kernel's first victim that makes a violated rule hold. Null where no request has a say in that. */
+/**
+ * The change to the kernel's first victim that makes a violated rule hold. Null if no request can affect the verdict.
+ */
 export function adviseOnViolation(workload: Workload, formula: Formula, candidates: Candidates): string | null {
   if (triggerOf(workload) !== suddenOom || workload.expect?.order) return null;
   const victim = suddenOom.rank(workload, candidates)[0]?.item;
@@ -42,7 +44,7 @@ export function adviseOnViolation(workload: Workload, formula: Formula, candidat
     const changed = withChange(change);
     return totalMemoryRequest(changed.pods) <= roomBytes && !hasFlip(changed, listCandidates(changed, formula), "held");
   });
-  if (!fix || !pods[0]) return `no change to ${victim.container} alone, that the node would admit, makes it hold`;
+  if (!fix || !pods[0]) return `no change to ${victim.container} alone both fits on the node and makes the rule hold`;
   const where = pods.length > 1 ? `in ${pods[0].name} and its ${pods.length - 1} other replicas` : `in ${pods[0].name}`;
   return `${where}, ${describeFix(fix, pods[0])}. That reserves ${formatBytes(fix.reservedBytes)} more, and the rule then holds`;
 }
