@@ -8,8 +8,7 @@ sources:
 # 110 is only the template's fallback. A real node's number comes from its instance type.
 maxPods: 110
 kubeReserved: { base: 255Mi, perPod: 11Mi }
-kubelet:
-  evictionHard: { memory.available: 100Mi } # the kubelet's default
+# The eviction thresholds are the kubelet's defaults.
 notReproduced:
   - 1Gi of zram swap
 whereToApply: >-

@@ -6,5 +6,5 @@ sources:
 maxPods: 110
 kubeReserved: { base: 255Mi, perPod: 11Mi }
 kubelet:
-  evictionHard: { memory.available: 100Mi }
+  evictionHard: { memory.available: 100Mi, nodefs.available: 10%, nodefs.inodesFree: 5% }
 whereToApply: Put these fields under spec.kubelet.config of the NodeConfig in the nodes' user data, and replace the nodes.

@@ -16,6 +16,7 @@ kubeReserved:
   atLeast: 255Mi
 kubelet:
   evictionHard: { memory.available: 100Mi }
+hasFixedThreshold: true
 whereToApply: >-
   GKE does not let you set the hard threshold, so upgrade the pool to 1.37 and put the sum of both reservations in
   kubeletConfig.reservedResourcesConfig.memoryReservedMib (a preview) of its node system configuration.

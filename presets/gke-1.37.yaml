@@ -17,6 +17,7 @@ kubeReserved:
   atMost: { base: 500Mi, perPod: 15Mi } # for Container-Optimized OS; Ubuntu's base is 700Mi
 kubelet:
   evictionHard: { memory.available: 100Mi }
+hasFixedThreshold: true
 whereToApply: >-
   GKE does not let you set the hard threshold, so put the sum of both reservations in
   kubeletConfig.reservedResourcesConfig.memoryReservedMib (a preview) of the pool's node system configuration.

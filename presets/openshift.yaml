@@ -14,8 +14,7 @@ systemReserved:
     - { upTo: 120Gi, percent: 6 }
     - { percent: 2 }
   roundTo: 1Gi
-kubelet:
-  evictionHard: { memory.available: 100Mi } # the kubelet's default
+# The eviction thresholds are the kubelet's defaults.
 whereToApply: >-
   Put these fields under spec.kubeletConfig of a KubeletConfig that selects the machine config pool, and leave
   spec.autoSizingReserved off.

@@ -6,8 +6,7 @@ sources:
   - github.com/siderolabs/talos at ad882317, internal/app/machined/pkg/controllers/runtime/oom.go
 maxPods: 110 # the kubelet's default
 systemReserved: { base: 384Mi } # 512Mi on the control plane
-kubelet:
-  evictionHard: { memory.available: 100Mi } # the kubelet's default
+# The eviction thresholds are the kubelet's defaults.
 notReproduced:
   - Talos's own OOM killer
   - an oom_score_adj of -450 for the kubelet

@@ -1,5 +1,6 @@
 import { dump } from "js-yaml";
 import type { LeakFix, LeakResult } from "../analysis/leak/leak.ts";
+import { LEASE_SECONDS } from "../record/evidence.ts";
 import { highest } from "../util/numbers.ts";
 import { formatBytes } from "../util/quantity.ts";
 import { plural } from "../util/text.ts";
@@ -71,7 +72,11 @@ function describeTrials({ plan, trials, reason }: CellResult): string {
     `${events.join(", then ")}.`,
     describeShortage(shown),
     ...(hung.length === 0 || count ? [`The node stayed Ready${count}.`] : []),
-    `The kubelet's longest stall was ${hung.length > 0 ? "at least " : ""}${Math.round(stall)} s.`,
+    hung.length > 0
+      ? `The kubelet did not renew its lease for ${LEASE_SECONDS} s, and the trial ended there.`
+      : stall < 1
+        ? "The kubelet never stalled."
+        : `The kubelet's longest stall was ${Math.round(stall)} s.`,
   ]
     .flat()
     .join(" ");
@@ -90,7 +95,7 @@ function describeShortage({ killer, mechanism, shortage }: TrialResult): string[
 function describeGuest({ node, method }: NonNullable<CellResult["plan"]>): string {
   const pods = "One pod with no request and no limit leaked beside three small pods";
   if (!node.paging)
-    return `${pods}, at true size. The daemons could not run short, since the pods' limit comes well before that.`;
+    return `${pods}, at true size. The pods' limit comes well before the node runs out, so the disk and the daemons' memory played no part.`;
   const size = formatBytes(node.nodeMemoryBytes ?? 0);
   const cut =
     method === "cut-down"
@@ -112,7 +117,7 @@ function listFixEntries(
     ],
     ["Predicted", describeLimits(prediction)],
     ...control.map((cell): Entry => ["Observed", describeTrials(cell)]),
-    ["Proven", confirmed ? "Yes, on a real node." : `No: ${open?.reason ?? "nothing was run"}.`],
+    ["Proven", confirmed ? "Yes, by the trial above." : `No: ${open?.reason ?? "nothing was run"}.`],
     ["Apply", whereToApply ?? "Merge this fragment into the kubelet's configuration file, and restart the kubelet."],
   ];
 }

@@ -109,6 +109,7 @@ describe("kubelet files", () => {
   ])("%s gives only what it states", async (_, documents) => {
     expect(await read(...documents)).toStrictEqual({
       source: expect.stringContaining("kubelet.yaml"),
+      maxPods: 58,
       kubelet: { kubeReserved: { memory: GiB }, evictionHard: { "memory.available": 200 * MiB } },
       notReproduced: [],
     });

@@ -73,6 +73,14 @@ describe("the prediction", () => {
     expect(await reservedWith({ kubeletConfig: configFile({ kubeReserved: { memory: "2Gi" } }) })).toBe(2 * GiB);
   });
 
+  test("a preset's amounts do not add to a file's on a real Node, and a file's maxPods counts", async () => {
+    const reservedWith = async (fields, more) =>
+      (await leak({ preset: "eks", kubeletConfig: configFile(fields), predict: true, ...more })).prediction
+        .reservedBytes;
+    expect(await reservedWith({ systemReserved: { memory: "100Mi" } }, { manifests: dumpOf() })).toBe(100 * MiB);
+    expect(await reservedWith({ maxPods: 29 }, { nodeMemory: 8 * GiB })).toBe(574 * MiB);
+  });
+
   test("ps can show that the node runs out first, and only a whole table that it does not", async () => {
     const rows = (daemon) => [
       ["web-0", "web", "500Mi", 938],
@@ -109,6 +117,16 @@ describe("the fix", () => {
       expect(fix.allocatableCostBytes).toBe(prediction.reservedBytes + prediction.evictionThresholdBytes);
     },
   );
+
+  test.each([
+    ["kubeadm", "272Mi"],
+    ["eks", "272Mi"],
+    ["gke", "100Mi"],
+  ])("on %s the threshold becomes %s", async (preset, threshold) => {
+    const { fix } = await leak({ preset, nodeMemory: 8 * GiB, systemMemory: GiB, predict: true, fix: true });
+    const disk = preset === "gke" ? {} : { "nodefs.available": "10%" };
+    expect(fix.kubeletConfiguration.evictionHard).toMatchObject({ "memory.available": threshold, ...disk });
+  });
 
   test("it keeps the disk's thresholds and the reserved CPU", async () => {
     const kubeletConfig = configFile({ kubeReserved: { cpu: "70m", memory: "300Mi" } });

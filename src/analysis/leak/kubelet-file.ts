@@ -44,6 +44,7 @@ const othersSchema = z
     enforceNodeAllocatable: z.array(z.string().regex(ENFORCED, "must be pods, none, kube-reserved or system-reserved")),
     cgroupsPerQOS: z.boolean(),
     singleProcessOOMKill: z.boolean(),
+    maxPods: z.int().min(0),
     memorySwap: z.strictObject({
       swapBehavior: z.enum(["", "NoSwap", "LimitedSwap", "UnlimitedSwap"], "must be NoSwap or LimitedSwap").nullish(),
     }),
@@ -96,6 +97,7 @@ export async function readKubeletFile(path: string): Promise<LeakSettings> {
     kubelet: { ...(isWhole && EMPTY_MEMORY), ...stated.parse(memorySchema) },
     ...(singleProcessOOMKill !== undefined && { groupKill: !singleProcessOOMKill }),
     ...(!(cgroupsPerQOS && enforceNodeAllocatable.includes("pods")) && { limitsPods: false }),
+    ...(others.maxPods && { maxPods: others.maxPods }),
     notReproduced: listNotReproduced(others, isWhole),
   };
 }

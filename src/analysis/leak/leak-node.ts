@@ -53,7 +53,11 @@ const SIGNAL = "memory.available";
 export async function readLeakNode(options: LeakNodeOptions, say: Say): Promise<LeakNode> {
   const { preset: presetName, maxPods, kubeletConfig, reserved, nodeMemory, systemMemory } = options;
   if (maxPods !== undefined && presetName === undefined) throw new InputError("--max-pods needs --preset");
-  for (const [option, bytes] of Object.entries({ "--node-memory": nodeMemory, "--system-memory": systemMemory }))
+  for (const [option, bytes] of Object.entries({
+    "--node-memory": nodeMemory,
+    "--system-memory": systemMemory,
+    "--reserved": reserved || undefined,
+  }))
     if (bytes !== undefined && !(bytes >= SMALLEST_SIZE_BYTES))
       throw new InputError(`${option}: ${formatBytes(bytes)} is too small. Write a unit, as in 700Mi or 8Gi`);
   const measured = await readMeasured(options, say);
@@ -61,8 +65,9 @@ export async function readLeakNode(options: LeakNodeOptions, say: Say): Promise<
   const capacityBytes = nodeMemory ?? node?.size?.bytes;
   if (capacityBytes === undefined)
     throw new InputError("the node's size is missing. Give --node-memory, or a Node with --manifests");
-  const preset = presetName === undefined ? undefined : await readPreset(presetName, { capacityBytes, maxPods });
   const file = kubeletConfig === undefined ? undefined : await readKubeletFile(kubeletConfig);
+  const ofNode = { capacityBytes, maxPods: maxPods ?? file?.maxPods };
+  const preset = presetName === undefined ? undefined : await readPreset(presetName, ofNode);
   const allocatableBytes = node?.statesAllocatable && node.size ? node.allocatable.memory : undefined;
   if (!preset && !file && reserved === undefined && allocatableBytes === undefined)
     throw new InputError(
@@ -70,7 +75,10 @@ export async function readLeakNode(options: LeakNodeOptions, say: Say): Promise<
     );
 
   const notes: string[] = [];
-  const kubelet = { ...preset?.kubelet, ...file?.kubelet };
+  // A preset only guesses at what a real Node reserves, so its amounts must not add to a file's.
+  const overruled = allocatableBytes !== undefined &&
+    maxPods === undefined && { kubeReserved: null, systemReserved: null };
+  const kubelet = { ...preset?.kubelet, ...overruled, ...file?.kubelet };
   if (lacksSoftGrace(kubelet))
     throw new InputError(`a kubelet refuses evictionSoft without an evictionSoftGracePeriod for ${SIGNAL}`);
   const statedBytes = reservedBytesOf(kubelet);
@@ -79,9 +87,9 @@ export async function readLeakNode(options: LeakNodeOptions, say: Say): Promise<
   const isStated = reservedBytesOf(file?.kubelet ?? {}) !== undefined || maxPods !== undefined;
   const usesNode = reserved === undefined && !isStated && !Number.isNaN(onNodeBytes);
   const reservedBytes = reserved ?? (usesNode ? onNodeBytes : (statedBytes ?? 0));
-  if (usesNode && !preset && !file)
+  if (usesNode && !file?.kubelet.evictionHard)
     notes.push(
-      "A Node does not show its eviction threshold, so the kubelet's default is assumed. Give --kubelet-config with the node's /configz to be sure.",
+      `A Node does not show its eviction threshold, so ${preset ? "the preset's" : "the kubelet's default"} is assumed. With a larger threshold, the reservation is smaller. Give --kubelet-config with the node's /configz to be sure.`,
     );
   if (!usesNode && Math.abs(onNodeBytes - reservedBytes) > MiB)
     notes.push(`The Node's allocatable memory shows a reservation of ${formatBytes(onNodeBytes)}, which was not used.`);
@@ -121,6 +129,7 @@ export async function readLeakNode(options: LeakNodeOptions, say: Say): Promise<
     systemBytes,
     whySystemIsUncertain: systemMemory === undefined ? measured.whySystemIsUncertain : undefined,
     notReproduced,
+    hasFixedThreshold: preset?.hasFixedThreshold,
     whereToApply: preset?.whereToApply,
     notes,
   };

@@ -45,15 +45,20 @@ const DEFAULT_DISK_THRESHOLDS = {
 
 /** The same node with the smallest reservation that has a margin, and the smallest threshold that catches the rates. */
 export function fixedNode(node: LeakNode, systemBytes: number, rates: readonly number[]): LeakNode {
-  const reservedBytes = roundUp(reservationFor(node.capacityBytes, systemBytes), STEP_BYTES);
+  // A setting that oomlab does not reproduce may depend on the present reservation, so that is never lowered.
+  const reservedBytes = Math.max(
+    roundUp(reservationFor(node.capacityBytes, systemBytes), STEP_BYTES),
+    node.notReproduced.length > 0 ? node.reservedBytes : 0,
+  );
   const podsLimitBytes = node.capacityBytes - reservedBytes;
-  const hardBytes = Math.max(
+  const catchingBytes = Math.max(
     DEFAULT_HARD_BYTES,
     Math.min(
       roundUp(hardThresholdToCatch(highest(rates)), STEP_BYTES),
       roundDown(LARGEST_THRESHOLD_SHARE * podsLimitBytes, STEP_BYTES),
     ),
   );
+  const hardBytes = node.hasFixedThreshold ? node.thresholds.hardBytes : catchingBytes;
   const kubelet: KubeletMemory = {
     ...withReservation(node.kubelet, reservedBytes),
     evictionHard: { ...(node.kubelet.evictionHard ?? DEFAULT_DISK_THRESHOLDS), "memory.available": hardBytes },

@@ -1,5 +1,6 @@
 // Whether a node survives a leak, and which settings make it survive.
 
+import { LARGEST_NODE_BYTES, SMALLEST_NODE_BYTES } from "../../plan/capabilities.ts";
 import { cellId } from "../../plan/cell-key.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { chooseProvider } from "../../provider/choose-provider.ts";
@@ -92,7 +93,15 @@ export async function testLeak(
       `${formatBytes(systemBytes)} outside pods needs a reservation of ${formatBytes(fixed.reservedBytes)}, which leaves the pods nothing of the node's ${formatBytes(capacityBytes)}. Use a larger node`,
     );
   const fix = wantsFix ? describeFix(stated, fixed) : null;
+  if (fix && fix.prediction.fastestCaughtBytesPerSecond < Math.max(...rates))
+    notes.push(
+      `Even with the fix, the kernel may kill at the pods' limit before the kubelet evicts a leak of ${formatBytes(Math.max(...rates))} a second. That kill spares the node's daemons.`,
+    );
   if (options.predict) return { ...predicted, fix };
+  if (capacityBytes < SMALLEST_NODE_BYTES || capacityBytes > LARGEST_NODE_BYTES)
+    throw new InputError(
+      `a trial needs a node of ${formatBytes(SMALLEST_NODE_BYTES)} to ${formatBytes(LARGEST_NODE_BYTES)}, and this node has ${formatBytes(capacityBytes)}. Give another --node-memory, or --predict`,
+    );
 
   const [{ planLeak }, { runCells }] = await Promise.all([import("./leak-plan.ts"), import("../../run/run.ts")]);
   const provider = await chooseProvider({ cluster: options.cluster ?? "vm" }, context);

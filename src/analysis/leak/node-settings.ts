@@ -11,6 +11,9 @@ export interface LeakSettings {
   limitsPods?: boolean;
   /** The settings that bear on memory and that no trial reproduces, each as a phrase such as "1Gi of zram swap". */
   notReproduced: string[];
+  maxPods?: number;
+  /** The platform does not let its users change the hard eviction threshold. */
+  hasFixedThreshold?: boolean;
   /** A sentence that says where a KubeletConfiguration fragment goes on this platform. */
   whereToApply?: string;
 }

@@ -54,6 +54,7 @@ const presetSchema = z.strictObject({
     )
     .default({}),
   notReproduced: z.array(z.string()).default([]),
+  hasFixedThreshold: z.boolean().optional(),
   whereToApply: z.string().optional(),
 });
 
@@ -74,14 +75,18 @@ export async function readPreset(
     .sort((a, b) => b.localeCompare(a, "en", { numeric: true }))[0];
   const preset = await readPresetFile(findShipped("preset", newest ?? choice).path);
   const maxPods = node.maxPods ?? preset.maxPods;
+  const countsPods = [preset.kubeReserved, preset.systemReserved].some(
+    ({ perPod, atMost }) => perPod || atMost?.perPod,
+  );
   return {
-    source: newest ? `preset ${newest} (the newest for ${choice})` : `preset ${choice}`,
+    source: `preset ${newest ? `${newest} (the newest for ${choice})` : choice}${countsPods ? ` for ${maxPods} pods` : ""}`,
     kubelet: {
       kubeReserved: { memory: reservationBytes(preset.kubeReserved, node.capacityBytes, maxPods) },
       systemReserved: { memory: reservationBytes(preset.systemReserved, node.capacityBytes, maxPods) },
       ...preset.kubelet,
     },
     notReproduced: preset.notReproduced,
+    hasFixedThreshold: preset.hasFixedThreshold,
     whereToApply: preset.whereToApply,
     maxPods,
   };

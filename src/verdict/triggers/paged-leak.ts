@@ -17,7 +17,9 @@ const REREAD_BYTES = 4 * MiB;
 const AMPLE_BYTES = 384 * MiB;
 /** An emulated CPU may hold the leak back by this share of its growth, and by a delay. */
 const RATE_TOLERANCE = { share: 0.25, seconds: 2 };
-const LONGEST_EARLY_STALL_SECONDS = 10;
+const LONGEST_STALL_SECONDS = 10;
+/** How often a kubelet renews its lease. */
+const RENEWAL_SECONDS = 10;
 const SYSTEM_TOLERANCE_BYTES = 32 * MiB;
 
 export const pagedLeakJudge: TriggerJudge = {
@@ -72,6 +74,14 @@ export const pagedLeakJudge: TriggerJudge = {
         : undefined;
     }
     const { length } = valid.filter(({ shortage }) => shortage?.hasReachedDaemons);
+    const stallSeconds = highest(
+      valid.flatMap(({ longestStallSeconds = 0, shortage }) => [
+        longestStallSeconds,
+        (shortage?.longestLeaseGapSeconds ?? 0) - RENEWAL_SECONDS,
+      ]),
+    );
+    if (length === 0 && stallSeconds > LONGEST_STALL_SECONDS)
+      return `the node stayed Ready, but its kubelet stalled for ${Math.round(stallSeconds)} s`;
     return length > 0
       ? `the node stayed Ready, but the shortage reached its daemons in ${length} of ${plural(valid.length, "valid trial")}. A slower disk or a slower leak may hang the node`
       : trigger.doubt;
@@ -96,7 +106,7 @@ function findEarlyTrouble({ samples, events }: LiveEvidence, bytesPerSecond: num
   const calm = samples.slice(0, count < 0 ? undefined : count);
   const [first, last] = [calm[0], calm.at(-1)];
   if (!first || !last) return undefined;
-  if (calm.some(({ seconds }, index) => seconds - (calm[index - 1]?.seconds ?? 0) > LONGEST_EARLY_STALL_SECONDS))
+  if (calm.some(({ seconds }, index) => seconds - (calm[index - 1]?.seconds ?? 0) > LONGEST_STALL_SECONDS))
     return "the guest stalled before it ran short of memory";
   const seconds = last.seconds - first.seconds;
   const bytes = (last.leakBytes ?? 0) - (first.leakBytes ?? 0);
@@ -108,6 +118,9 @@ function findEarlyTrouble({ samples, events }: LiveEvidence, bytesPerSecond: num
 /** Emulation slows the CPU and not the kubelet's timers, so it could invent a hang. A hang counts only if its control stayed Ready. */
 export function besideControl(cell: CellResult, all: readonly CellResult[]): CellResult {
   const { trigger } = cell.plan ?? {};
+  // An invalid trial is run again, which must not hide a node that went NotReady.
+  if (cell.verdict === "held" && cell.trials.some(({ nodeStayedReady }) => nodeStayedReady === false))
+    return { ...cell, verdict: "inconclusive", reason: "the rule was met, but the node went NotReady in a trial" };
   const validOf = (one?: CellResult): TrialResult[] => one?.trials.filter(({ valid }) => valid) ?? [];
   const hangs = validOf(cell).filter(({ nodeStayedReady }) => !nodeStayedReady);
   if (trigger?.kind !== "paged-leak" || cell.verdict !== "violated" || hangs.length === 0) return cell;
