@@ -43,9 +43,16 @@ export function runsOutFirst(node: Reservation, systemBytes: number): "node" | "
 /** A margin for the page cache that the daemons need, and for the system to grow. */
 const MARGIN = { leastBytes: 256 * MiB, share: 0.25 };
 
+/**
+ * kswapd drops programs' pages until the high watermark is free, which is 0.2% of the memory above the minimum.
+ * This is how much further that is than on a small node, where the gap is half of the minimum.
+ */
+export function extraWatermarkBytesOf(capacityBytes: number): number {
+  return Math.max(0, Math.ceil(capacityBytes / 500 - minFreeBytesOf(capacityBytes) / 2));
+}
+
 /** The smallest reservation with which the pods' limit comes well before the node runs out. */
 export function reservationFor(capacityBytes: number, systemBytes: number): number {
-  return (
-    systemBytes + keptFreeBytesOf(capacityBytes) + Math.max(MARGIN.leastBytes, Math.ceil(MARGIN.share * systemBytes))
-  );
+  const marginBytes = Math.max(MARGIN.leastBytes, Math.ceil(MARGIN.share * systemBytes));
+  return systemBytes + keptFreeBytesOf(capacityBytes) + extraWatermarkBytesOf(capacityBytes) + marginBytes;
 }

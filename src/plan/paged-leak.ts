@@ -26,9 +26,8 @@ export function watermarksOf(
 
 /** The stated size if the host affords it. Otherwise only the pods' share is cut. `outsideBytes` is all that the pods cannot have. */
 export function guestBytesFor(statedBytes: number, outsideBytes: number, affordableBytes: number): number {
-  const watermarkBytes = (statedBytes * WATERMARK_SCALE.usual) / 10_000;
   const leastBytes = highest([
-    outsideBytes + 2 * watermarkBytes + LEAST_PODS_BYTES,
+    outsideBytes + LEAST_PODS_BYTES,
     (statedBytes * WATERMARK_SCALE.usual) / WATERMARK_SCALE.most,
   ]);
   return Math.min(statedBytes, roundUp(Math.max(leastBytes, affordableBytes), 2 * MiB));

@@ -78,6 +78,7 @@ function listEntries(plan: Plan, cell: CellResult, paint: Paint): Entry[] {
 }
 
 function observations(plan: Plan, trial: TrialResult, paint: Paint): Entry[] {
+  if (plan.node.paging) return [...timelineTable(plan, trial, paint), "", ["node", describeNodeHealth(trial)]];
   if (plan.trigger.kind === "live") {
     const [kill] = trial.kills;
     return [

@@ -151,8 +151,10 @@ function predictVerdict(
 function worstOf(cells: readonly CellResult[]): Pick<LeakResult, "verdict" | "reason"> {
   const broken = cells.find(({ verdict }) => verdict === "violated");
   const open = cells.find(({ verdict }) => verdict !== "held");
-  const { reason = "nothing was run" } = broken ?? open ?? cells[0] ?? {};
-  return { verdict: broken ? "violated" : open || cells.length === 0 ? "inconclusive" : "held", reason };
+  if (broken) return { verdict: "violated", reason: broken.reason };
+  return open || cells.length === 0
+    ? { verdict: "inconclusive", reason: open?.reason ?? "nothing was run" }
+    : { verdict: "held", reason: "the node stayed Ready, and nothing but the leak died" };
 }
 
 function describeFix(stated: LeakNode, fixed: LeakNode): LeakFix {

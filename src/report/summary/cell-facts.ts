@@ -87,7 +87,7 @@ export function describeAssumptions({ plan }: CellResult): string | undefined {
 /** How often each killer was the first to act, in a live cell's valid trials. */
 export function describeFirstKillers(cell: CellResult): string | undefined {
   const valid = validTrials(cell);
-  if (cell.pressure !== "live" || valid.length === 0) return undefined;
+  if (cell.pressure !== "live" || !valid.some(({ killer }) => killer)) return undefined;
   const counts = KILLERS.flatMap((killer) => {
     const { length } = valid.filter((trial) => trial.killer === killer);
     return length > 0 ? `the ${killer} in ${length}` : [];

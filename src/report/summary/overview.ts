@@ -49,7 +49,7 @@ export function listScopeNotes(results: readonly CellResult[]): string[] {
     (pressures.has("sudden") || pressures.has("slow")) &&
       `${subject} chose among the workload's processes: every other process on the node was protected.`,
     pressures.has("sudden") && NO_EVICTION_NOTE,
-    pressures.has("live") && LIVE_SCOPE_NOTE,
+    pressures.has("live") && !results.some(({ plan }) => plan?.node.paging) && LIVE_SCOPE_NOTE,
   ].filter((note) => note !== false);
 }
 

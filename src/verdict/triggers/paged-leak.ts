@@ -1,6 +1,7 @@
 // Judges a leak on a node that can hang.
 
 import { podNameOf } from "../../kubernetes/pod.ts";
+import { extraWatermarkBytesOf } from "../../model/reservation.ts";
 import type { LiveEvidence } from "../../record/evidence.ts";
 import { eventsOfTrial } from "../../record/trial-events.ts";
 import { highest } from "../../util/numbers.ts";
@@ -44,7 +45,7 @@ export const pagedLeakJudge: TriggerJudge = {
     const bystander = victims.find((victim) => victim !== leak);
     const wasShort = hasReachedDaemons(live, kills);
     const reason =
-      findEarlyTrouble(live, bytesPerSecond) ??
+      findEarlyTrouble(live, bytesPerSecond, AMPLE_BYTES + extraWatermarkBytesOf(plan.nodeMemoryBytes)) ??
       evictions.flatMap(({ pod, message }) =>
         message.includes("low on resource: memory") ? [] : `${pod} was not evicted for memory: ${message}`,
       )[0] ??
@@ -97,11 +98,15 @@ function hasReachedDaemons(live: LiveEvidence, kills: Judgement["kills"]): boole
 }
 
 /** While memory is ample, the leak must keep its rate and the guest must answer. */
-function findEarlyTrouble({ samples, events }: LiveEvidence, bytesPerSecond: number): string | undefined {
+function findEarlyTrouble(
+  { samples, events }: LiveEvidence,
+  bytesPerSecond: number,
+  ampleBytes: number,
+): string | undefined {
   const evictedSeconds = events.find(({ event }) => event === "eviction")?.seconds ?? Infinity;
   const count = samples.findIndex(
     ({ seconds, roomBytes, nodeRoomBytes = 0, leakBytes }) =>
-      Math.min(roomBytes, nodeRoomBytes) < AMPLE_BYTES || !leakBytes || seconds >= evictedSeconds,
+      roomBytes < AMPLE_BYTES || nodeRoomBytes < ampleBytes || !leakBytes || seconds >= evictedSeconds,
   );
   const calm = samples.slice(0, count < 0 ? undefined : count);
   const [first, last] = [calm[0], calm.at(-1)];
