@@ -214,7 +214,7 @@ export function describeFix({ kind, change }: Fix, pod: Pod): string {
   const parts = fixed.containers.flatMap(({ name, resources: { requests, limits } }, index) => {
     if (!change.has(name)) return [];
     const hasNewLimit = limits.memory !== pod.containers[index]?.resources.limits.memory;
-    return `${exactQuantity(requests.memory ?? 0)} for ${name}${hasNewLimit ? ", with a limit to match" : ""}`;
+    return `${exactQuantity(requests.memory ?? 0)} for ${name}${hasNewLimit ? ", with a limit equal to that request" : ""}`;
   });
   const rest =
     parts.length > MOST_CONTAINERS_NAMED ? [`more for ${parts.length - MOST_CONTAINERS_NAMED} other containers`] : [];

@@ -4,6 +4,7 @@ import { describeSoftware } from "../plan/node-config.ts";
 import { evictablePodsOf, type Plan } from "../plan/plan.ts";
 import { describeScoreSource } from "../plan/score-source.ts";
 import { formatBytes } from "../util/quantity.ts";
+import { plural } from "../util/text.ts";
 import type { CellResult, ObservedKill, TrialResult } from "../verdict/result.ts";
 import { evictionTable } from "./eviction-table.ts";
 import { processTable } from "./process-table.ts";
@@ -28,7 +29,7 @@ export function renderCell(result: CellResult, paint: Paint): string[] {
     `${formatBytes(nodeMemoryBytes)} node on ${cluster}`,
     describeSoftware(result),
     result.pressure === "live" && "live pressure",
-    plan && describeMethod(plan),
+    plan && describeMethod(plan).replace("true-size", "nothing scaled"),
   ]
     .filter(Boolean)
     .join(", ");
@@ -39,13 +40,13 @@ export function renderCell(result: CellResult, paint: Paint): string[] {
     `${paint(verdict.toUpperCase(), "bold", VERDICT_STYLES[verdict])}: ${paint(describeVerdict(result))}`,
     ...result.disagreements.map((text) => paint(`THE MODEL IS WRONG HERE: ${text}`, "bold", "red")),
   ];
-  const title = `${workload} under ${describeScoreSource(result)}`;
+  const title = `${workload} under ${describeScoreSource(result)}${result.formula === "legacy" ? ", the kubelet's formula today" : ""}`;
   return [`${paint(title, "bold")} ${paint(`(${setting})`)}`, "", ...body.map((line) => line && `  ${line}`)];
 }
 
 export function describeKills(kills: CellResult["kills"]): string {
   return Object.entries(kills)
-    .map(([victim, count]) => `${victim} x${count}`)
+    .map(([victim, count]) => `${victim} in ${plural(count, "trial")}`)
     .join(", ");
 }
 
@@ -64,7 +65,7 @@ function listEntries(plan: Plan, cell: CellResult, paint: Paint): Entry[] {
     ),
     ...optional("shared", sharedWith && `these are the trials of ${sharedWith}, which gives the same oom_score_adj`),
     ...optional("pinned", describePinned(plan)),
-    ...optional("margin", describeMargin(cell)),
+    ...optional("margin", describeMargin(cell)?.replace(" (", " from the other verdict (")),
     ...optional("assumed", describeAssumptions(cell)),
     ...optional("note", shown && note),
     ...optional("race", trials.length > 1 && describeFirstKillers(cell)),

@@ -47,6 +47,11 @@ function renderBody(event: Explanation, paint: Paint): string[] {
     "",
     ...(event.candidates.length > 0 ? candidateTable(event, paint) : unrankedTable(event, paint)),
     ...labelled("memory", describeTotal(event)),
+    ...labelled(
+      "badness",
+      event.candidates.length > 0 &&
+        "the kernel's score, in pages: a process's memory plus what its oom_score_adj counts as. The highest dies",
+    ),
     ...labelled("model", describeAgreement(event)),
     ...labelled("chosen", describeChosen(event)),
     ...labelled("victim", describeVictim(event)),
@@ -54,10 +59,11 @@ function renderBody(event: Explanation, paint: Paint): string[] {
     ...labelled(
       "also dead",
       killedPids.length > 1 &&
-        `the kernel killed the whole cgroup, which had ${plural(killedPids.length - 1, "more process", "more processes")}`,
+        `the kernel also killed ${plural(killedPids.length - 1, "other process", "other processes")} in the victim's own cgroup`,
     ),
     ...labelled("request", describeRequest(event)),
-    ...labelled("inversion", aboutPods && `${answers.get(inversion.answer)}: ${inversion.reason}`),
+    ...labelled("inversion", aboutPods && "did a container within its request die for a container above its request?"),
+    ...labelled("", aboutPods && `${answers.get(inversion.answer)}: ${inversion.reason}`),
     ...describeWhatIfs(event).flatMap((text) => labelled("predicted", text)),
     ...advice.flatMap((text) => labelled("advice", text)),
     ...labelled("reserved", reservationExceeded && describeReservation(reservationExceeded)),
@@ -159,8 +165,8 @@ function describeTotal({ totalPages, pageSize, totalIsAssumed, swapBytes, swapIn
 function describeAgreement({ modelAgrees, marginBytes, candidates, quirk }: Explanation): string {
   if (modelAgrees === null) return `cannot tell: ${quirk ?? "the log lacks the task table or the total memory"}`;
   if (!modelAgrees)
-    return `picks ${candidates[0]?.name} (pid ${candidates[0]?.pid}), not the victim${quirk ? `: ${quirk}` : ""}`;
-  return `picks the same victim${marginBytes === null ? "" : `, ${formatBytes(marginBytes)} of badness ahead of the next process`}`;
+    return `oomlab's own calculation picks ${candidates[0]?.name} (pid ${candidates[0]?.pid}), not the victim${quirk ? `: ${quirk}` : ""}`;
+  return `oomlab's own calculation picks the same victim${marginBytes === null ? "" : `. The next process would have needed ${formatBytes(marginBytes)} more to die first`}`;
 }
 
 function describeVictim({ victim: { podUid, containerId, qos, attribution }, victimCgroup }: Explanation): string {
@@ -184,7 +190,8 @@ function describeWhatIfs({ whatIf }: Explanation): string[] {
     formulasByAnswer.set(answer, [...(formulasByAnswer.get(answer) ?? []), formula]);
   }
   return [...formulasByAnswer].map(
-    ([answer, formulas]) => `under ${new Intl.ListFormat("en-GB").format(formulas)}, ${answer}`,
+    ([answer, formulas]) =>
+      `under the oom_score_adj ${formulas.length > 1 ? "formulas" : "formula"} ${new Intl.ListFormat("en-GB").format(formulas)}, ${answer}`,
   );
 }
 

@@ -10,7 +10,11 @@ import { describeEvent } from "./timeline.ts";
 
 type Entry = [label: string, text: string];
 
-const HEADLINES = { held: "SURVIVES", violated: "DOES NOT SURVIVE", inconclusive: "CANNOT TELL" };
+const HEADLINES = {
+  held: "SURVIVES",
+  violated: "DOES NOT SURVIVE",
+  inconclusive: "CANNOT TELL WHETHER THE NODE SURVIVES",
+};
 
 export function renderLeak(result: LeakResult, paint: Paint): string {
   const { verdict, reason, node, prediction, notReproduced, notes, run, control, fix } = result;
@@ -18,7 +22,7 @@ export function renderLeak(result: LeakResult, paint: Paint): string {
   const threshold =
     evictionThresholdBytes > 0 ? `eviction below ${formatBytes(evictionThresholdBytes)}` : "no hard eviction threshold";
   const outside = node.systemBytes === null ? "" : `, ${formatBytes(node.systemBytes)} used outside pods`;
-  const first = { node: "The whole node runs out first. ", pods: "The pods' limit runs out first. " };
+  const first = { node: "The whole node runs out first. ", pods: "The limit for all pods together runs out first. " };
   const [plan] = run?.results.flatMap((cell) => cell.plan ?? []) ?? [];
   const entries: Entry[] = [
     ["Node", `${formatBytes(node.capacityBytes)}, ${formatBytes(reservedBytes)} reserved, ${threshold}${outside}`],
@@ -46,13 +50,14 @@ export function renderLeak(result: LeakResult, paint: Paint): string {
   return `${run ? "\n" : ""}${lines.join("\n")}\n`;
 }
 
-function describeLimits({ protectedUpToBytes, fastestCaughtBytesPerSecond }: LeakResult["prediction"]): string {
+function describeLimits(prediction: LeakResult["prediction"]): string {
+  const { reservedBytes, protectedUpToBytes, fastestCaughtBytesPerSecond } = prediction;
   return [
     protectedUpToBytes > 0
-      ? `The reservation protects the node while up to ${formatBytes(protectedUpToBytes)} is used outside pods.`
-      : "The reservation is too small to protect the node, however little is used outside pods.",
+      ? `The reservation protects the node while up to ${formatBytes(protectedUpToBytes)} is used outside pods, since the kernel keeps the other ${formatBytes(reservedBytes - protectedUpToBytes)} free.`
+      : `${reservedBytes > 0 ? "The reservation does not cover the memory that the kernel keeps free" : "Nothing is reserved"}, so a leak always exhausts the whole node.`,
     fastestCaughtBytesPerSecond > 0
-      ? `At the pods' limit, eviction always catches a leak of up to ${formatBytes(fastestCaughtBytesPerSecond)} a second.`
+      ? `Near the limit for all pods together, eviction always catches a leak of up to ${formatBytes(fastestCaughtBytesPerSecond)} a second.`
       : "The kubelet never evicts for memory.",
   ].join(" ");
 }
@@ -83,7 +88,10 @@ function describeTrials({ plan, trials, reason }: CellResult): string {
 }
 
 function describeShortage({ killer, mechanism, shortage }: TrialResult): string[] {
-  const places: Record<string, string> = { node: "The whole node ran out.", pods: "The pods' limit ran out." };
+  const places: Record<string, string> = {
+    node: "The whole node ran out.",
+    pods: "The limit for all pods together ran out.",
+  };
   return [
     (killer === null ? "Nothing was killed or evicted." : places[mechanism ?? ""]) ?? [],
     shortage?.hasReachedDaemons
@@ -93,13 +101,13 @@ function describeShortage({ killer, mechanism, shortage }: TrialResult): string[
 }
 
 function describeGuest({ node, method }: NonNullable<CellResult["plan"]>): string {
-  const pods = "One pod with no request and no limit leaked beside three small pods";
+  const pods = "In a local VM, one pod with no request and no limit leaked beside three small pods";
   if (!node.paging)
     return `${pods}, at true size. The pods' limit comes well before the node runs out, so the disk and the daemons' memory played no part.`;
   const size = formatBytes(node.nodeMemoryBytes ?? 0);
   const cut =
     method === "cut-down"
-      ? ` Only the pods' share was cut, to a guest of ${size}. The reservation and the watermarks have their real sizes.`
+      ? ` To fit this machine, the VM had ${size}. Only the pods had less memory than on the real node.`
       : "";
   return `${pods}, in real memory. All programs were paged from a disk of ${node.paging.diskIops} IOPS.${cut}`;
 }
@@ -116,8 +124,13 @@ function listFixEntries(
       `Reserve ${formatBytes(prediction.reservedBytes)}, and evict below ${formatBytes(prediction.evictionThresholdBytes)}. This ${cost}.`,
     ],
     ["Predicted", describeLimits(prediction)],
-    ...control.map((cell): Entry => ["Observed", describeTrials(cell)]),
-    ["Proven", confirmed ? "Yes, by the trial above." : `No: ${open?.reason ?? "nothing was run"}.`],
+    ...control.map((cell): Entry => ["Observed", `With the fix: ${describeTrials(cell)}`]),
+    [
+      "Confirmed",
+      confirmed
+        ? "Yes: with the fix, the test node survived. Give --trials for more evidence."
+        : `No: ${open?.reason ?? "nothing was run"}.`,
+    ],
     ["Apply", whereToApply ?? "Merge this fragment into the kubelet's configuration file, and restart the kubelet."],
   ];
 }

@@ -35,5 +35,5 @@ export function explainChoice(kill: ObservedKill): string {
     return `${victim.group} is so much larger than ${runnerUp.group} (${sizes}) that its lower oom_score_adj (${adjs}, which counts as ${worth} of usage) did not save it.`;
   }
   const size = victim.residentBytes < runnerUp.residentBytes ? "outweighs its smaller size" : "adds to its size";
-  return `${victim.group} has a higher oom_score_adj than ${runnerUp.group} (${adjs}), which counts as ${worth} of usage on this node and ${size} (${sizes}).`;
+  return `${victim.group} has a higher oom_score_adj than ${runnerUp.group} (${adjs}). On this node the difference counts as ${worth} of usage, which ${size} (${sizes}).`;
 }

@@ -179,7 +179,7 @@ describe("a fix", () => {
     );
     const { findings } = await auditOf([pod, worker()]);
     expect(findings.map(({ fix }) => fix.summary)).toEqual(
-      Array(2).fill("request 2098Mi for app, with a limit to match"),
+      Array(2).fill("request 2098Mi for app, with a limit equal to that request"),
     );
   });
 });
@@ -187,7 +187,7 @@ describe("a fix", () => {
 test("predict advises on a violation through the same search", async () => {
   const { predictions } = predict(await loadWorkload("orchestrator-executor"));
   expect(predictions.map(({ advice }) => advice)).toEqual([
-    expect.stringContaining("request 2098Mi for orchestrator, with a limit to match"),
+    expect.stringContaining("request 2098Mi for orchestrator, with a limit equal to that request"),
     null,
   ]);
   const [unfixable] = predict(await loadWorkload("supervisor-workers")).predictions;

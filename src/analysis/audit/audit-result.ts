@@ -84,7 +84,7 @@ export interface ReservationGroup {
 }
 
 export interface Change {
-  /** As in "request 3095Mi for scheduler, with a limit to match". */
+  /** As in "request 3095Mi for scheduler, with a limit equal to that request". */
   summary: string;
   /** Across all of the owner's replicas, beyond what they request today. */
   reservedBytes: number;

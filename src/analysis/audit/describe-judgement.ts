@@ -64,7 +64,7 @@ export function doubtWriter(
     if (doubt === "total")
       return `the answer depends on whether the whole node or the pods' cgroup runs out first. Pass this file to --usage, since it also measures the node: ${onNode(COLLECT_METRICS)}`;
     if (doubt === "tie")
-      return `${known}its badness and that of ${namesOf(cause)} differ by less than the kernel's counting error of ${formatBytes(judged.errorBytes)}. Raise this container's request`;
+      return `${known}its OOM score and that of ${namesOf(cause)} differ by less than the kernel's counting error of ${formatBytes(judged.errorBytes)}. Raise this container's request`;
     const involved = [scored.container, ...cause].filter((one) => hasDoubt(one, doubt));
     if (involved.length === 0 && !reasonsOnNode.has(doubt))
       reasonsOnNode.set(

@@ -149,7 +149,15 @@ export function firstVictimsSection(result: AuditResult, most: Most): Section | 
     all.length > 0 && {
       id: "first-victims",
       heading: "Protected containers that come first in their node's kill order",
-      blocks: [...blocks, isAssumed && { paragraph, tone: "inconclusive" }],
+      blocks: [
+        {
+          paragraph:
+            "This is the order at today's usage. A container that comes early can still pass, because a runaway rises in the order as it grows.",
+          tone: "muted",
+        },
+        ...blocks,
+        isAssumed && { paragraph, tone: "inconclusive" },
+      ],
     }
   );
 }

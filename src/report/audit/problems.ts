@@ -116,7 +116,7 @@ function describeLimit(findings: Findings, most: Most): Item[] {
   const left = findings.filter((one) => one.leavesSharedBurst).length;
   const caveat =
     left > 0
-      ? `Even with that limit, the kernel kills ${groupDigits(left)} of the ${groupDigits(findings.length)} if several containers grow toward their limits together. The limit was checked against this runaway only.`
+      ? `That limit stops only this runaway. If several containers grow toward their limits together, the kernel still kills ${groupDigits(left)} of the ${groupDigits(findings.length)}. Each fix below covers both cases.`
       : "That limit was checked against this runaway only.";
   return [
     {
@@ -135,10 +135,11 @@ export function explainContainer(findings: Findings, problem: Problem, most: Mos
   const safeBytes = problem.safeUpToBytes(first);
   const estimates = sentences(
     quote(first.split),
-    workerBytes !== null && `The finding no longer holds if those workers are above ${formatBytes(workerBytes)}.`,
+    workerBytes !== null &&
+      `If those worker processes were above ${formatBytes(workerBytes)}, the kernel would kill a worker first.`,
     safeBytes !== null &&
       (safeBytes > 0
-        ? `This container is safe while its largest process is at most ${formatBytes(safeBytes)}.`
+        ? `The kernel compares single processes, so with its present request this container is safe only while its largest process is at most ${formatBytes(safeBytes)}.`
         : "With its present request, this container has no size that is known to be safe."),
   );
   const fixes = [...groupBy(findings, (one) => plain(describeFix(one))).values()];

@@ -39,7 +39,11 @@ export function describeNodesAtRisk({ reservations }: AuditResult): Item[] {
 
 function describeGroup(group: ReservationGroup): Item {
   const { nodes, capacityBytes, reservedBytes, hugePageBytes, atRisk, unmeasured, leakCommand } = group;
-  const states = tally({ "at risk": atRisk, unmeasured, protected: nodes.length - atRisk - unmeasured });
+  const states = tally({
+    "at risk": atRisk,
+    "unknown, since the memory outside pods was not measured": unmeasured,
+    protected: nodes.length - atRisk - unmeasured,
+  });
   const reserved = `${reservedBytes > 0 ? formatBytes(reservedBytes) : "nothing"} reserved`;
   const hugePages = hugePageBytes > 0 ? ` and ${formatBytes(hugePageBytes)} of huge pages` : "";
   return {
@@ -54,15 +58,16 @@ function describeGroup(group: ReservationGroup): Item {
 
 function describeProtection({ protectedUpToBytes, hugePageBytes }: ReservationGroup): string {
   return protectedUpToBytes > 0
-    ? `That protects a node while at most ${formatBytes(protectedUpToBytes)} is used outside pods.`
-    : `That does not cover ${hugePageBytes > 0 ? "the huge pages and " : ""}the memory that the kernel keeps free, so the node runs out first however little is used outside pods.`;
+    ? `This reservation protects a node while at most ${formatBytes(protectedUpToBytes)} is used outside pods.`
+    : `This reservation does not cover ${hugePageBytes > 0 ? "the huge pages and " : ""}the memory that the kernel keeps free, so the node always runs out first.`;
 }
 
 function describeWorst({ worst: { node, systemBytes, systemBytesIsLowerBound }, nodes }: ReservationGroup): Text {
-  if (systemBytes === null) return words`To try a leak on ${quote(node)}:`;
+  if (systemBytes === null)
+    return words`To try a leak on a local VM with the settings of ${quote(node)}, add --system-memory to:`;
   const subject = nodes.length > 1 ? words`The worst node, ${quote(node)},` : words`Node ${quote(node)}`;
   const usage = systemBytesIsLowerBound
     ? `at least ${formatBytes(systemBytes)} outside pods (ps does not show the kernel's own memory)`
     : `${formatBytes(systemBytes)} outside pods`;
-  return words`${subject} uses ${usage}. To try a leak on that node:`;
+  return words`${subject} uses ${usage}. To try a leak on a local VM with its settings:`;
 }

@@ -205,7 +205,7 @@ function basisItems(result: AuditResult, most: Most): Item[] {
   const size = `${count(nodes.length, "node")}, ${count(sum(nodes.map(({ pods }) => pods)), "pod")}`;
   const usage = usageSources.length > 0 ? listNames(usageSources, most, 4) : "no metrics";
   return [
-    words`Pods: ${quote(source)} (${size}). Usage: ${usage}. Formula: ${quote(formulas[0] ?? "")}.`,
+    words`Pods: ${quote(source)} (${size}). Usage: ${usage}. Formula for oom_score_adj: ${quote(formulas[0] ?? "")}${formulas[0] === "legacy" && ", which the kubelet uses today"}.`,
     words`Protected: ${quote(protects)}.`,
     ...[...new Set(assumptions)].map(quote),
     ...listNotes(result, most),

@@ -66,7 +66,7 @@ export function describeMargin(cell: CellResult): string | undefined {
   });
   if (margins.length === 0) return undefined;
   const ends = new Set([lowest(margins), highest(margins)].map(formatBytes));
-  return `${[...ends].join(" to ")} (counting error ${formatBytes(plan.countingErrorBytes)})`;
+  return `${[...ends].join(" to ")} (the kernel's counts are exact to ${formatBytes(plan.countingErrorBytes)})`;
 }
 
 export function describeAssumptions({ plan }: CellResult): string | undefined {
