@@ -29,7 +29,7 @@ export function renderCell(result: CellResult, paint: Paint): string[] {
     `${formatBytes(nodeMemoryBytes)} node on ${cluster}`,
     describeSoftware(result),
     result.pressure === "live" && "live pressure",
-    plan && describeMethod(plan).replace("true-size", "nothing scaled"),
+    plan && describeMethod(plan).replace("true-size", "real sizes"),
   ]
     .filter(Boolean)
     .join(", ");
@@ -40,7 +40,7 @@ export function renderCell(result: CellResult, paint: Paint): string[] {
     `${paint(verdict.toUpperCase(), "bold", VERDICT_STYLES[verdict])}: ${paint(describeVerdict(result))}`,
     ...result.disagreements.map((text) => paint(`THE MODEL IS WRONG HERE: ${text}`, "bold", "red")),
   ];
-  const title = `${workload} under ${describeScoreSource(result)}${result.formula === "legacy" ? ", the kubelet's formula today" : ""}`;
+  const title = `${workload} under ${describeScoreSource(result)}${result.formula === "legacy" ? ", the formula that the kubelet uses today" : ""}`;
   return [`${paint(title, "bold")} ${paint(`(${setting})`)}`, "", ...body.map((line) => line && `  ${line}`)];
 }
 
@@ -65,7 +65,13 @@ function listEntries(plan: Plan, cell: CellResult, paint: Paint): Entry[] {
     ),
     ...optional("shared", sharedWith && `these are the trials of ${sharedWith}, which gives the same oom_score_adj`),
     ...optional("pinned", describePinned(plan)),
-    ...optional("margin", describeMargin(cell)?.replace(" (", " from the other verdict (")),
+    ...optional(
+      "margin",
+      describeMargin(cell)?.replace(
+        " (",
+        " ahead of the next process whose death would have given the other verdict (",
+      ),
+    ),
     ...optional("assumed", describeAssumptions(cell)),
     ...optional("note", shown && note),
     ...optional("race", trials.length > 1 && describeFirstKillers(cell)),

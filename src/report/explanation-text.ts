@@ -62,7 +62,10 @@ function renderBody(event: Explanation, paint: Paint): string[] {
         `the kernel also killed ${plural(killedPids.length - 1, "other process", "other processes")} in the victim's own cgroup`,
     ),
     ...labelled("request", describeRequest(event)),
-    ...labelled("inversion", aboutPods && "did a container within its request die for a container above its request?"),
+    ...labelled(
+      "inversion",
+      aboutPods && "did a container within its request die while another container was above its own request?",
+    ),
     ...labelled("", aboutPods && `${answers.get(inversion.answer)}: ${inversion.reason}`),
     ...describeWhatIfs(event).flatMap((text) => labelled("predicted", text)),
     ...advice.flatMap((text) => labelled("advice", text)),
@@ -191,7 +194,7 @@ function describeWhatIfs({ whatIf }: Explanation): string[] {
   }
   return [...formulasByAnswer].map(
     ([answer, formulas]) =>
-      `under the oom_score_adj ${formulas.length > 1 ? "formulas" : "formula"} ${new Intl.ListFormat("en-GB").format(formulas)}, ${answer}`,
+      `under the oom_score_adj ${formulas.length > 1 ? "formulas" : "formula"} ${new Intl.ListFormat("en-GB").format(formulas.map((name) => (name === "legacy" ? "legacy (today's kubelet)" : name)))}, ${answer}`,
   );
 }
 

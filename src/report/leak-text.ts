@@ -22,7 +22,10 @@ export function renderLeak(result: LeakResult, paint: Paint): string {
   const threshold =
     evictionThresholdBytes > 0 ? `eviction below ${formatBytes(evictionThresholdBytes)}` : "no hard eviction threshold";
   const outside = node.systemBytes === null ? "" : `, ${formatBytes(node.systemBytes)} used outside pods`;
-  const first = { node: "The whole node runs out first. ", pods: "The limit for all pods together runs out first. " };
+  const first = {
+    node: "The whole node runs out first. ",
+    pods: "The pods reach their shared limit (the capacity less the reservation) first. ",
+  };
   const [plan] = run?.results.flatMap((cell) => cell.plan ?? []) ?? [];
   const entries: Entry[] = [
     ["Node", `${formatBytes(node.capacityBytes)}, ${formatBytes(reservedBytes)} reserved, ${threshold}${outside}`],
@@ -54,10 +57,10 @@ function describeLimits(prediction: LeakResult["prediction"]): string {
   const { reservedBytes, protectedUpToBytes, fastestCaughtBytesPerSecond } = prediction;
   return [
     protectedUpToBytes > 0
-      ? `The reservation protects the node while up to ${formatBytes(protectedUpToBytes)} is used outside pods, since the kernel keeps the other ${formatBytes(reservedBytes - protectedUpToBytes)} free.`
+      ? `The reservation is enough for at most ${formatBytes(protectedUpToBytes)} outside pods: ${formatBytes(reservedBytes)}, less ${formatBytes(reservedBytes - protectedUpToBytes)} that the kernel keeps free.`
       : `${reservedBytes > 0 ? "The reservation does not cover the memory that the kernel keeps free" : "Nothing is reserved"}, so a leak always exhausts the whole node.`,
     fastestCaughtBytesPerSecond > 0
-      ? `Near the limit for all pods together, eviction always catches a leak of up to ${formatBytes(fastestCaughtBytesPerSecond)} a second.`
+      ? `With enough reserved, eviction always catches a leak of up to ${formatBytes(fastestCaughtBytesPerSecond)} a second.`
       : "The kubelet never evicts for memory.",
   ].join(" ");
 }
@@ -90,10 +93,10 @@ function describeTrials({ plan, trials, reason }: CellResult): string {
 function describeShortage({ killer, mechanism, shortage }: TrialResult): string[] {
   const places: Record<string, string> = {
     node: "The whole node ran out.",
-    pods: "The limit for all pods together ran out.",
+    pods: "The pods had reached their shared limit.",
   };
   return [
-    (killer === null ? "Nothing was killed or evicted." : places[mechanism ?? ""]) ?? [],
+    (killer === null ? "Neither the kernel nor the kubelet stopped the leak." : places[mechanism ?? ""]) ?? [],
     shortage?.hasReachedDaemons
       ? `The daemons had to read ${formatBytes(shortage.rereadBytes)} of their programs from the disk again.`
       : [],
@@ -121,7 +124,7 @@ function listFixEntries(
   return [
     [
       "Fix",
-      `Reserve ${formatBytes(prediction.reservedBytes)}, and evict below ${formatBytes(prediction.evictionThresholdBytes)}. This ${cost}.`,
+      `Reserve ${formatBytes(prediction.reservedBytes)} in kubeReserved and systemReserved together, and evict below ${formatBytes(prediction.evictionThresholdBytes)}. This ${cost}.`,
     ],
     ["Predicted", describeLimits(prediction)],
     ...control.map((cell): Entry => ["Observed", `With the fix: ${describeTrials(cell)}`]),

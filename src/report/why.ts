@@ -35,5 +35,5 @@ export function explainChoice(kill: ObservedKill): string {
     return `${victim.group} is so much larger than ${runnerUp.group} (${sizes}) that its lower oom_score_adj (${adjs}, which counts as ${worth} of usage) did not save it.`;
   }
   const size = victim.residentBytes < runnerUp.residentBytes ? "outweighs its smaller size" : "adds to its size";
-  return `${victim.group} has a higher oom_score_adj than ${runnerUp.group} (${adjs}). On this node the difference counts as ${worth} of usage, which ${size} (${sizes}).`;
+  return `${victim.group} has a higher oom_score_adj than ${runnerUp.group} (${adjs}). On this node the kernel weighs that difference like ${worth} of memory, which ${size} (${sizes}).`;
 }

@@ -46,7 +46,7 @@ test("a verdict names the victim and the rule, and with no valid trial gives onl
     [HELD, "job/executor"],
     [VIOLATED, "job/orchestrator"],
   ]) {
-    expect(describeVerdict(cell).replace(cell.plan.rule, "RULE")).toMatch(new RegExp(`${victim}.*RULE`));
+    expect(describeVerdict(cell).replace(cell.plan.rule, "RULE")).toMatch(new RegExp(`RULE.*${victim}`));
   }
   expect(describeVerdict(EVICTION)).not.toContain("kernel");
   expect(describeVerdict(SHORT)).toBe(SHORT.reason);

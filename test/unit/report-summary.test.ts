@@ -75,7 +75,7 @@ test("the model's record counts shared trials once, and stand-ins and invalid tr
 });
 
 test("the margin is the observed victim's own, and never the predicted one", () => {
-  expect(describeMargin(VIOLATED)).toMatch(/^7\d[\d.]*Mi.* \(counting error 768Ki\)$/);
+  expect(describeMargin(VIOLATED)).toMatch(/^7\d[\d.]*Mi.* 768Ki/);
   expect(describeMargin(SURPRISING)).toMatch(/^-7\d/);
   expect(describeMargin(SHORT)).toBeUndefined();
 });

@@ -31,7 +31,7 @@ test("a death before the fix and a survival after it confirm a finding, and the 
   ]);
   expect(judgeConfirmation(before, after)).toEqual({
     confirmed: true,
-    observation: expect.stringMatching(/it died in kill 2.*the runaway died in kill 2/),
+    observation: expect.stringMatching(/before.* kill 2.*after.* kill 2/),
   });
   expect(
     [judgeConfirmation(after, after), judgeConfirmation(before, before)].map(({ confirmed }) => confirmed),

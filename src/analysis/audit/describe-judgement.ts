@@ -59,7 +59,7 @@ export function doubtWriter(
   return (scored, { doubt, threat }) => {
     const cause = threat.cause.map((one) => one.scored.container);
     const known = judged.survivesLeaksInOneProcess(scored)
-      ? "the container survives any leak in one process, but "
+      ? "the container survives another container's leak in one process, but "
       : "";
     if (doubt === "total")
       return `the answer depends on whether the whole node or the pods' cgroup runs out first. Pass this file to --usage, since it also measures the node: ${onNode(COLLECT_METRICS)}`;

@@ -50,14 +50,16 @@ export function adviseOnRequest(incident: Incident): string[] {
     const other = alike.includes(sure.other)
       ? "a process of another container with its oom_score_adj"
       : describeRow(sure.other);
-    return [`${describeChange(incident, sure.change)} would have ranked the victim behind ${other}.`];
+    return [
+      `${describeChange(incident, sure.change)} would have spared the victim, and the kernel would have killed ${other}.`,
+    ];
   }
   const own = soleContainer(victim.fits);
   const open = alike.filter(({ fits }) => !own || !incident.manifestsCoverNode || fits.some(({ id }) => id !== own.id));
   const possible = findRequest(incident, row, open);
   if (possible) {
     return [
-      `${describeChange(incident, possible.change)} would have ranked the victim behind ${describeRow(possible.other)}, but only if that is in another container.`,
+      `${describeChange(incident, possible.change)} would have spared the victim, but only if ${describeRow(possible.other)} is in another container. The kernel would have killed that process.`,
     ];
   }
   const [other] = strangers;
@@ -70,7 +72,7 @@ export function adviseOnRequest(incident: Incident): string[] {
   const remedy = findNextVictim(incident, row, strangers, guaranteed)
     ? "Make its pod Guaranteed."
     : "A Guaranteed pod would not have helped either, so the container must use less memory.";
-  return [`No Burstable request would have ranked the victim behind ${describeRow(other)}. ${remedy}`];
+  return [`No Burstable request would have spared the victim. ${remedy}`];
 }
 
 function findRequest(

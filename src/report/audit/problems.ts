@@ -116,7 +116,7 @@ function describeLimit(findings: Findings, most: Most): Item[] {
   const left = findings.filter((one) => one.leavesSharedBurst).length;
   const caveat =
     left > 0
-      ? `That limit stops only this runaway. If several containers grow toward their limits together, the kernel still kills ${groupDigits(left)} of the ${groupDigits(findings.length)}. Each fix below covers both cases.`
+      ? `That limit stops only this runaway. If several containers grow toward their limits together, the kernel still kills ${groupDigits(left)} of the ${groupDigits(findings.length)}. The larger requests below protect those containers even without the limit.`
       : "That limit was checked against this runaway only.";
   return [
     {
@@ -136,10 +136,10 @@ export function explainContainer(findings: Findings, problem: Problem, most: Mos
   const estimates = sentences(
     quote(first.split),
     workerBytes !== null &&
-      `If those worker processes were above ${formatBytes(workerBytes)}, the kernel would kill a worker first.`,
+      `If each of the runaway's processes were above ${formatBytes(workerBytes)}, the kernel would kill the runaway first.`,
     safeBytes !== null &&
       (safeBytes > 0
-        ? `The kernel compares single processes, so with its present request this container is safe only while its largest process is at most ${formatBytes(safeBytes)}.`
+        ? `Staying within a request does not protect a container from the kernel. This one outlives every runaway only if its largest process is at most ${formatBytes(safeBytes)}.`
         : "With its present request, this container has no size that is known to be safe."),
   );
   const fixes = [...groupBy(findings, (one) => plain(describeFix(one))).values()];

@@ -41,7 +41,7 @@ function describeGroup(group: ReservationGroup): Item {
   const { nodes, capacityBytes, reservedBytes, hugePageBytes, atRisk, unmeasured, leakCommand } = group;
   const states = tally({
     "at risk": atRisk,
-    "unknown, since the memory outside pods was not measured": unmeasured,
+    "not checked, since the memory outside pods was not measured": unmeasured,
     protected: nodes.length - atRisk - unmeasured,
   });
   const reserved = `${reservedBytes > 0 ? formatBytes(reservedBytes) : "nothing"} reserved`;
@@ -64,7 +64,7 @@ function describeProtection({ protectedUpToBytes, hugePageBytes }: ReservationGr
 
 function describeWorst({ worst: { node, systemBytes, systemBytesIsLowerBound }, nodes }: ReservationGroup): Text {
   if (systemBytes === null)
-    return words`To try a leak on a local VM with the settings of ${quote(node)}, add --system-memory to:`;
+    return words`This command tries a leak on a local VM with the settings of ${quote(node)}. It also needs --system-memory.`;
   const subject = nodes.length > 1 ? words`The worst node, ${quote(node)},` : words`Node ${quote(node)}`;
   const usage = systemBytesIsLowerBound
     ? `at least ${formatBytes(systemBytes)} outside pods (ps does not show the kernel's own memory)`

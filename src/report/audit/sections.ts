@@ -94,7 +94,7 @@ export function headline(result: AuditResult): Block {
     mistaken > 0 && `${count(mistaken, "node")} could not be judged.`,
     sum(Object.values(counts)) === 0
       ? "No protected container was judged."
-      : `Protected containers: ${describeCounts(counts)}.`,
+      : `Containers to protect: ${describeCounts(counts)}.`,
   );
   return { notice, tone, items: [...describeBaseline(result), ...describeNodesAtRisk(result)] };
 }

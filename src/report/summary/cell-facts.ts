@@ -32,11 +32,11 @@ export function describeVerdict(cell: CellResult): string {
     shown.evicted.length > 0 && `the kubelet evicted ${inOrder(shown.evicted)}`,
   ].filter(Boolean);
   if (acts.length === 0) return reason;
-  const trial = cell.trials.length > 1 ? `in trial ${cell.trials.indexOf(shown) + 1}, ` : "";
   const story = (shown.killer === "kubelet" ? acts.reverse() : acts).join(", and ");
   const outcome = verdict === "held" ? "met" : "broke";
-  const count = valid.length > 1 ? ` ${deciding.length} of ${valid.length} valid trials ${outcome} that rule.` : "";
-  return `${trial}${story}. That ${outcome} the rule "${plan.rule}".${count}`;
+  if (cell.trials.length === 1) return `${story}. That ${outcome} the rule "${plan.rule}".`;
+  const counts = `${deciding.length} of ${plural(valid.length, "valid trial")}`;
+  return `${counts} ${outcome} the rule "${plan.rule}". In trial ${cell.trials.indexOf(shown) + 1}, ${story}.`;
 }
 
 function inOrder(names: readonly string[]): string {

@@ -84,7 +84,7 @@ export const pagedLeakJudge: TriggerJudge = {
     if (length === 0 && stallSeconds > LONGEST_STALL_SECONDS)
       return `the node stayed Ready, but its kubelet stalled for ${Math.round(stallSeconds)} s`;
     return length > 0
-      ? `the node stayed Ready, but its daemons ran short of memory in ${length} of ${plural(valid.length, "trial")}. A slower disk or a slower leak may hang the node`
+      ? `the node stayed Ready, but its daemons ran short of memory in ${length} of ${plural(valid.length, "trial")}. A slower disk may hang the node. So may a slower leak, since the shortage then lasts longer`
       : trigger.doubt;
   },
 };
