@@ -67,10 +67,7 @@ function listEntries(plan: Plan, cell: CellResult, paint: Paint): Entry[] {
     ...optional("pinned", describePinned(plan)),
     ...optional(
       "margin",
-      describeMargin(cell)?.replace(
-        " (",
-        " ahead of the next process whose death would have given the other verdict (",
-      ),
+      describeMargin(cell)?.replace(" (", " of badness decided between meeting and breaking the rule ("),
     ),
     ...optional("assumed", describeAssumptions(cell)),
     ...optional("note", shown && note),

@@ -62,11 +62,11 @@ function renderBody(event: Explanation, paint: Paint): string[] {
         `the kernel also killed ${plural(killedPids.length - 1, "other process", "other processes")} in the victim's own cgroup`,
     ),
     ...labelled("request", describeRequest(event)),
+    ...labelled("inversion", aboutPods && `${answers.get(inversion.answer)}: ${inversion.reason}`),
     ...labelled(
-      "inversion",
-      aboutPods && "did a container within its request die while another container was above its own request?",
+      "",
+      aboutPods && "(in an inversion, a container within its request dies while another is above its own request)",
     ),
-    ...labelled("", aboutPods && `${answers.get(inversion.answer)}: ${inversion.reason}`),
     ...describeWhatIfs(event).flatMap((text) => labelled("predicted", text)),
     ...advice.flatMap((text) => labelled("advice", text)),
     ...labelled("reserved", reservationExceeded && describeReservation(reservationExceeded)),
@@ -189,12 +189,12 @@ function describeVictim({ victim: { podUid, containerId, qos, attribution }, vic
 function describeWhatIfs({ whatIf }: Explanation): string[] {
   const formulasByAnswer = new Map<string, string[]>();
   for (const { formula, victimSpared, reason } of whatIf) {
-    const answer = `${victimSpared === null ? "cannot tell: " : ""}${reason}`;
+    const answer = `${victimSpared === null ? "cannot tell, because " : ""}${reason}`;
     formulasByAnswer.set(answer, [...(formulasByAnswer.get(answer) ?? []), formula]);
   }
   return [...formulasByAnswer].map(
     ([answer, formulas]) =>
-      `under the oom_score_adj ${formulas.length > 1 ? "formulas" : "formula"} ${new Intl.ListFormat("en-GB").format(formulas.map((name) => (name === "legacy" ? "legacy (today's kubelet)" : name)))}, ${answer}`,
+      `under the oom_score_adj ${formulas.length > 1 ? "formulas" : "formula"} ${new Intl.ListFormat("en-GB").format(formulas.map((name) => (name === "legacy" ? "legacy (today's kubelet)" : name)))}: ${answer}`,
   );
 }
 

@@ -54,13 +54,13 @@ export function renderLeak(result: LeakResult, paint: Paint): string {
 }
 
 function describeLimits(prediction: LeakResult["prediction"]): string {
-  const { reservedBytes, protectedUpToBytes, fastestCaughtBytesPerSecond } = prediction;
+  const { reservedBytes, protectedUpToBytes, fastestCaughtBytesPerSecond, runsOutFirst } = prediction;
   return [
     protectedUpToBytes > 0
-      ? `The reservation is enough for at most ${formatBytes(protectedUpToBytes)} outside pods: ${formatBytes(reservedBytes)}, less ${formatBytes(reservedBytes - protectedUpToBytes)} that the kernel keeps free.`
+      ? `The reservation is enough for at most ${formatBytes(protectedUpToBytes)} outside pods, because the kernel keeps ${formatBytes(reservedBytes - protectedUpToBytes)} of it free.`
       : `${reservedBytes > 0 ? "The reservation does not cover the memory that the kernel keeps free" : "Nothing is reserved"}, so a leak always exhausts the whole node.`,
     fastestCaughtBytesPerSecond > 0
-      ? `With enough reserved, eviction always catches a leak of up to ${formatBytes(fastestCaughtBytesPerSecond)} a second.`
+      ? `Eviction always catches a leak of up to ${formatBytes(fastestCaughtBytesPerSecond)} a second${runsOutFirst === "pods" ? "" : ", but only on a node that reserves enough"}.`
       : "The kubelet never evicts for memory.",
   ].join(" ");
 }

@@ -58,7 +58,7 @@ export function findConsumers(incident: Incident, totalBytes: number): { bytes: 
     .filter((one) => !mayBeGuaranteed(one) || one.bytes >= totalBytes * GUARANTEED_SHARE)
     .sort((a, b) => excessOf(b) - excessOf(a))
     .filter((one, rank) => rank < 2 && excessOf(one) >= totalBytes * (rank === 0 ? CULPABLE_SHARE : SECOND_SHARE))
-    .map((one) => ({ bytes: excessOf(one), advice: describeConsumer(one, totalBytes) }));
+    .map((one) => ({ bytes: excessOf(one), advice: describeConsumer(one, totalBytes, incident.victim.row) }));
 }
 
 function findRequest(incident: Incident, group: readonly LoggedProcess[]): Consumer["request"] {
@@ -76,13 +76,13 @@ function mayBeGuaranteed({ largest, request }: Consumer): boolean {
   return largest.task.oomScoreAdj === GUARANTEED_ADJ && !request;
 }
 
-function describeConsumer(consumer: Consumer, totalBytes: number): string {
+function describeConsumer(consumer: Consumer, totalBytes: number, victim: LoggedProcess | undefined): string {
   const { largest, count, bytes, isLowerBound } = consumer;
   const held = `held ${isLowerBound ? "at least " : ""}${formatBytes(bytes)} of ${formatBytes(totalBytes)}`;
   const usage =
     count === 1
       ? `${describeRow(largest)} ${held}.`
-      : `${count} processes with oom_score_adj ${largest.task.oomScoreAdj} ${held}. The largest was ${describeRow(largest)}.`;
+      : `${count} processes with oom_score_adj ${largest.task.oomScoreAdj} ${held}. The largest of them was ${describeRow(largest)}${largest === victim ? "" : ", which was not the victim"}.`;
   return `${usage} ${describeRemedy(consumer)}`;
 }
 

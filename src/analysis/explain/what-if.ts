@@ -78,7 +78,7 @@ export function askWhatIf(incident: Incident, formula: Formula): WhatIf {
     ({ row, label }) => row === victim.row || (victimLabels.size === 1 && victimLabels.has(label)),
   );
   const answer = { formula: formula.name, dies: labels.length === 1 ? (labels[0] ?? null) : null };
-  if (isSurelyVictim) return { ...answer, victimSpared: false, reason: "the same victim" };
+  if (isSurelyVictim) return { ...answer, victimSpared: false, reason: "the same victim dies" };
   if (labels.some((label) => victimLabels.has(label))) {
     const ahead = candidates.filter(({ most }) => most >= floor);
     if (new Set(ahead.map(({ label }) => label)).size === 1) {

@@ -98,7 +98,7 @@ export function describeCause({ findings }: Problem, most: Most): Item {
     };
   const pods = growers.map((id) => id.slice(0, id.lastIndexOf("/")));
   return {
-    text: words`✗ Runaway: if ${quote(runaway)} grows until its node is full, ${victims} before it, on ${nodes}.`,
+    text: words`✗ Runaway: if ${quote(runaway)} grows until its node is full, ${victims} before it kills the runaway, on ${nodes}.`,
     tone: "violated",
     children: [...describeLimit(findings, most), { text: words`The runaway's pods: ${listNames(pods, most)}.` }],
   };
@@ -116,7 +116,7 @@ function describeLimit(findings: Findings, most: Most): Item[] {
   const left = findings.filter((one) => one.leavesSharedBurst).length;
   const caveat =
     left > 0
-      ? `That limit stops only this runaway. If several containers grow toward their limits together, the kernel still kills ${groupDigits(left)} of the ${groupDigits(findings.length)}. The larger requests below protect those containers even without the limit.`
+      ? `That limit stops only this runaway. If several containers grow toward their limits together, the kernel still kills ${groupDigits(left)} of the ${groupDigits(findings.length)}. The fixes below spare the containers at risk, with or without that limit.`
       : "That limit was checked against this runaway only.";
   return [
     {

@@ -64,7 +64,7 @@ function describeProtection({ protectedUpToBytes, hugePageBytes }: ReservationGr
 
 function describeWorst({ worst: { node, systemBytes, systemBytesIsLowerBound }, nodes }: ReservationGroup): Text {
   if (systemBytes === null)
-    return words`This command tries a leak on a local VM with the settings of ${quote(node)}. It also needs --system-memory.`;
+    return words`To try a leak on a local VM with the settings of ${quote(node)}, run this with your own --system-memory:`;
   const subject = nodes.length > 1 ? words`The worst node, ${quote(node)},` : words`Node ${quote(node)}`;
   const usage = systemBytesIsLowerBound
     ? `at least ${formatBytes(systemBytes)} outside pods (ps does not show the kernel's own memory)`

@@ -136,7 +136,7 @@ export function besideControl(cell: CellResult, all: readonly CellResult[]): Cel
   );
   const isCounted =
     validOf(control).length > 0 && control?.trials.every(({ nodeStayedReady }) => nodeStayedReady !== false);
-  if (isCounted) return { ...cell, reason: `${reason}, and the same node with an ample reservation stayed Ready` };
+  if (isCounted) return { ...cell, reason: `${reason}, and a second test node with an ample reservation stayed Ready` };
   return validOf(cell).some(({ outcome, nodeStayedReady }) => outcome === "broken" && nodeStayedReady)
     ? cell
     : {
