@@ -57,10 +57,10 @@ function describeLimits(prediction: LeakResult["prediction"]): string {
   const { reservedBytes, protectedUpToBytes, fastestCaughtBytesPerSecond, runsOutFirst } = prediction;
   return [
     protectedUpToBytes > 0
-      ? `The reservation is enough for at most ${formatBytes(protectedUpToBytes)} outside pods, because the kernel keeps ${formatBytes(reservedBytes - protectedUpToBytes)} of it free.`
+      ? `The reservation is enough for at most ${formatBytes(protectedUpToBytes)} outside pods, because the kernel keeps ${formatBytes(reservedBytes - protectedUpToBytes)} of the reserved memory free.`
       : `${reservedBytes > 0 ? "The reservation does not cover the memory that the kernel keeps free" : "Nothing is reserved"}, so a leak always exhausts the whole node.`,
     fastestCaughtBytesPerSecond > 0
-      ? `Eviction always catches a leak of up to ${formatBytes(fastestCaughtBytesPerSecond)} a second${runsOutFirst === "pods" ? "" : ", but only on a node that reserves enough"}.`
+      ? `${runsOutFirst === "pods" ? "Eviction always catches" : "Only with a large enough reservation would eviction always catch"} a leak of up to ${formatBytes(fastestCaughtBytesPerSecond)} a second.`
       : "The kubelet never evicts for memory.",
   ].join(" ");
 }

@@ -58,7 +58,7 @@ function describeGroup(group: ReservationGroup): Item {
 
 function describeProtection({ protectedUpToBytes, hugePageBytes }: ReservationGroup): string {
   return protectedUpToBytes > 0
-    ? `This reservation protects a node while at most ${formatBytes(protectedUpToBytes)} is used outside pods.`
+    ? `A node with this reservation is at risk if it uses more than ${formatBytes(protectedUpToBytes)} outside pods.`
     : `This reservation does not cover ${hugePageBytes > 0 ? "the huge pages and " : ""}the memory that the kernel keeps free, so the node always runs out first.`;
 }
 

@@ -47,7 +47,7 @@ export function listScopeNotes(results: readonly CellResult[]): string[] {
   const subject = pressures.has("live") ? "Except under live pressure, the kernel" : "The kernel";
   return [
     (pressures.has("sudden") || pressures.has("slow")) &&
-      `${subject} chose among the workload's processes. The workload did not cause the shortage: the test forced it, and exempted every other process from the OOM killer.`,
+      `${subject} could choose only among the workload's processes. The workload did not cause the shortage: the test forced it, and exempted every other process from the OOM killer.`,
     pressures.has("sudden") && NO_EVICTION_NOTE,
     pressures.has("live") && !results.some(({ plan }) => plan?.node.paging) && LIVE_SCOPE_NOTE,
   ].filter((note) => note !== false);
