@@ -1,4 +1,5 @@
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 const MINUTE_MS = 60_000;
 const TWO_GUESTS = "test/system/kernel-catalogue.test.ts";
@@ -10,9 +11,19 @@ const WITH_GUESTS = {
   hookTimeout: 10 * MINUTE_MS,
 };
 
+/** Vitest starts the largest files first. These are small and slow, and one of them would be left to run alone at the end. */
+class SlowFilesFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const rank = ({ moduleId }: TestSpecification): number =>
+      /system\/(leak|catalogue|guest-faults)\./.test(moduleId) ? 0 : 1;
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+  }
+}
+
 export default defineConfig({
   test: {
     maxWorkers: 2,
+    sequence: { sequencer: SlowFilesFirst },
     projects: [
       {
         test: {
