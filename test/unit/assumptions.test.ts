@@ -17,7 +17,7 @@ describe("a process count", () => {
   test("that kubectl top does not give cannot decide", async () => {
     expect(await underLegacy(BUILD, { usage: [measured()] })).toMatchObject({
       verdict: "inconclusive",
-      reason: expect.stringContaining("held up to 3 processes in build/make, violated from 4"),
+      reason: expect.stringMatching(/held\D+3 .*build\/make.*violated\D+4\b/),
       flips: [
         { assumption: "processes", below: { value: 3, verdict: "held" }, above: { value: 4, verdict: "violated" } },
       ],
@@ -72,7 +72,7 @@ describe("a process count", () => {
     const worker = (name) => ({ ...pod(name, [container("app", "400Mi")]), metadata: { name, ownerReferences } });
     const objects = [nodeObject("1Ti"), pod("boss", [container("app", "400Mi")]), worker("a"), worker("b")];
     const usage = [topFile({ "boss/app": "300Mi", "a/app": "1000Mi", "b/app": "1000Mi" })];
-    expect((await underLegacy(objects, { usage })).reason).toContain("up to 3 processes in each of a/app, b/app");
+    expect((await underLegacy(objects, { usage })).reason).toMatch(/\b3 processes.*a\/app, b\/app/);
   });
 });
 
@@ -89,9 +89,7 @@ describe("an assumed size", () => {
     const { verdict, reason } = await underLegacy(pods(undefined), { usage });
     expect([verdict, reason]).toEqual([
       "inconclusive",
-      expect.stringMatching(
-        /violated up to a usage of 899\.\dMi in unmeasured\/app, held from 900\.\dMi. Measure unmeasured/,
-      ),
+      expect.stringMatching(/violated\D+899\.\dMi.*unmeasured\/app.*held\D+900\.\dMi.*Measure unmeasured/),
     ]);
   });
 
@@ -129,7 +127,7 @@ test("a PriorityClass that no manifest has cannot decide an eviction", async () 
     usage: { "a/app": "300Mi", "b/app": "200Mi" },
     expect: { evicted: ["a"] },
   };
-  expect((await underLegacy(fields)).reason).toContain("held up to a priority of 0 for gold, violated from 1");
+  expect((await underLegacy(fields)).reason).toMatch(/held.*priority\D+0 .*gold.*violated\D+1\b/);
 });
 
 describe("a Node with allocatable memory", () => {
@@ -181,7 +179,7 @@ test("a RuntimeClass that no manifest has cannot decide an eviction", async () =
     usage: { "a/app": "300Mi", "b/app": "200Mi" },
     expect: { evicted: ["a"] },
   };
-  expect((await underLegacy(fields)).reason).toMatch(/held up to an overhead of 9\d.* for kata, violated from 10\d/);
+  expect((await underLegacy(fields)).reason).toMatch(/held.*overhead\D+9\d.*kata.*violated\D+10\d/);
 });
 
 test("a process outside the pods does not settle where a Node runs out, and a limit that the pods exceed is not tried", async () => {

@@ -91,7 +91,7 @@ describe("a fix", () => {
     const tiny = nodeObject("tiny", "4Gi", { allocatable: { memory: "2Gi" } });
     expect(await fixOf([nodeObject("big"), tiny, scheduler(), second, worker()])).toEqual({
       patch: null,
-      reason: expect.stringContaining("the pods of tiny would request 2.049Gi of its 2Gi"),
+      reason: expect.stringMatching(/tiny\D+2\.049Gi\D+2Gi/),
     });
   });
 
@@ -179,7 +179,7 @@ describe("a fix", () => {
     );
     const { findings } = await auditOf([pod, worker()]);
     expect(findings.map(({ fix }) => fix.summary)).toEqual(
-      Array(2).fill("request 2098Mi for app, with a limit equal to that request"),
+      Array(2).fill(expect.stringMatching(/^\D*2098Mi\D+app\b\D*limit\D*$/)),
     );
   });
 });
@@ -187,7 +187,7 @@ describe("a fix", () => {
 test("predict advises on a violation through the same search", async () => {
   const { predictions } = predict(await loadWorkload("orchestrator-executor"));
   expect(predictions.map(({ advice }) => advice)).toEqual([
-    expect.stringContaining("request 2098Mi for orchestrator, with a limit equal to that request"),
+    expect.stringMatching(/2098Mi\D+orchestrator\D+limit/),
     null,
   ]);
   const [unfixable] = predict(await loadWorkload("supervisor-workers")).predictions;

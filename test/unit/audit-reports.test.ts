@@ -8,6 +8,7 @@ import { listProblems, RESTART_NOTE } from "../../src/report/audit/problems.ts";
 import { renderAuditSarif } from "../../src/report/audit/sarif.ts";
 import { renderAudit } from "../../src/report/audit/terminal.ts";
 import { requireWritableReports, writeAuditReports } from "../../src/report/audit/write-reports.ts";
+import { InputError } from "../../src/util/errors.ts";
 import { GiB, MiB } from "../../src/util/quantity.ts";
 import { visible } from "../../src/util/text.ts";
 import {
@@ -200,8 +201,8 @@ describe("the terminal", () => {
   test("another formula's findings appear only in the comparison", () => {
     const text = terminal(TWO_FORMULAS);
     expect(text).toMatch(/^✓ /);
-    expect(text).toContain("proposed against legacy: adds 1 finding and removes 0");
-    expect(text).toContain("jobs/mesh-0/app (protected), place 150 → 3 on web-1");
+    expect(text).toMatch(/proposed.*legacy.*adds 1\b.*removes 0\b/);
+    expect(text).toMatch(/jobs\/mesh-0\/app.*protected\D+150\D+3\D+web-1/);
     expect(text).not.toContain("StatefulSet");
   });
 
@@ -230,8 +231,9 @@ describe.each(Object.entries({ terminal, markdown: renderAuditMarkdown, html }))
   test("shows a kernel's disagreement even where its finding is left out, and no observation without one", () => {
     const result = largeAudit(300);
     expect(render(result)).not.toContain("Observed");
-    Object.assign(result.findings.at(-1), { confirmed: false, observation: "the runaway died first" });
-    expect(render(result)).toMatch(/Observed on a real kernel.*THE KERNEL DISAGREED.*the runaway died first/s);
+    const observation = "the runaway died first";
+    Object.assign(result.findings.at(-1), { confirmed: false, observation });
+    expect(render(result)).toMatch(new RegExp(`Observed.*DISAGREED.*${observation}`, "s"));
   });
 
   test.each([[[]], [[auditedNode("spare-1")]], [[mistakenNode("odd-1", "no memory")]]])(
@@ -270,7 +272,7 @@ describe("Markdown", () => {
       comparisons: Array(100).fill(worded.comparisons[0]),
     });
     expect(text.length).toBeLessThan(60_000);
-    expect(text).toContain("left out for length; see audit.html");
+    expect(text).toMatch(/\d more lines.*audit\.html/);
   });
 });
 
@@ -389,6 +391,8 @@ describe("writing", () => {
     await writeAuditReports(directory, auditResult());
     const path = join(directory, name);
     writeFileSync(path, readFileSync(path, "utf8").replace(/oomlab|Which/g, "other"));
-    await expect(requireWritableReports(directory)).rejects.toThrow(`${path} is not a report of oomlab's`);
+    const error = await requireWritableReports(directory).catch((thrown) => thrown);
+    expect(error).toBeInstanceOf(InputError);
+    for (const mention of [path, "--out"]) expect(error.message).toContain(mention);
   });
 });

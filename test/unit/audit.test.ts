@@ -206,9 +206,7 @@ test("namesakes in two namespaces keep their own usage, and usage with no namesp
   const top = temporaryFile("top.txt", "scheduler-0 app 1m 800Mi\n");
   await expect(auditOf([twin, scheduler()], { usage: [top] })).rejects.toThrow("give usage with namespaces");
   await expect(auditOf([twin, scheduler()], { usage: ["scheduler/app=1Mi"] })).rejects.toThrow("NAMESPACE/");
-  await expect(auditOf([scheduler()], { usage: ["jobs/schedular/app=1Mi"] })).rejects.toThrow(
-    "did you mean jobs/scheduler/app",
-  );
+  await expect(auditOf([scheduler()], { usage: ["jobs/schedular/app=1Mi"] })).rejects.toThrow("jobs/scheduler/app");
 });
 
 test("a second formula's findings are compared, and do not decide the exit code", async () => {

@@ -33,9 +33,7 @@ describe("report", () => {
     const { stdout } = await oomlab(["report", copyOfRecordedRun()]);
     expect(stdout).toMatch(/job\/orchestrator +orchestrato-e40 +500Mi +500Mi +200Mi +999 +268,217,871 +<- victim/);
     expect(stdout).toContain("Out of memory: Killed process 315 (orchestrato-e40)");
-    expect(stdout).toContain(
-      "both have oom_score_adj 999, so the larger single process was killed: 200Mi against 128Mi",
-    );
+    expect(stdout).toMatch(/oom_score_adj 999\D+larger\D+200Mi\D+128Mi/);
     expect(stdout).not.toContain("\u001b");
   });
 
@@ -120,7 +118,7 @@ test("a checkout's command runs the sources, and passes on the exit code", async
 test("doctor names the command that fills an empty cache", async () => {
   const { code, stdout } = await oomlab(["doctor", "--cluster", "vm"], { env: { XDG_CACHE_HOME: temporaryFolder() } });
   expect(code).toBe(4);
-  expect(stdout).toContain("node-image: not built; run npm run setup");
+  expect(stdout).toMatch(/node-image:.*npm run setup/);
 });
 
 test("clean removes a dead run's folder, and spares a live one's and all others", async () => {

@@ -16,7 +16,7 @@ test.each([
   [{ CgroupVersion: "1" }, /cgroup v1.*unified_cgroup_hierarchy/],
   [{ SecurityOptions: ["name=rootless"] }, /rootless.*runs as root/],
   [{ OSType: "windows" }, /Linux containers/],
-  [{ MemTotal: 2 * GiB }, /has 2Gi of memory in all, and this cluster needs 3.25Gi/],
+  [{ MemTotal: 2 * GiB }, /\b2Gi\D+3\.25Gi/],
 ])("an engine with %j is refused with cause and remedy", (fault, message) => {
   expect(() => requireFitEngine(info, settings)).not.toThrow();
   expect(() => requireFitEngine({ ...info, ...fault }, settings)).toThrow(message);

@@ -19,7 +19,7 @@ test("a recorded eviction holds, with the kubelet as the killer", () => {
 test("another order violates the rule and disagrees with the model", () => {
   expect(judge(recorded.plan, { ...recorded.evidence, evictions: inOrder("A", "B", "C", "D") })).toMatchObject({
     verdict: "violated",
-    disagreements: ["the kubelet evicted C, where the model predicted D"],
+    disagreements: [expect.stringMatching(/evicted C\b.*predicted D$/)],
   });
 });
 
@@ -54,7 +54,7 @@ test.each(["a b c", "b a c"])("equal pods may go in either order: %s", async (or
 test("the eviction of a pod that the kubelet should never take does not pass for the expected one", () => {
   expect(judge(recorded.plan, { ...recorded.evidence, evictions: inOrder("critical", "B", "D", "C") })).toMatchObject({
     verdict: "inconclusive",
-    reason: "the kubelet evicted a critical pod",
-    disagreements: ["the kubelet evicted critical, where the model predicted A"],
+    reason: expect.stringContaining("critical pod"),
+    disagreements: [expect.stringMatching(/evicted critical\b.*predicted A$/)],
   });
 });

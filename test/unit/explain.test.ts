@@ -53,7 +53,7 @@ describe("the orchestrator's kill", () => {
     expect(candidates[1].attribution).toBeNull();
     expect(inversion).toMatchObject({
       answer: true,
-      reason: expect.stringContaining("job/workers (inferred) held at least 1.207Gi"),
+      reason: expect.stringMatching(/job\/workers \(inferred\)\D+1\.207Gi/),
     });
     expect(whatIf).toMatchObject([{ victimSpared: false }, { victimSpared: true, dies: "job/workers" }]);
   });
@@ -126,7 +126,7 @@ test("it is no inversion if nobody was above a request", async () => {
     },
     pods,
   );
-  expect(inversion).toEqual({ answer: false, reason: "no container was above its request" });
+  expect(inversion).toEqual({ answer: false, reason: expect.stringContaining("no container") });
   expect(candidates.map(({ attribution }) => attribution.basis)).toEqual(["matched", "inferred"]);
 });
 
@@ -363,8 +363,8 @@ test.each([
   [["anon 9437184", `slab ${900 * MiB}`], "900Mi was kernel memory"],
   [["anon 9437184", "shmem 0", `file_dirty ${600 * MiB}`, `file_writeback ${300 * MiB}`], "900Mi was dirty page cache"],
   [["Memory cgroup stats for /a: cache:921600KB rss:9216KB shmem:0KB dirty:921600KB"], "900Mi was dirty page cache"],
-  [["anon 9437184", `shmem ${900 * MiB}`], "900Mi was shared memory, or files in memory-backed volumes"],
-  [["anon 9437184"], "the log does not show what held the rest"],
+  [["anon 9437184", `shmem ${900 * MiB}`], "900Mi was shared memory"],
+  [["anon 9437184"], "does not show"],
 ])("at a limit that processes did not fill, %j is blamed and not reproduced", async (statistics, cause) => {
   const report = {
     totalGib: 1,

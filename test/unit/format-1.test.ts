@@ -45,7 +45,8 @@ test("runs that differ in a feature gate stand side by side", async () => {
   expect(read("report.md")).toContain(
     "| Workload | `kubelet (PodLevelResources=true)` | `kubelet (PodLevelResources=false)` |",
   );
-  expect(new Set(read("report.html").match(/<section class="cell" id="[^"]+"/g)).size).toBe(2);
+  const anchors = read("report.html").matchAll(/<section [^>]*\bid="([^"]+)"[^>]*>\s*<h3>/g);
+  expect(new Set([...anchors].map(([, id]) => id)).size).toBe(2);
 });
 
 test("a baseline entry of format 1 stands for any node of its size, until an update gives a node its own", async () => {

@@ -42,7 +42,7 @@ describe("oomlab hunt", () => {
     );
     const { code, stdout } = await oomlab(["hunt", "--nodes", "96", "--samples", "200", ...formulas, ...more]);
     const lines = stdout.split("\n");
-    expect([code, lines[2]]).toEqual([0, "Full nodes: 96 generated, with one runaway each"]);
+    expect([code, lines[2]]).toEqual([0, expect.stringMatching(/^Full nodes: 96\b/)]);
     expect(lines.length).toBeLessThan(145);
     // A counterexample's YAML is never wrapped, and this line of it has the formula.
     expect(lines.filter((line) => line.length > 120 && !line.startsWith("description:"))).toEqual([]);

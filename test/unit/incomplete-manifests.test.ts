@@ -58,6 +58,6 @@ test("a rendered object whose pods oomlab cannot work out is named, also beside 
     placePods(state, diagnostics);
     return said.join("\n");
   };
-  expect(await saidOf({ name: "main" })).toContain("the pods of Prometheus main are left out");
+  expect(await saidOf({ name: "main" })).toMatch(/Prometheus main.*left out/);
   expect(await saidOf({ name: "main", uid: "1" })).not.toContain("left out");
 });

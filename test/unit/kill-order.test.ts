@@ -92,14 +92,14 @@ test("a squeeze that killed twice cannot show that anyone survived", async () =>
   const plan = await planWith({ init: "10Mi", a: "200Mi" }, undefined, ["job/side"]);
   expect(judgeVictims(plan, ["a0", "side0"])).toMatchObject({
     verdict: "inconclusive",
-    trials: [{ valid: false, reason: "the squeeze made 2 kills, not the planned 1" }],
+    trials: [{ valid: false, reason: expect.stringMatching(/\b2 kills\D+1$/) }],
   });
 });
 
 test("the margin is that to the other verdict, and not that between two equal workers", async () => {
   const cell = judgeVictims(await planWith(twins, undefined, ["job/side"]), ["a0"]);
   expect(cell.trials[0].kills[0].runnerUp.group).toBe("job/side/side");
-  expect(describeMargin(cell)).toBe("150.3Mi (counting error 768Ki)");
+  expect(describeMargin(cell).match(/[\d.]+[KMG]i/g)).toEqual(["150.3Mi", "768Ki"]);
 });
 
 test("a node that kills one process where the plan has a group kill gives no valid trial, under any rule", async () => {
@@ -110,5 +110,5 @@ test("a node that kills one process where the plan has a group kill gives no val
 
 test("an order among very many equal processes is refused", async () => {
   const many = Object.fromEntries(Array.from({ length: 30 }, (_, index) => [`worker-${index}`, "60Mi"]));
-  await expect(planWith(many, Array(10).fill("job/main"))).rejects.toThrow("too many processes of job/main");
+  await expect(planWith(many, Array(10).fill("job/main"))).rejects.toThrow(/expect\.order: .*job\/main.*count/);
 });

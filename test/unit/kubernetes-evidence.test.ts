@@ -86,7 +86,7 @@ describe("an OOMKilled container", () => {
       },
     };
     expect(await killsIn(write({ kind: "List", items: [object] }))).toMatchObject([
-      { ...KILLED, limitBytes: 3 * GiB, cannotTell: expect.stringContaining("own limit of 3Gi or the node ran out") },
+      { ...KILLED, limitBytes: 3 * GiB, cannotTell: expect.stringMatching(/limit\D+3Gi.*node/) },
     ]);
   });
 

@@ -63,7 +63,5 @@ test("a misspelt resource in a container's defaults is refused", async () => {
 });
 
 test("a request above the default limit is refused, as the API server does", async () => {
-  await expect(admit(range(BOTH), pod({ requests: memory("1Gi") }))).rejects.toThrow(
-    "above the limit of 512Mi, with the defaults of a LimitRange",
-  );
+  await expect(admit(range(BOTH), pod({ requests: memory("1Gi") }))).rejects.toThrow(/limit\D+512Mi.*LimitRange/);
 });

@@ -61,11 +61,11 @@ describe("lists", () => {
     const cluster = await mockCluster({ podCount: 600, intercept });
     expect((await read(cluster)).objects).toHaveLength(602);
     expiries = Infinity;
-    await expect(read(cluster)).rejects.toThrow("the list of pods expired 3 times");
+    await expect(read(cluster)).rejects.toThrow(/pods expired 3\b.*--node/);
   });
 
   test("take only a node's name for --node", async () => {
-    await expect(read(await mockCluster(), { node: "a,b=c" })).rejects.toThrow("--node: the name: must be made of");
+    await expect(read(await mockCluster(), { node: "a,b=c" })).rejects.toThrow(/--node: .*letters/);
   });
 });
 
@@ -134,7 +134,7 @@ describe("usage", () => {
     const { usage, said } = await read(await mockCluster({ intercept }));
     expect(usage).toEqual([]);
     expect(said).toContain(reason);
-    expect(said).toMatch(/no usage for 2 of 2 pods.*kubectl apply -f .*daemonset.yaml/);
+    expect(said).toMatch(/\b2 of 2 pods.*kubectl apply -f .*daemonset\.yaml/);
   });
 
   test("is not taken for missing when the token expires meanwhile", async () => {
@@ -195,7 +195,7 @@ describe("faults", () => {
     ["/nodes", { status: 302, headers: { location: `/login?t=${TOKEN}` } }, InputError, /a redirect.*login page/],
     ["/nodes", empty("NodeList"), InputError, /it has no nodes/],
     ["/pods", empty("PodList"), InputError, /it has no pods/],
-    ["/pods", { body: "" }, MachineError, /for pods got an empty reply/],
+    ["/pods", { body: "" }, MachineError, /pods.*empty reply/],
     ["/pods", { body: {} }, MachineError, /is not a PodList/],
     ["/pods", { body: `{"items": [${TOKEN}` }, MachineError, /cut short/],
     ["/pods", { body: { kind: "PodList", metadata: {} } }, MachineError, /has no items field/],
@@ -214,9 +214,10 @@ describe("faults", () => {
     const kubeconfig = writeKubeconfig(configFor(`https://me:hunter2@${address}/k8s?key=hunter2`));
     const error = await read({ kubeconfig }).catch((thrown) => thrown);
     expect(error).toBeInstanceOf(MachineError);
-    expect(error.message).toBe(
-      `context prod (https://${address}/k8s): the request for nodes got no complete reply: connect ECONNREFUSED ${address}`,
-    );
+    expect(error.message).toContain(`context prod (https://${address}/k8s)`);
+    expect(error.message).toContain(`ECONNREFUSED ${address}`);
+    expect(error.message).toMatch(/\bnodes\b/);
+    expect(error.message).not.toMatch(/hunter2|me:|key=/);
   });
 
   test("a silent server is left at the deadline", async () => {

@@ -65,7 +65,7 @@ describe("the context", () => {
     expect([tokensOf(first), tokensOf(second)]).toEqual([["Bearer first"], []]);
     expect((await read({ context: "staging" })).source).toBe("context staging");
     expect(tokensOf(second)).toEqual([`Bearer ${TOKEN}`]);
-    expect(await refusalOf({ context: "stagin" })).toContain("there is no context stagin; did you mean staging?");
+    expect(await refusalOf({ context: "stagin" })).toMatch(/context stagin\b.*\bstaging\b/);
   });
 
   test("is a pod's service account if there is no other", async () => {

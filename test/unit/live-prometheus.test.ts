@@ -63,7 +63,7 @@ test("queries can be replaced and switched off, and a figure with no series is n
     expect.stringContaining('container_processes{container!="",container!="POD",job=~"a.*$"}[1h30m]'),
     expect.stringContaining('(0.95, container_processes{container!="",container!="POD",job=~"a.*$"}[1h30m]'),
   ]);
-  expect(context.lines.at(-1)).toContain("it has no series for processes");
+  expect(context.lines.at(-1)).toMatch(/^warning: .*series\D+processes\./);
 });
 
 test("usual values come from quantiles, and a user's query gives both values", async () => {
@@ -91,7 +91,9 @@ test("a redirect takes no credentials anywhere", async () => {
   const other = await serve(() => vector([LABELS]));
   const { url } = await serve(() => ({ status: 307, headers: { location: `${other.url}/?token=${SECRET}` } }));
   const asking = queryPrometheus({ prometheus: url, prometheusTokenFile: fileWith(SECRET) }, recordingContext());
-  await expect(asking).rejects.toThrow(`a redirect to ${other.url}, which is not followed`);
+  const { message } = await asking.catch((thrown) => thrown);
+  for (const mention of ["redirect", other.url]) expect(message).toContain(mention);
+  expect(message).not.toContain(SECRET);
   expect(other.requests).toEqual([]);
 });
 
@@ -109,8 +111,8 @@ test.each([
   [{ status: 404 }, InputError, /path prefix/],
   [{ status: 422, body: { error: "too many samples" } }, InputError, /too many samples/],
   [{ body: "<html>Sign in" }, InputError, /an HTML page/],
-  [vector([]), InputError, /no series of any container in the last 7d/],
-  [vector([{ instance: "a" }]), InputError, /with namespace, pod and container labels/],
+  [vector([]), InputError, /no series.*\b7d\b/],
+  [vector([{ instance: "a" }]), InputError, /namespace.*pod.*container labels/],
   [vector(["a", "b"].map((cluster) => ({ ...LABELS, cluster }))), InputError, /clusters a, b.*'cluster="a"'/],
   [vector([LABELS], { warnings: [`store ${SECRET} is down`] }), MachineError, /partial.*store \*\*\* is down/],
   [vector([LABELS], { isPartial: true }), MachineError, /partial/],

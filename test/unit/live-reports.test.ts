@@ -24,17 +24,20 @@ const SAMPLES = {
 };
 
 test.each(Object.entries(SAMPLES))("with %s, the chart is finite at any thresholds", (_, roomLeft) => {
-  for (const [hardBytes, softBytes, lineCount] of [
-    [0, 0, 0],
-    [0, GiB, 1],
-    [100 * MiB, 8 * GiB, 2],
+  for (const [hardBytes, softBytes, thresholds] of [
+    [0, 0, []],
+    [0, GiB, ["soft 1Gi"]],
+    [100 * MiB, 8 * GiB, ["hard 100Mi", "soft 8Gi"]],
   ]) {
     const node = { ...OUTRUN.plan.node, thresholds: { ...OUTRUN.plan.node.thresholds, hardBytes, softBytes } };
     for (const timeline of [[], [{ event: "kill", seconds: null, process: "runc" }], OUTRUN.trials[0].timeline]) {
       const page = renderHtml(inputOf(withTrial(withPlan(OUTRUN, { node }), { roomLeft, timeline })));
       expect(page).not.toMatch(/NaN|Infinity|undefined/);
-      // Each threshold has a line in the plot, and one in the legend.
-      expect(page.match(/<line class="(hard|soft)"/g) ?? []).toHaveLength(roomLeft.length > 0 ? 2 * lineCount : 0);
+      const legend = [...page.matchAll(/<\/svg> (hard|soft)\D+(\d+[MG]i)/g)].map(([, kind, size]) => `${kind} ${size}`);
+      expect(legend).toEqual(roomLeft.length > 0 ? thresholds : []);
+      // The plot's other lines across it each have a label, and those of the legend are outside it.
+      const plot = /aria-label="The room left.*?<\/figure>/s.exec(page)?.[0] ?? "";
+      expect(plot.match(/<line [^>]*x2="100%"[^>]*>(?!<text x="-)/g) ?? []).toHaveLength(legend.length);
     }
   }
 });
@@ -43,7 +46,7 @@ test("a kill after an eviction keeps its chart, and a kill with no task table ha
   const [first, second] = OUTRUN.trials[0].kills;
   const kills = [first, { ...second, processes: [], runnerUp: null }];
   const page = renderHtml(inputOf(withTrial(EVICTED, { kills })));
-  expect([page.match(/<details class="kill"/g).length, page.match(/class="badness"/g).length]).toEqual([2, 1]);
+  expect([page.match(/<summary>Kill \d/g).length, page.match(/<figcaption><b>Badness/g).length]).toEqual([2, 1]);
 });
 
 test("where each killer came first in some trials, both are counted and shown", () => {

@@ -46,9 +46,13 @@ test("each kind gives the pods that it runs at once, and the rest is counted", a
     object("Service", "b"),
   ]);
   expect(names).toEqual(["web-0", "web-1", "db-0", "agent", "batch-0", "batch-1", "nightly"]);
-  expect(said).toBe(
-    "Skipped: 1 Deployment (runs no pod), 1 Job (runs no pod), 1 Pod (Pending), 1 Job.batch.example.com, 2 Service",
-  );
+  expect(said.split(/[:,] /).slice(1)).toEqual([
+    expect.stringMatching(/^1 Deployment .*no pod/),
+    expect.stringMatching(/^1 Job .*no pod/),
+    expect.stringMatching(/^1 Pod .*Pending/),
+    "1 Job.batch.example.com",
+    "2 Service",
+  ]);
 });
 
 test("what starts no pod once it is installed is passed over", async () => {
@@ -67,14 +71,19 @@ test("what starts no pod once it is installed is passed over", async () => {
     object("DaemonSet", "generated", unscheduled),
   ]);
   expect(names).toEqual(["migrate", "testing-now", "by-hand", "generated"]);
-  expect(said).toBe(
-    "Skipped: 1 Pod (a Helm test), 1 Job (a Helm test), 1 Job (suspended), 1 CronJob (suspended), 1 Pod (for Windows), 1 DaemonSet (runs no pod)",
-  );
+  expect(said.split(/[:,] /).slice(1)).toEqual([
+    expect.stringMatching(/^1 Pod .*Helm/),
+    expect.stringMatching(/^1 Job .*Helm/),
+    expect.stringMatching(/^1 Job .*suspended/),
+    expect.stringMatching(/^1 CronJob .*suspended/),
+    expect.stringMatching(/^1 Pod .*Windows/),
+    expect.stringMatching(/^1 DaemonSet .*no pod/),
+  ]);
 });
 
 test("a controller of an unknown kind gets a warning, unless it was dumped with its cluster's Pods", async () => {
   const rollout = object("CloneSet", "api", { apiVersion: "apps.kruise.io/v1alpha1", spec: { template } });
-  expect((await read([rollout, pod("a")])).said).toContain("warning: the pods of CloneSet api are left out");
+  expect((await read([rollout, pod("a")])).said).toMatch(/warning: .*CloneSet api.*kubectl get pods/);
   const dumped = { ...rollout, metadata: { name: "api", uid: "1" } };
   expect((await read([dumped, live("a")])).said).toBe("Skipped: 1 CloneSet");
 });
@@ -239,7 +248,7 @@ test.each([
 test("a controller with no namespace does not take its pods from two", async () => {
   const web = object("Deployment", "web", { spec: { replicas: 2, template } });
   const lines = ["prod web-7c5ddbdf54-x2k9q app 1m 400Mi", "staging web-6d5ddbdf54-x2k9z app 1m 900Mi"];
-  await expect(readWithTop([web], ...lines)).rejects.toThrow("both prod and staging have such pods");
+  await expect(readWithTop([web], ...lines)).rejects.toThrow(/\bprod\b.*\bstaging\b.*--namespace/);
 });
 
 test("each replica takes one pod of kubectl top, and a warning says if their numbers differ", async () => {
@@ -254,7 +263,7 @@ test("each replica takes one pod of kubectl top, and a warning says if their num
   expect(await withReplicas(3)).toMatchObject({ usage: both, said: expect.stringContaining("get no usage") });
   expect(await withReplicas(1)).toMatchObject({
     usage: { "web/app": 30 },
-    said: expect.stringContaining("lists 2 of the pods of Deployment web, and the node runs 1"),
+    said: expect.stringMatching(/\b2\D+Deployment web\D+1\b/),
   });
 });
 

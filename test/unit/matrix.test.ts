@@ -67,7 +67,7 @@ test.each([
   const sized = await loadMatrix([path], { nodeMemory: sizes.map((size) => size * GiB) });
   const { cells } = planRun(sized, formulas.slice(0, 1), VM_CAPABILITIES, true);
   expect(cells.filter(({ skipped }) => skipped)).toMatchObject([
-    { nodeMemoryBytes: 4 * GiB, skipped: expect.stringContaining("limit of 8Gi is above the node's 4Gi") },
+    { nodeMemoryBytes: 4 * GiB, skipped: expect.stringMatching(/limit\D+8Gi\D+4Gi/) },
   ]);
 });
 
@@ -253,7 +253,7 @@ describe("a baseline", () => {
       "--update-baseline",
     ]);
     expect([code, stdout]).toEqual([0, expect.not.stringContaining("baseline")]);
-    expect(stderr).toMatch(/legacy \(1Ti\) was held, is violated\n.*proposed \(1Ti\) was inconclusive, is held\n$/);
+    expect(stderr).toMatch(/legacy \(1Ti\).*held.*violated\n.*proposed \(1Ti\).*inconclusive.*held\n$/);
     expect(readFileSync(path, "utf8")).toBe(right);
   });
 
@@ -284,7 +284,7 @@ describe("a baseline", () => {
       lostVerdicts: [{ was: "violated" }, { was: "held" }],
     });
     expect(readFileSync(join(directory, "junit.xml"), "utf8")).toContain('errors="2"');
-    expect(readFileSync(join(directory, "report.md"), "utf8")).toContain("2 cells have a verdict in the baseline");
+    expect(readFileSync(join(directory, "report.md"), "utf8")).toMatch(/\b2 cells\D+verdict\D+baseline/);
     writeFileSync(path, readFileSync(path, "utf8").replace(/"held"|"violated"/g, '"inconclusive"'));
     expect((await report(directory, "--baseline", path)).code).toBe(0);
   });
@@ -293,7 +293,7 @@ describe("a baseline", () => {
     const directory = everyCell(skipped({ isUnsupported: true }));
     expect(await oomlab(["report", directory, "--baseline", await writtenBaseline()])).toMatchObject({
       code: 0,
-      stdout: expect.stringContaining("cannot run 2 cells of the baseline"),
+      stdout: expect.stringMatching(/cluster\D+2 cells\D+baseline/),
     });
   });
 

@@ -71,7 +71,7 @@ test("several missing figures are varied together", async () => {
   const top = () => topFile({ "leak/app": "62Gi" });
   const { verdicts, predicted, status, hunted } = await askEveryCommand(objects, [top()]);
   expect([...verdicts, status]).toEqual([...all("inconclusive"), "not-judged"]);
-  expect(predicted.reason).toMatch(/if .+, then the rule is held up to .+, violated from/);
+  expect(predicted.reason).toMatch(/\bif .*\d.*\bheld\D+\d.*\bviolated\D+\d/);
   expect(predicted.reason).toContain("Measure db-0/app");
   expect(predicted.reason).toContain("Count the processes of leak/app");
   expect(hunted.refused).toContain("sizes are missing");

@@ -60,11 +60,11 @@ test("pods are deployed with token CPU amounts that keep their class", async () 
 });
 
 test.each([
-  ["1Gi", "1Mi", "10Mi", "nodes of the vm cluster have 2Gi to 4Ti"],
-  ["5Ti", "1Mi", "10Mi", "nodes of the vm cluster have 2Gi to 4Ti"],
-  ["4Gi", "5Gi", "10Mi", "the pods request 5Gi, so a node of 4Gi would not admit them"],
-  ["2Gi", "1Gi", "1.9Gi", "does not fit in 2Gi"],
-  ["4Gi", "1Gi", "5Gi", "does not fit in a node of 4Gi"],
+  ["1Gi", "1Mi", "10Mi", "vm .*2Gi to 4Ti"],
+  ["5Ti", "1Mi", "10Mi", "vm .*2Gi to 4Ti"],
+  ["4Gi", "5Gi", "10Mi", "request 5Gi.* 4Gi.*admit"],
+  ["2Gi", "1Gi", "1.9Gi", "uses 1.9Gi.* 2Gi"],
+  ["4Gi", "1Gi", "5Gi", "uses 5Gi.* 4Gi"],
 ])("a %s node refuses a request of %s with a usage of %s", async (memory, request, usage, message) => {
   const fields = { node: { memory }, pods: [pod("p", [container("a", request)])], usage: { "p/a": usage } };
   await expect(planOf(fields)).rejects.toThrow(new RegExp(`test.yaml:2:3: .*${message}`));

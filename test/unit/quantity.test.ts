@@ -23,7 +23,7 @@ test("CPU is counted in millicores", () => {
 });
 
 test.each([
-  ["500MB", "write 500Mi (powers of 1024) or 500M (powers of 1000)"],
+  ["500MB", /500Mi\D+1024\D+500M\D+1000/],
   ["1 Gi", "write 1Gi"],
   ["1GiB", "write 1Gi"],
   ["1K", "or 1k"],

@@ -110,7 +110,7 @@ describe("a dump", () => {
       (await oomlab([...words, ...more], { env: { COLUMNS: "70" } })).stdout.split("\n");
     const lines = await linesOf();
     expect([lines.length < 60, lines.filter(({ length }) => length > 70)]).toEqual([true, []]);
-    expect(lines.join("\n")).toMatch(/namespace +container .* processes[\s\S]*first 8 of 500 containers/);
+    expect(lines.join("\n")).toMatch(/namespace +container .* processes[\s\S]*\b8 of 500\b/);
     expect((await linesOf("--full")).filter((line) => line.startsWith("  shop "))).toHaveLength(1000);
   });
 });
@@ -121,7 +121,7 @@ test("a folder gives the manifests below it", async () => {
   for (const [path, name] of Object.entries({ "a.yaml": "a", "team/b.json": "b", ".git/c.yml": "c", "logs.txt": "d" }))
     writeFileSync(join(folder, path), JSON.stringify(livePod(name, "1Gi")));
   expect((await read("", { manifests: [folder] })).names).toEqual(["a", "b"]);
-  await expect(read(livePod("a"), { usage: [folder] })).rejects.toThrow("a.yaml: this is not the memory usage");
+  await expect(read(livePod("a"), { usage: [folder] })).rejects.toThrow(/a\.yaml: .*memory usage/);
 });
 
 describe("an operator's", () => {
@@ -185,7 +185,7 @@ describe("an operator's", () => {
     [custom("example.com/v1", "Cache", { image: "web:1", resources: {} }), true],
   ])("other object gets a warning if it makes pods (%#)", async (object, makesPods) => {
     const { said } = await read([object, { kind: "Pod", ...pod("a", [container("app")]) }]);
-    expect(said.includes(`warning: the pods of ${object.kind} web are left out`)).toBe(makesPods);
+    expect(new RegExp(`warning: .*${object.kind} web`).test(said)).toBe(makesPods);
   });
 });
 

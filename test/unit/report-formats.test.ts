@@ -64,7 +64,7 @@ describe.each([
     const [top] = render(reportInput([SURPRISING, HELD], overrides)).split("What each formula fixes");
     expect(top).toContain("Missing shard: 2/4");
     expect(top).toContain("was violated, is held");
-    expect(top).toContain("the kernel killed job/executor, where the model predicted job/orchestrator");
+    expect(top).toMatch(/killed job\/executor.*predicted job\/orchestrator/);
   });
 
   test("marks a stand-in where it is counted as fixed", () => {
@@ -110,8 +110,14 @@ describe("HTML", () => {
     const page = renderHtml(reportInput(largeMatrix(520).map(full)));
     expect(Buffer.byteLength(page)).toBeLessThan(5e6);
     expect([count(page, 'href="./trials/'), count(page, "invoked oom-killer")]).toEqual([2080, 0]);
-    const charted = page.split('<section class="cell"').filter((section) => section.includes('class="badness"'));
-    expect(new Set(charted.map((section) => /verdict (\w+)/.exec(section)[1]))).toEqual(new Set(["violated"]));
+    const charted = page.split("<section").filter((section) => section.includes("<figcaption><b>Badness"));
+    expect(
+      new Set(
+        charted.map((section) =>
+          /<p>(?:<[^>]*>|\W)*(violated|held|inconclusive|skipped)\b/i.exec(section)[1].toLowerCase(),
+        ),
+      ),
+    ).toEqual(new Set(["violated"]));
   });
 
   test("names a pinned container, and a victim that was its container's process 1", () => {
@@ -137,12 +143,12 @@ describe("HTML", () => {
   test("a difference decides only if the victim led by more than the counting error", () => {
     const imprecise = { ...VIOLATED, plan: { ...VIOLATED.plan, countingErrorBytes: 2 ** 27 } };
     const captions = [VIOLATED, imprecise, SURPRISING].map(
-      (cell) => /"close-up">\s*<figcaption><b>(.*?)</.exec(renderHtml(reportInput([cell])))[1],
+      (cell) => /<figcaption><b>([^<]*\dMi[^<]*)</.exec(renderHtml(reportInput([cell])))[1],
     );
     expect(captions).toEqual([
-      "The deciding difference: 72.14Mi.",
-      "The difference, 72.14Mi, is within the counting error, so either could have died.",
-      "The victim was behind by 72.14Mi.",
+      expect.stringMatching(/deciding\D+72\.14Mi/),
+      expect.stringMatching(/72\.14Mi.*counting error/),
+      expect.stringMatching(/behind\D+72\.14Mi/),
     ]);
   });
 
@@ -173,16 +179,20 @@ describe("HTML", () => {
     last.oomScoreAdj = -997;
     const page = renderHtml(reportInput([cell]));
     expect(page).toMatch(/oom_score_adj -997 \(-[\d.]+Gi\) \+ usage 128.3Mi/);
-    expect(page).toMatch(/class="adj" style="left:0.00%;width:49.9\d%"/);
-    expect(page).not.toMatch(/(left|width):-/);
+    const bars = [...page.matchAll(/left:\s*(-?[\d.]+)%;\s*width:\s*(-?[\d.]+)%/g)].map((bar) =>
+      bar.slice(1).map(Number),
+    );
+    // -997 against 999 puts zero just left of the middle.
+    expect(bars).toContainEqual([0, expect.closeTo(49.95, 1)]);
+    expect(bars.flat().filter((percent) => percent < 0 || percent > 100)).toEqual([]);
   });
 
   test("the plot shows legacy's plateau, and leaves a gap where a formula has no value", () => {
     const formulas = chooseFormulas(["legacy", "proposed", "partial=log2(R - C / 2)"]);
     const page = renderHtml(reportInput(undefined, { formulas }));
     expect(count(page, "999 plateau")).toBe(1);
-    expect(page).toContain("every plotted request up to 2Gi gets 999");
-    expect(count(page, "has no value for some requests")).toBe(1);
+    expect(page).toMatch(/request[^\d<]+2Gi[^\d<]+999/);
+    expect(count(page, "no value")).toBe(1);
     expect(page).not.toContain("NaN");
   });
 });

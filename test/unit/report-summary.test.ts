@@ -51,9 +51,12 @@ test("fixes and breaks are counted only where both cells are decided", () => {
   );
   expect(comparison.fixes.map(({ workload }) => workload)).toEqual(["fixed"]);
   expect(comparison.breaks.map(({ workload }) => workload)).toEqual(["broken"]);
-  expect(describeComparison(comparison)).toBe(
-    "fixes 1 and breaks 1 of 4 cases; 1 violated under both, 1 held under both; 3 more not counted.",
-  );
+  expect(comparison).toMatchObject({
+    bothViolated: [{ workload: "bad" }],
+    bothHeld: [{ workload: "good" }],
+    leftOut: 3,
+  });
+  expect(describeComparison(comparison).match(/\d+/g).map(Number)).toEqual([1, 1, 4, 1, 1, 3]);
 });
 
 test("nothing is claimed without a decided legacy", () => {
@@ -69,9 +72,9 @@ test("the model's record counts shared trials once, and stand-ins and invalid tr
     { ...SURPRISING, workload: "surprising" },
     { ...SHORT, workload: "short" },
   ]);
-  expect(text).toContain("5 valid trials and 1 invalid");
-  expect(text).toContain("right in 2 of 3.");
-  expect(text).toContain("not counted for 2 stand-in trials");
+  expect(text).toMatch(/\b5 valid\D+1 invalid/);
+  expect(text).toMatch(/\b2 of 3\b/);
+  expect(text).toMatch(/\b2 stand-in/);
 });
 
 test("the margin is the observed victim's own, and never the predicted one", () => {

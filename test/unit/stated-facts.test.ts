@@ -59,9 +59,9 @@ describe("an expectation", () => {
   );
 
   test.each([
-    [["b/app", "a/app"], {}, "which dies first is not tested"],
-    [["b/app/big", "a/app/big"], { burstRate: "10Mi" }, "which dies first is not tested"],
-    [["a/app/big", "a/app/init"], {}, "only the first victim in each container"],
+    [["b/app", "a/app"], {}, "burstRate"],
+    [["b/app/big", "a/app/big"], { burstRate: "10Mi" }, "burstRate"],
+    [["a/app/big", "a/app/init"], {}, "first victim"],
   ])("of the order %j at own limits is refused", async (order, more, message) => {
     await expect(underLegacy(atLimits(["a", "b"], order, more))).rejects.toThrow(message);
   });

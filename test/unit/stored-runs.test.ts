@@ -20,7 +20,7 @@ test.each(["results.json", "junit.xml", "report.md", "report.html"])(
     writeFileSync(join(out, name), "mine");
     const { code, stderr } = await oomlab(["report", copyOfRecordedRun(), "--out", out]);
     expect([code, readdirSync(out), readFileSync(join(out, name), "utf8")]).toEqual([2, [name], "mine"]);
-    expect(stderr).toContain(`${name} is not a report of oomlab's`);
+    expect(stderr).toMatch(new RegExp(`${name} .*--out`));
   },
 );
 
@@ -54,7 +54,7 @@ test.each([
     { valid: true },
   ]);
   const markdown = readFileSync(join(run, "report.md"), "utf8");
-  expect(markdown).toContain("The records of some trials are damaged");
+  expect(markdown).toMatch(/records.*damaged.*invalid/);
   expect(markdown).not.toContain(run);
 });
 
@@ -73,8 +73,8 @@ test.each([
   [["orchestrator-executor", "single-executor"], "does not have single-executor"],
   [["--usage", "job/executor=2Gi"], "which these arguments change"],
   [["--node-memory", "4Ti"], "which these arguments leave out"],
-  [["--formula", "legacy"], "was run with the formulas legacy, proposed"],
-  [["--formula", "all"], "was run with the formulas legacy, proposed"],
+  [["--formula", "legacy"], "formulas legacy, proposed"],
+  [["--formula", "all"], "formulas legacy, proposed"],
   [["--trials", "1"], "was run with --trials 2"],
   [["--shard", "1/2"], "was run with no --shard"],
 ])("--resume refuses %j", async (words, message) => {

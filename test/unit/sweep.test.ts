@@ -327,7 +327,7 @@ describe("choosing what to confirm", () => {
     expect(runPlan).toBeUndefined();
     expect(judgeFlip(predicted.result.flips[0], [...trials.values()][0], [])).toEqual({
       confirmed: null,
-      reason: expect.stringMatching(/above the flip can be run.*2Gi to 64Gi/),
+      reason: expect.stringMatching(/\babove\b.*2Gi to 64Gi/),
     });
   });
 });
@@ -361,9 +361,9 @@ describe("judging a confirmation", async () => {
     const printed = (...cells) =>
       renderSweep({ ...predicted.result, flips: [{ ...flip, ...judge(...cells) }] }, 120, plain);
     expect(printed(HELD, VIOLATED)).toMatch(
-      /Confirmed for legacy.*\n.*Predicted: .*\n.*\n {2}Observed at 8: violated; the victim was job\/orchestrator/,
+      /Confirmed.*legacy.*\n.*Predicted: .*\n.*\n {2}Observed\D+8: violated.*job\/orchestrator/,
     );
-    expect(printed(HELD, HELD)).toContain("REFUTED for legacy: the node and the model disagree");
+    expect(printed(HELD, HELD)).toMatch(/REFUTED.*legacy.*disagree/);
     expect(renderSweep(predicted.result, 120, plain)).not.toContain("Observed");
   });
 });

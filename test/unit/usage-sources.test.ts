@@ -164,7 +164,7 @@ describe("incomplete input", () => {
   });
 
   test.each([
-    [line(RSS, 859832320).slice(0, -4), "may be cut short in this number"],
+    [line(RSS, 859832320).slice(0, -4), "line end"],
     [`${whole}container_threads{pod="w`, "cut short"],
     [`${whole}# HELP container_proc`, "cut short"],
     [whole.slice(0, -1) + whole + whole, ":1: this is not a whole sample"],

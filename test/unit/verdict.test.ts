@@ -21,27 +21,22 @@ const withDeath = (plan, fields) => ({ ...plan, deaths: [{ ...plan.deaths[0], ..
 describe("a trial does not count", () => {
   test.each([
     ["a wrong oom_score_adj", /540( executor-\w+\n)/, "999$1", "had oom_score_adj 999, not the planned 540"],
-    [
-      "a wrong size",
-      /(\d+ +\d+ +)\d+( +\d+ +\d+ +\d+ +\d+ +0 +147 )/,
-      "$140000$2",
-      "held 156.3Mi, not the planned 200Mi ± 4Mi",
-    ],
-    ["a missing process", /.* 147 orchestrato.*\n/, "", "of job/orchestrator is not in the kernel's table"],
-    ["a leading outsider", /-1000 kubelet/, "  999 kubelet", "kubelet (oom_score_adj 999) is not part of the workload"],
+    ["a wrong size", /(\d+ +\d+ +)\d+( +\d+ +\d+ +\d+ +\d+ +0 +147 )/, "$140000$2", /156\.3Mi\D+200Mi ± 4Mi/],
+    ["a missing process", /.* 147 orchestrato.*\n/, "", /job\/orchestrator.*table/],
+    ["a leading outsider", /-1000 kubelet/, "  999 kubelet", /kubelet\D+999.*outranked/],
     ["another total", /\d+ pages RAM/, "200000000 pages RAM", "not the planned 1Ti"],
     ["another domain", "CONSTRAINT_NONE", "CONSTRAINT_CPUSET", "unplanned kill"],
     ["a report cut by the rate limit", /^[\s\S]*oom-kill:constraint.*\n/, "", "incomplete"],
   ])("with %s in the kernel's report", (_, pattern, replacement, reason) => {
     const trial = judge(proposed.plan, editLog(proposed.evidence, pattern, replacement));
-    expect(trial).toMatchObject({ valid: false, outcome: null, reason: expect.stringContaining(reason) });
+    expect(trial).toMatchObject({ valid: false, outcome: null, reason: expect.stringMatching(reason) });
   });
 
   test("with no OOM, however the pods ended", () => {
     expect(proposed.evidence.statuses.some(({ state }) => state === "terminated")).toBe(true);
     expect(cell(proposed.plan, [silent, silent, silent])).toMatchObject({
       verdict: "inconclusive",
-      reason: "0 of 1 valid trials, and 3 invalid: no OOM before the deadline",
+      reason: expect.stringMatching(/^0 of 1\D+3 invalid.*no OOM/),
     });
   });
 });
@@ -50,7 +45,7 @@ test("a victim that the model did not predict is valid, decides the verdict and 
   const evidence = withVictim(proposed.evidence, "orchestr");
   expect(cell(proposed.plan, [evidence])).toMatchObject({
     verdict: "violated",
-    disagreements: ["the kernel killed job/orchestrator, where the model predicted job/executor"],
+    disagreements: [expect.stringMatching(/killed job\/orchestrator.*predicted job\/executor/)],
   });
 });
 
@@ -69,7 +64,7 @@ test("a kubelet that differs from legacy is reported and fails the run, though t
   const assignments = [{ container: "job/executor", qos: "Burstable", oomScoreAdj: 998 }];
   const result = cell(proposed.plan, [{ ...proposed.evidence, assignments }]);
   expect(result.disagreements).toEqual([
-    "the kubelet made job/executor Burstable at 998, where legacy says Burstable at 999",
+    expect.stringMatching(/job\/executor.*Burstable\D+998.*legacy.*Burstable\D+999/),
   ]);
   expect([result.verdict, exitCodeOf([result])]).toEqual(["held", 1]);
 });

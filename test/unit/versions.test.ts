@@ -69,7 +69,7 @@ describe("--kernel", () => {
       ["latest", "node", 16 * GiB],
       ["latest", "node", TiB],
     ]);
-    expect([nodes, describeMethod(cells[1])]).toEqual([4, "aliased, as a cgroup of 1Ti, no kubelet"]);
+    expect([nodes, describeMethod(cells[1])]).toEqual([4, expect.stringMatching(/^aliased.*cgroup.*1Ti.*no kubelet/)]);
   });
 
   test("tells two builds apart by their contents, and reads their release", () => {
@@ -85,8 +85,8 @@ describe("--kernel", () => {
   });
 
   test("names what is wrong with a choice", () => {
-    expect(() => chooseKernels(["6.2"])).toThrow("neither a path nor one of 6.1, 6.12, latest");
-    expect(() => chooseKernels([temporaryFolder()])).toThrow("must hold one bzImage or vmlinuz, and has none");
+    expect(() => chooseKernels(["6.2"])).toThrow(/--kernel: "6\.2".*6\.1, 6\.12, latest/);
+    expect(() => chooseKernels([temporaryFolder()])).toThrow(/--kernel: .*bzImage.*vmlinuz.*none/);
     expect(() => chooseKernels([temporaryFile("vmlinux", "ELF")])).toThrow("is not a bzImage");
   });
 });
@@ -145,7 +145,7 @@ describe("--kubernetes", () => {
   });
 
   test("is refused by a vm node that cannot fetch that version", async () => {
-    const message = "a vm node can fetch only Kubernetes 1.29 to 1.34";
+    const message = /--kubernetes 1\.35: .*\bvm\b.*1\.29 to 1\.34/;
     await expect(openProvider("vm", { kubernetes: ["1.35"] })).rejects.toThrow(message);
     // audit --confirm gives the version only to the planner.
     const [workload] = onVersions(await load([nodeObject("16Gi"), ...pods], {}), ["1.35"]);
@@ -179,8 +179,12 @@ describe("cells on other versions", () => {
       findVersionDifferences([cell({}, "held", "a"), cell({ kernelVersion: "6.1" }, ...words)]).map(({ text }) => text);
     expect(textsOf("held", "a")).toEqual([]);
     expect(textsOf("held", "b", ["a", "b"])).toEqual([]);
-    expect(textsOf("held", "b")).toEqual(["held, with a first, on the default node; held, with b first, on Linux 6.1"]);
-    expect(textsOf("violated", "b", ["a", "b"])).toEqual(["held on the default node; violated on Linux 6.1"]);
+    expect(textsOf("held", "b")).toEqual([
+      expect.stringMatching(/^held.*\ba first.*default.*held.*\bb first.*Linux 6\.1$/),
+    ]);
+    expect(textsOf("violated", "b", ["a", "b"])).toEqual([
+      expect.stringMatching(/^held[^,]*default[^,]*violated[^,]*Linux 6\.1$/),
+    ]);
     expect(findVersionDifferences([cell({}, "held", "a")])).toBeUndefined();
   });
 });

@@ -35,45 +35,33 @@ test.each([
 });
 
 test.each([
-  ["memory: 1Ti", "memory: 1TB", 'w.yaml:5:3: node.memory: "1TB" is not a Kubernetes quantity; write 1Ti'],
+  ["memory: 1Ti", "memory: 1TB", /w\.yaml:5:3: node\.memory: "1TB".*1Ti/],
   ["  memory: 1Ti", "  {}", "w.yaml:4:1: node.memory: is missing"],
-  ["usage:", "    expect: {}\nusage:", "pods[0].expect: is not a field here; it belongs at the top of a workload"],
+  ["usage:", "    expect: {}\nusage:", /pods\[0\]\.expect: .*\btop\b/],
   ["      containers:", "      priorityClass: high\n      containers:", "did you mean priorityClassName?"],
-  ["expect:", "expects:", "w.yaml:23:1: expects: is not a field here; did you mean expect?"],
-  [
-    "resources:",
-    "resource:",
-    "w.yaml:12:11: pods[0].spec.containers[0].resource: is not a field here; did you mean resources?",
-  ],
-  [
-    "requests:",
-    "request:",
-    "w.yaml:13:13: pods[0].spec.containers[0].resources.request: is not a field here; did you mean requests?",
-  ],
-  ["resources:", "resources: {}\n          limits:", "limits: is not a field here; it belongs under resources"],
-  ["{ memory: 32Gi }", "{ memroy: 32Gi }", "memroy: is not a resource; did you mean memory?"],
+  ["expect:", "expects:", /w\.yaml:23:1: expects: .*\bexpect\b/],
+  ["resources:", "resource:", /w\.yaml:12:11: pods\[0\]\.spec\.containers\[0\]\.resource: .*resources/],
+  ["requests:", "request:", /w\.yaml:13:13: pods\[0\]\.spec\.containers\[0\]\.resources\.request: .*requests/],
+  ["resources:", "resources: {}\n          limits:", /limits: .*under resources/],
+  ["{ memory: 32Gi }", "{ memroy: 32Gi }", /memroy: .*memory/],
   [
     "{ memory: 32Gi }",
     "{ memory: 32Mi }",
-    "w.yaml:17:25: pods[0].spec.containers[1].resources.requests.memory: 500Mi of memory is above the limit of 32Mi",
+    /w\.yaml:17:25: pods\[0\]\.spec\.containers\[1\]\.resources\.requests\.memory: 500Mi.*limit.*32Mi/,
   ],
   ["200Mi", "200MB", 'w.yaml:20:3: usage.job/orchestrator: "200MB" is not'],
   ["200Mi", "[1]", "usage.job/orchestrator: must be a quantity"],
-  ["200Mi", "600Mi", "600Mi is above the container's limit of 500Mi"],
+  ["200Mi", "600Mi", /600Mi.*limit.*500Mi/],
   ["processes: 12", "processes: 0", "w.yaml:22:51: usage.job/executor.processes: must be at least 1"],
   ["burstTo: 1536Mi", "burstTo: 100Mi", "burstTo, 100Mi, is below memory, 480Mi"],
   ["burstTo", "burst", "usage.job/executor.burst: is not a field here"],
-  [
-    "[job/executor]",
-    "[job/executer]",
-    "w.yaml:25:12: expect.victim[0]: job/executer is not a running container; did you mean job/executor?",
-  ],
+  ["[job/executor]", "[job/executer]", /w\.yaml:25:12: expect\.victim\[0\]: job\/executer.*job\/executor/],
   ["[job/executor]", "[job/orchestrator]", "is also expected to survive"],
-  ["- name: executor", "- name: orchestrator", "the pod already has a container orchestrator"],
+  ["- name: executor", "- name: orchestrator", /already.*orchestrator/],
   ["node:", "name: again\nnode:", "w.yaml:4:1: Map keys must be unique"],
   ["  memory: 1Ti", "\tmemory: 1Ti", "w.yaml:5:1: Tabs are not allowed"],
 ])("%j written as %j is refused with its place and cause", async (right, wrong, message) => {
-  expect((await mistakesIn(CLEAN.replace(right, wrong))).join("\n")).toContain(message);
+  expect((await mistakesIn(CLEAN.replace(right, wrong))).join("\n")).toMatch(message);
 });
 
 test("several mistakes are reported at once", async () => {

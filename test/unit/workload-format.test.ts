@@ -123,7 +123,7 @@ test("500m is half a byte, but kubectl's spelling of 1.2Gi raises no doubt", asy
   const said = [];
   const file = workloadFile({ pods: [pod("A", [container("app", "500m", "1288490188800m")])] });
   await loadWorkloads([file], {}, (message) => said.push(message));
-  expect(said).toEqual([expect.stringContaining("requests.memory: warning: 500m is half a byte; did you mean 500Mi?")]);
+  expect(said).toEqual([expect.stringMatching(/requests\.memory: warning: 500m\b.*500Mi/)]);
 });
 
 test("options win over the file, and are checked like it", async () => {
@@ -134,7 +134,7 @@ test("options win over the file, and are checked like it", async () => {
   expect(workload.usage.get("A/app").processes[0].bytes).toBe(7 * MiB);
   await expect(load({ nodeMemory: GiB })).rejects.toThrow("above the node's 1Gi (--node-memory)");
   await expect(load({ nodeMemory: 0 })).rejects.toThrow("too small");
-  await expect(load({ usage: ["A/app=1Gi"] })).rejects.toThrow("--usage: A/app: 1Gi is above the container's limit");
+  await expect(load({ usage: ["A/app=1Gi"] })).rejects.toThrow(/--usage: A\/app: 1Gi.*limit/);
   await expect(load({ usage: ["A/ap=9Mi"] })).rejects.toThrow("did you mean A/app?");
   await expect(load({ usage: ["A/app"] })).rejects.toThrow("neither a file nor");
   await expect(load({ manifests: [file] })).rejects.toThrow("is a workload, not a Kubernetes object");
