@@ -269,17 +269,20 @@ test("one cluster runs each node at its true size, outlives a killed holder, and
   await waitFor("its holder", deadline(60), async () => (await inspector.pidsOf("oomlab-holder")).length > 0);
   // It has no handler for this signal, and dies of it.
   await inspector.helper.burst((await inspector.pidsOf("oomlab-holder"))[0]);
-  await run.saw(/invalid: /);
-  await run.saw(/start +Make it a 1Ti node/);
-  expect([await inspector.figureOf(cgroup, "max"), await inspector.tcpMem()]).toEqual([limitBytes, tcpMem]);
-  expect(await changedSysctls()).toMatchObject({ "kernel/panic": "10", "vm/overcommit_memory": "1" });
-  await runOutOfMemoryElsewhere();
+  await run.saw(/invalid: [\s\S]*start +Trial/);
 
+  // The burst of this workload keeps a reservation in place for seconds, so the write falls in mid-trial.
   await waitFor("another holder", deadline(300), async () => (await inspector.pidsOf("oomlab-holder")).length > 0);
-  const theirs = tcpMem.map((pages) => pages + 7).join("\t");
+  const theirPages = tcpMem.map((pages) => pages + 7);
+  const theirs = theirPages.join("\t");
   await inspector.writeSysctl("net/ipv4/tcp_mem", theirs);
   onTestFinished(() => inspector.writeSysctl("net/ipv4/tcp_mem", tcpMem.join(" ")));
   await run.saw(/invalid: .*another program wrote net.ipv4.tcp_mem/);
+
+  await run.saw(/start +Make it a 1Ti node/);
+  expect([await inspector.figureOf(cgroup, "max"), await inspector.tcpMem()]).toEqual([limitBytes, theirPages]);
+  expect(await changedSysctls()).toMatchObject({ "kernel/panic": "10", "vm/overcommit_memory": "1" });
+  await runOutOfMemoryElsewhere();
 
   const { code, stdout, stderr } = await run.ended;
   expect(code, stderr).toBe(1);
