@@ -93,6 +93,14 @@ export function softWaitSeconds({ softGraceSeconds }: MemoryThresholds): number 
   return Math.ceil(softGraceSeconds / KUBELET_PERIOD_SECONDS) * KUBELET_PERIOD_SECONDS;
 }
 
+/**
+ * The thresholds as room under the pods' limit. The kubelet applies a hard threshold to the pods' cgroup too, but a soft
+ * threshold only to the whole node. There, the part of the reservation that the system does not use is still available.
+ */
+export function underPodsLimit(thresholds: MemoryThresholds, reservedBytes: number, systemBytes = 0): MemoryThresholds {
+  return { ...thresholds, softBytes: Math.max(0, thresholds.softBytes - Math.max(0, reservedBytes - systemBytes)) };
+}
+
 export function firstThresholdBytes({ hardBytes, softBytes }: MemoryThresholds): number {
   return Math.max(hardBytes, softBytes);
 }

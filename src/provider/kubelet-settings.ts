@@ -29,14 +29,16 @@ export function kubeletSettingsFor(
   return { ...TRIAL_KUBELET_SETTINGS, ...Object.fromEntries(others), ...kubeletSettingsOfNode(node, capacityBytes) };
 }
 
-function liveEvictionSettings(thresholds: MemoryThresholds): KubeletSettings {
+/** The node's signal does not see reserved memory, so a plan has its soft threshold on the pods' signal, unless the memory is real. */
+function liveEvictionSettings(thresholds: MemoryThresholds, isMemoryReal: boolean): KubeletSettings {
   const { hardBytes, softBytes, softGraceSeconds, minimumReclaimBytes, maxPodGraceSeconds } = thresholds;
+  const softSignal = isMemoryReal ? "memory.available" : "allocatableMemory.available";
   const forMemory = (value: number | string): KubeletSettings => ({ "memory.available": String(value) });
   return {
     ...(hardBytes > 0 && { evictionHard: forMemory(hardBytes) }),
     ...(softBytes > 0 && {
-      evictionSoft: forMemory(softBytes),
-      evictionSoftGracePeriod: forMemory(`${softGraceSeconds}s`),
+      evictionSoft: { [softSignal]: String(softBytes) },
+      evictionSoftGracePeriod: { [softSignal]: `${softGraceSeconds}s` },
     }),
     ...(minimumReclaimBytes > 0 && { evictionMinimumReclaim: forMemory(minimumReclaimBytes) }),
     evictionMaxPodGracePeriod: maxPodGraceSeconds,
@@ -52,7 +54,7 @@ export function kubeletSettingsOfNode(node: TestNodeConfig, capacityBytes: numbe
     ...(!groupKill && { singleProcessOOMKill: true }),
     ...(node.swapBytes && { failSwapOn: false }),
     ...(evictionThresholdBytes && { evictionHard: { "memory.available": String(evictionThresholdBytes) } }),
-    ...(thresholds && liveEvictionSettings(thresholds)),
+    ...(thresholds && liveEvictionSettings(thresholds, node.paging !== undefined)),
     // The kubelet limits the pods' cgroup to what is not reserved.
     ...(podsLimitBytes && {
       systemReserved: { memory: String(capacityBytes - podsLimitBytes) },

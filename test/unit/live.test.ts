@@ -50,8 +50,11 @@ describe("the model", () => {
     ["200Mi", hard("5%"), 1, 945.23, "held"],
     ["2Mi", { evictionHard: { "nodefs.available": "10%" } }, 0, 0, "violated"],
     ["2Mi", { evictionHard: { "nodefs.available": "10%" }, mergeDefaultEvictionSettings: true }, 1, 7.69, "held"],
-    ["20Mi", soft("1Gi", "25s"), 1, 22.26, "held"],
-    ["20Mi", soft("1Gi", "1m30s"), 0.45, 9.14, "inconclusive"],
+    ["20Mi", soft("17Gi", "25s"), 1, 22.26, "held"],
+    // The node still has its unused reservation available when the pods reach their limit.
+    ["20Mi", soft("1Gi", "25s"), 0.45, 7.69, "inconclusive"],
+    ["500Mi", soft("8Gi", "1s"), 0, 7.69, "inconclusive"],
+    ["20Mi", soft("17Gi", "1m30s"), 0.45, 9.14, "inconclusive"],
   ])("a leak of %s under %j", async (rate, kubelet, chance, caughtMiB, verdict) => {
     const { race, ...prediction } = await underLegacy(leaking(rate, kubelet));
     expect([race.kubeletFirst.estimate, race.fastestCaughtBytesPerSecond / MiB, prediction.verdict]).toEqual([
@@ -154,14 +157,15 @@ describe("the model", () => {
 
 describe("settings", () => {
   const withCluster = (kubelet) => ({ ...VM_CAPABILITIES, ...kubeletCapabilitiesOf(kubelet) });
-  const cluster = { systemReserved: { memory: "2Gi" }, ...hard("1Gi"), ...soft("2Gi", "30s"), maxPods: 30 };
+  const cluster = { systemReserved: { memory: "2Gi" }, ...hard("1Gi"), ...soft("18Gi", "30s"), maxPods: 30 };
 
   test("a workload's settings win over its cluster file's, and reach the kubelet", async () => {
     const { node } = await planOf(leaking("2Mi", hard("500Mi")), legacy, withCluster(cluster));
     expect(kubeletSettingsFor(node, 256 * GiB, cluster)).toMatchObject({
       systemReserved: { memory: String(16 * GiB) },
       ...hard(String(500 * MiB)),
-      ...soft(String(2 * GiB), "30s"),
+      evictionSoft: { "allocatableMemory.available": String(2 * GiB) },
+      evictionSoftGracePeriod: { "allocatableMemory.available": "30s" },
       maxPods: 30,
     });
     const bare = await planOf({ ...leaking("2Mi"), node: { memory: "256Gi" } }, legacy, withCluster(cluster));

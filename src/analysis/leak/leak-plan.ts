@@ -54,10 +54,14 @@ export async function planLeak(
     `leak-${formatBytes(rate)}${node === fixed ? "-with-fix" : ""}`;
   const plan = async (node: LeakNode, rate: number): Promise<Plan> => {
     const workload = await parseWorkload(workloadText(node, guestBytes, rate), nameOf(node, rate));
-    const [live] = planWorkload(workload, [fromFormula(legacy)], capabilities);
+    const [live] = planWorkload({ ...workload, systemBytes }, [fromFormula(legacy)], capabilities);
     if (!live || !isPlanned(live)) throw new InputError(`no trial can be run on this node: ${live?.skipped}`);
     const paging = { diskIops, systemBytes, statedMemoryBytes: capacityBytes };
-    if (isPaged) return asPagedLeak(live, paging, { ...(node === stated && { control: nameOf(fixed, rate) }), doubt });
+    if (isPaged)
+      return asPagedLeak({ ...live, node: { ...live.node, thresholds: node.thresholds } }, paging, {
+        ...(node === stated && { control: nameOf(fixed, rate) }),
+        doubt,
+      });
     return doubt && live.trigger.kind === "live" ? { ...live, trigger: { ...live.trigger, doubt } } : live;
   };
   return {

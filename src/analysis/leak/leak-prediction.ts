@@ -1,6 +1,6 @@
 // What the model says of a leak on one node, and the settings that would protect the node.
 
-import { fastestCaughtRate, hardThresholdToCatch } from "../../model/race.ts";
+import { fastestCaughtRate, hardThresholdToCatch, underPodsLimit } from "../../model/race.ts";
 import { protectedUpToBytes, reservationFor, runsOutFirst } from "../../model/reservation.ts";
 import { highest, roundDown, roundUp } from "../../util/numbers.ts";
 import { MiB } from "../../util/quantity.ts";
@@ -28,7 +28,7 @@ export function predictLeak(node: LeakNode): LeakPrediction {
     evictionThresholdBytes: thresholds.hardBytes,
     runsOutFirst: systemBytes === undefined || (atLeast === "pods" && whySystemIsUncertain) ? null : atLeast,
     protectedUpToBytes: Math.max(0, protectedUpToBytes(node)),
-    fastestCaughtBytesPerSecond: fastestCaughtRate(thresholds),
+    fastestCaughtBytesPerSecond: fastestCaughtRate(underPodsLimit(thresholds, reservedBytes, systemBytes)),
   };
 }
 

@@ -1,7 +1,7 @@
 // Live pressure: the node keeps its eviction thresholds, containers grow at their rates, and killed containers restart.
 
 import { countingErrorBytes, REFERENCE_KERNEL } from "../../kernel/badness.ts";
-import { listEvictablePods } from "../../kubernetes/eviction.ts";
+import { listEvictablePods, type MemoryThresholds } from "../../kubernetes/eviction.ts";
 import type { Formula } from "../../kubernetes/formulas/formula.ts";
 import { formulaChoice } from "../../kubernetes/formulas/index.ts";
 import { findInvertedVictims, requestSideOf } from "../../kubernetes/inversion.ts";
@@ -20,6 +20,7 @@ import {
   playRace,
   type Race,
   type RacingNode,
+  underPodsLimit,
 } from "../../model/race.ts";
 import type { PlannedDeath, PredictedVerdict } from "../../model/rule.ts";
 import { roundDown, sum } from "../../util/numbers.ts";
@@ -29,7 +30,7 @@ import type { Candidates } from "../../workload/candidates.ts";
 import { describeKillRule, killRuleOf, requestSides } from "../../workload/expectation.ts";
 import { lacksSoftGrace, reservedBytesOf, thresholdsOf } from "../../workload/kubelet-memory.ts";
 import { growingProcessOf } from "../../workload/measured-processes.ts";
-import { limitsOf, whyOverfull } from "../../workload/model-node.ts";
+import { limitsOf, systemBytesOf, whyOverfull } from "../../workload/model-node.ts";
 import { processId, resolveIds, type Workload } from "../../workload/workload.ts";
 import { type Capabilities, workloadFootprintBytes } from "../capabilities.ts";
 import { whyProviderDoesNotFit } from "../fit.ts";
@@ -130,6 +131,26 @@ function podsLimitOf({ podsLimitBytes, nodeMemoryBytes, reservedBytes }: Workloa
   return podsLimitBytes ?? nodeMemoryBytes - reservedBytes;
 }
 
+/** With no measurement outside pods, a soft threshold counts only as far as it is sure to be crossed. */
+function podThresholdsOf(workload: Workload, systemBytes = systemBytesOf(workload)): MemoryThresholds {
+  const podsLimitBytes = podsLimitOf(workload);
+  const stated = thresholdsOf(workload.kubeletMemory ?? {}, podsLimitBytes);
+  return underPodsLimit(stated, workload.nodeMemoryBytes - podsLimitBytes, systemBytes);
+}
+
+/** The kubelet may cross a soft threshold earlier than the model takes it to. Only a rule that holds either way is decided. */
+function findSoftDoubt(workload: Workload, outcomes: LiveTrigger["outcomes"]): string | undefined {
+  const isUncertain =
+    systemBytesOf(workload) === undefined &&
+    podThresholdsOf(workload, Infinity).softBytes > podThresholdsOf(workload).softBytes;
+  const matters = outcomes.some(
+    ({ killer, isPossible, verdict }) => verdict !== "held" && (isPossible || killer === "kubelet"),
+  );
+  return isUncertain && matters
+    ? "a soft threshold applies to the whole node, so the verdict depends on the memory outside pods. Give --usage a process table"
+    : undefined;
+}
+
 function heldBytesOf(groups: readonly ProcessGroup[]): number {
   return sum(groups.map(({ count, bytes, unchargedBytes = 0 }) => count * (bytes - unchargedBytes)));
 }
@@ -141,7 +162,7 @@ function whyPointless(workload: Workload): string | undefined {
   if (lacksSoftGrace(kubeletMemory))
     return "a kubelet refuses evictionSoft without an evictionSoftGracePeriod for memory.available";
   const podsLimitBytes = podsLimitOf(workload);
-  const thresholds = thresholdsOf(kubeletMemory, podsLimitBytes);
+  const thresholds = podThresholdsOf(workload);
   const allocatableBytes = podsLimitBytes - thresholds.hardBytes;
   if (totalMemoryRequest(pods) > allocatableBytes || allocatableBytes <= 0)
     return `the pods request ${formatBytes(totalMemoryRequest(pods))}, and the reservations and the eviction threshold leave ${formatBytes(Math.max(0, allocatableBytes))} allocatable`;
@@ -200,7 +221,7 @@ export function adjFollowingUsage(
 }
 
 function racingNodeOf(workload: Workload, { groups, formula }: Candidates): RacingNode {
-  const { pods, groupKill, kubeletMemory = {}, nodeMemoryBytes, pinnedFormulas } = workload;
+  const { pods, groupKill, nodeMemoryBytes, pinnedFormulas } = workload;
   const podsLimitBytes = podsLimitOf(workload);
   const limits = pods.flatMap((pod) => {
     const own = runningContainers(pod).map((one) => ({
@@ -225,7 +246,7 @@ function racingNodeOf(workload: Workload, { groups, formula }: Candidates): Raci
     growths: listGrowths(workload),
     limits: limits.filter(({ bytes }) => bytes > 0),
     podsLimitBytes,
-    thresholds: thresholdsOf(kubeletMemory, podsLimitBytes),
+    thresholds: podThresholdsOf(workload),
     groupKill,
     adjAt: formula.followsUsage
       ? adjFollowingUsage(formula, pods, nodeMemoryBytes, (id) => pinnedFormulas.has(podNameOf(id)))
@@ -288,7 +309,7 @@ export function predictLive(
       reason: isClose ? `it is too close to call whom the ${killer} takes` : describeDeaths(breach, early.deaths),
     };
   });
-  const doubt = findDoubt(workload, candidates, node, rule, possible);
+  const doubt = findDoubt(workload, candidates, node, rule, possible) ?? findSoftDoubt(workload, outcomes);
   return {
     kind: "live",
     ...(candidates.formula.followsUsage && { formula: formulaChoice(candidates.formula) }),
