@@ -65,10 +65,7 @@ function listEntries(plan: Plan, cell: CellResult, paint: Paint): Entry[] {
     ),
     ...optional("shared", sharedWith && `these are the trials of ${sharedWith}, which gives the same oom_score_adj`),
     ...optional("pinned", describePinned(plan)),
-    ...optional(
-      "margin",
-      describeMargin(cell)?.replace(" (", " of badness decided between meeting and breaking the rule ("),
-    ),
+    ...optional("margin", describeMargin(cell, " of badness decided between meeting and breaking the rule")),
     ...optional("assumed", describeAssumptions(cell)),
     ...optional("note", shown && note),
     ...optional("race", trials.length > 1 && describeFirstKillers(cell)),

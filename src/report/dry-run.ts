@@ -3,7 +3,7 @@ import { describeMethod } from "../plan/method.ts";
 import { describeSoftware } from "../plan/node-config.ts";
 import { isPlanned, type LiveTrigger, type Plan } from "../plan/plan.ts";
 import { scoreSourceKindOf } from "../plan/score-source.ts";
-import { chanceOf } from "../plan/triggers/live.ts";
+import { chanceOf } from "../plan/triggers/race-verdict.ts";
 import type { DryRun } from "../run/dry-run.ts";
 import { formatBytes } from "../util/quantity.ts";
 import { plural } from "../util/text.ts";

@@ -2,7 +2,7 @@
 
 import type { Race } from "../model/race.ts";
 import type { Plan } from "../plan/plan.ts";
-import { describeChance } from "../plan/triggers/live.ts";
+import { describeChance } from "../plan/triggers/race-verdict.ts";
 import { formatBytes } from "../util/quantity.ts";
 import type { TimelineEvent, TrialResult } from "../verdict/result.ts";
 import { formatTable, type Paint } from "./text.ts";

@@ -3,7 +3,7 @@ import { findTieWithProcessOne } from "../model/rule.ts";
 import { cellKeyOf } from "../plan/cell-key.ts";
 import { describeFlips } from "../plan/flip.ts";
 import { type Cell, findNothingToTest, isPlanned, isWorthRunning, type Plan } from "../plan/plan.ts";
-import { verdictOfRace } from "../plan/triggers/live.ts";
+import { verdictOfRace } from "../plan/triggers/race-verdict.ts";
 import type { CellResult, TrialResult } from "./result.ts";
 import { judgeOf } from "./triggers/choose-judge.ts";
 

@@ -31,7 +31,7 @@ export interface LeakExperiment {
 const BYSTANDERS = Array.from({ length: PAGED_PODS - 1 }, (_, index) => `bystander-${index + 1}`);
 
 /** With a margin, the pods' limit comes so long before the node runs out that the daemons need not be real. */
-export function canHang({ capacityBytes, reservedBytes }: LeakNode, systemBytes: number): boolean {
+function canHang({ capacityBytes, reservedBytes }: LeakNode, systemBytes: number): boolean {
   return reservedBytes < reservationFor(capacityBytes, systemBytes);
 }
 

@@ -3,7 +3,7 @@ import { isPlanned } from "../../plan/plan.ts";
 import { combineVerdicts } from "../../plan/prediction/prediction.ts";
 import { verdictOfDeaths } from "../../plan/prediction/verdict.ts";
 import { fromFormula } from "../../plan/score-source.ts";
-import { verdictOfRace } from "../../plan/triggers/live.ts";
+import { verdictOfRace } from "../../plan/triggers/race-verdict.ts";
 import { joinRunPlans, planRun, type RunPlan } from "../../run/run-plan.ts";
 import { InputError } from "../../util/errors.ts";
 import { groupBy } from "../../util/group-by.ts";

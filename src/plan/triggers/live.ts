@@ -18,11 +18,10 @@ import {
   type LiveRule,
   listPossibleKillers,
   playRace,
-  type Race,
   type RacingNode,
   underPodsLimit,
 } from "../../model/race.ts";
-import type { PlannedDeath, PredictedVerdict } from "../../model/rule.ts";
+import type { PlannedDeath } from "../../model/rule.ts";
 import { roundDown, sum } from "../../util/numbers.ts";
 import { formatBytes, MiB } from "../../util/quantity.ts";
 import { listSome } from "../../util/spelling.ts";
@@ -40,14 +39,13 @@ import { withTokenCpu } from "../sizing/deployed-pod.ts";
 import { roomUnder, whyPodsDoNotFit } from "../sizing/pods-cgroup.ts";
 import { whyKubeletCannotRun } from "../sizing/size-for-eviction.ts";
 import { nodeConfigOfKill } from "./kernel-kill.ts";
+import { NEVER_SHORT, verdictOfRace } from "./race-verdict.ts";
 import type { TriggerModel } from "./trigger.ts";
 
 const TOLERANCE_BYTES = 4 * MiB;
 /** Each live process has a little real memory, and each grower may start workers. `stress/live.c` has the amounts. */
 const REAL_BYTES_PER_PROCESS = MiB;
 const REAL_BYTES_PER_GROWER = 16 * MiB;
-/** A violation counts as the verdict if the killer that causes it is at least this likely. */
-export const NEARLY_SURE = 0.9;
 
 export const livePressure: TriggerModel = {
   fate: "die",
@@ -116,8 +114,6 @@ export const livePressure: TriggerModel = {
     );
   },
 };
-
-const NEVER_SHORT = "the containers stop growing before any eviction threshold or memory limit, so nothing would die";
 
 /** A workload's own settings and a Node's reservation both override the cluster file's settings. */
 export function withClusterKubelet(workload: Workload, { kubeletMemory = {} }: Capabilities): Workload {
@@ -360,38 +356,6 @@ function findDoubt(
   return [survivingGroups, survivingPods, order, firstIsOneOf ?? [], evicted].flat().length === 0
     ? "nothing to test: no possible victim could break the rule"
     : undefined;
-}
-
-/** The chance that this killer comes first, as estimated. */
-export function chanceOf({ race }: LiveTrigger, killer: Killer): number {
-  const chance = race?.kubeletFirst.estimate ?? 0;
-  return killer === "kubelet" ? chance : 1 - chance;
-}
-
-/** The estimate, with its range where a slower or a faster kubelet would change it. */
-export function describeChance({ kubeletFirst: { least, estimate, most } }: Race): string {
-  const percentOf = (chance: number): string => `${Math.round(100 * chance)}%`;
-  return percentOf(least) === percentOf(most)
-    ? percentOf(estimate)
-    : `${percentOf(estimate)} (${percentOf(least)} to ${percentOf(most)})`;
-}
-
-/** A rule holds only if it holds whichever killer can come first. */
-export function verdictOfRace(trigger: LiveTrigger): PredictedVerdict {
-  const possible = trigger.outcomes
-    .filter(({ isPossible }) => isPossible)
-    .sort((a, b) => chanceOf(trigger, b.killer) - chanceOf(trigger, a.killer));
-  const [likely, other] = possible;
-  if (!likely || likely.deaths.length === 0) return { verdict: "inconclusive", reason: NEVER_SHORT };
-  if (trigger.doubt) return { verdict: "inconclusive", reason: trigger.doubt };
-  if (!other || !trigger.race) return { verdict: likely.verdict, reason: likely.reason };
-  const isDecided =
-    other.verdict === likely.verdict ||
-    (likely.verdict === "violated" && chanceOf(trigger, likely.killer) >= NEARLY_SURE);
-  return {
-    verdict: isDecided ? likely.verdict : "inconclusive",
-    reason: `${isDecided ? "" : "the race decides: "}${likely.reason}, or else ${other.reason}. The chance that the kubelet is first is ${describeChance(trigger.race)}`,
-  };
 }
 
 /** For the parts of a plan that record only first victims. The whole prediction is in the trigger. */

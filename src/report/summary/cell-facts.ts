@@ -52,7 +52,7 @@ export function describePinned({ assumptions }: Plan): string | undefined {
 }
 
 /** The margin by which the rule held or broke in the valid trials. Of several deaths, the one that decided counts. */
-export function describeMargin(cell: CellResult): string | undefined {
+export function describeMargin(cell: CellResult, meaning = ""): string | undefined {
   const { plan } = cell;
   if (!plan || plan.pressure === "live") return undefined;
   const margins = validTrials(cell).flatMap(({ kills }) => {
@@ -66,7 +66,7 @@ export function describeMargin(cell: CellResult): string | undefined {
   });
   if (margins.length === 0) return undefined;
   const ends = new Set([lowest(margins), highest(margins)].map(formatBytes));
-  return `${[...ends].join(" to ")} (the kernel's counts are exact to ${formatBytes(plan.countingErrorBytes)})`;
+  return `${[...ends].join(" to ")}${meaning} (the kernel's counts are exact to ${formatBytes(plan.countingErrorBytes)})`;
 }
 
 export function describeAssumptions({ plan }: CellResult): string | undefined {

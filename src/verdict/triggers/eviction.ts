@@ -1,7 +1,7 @@
 import { isTooCloseToCall } from "../../kernel/ranking.ts";
 import { type EvictablePod, findNextEvicted, isMeasuredAsPlanned } from "../../kubernetes/eviction.ts";
 import { evictablePodsOf, type Plan } from "../../plan/plan.ts";
-import type { Evidence } from "../../record/evidence.ts";
+import type { Eviction, Evidence } from "../../record/evidence.ts";
 import { eventsOfTrial } from "../../record/trial-events.ts";
 import { formatBytes } from "../../util/quantity.ts";
 import { observeKill } from "../observe-kill.ts";
@@ -34,8 +34,8 @@ function judgeEvictions(plan: Plan, evictablePods: readonly EvictablePod[], evid
       `the kubelet measured ${bytes ? formatBytes(bytes) : "nothing"} for ${stray.pod}, not the planned ${formatBytes(stray.usageBytes)}`,
     );
   }
-  const unrelated = evictions.find(({ message }) => !message.includes("low on resource: memory"));
-  if (unrelated) return invalid(`${unrelated.pod} was not evicted for memory: ${unrelated.message}`);
+  const unrelated = findUnrelatedEviction(evictions);
+  if (unrelated) return invalid(unrelated);
 
   const deaths = plan.deaths.map(({ predictedVictims: planned, violatingVictims }, position): JudgedDeath => {
     // Pods that tie may go in either order, so each prediction starts from those that are really left.
@@ -52,4 +52,10 @@ function judgeEvictions(plan: Plan, evictablePods: readonly EvictablePod[], evid
     return { victim, predicted: predictedVictims, outcome };
   });
   return { reason: null, kills, deaths, evictions: observed };
+}
+
+/** An eviction for disk space or for process ids says nothing about memory. */
+export function findUnrelatedEviction(evictions: readonly Eviction[]): string | undefined {
+  const unrelated = evictions.find(({ message }) => !message.includes("low on resource: memory"));
+  return unrelated && `${unrelated.pod} was not evicted for memory: ${unrelated.message}`;
 }

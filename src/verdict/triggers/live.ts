@@ -9,7 +9,7 @@ import {
   softWaitSeconds,
 } from "../../model/race.ts";
 import type { LiveTrigger, Plan } from "../../plan/plan.ts";
-import { chanceOf, describeChance, NEARLY_SURE } from "../../plan/triggers/live.ts";
+import { chanceOf, describeChance, NEARLY_SURE } from "../../plan/triggers/race-verdict.ts";
 import type { Evidence, LiveEvidence } from "../../record/evidence.ts";
 import { eventsOfTrial } from "../../record/trial-events.ts";
 import { sum } from "../../util/numbers.ts";
@@ -20,6 +20,7 @@ import { observeKill, plannedProcessesOf } from "../observe-kill.ts";
 import type { Judgement, ObservedKill, TimelineEvent, TrialResult } from "../result.ts";
 import { timelineOf } from "../timeline.ts";
 import { findInvalidity } from "../validity.ts";
+import { findUnrelatedEviction } from "./eviction.ts";
 import type { TriggerJudge } from "./trigger.ts";
 
 /** Beyond its period, for a pass on an emulated CPU. */
@@ -51,9 +52,7 @@ export const liveJudge: TriggerJudge = {
       findWrongRate(trigger, live, timeline) ??
       findLateKubelet(plan, live, timeline) ??
       findWrongKill(plan, trigger, evidence, timeline) ??
-      evictions.flatMap(({ pod, message }) =>
-        message.includes("low on resource: memory") ? [] : `${pod} was not evicted for memory: ${message}`,
-      )[0] ??
+      findUnrelatedEviction(evictions) ??
       (live.hasSettled || breach ? undefined : "the containers still grew at the trial's deadline");
     if (reason || !first) return { ...judgement, reason: reason ?? "nothing was killed or evicted" };
     const predicted = trigger.outcomes.find(({ killer }) => killer === first.killer)?.firstVictims ?? [];

@@ -10,6 +10,7 @@ import { plural } from "../../util/text.ts";
 import { KERNEL_AS_KILLER } from "../judge-kill.ts";
 import { observeKill } from "../observe-kill.ts";
 import type { CellResult, Judgement, TrialResult } from "../result.ts";
+import { findUnrelatedEviction } from "./eviction.ts";
 import type { TriggerJudge } from "./trigger.ts";
 
 /** The shortage has reached the daemons once they read this much of their programs again. */
@@ -46,9 +47,7 @@ export const pagedLeakJudge: TriggerJudge = {
     const wasShort = hasReachedDaemons(live, kills);
     const reason =
       findEarlyTrouble(live, bytesPerSecond, AMPLE_BYTES + extraWatermarkBytesOf(plan.nodeMemoryBytes)) ??
-      evictions.flatMap(({ pod, message }) =>
-        message.includes("low on resource: memory") ? [] : `${pod} was not evicted for memory: ${message}`,
-      )[0] ??
+      findUnrelatedEviction(evictions) ??
       (hasHung && !wasShort ? "the node went NotReady before its daemons were short of memory" : undefined) ??
       (live.hasSettled && victims.length === 0 ? "the leak ended, though nothing killed or evicted it" : undefined) ??
       (live.hasSettled || wasShort || bystander ? undefined : "the leak still grew at the trial's deadline");
